@@ -1,0 +1,35 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
+include(cmake/penstock-caf.cmake)
+if(NOT TARGET penstock::caf)
+  message(FATAL_ERROR "${penstock_caf_missing}")
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS penstock/*.cpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/*.hpp)
+
+add_library(penstock STATIC ${sources})
+add_library(penstock::penstock ALIAS penstock)
+target_sources(penstock PUBLIC FILE_SET HEADERS FILES ${headers})
+target_compile_features(penstock PUBLIC cxx_std_20)
+target_link_libraries(penstock PUBLIC Threads::Threads PRIVATE penstock::caf $<BUILD_INTERFACE:Boost::headers>)
+set_target_properties(penstock PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Position-independent code would otherwise keep GCC from inlining the library's own functions.
+target_compile_options(penstock PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+
+# ThreadSanitizer cannot see the synchronization inside a prebuilt CAF, so it would report races in
+# the inline half of CAF that this file compiles.
+if(PENSTOCK_SANITIZE MATCHES thread)
+  set_source_files_properties(penstock/runtime/caf_backend.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/penstock)
+write_basic_package_version_file(penstock-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS penstock EXPORT penstock-targets FILE_SET HEADERS INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT penstock-targets NAMESPACE penstock:: DESTINATION ${package_dir})
+install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/penstock-config-version.cmake
+        DESTINATION ${package_dir})

@@ -1,0 +1,67 @@
+# Every ```cpp block of the manual is a program that ends with its main. A ```text block straight
+# after it is what it prints. To compile fast, the blocks share one translation unit: each has a
+# namespace of its own, and their #include lines are moved to the top.
+
+# Splits the variable `text` at the first `mark`: what is before goes to `head`, what is after stays.
+function(cut text mark head)
+  string(FIND "${${text}}" "${mark}" at)
+  if(at EQUAL -1)
+    message(FATAL_ERROR "${page}: a code block is never closed")
+  endif()
+  string(LENGTH "${mark}" length)
+  math(EXPR after "${at} + ${length}")
+  string(SUBSTRING "${${text}}" 0 ${at} before)
+  string(SUBSTRING "${${text}}" ${after} -1 remainder)
+  set(${head} "${before}" PARENT_SCOPE)
+  set(${text} "${remainder}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to the number of the line of `whole` on which its tail `rest` starts.
+function(line_of whole rest result)
+  string(REGEX MATCHALL "\n" all "${whole}")
+  string(REGEX MATCHALL "\n" later "${rest}")
+  list(LENGTH all all)
+  list(LENGTH later later)
+  math(EXPR line "${all} - ${later} + 1")
+  set(${result} ${line} PARENT_SCOPE)
+endfunction()
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+
+foreach(page IN LISTS pages)
+  cmake_path(GET page STEM stem)
+  file(READ ${page} whole)
+  set(rest "\n${whole}")
+  while(rest MATCHES "\n *```cpp *\n")
+    cut(rest "${CMAKE_MATCH_0}" prose)
+    line_of("${whole}" "${rest}" line)
+    cut(rest "```" code)
+    string(MAKE_C_IDENTIFIER "${stem}_line_${line}" name)
+
+    set(expected "")
+    if(rest MATCHES "^[ \n]*```text *\n")
+      cut(rest "${CMAKE_MATCH_0}" gap)
+      cut(rest "```" output)
+      set(expected ${CMAKE_CURRENT_BINARY_DIR}/${name}.txt)
+      file(WRITE ${expected} "${output}")
+    endif()
+
+    string(REGEX MATCHALL "#include *<[^>\n]+>" found "${code}")
+    list(APPEND includes ${found})
+    string(REGEX REPLACE "#include *<[^>\n]+>" "" code "${code}")
+    # Only the global main may leave out its return statement.
+    string(REGEX REPLACE "}[ \n]*$" "return 0; }\n" code "${code}")
+    string(APPEND snippets "namespace ${name} {\n#line ${line} \"${page}\"\n${code}"
+                           "const docs::Snippet snippet_registration{\"${name}\", &${name}::main};\n}\n")
+    add_output_test(docs.${name} docs "${expected}" "$<TARGET_FILE:docs_tests>;${name}")
+  endwhile()
+endforeach()
+
+list(REMOVE_DUPLICATES includes)
+list(JOIN includes "\n" includes)
+file(CONFIGURE OUTPUT snippets.cpp CONTENT "#include \"snippet.hpp\"\n@includes@\n@snippets@" @ONLY)
+
+add_executable(docs_tests main.cpp ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
+target_include_directories(docs_tests PRIVATE .)
+target_link_libraries(docs_tests PRIVATE penstock::penstock)
