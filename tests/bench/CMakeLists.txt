@@ -1,0 +1,27 @@
+# The benchmark and its C++ peers are all compiled with the same flags.
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp workloads/*.cpp)
+add_executable(bench ${sources})
+target_include_directories(bench PRIVATE .)
+target_compile_definitions(bench PRIVATE PREPARE_PEER="${CMAKE_CURRENT_SOURCE_DIR}/peers/prepare")
+target_link_libraries(bench PRIVATE penstock::penstock CLI11::CLI11)
+
+find_package(Threads REQUIRED)
+function(add_peer name)
+  add_executable(${name}_peer EXCLUDE_FROM_ALL peers/${name}_peer.cpp)
+  target_link_libraries(${name}_peer PRIVATE Threads::Threads ${ARGN})
+endfunction()
+
+add_peer(baseline)
+
+# This peer uses the streams of CAF 0.17, which 1.x no longer has.
+find_library(PENSTOCK_CAF_IO_LIBRARY caf_io)
+if(PENSTOCK_CAF_LIBRARY AND PENSTOCK_CAF_IO_LIBRARY)
+  add_peer(caf penstock::caf ${PENSTOCK_CAF_IO_LIBRARY})
+endif()
+
+find_package(TBB QUIET CONFIG)
+if(TBB_FOUND)
+  add_peer(tbb TBB::tbb)
+endif()

@@ -1,0 +1,342 @@
+// Apache Pekko Streams as a benchmark peer.
+//
+//   java -Xmx2g -cp <pekko-stream, pekko-remote and their dependencies> PekkoPeer.java WORKLOAD [SIZE]
+//
+// Prints one line: peer workload value unit checksum [note].
+// Without SIZE, Pekko runs on its defaults.
+// SIZE is the input buffer of a boundary (a power of two), the stream-ref buffer for `remote`,
+// or the number of elements in flight for `parallel*`. Any -Dpekko... property applies as well.
+
+import com.typesafe.config.ConfigFactory;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.pekko.NotUsed;
+import org.apache.pekko.actor.ActorRef;
+import org.apache.pekko.actor.ActorSystem;
+import org.apache.pekko.actor.Props;
+import org.apache.pekko.actor.UntypedAbstractActor;
+import org.apache.pekko.dispatch.Envelope;
+import org.apache.pekko.dispatch.ExecutionContexts;
+import org.apache.pekko.dispatch.UnboundedStablePriorityMailbox;
+import org.apache.pekko.pattern.Patterns;
+import org.apache.pekko.stream.BoundedSourceQueue;
+import org.apache.pekko.stream.FlowShape;
+import org.apache.pekko.stream.SourceRef;
+import org.apache.pekko.stream.StreamRefResolver;
+import org.apache.pekko.stream.javadsl.*;
+import org.apache.pekko.util.ByteString;
+
+public final class PekkoPeer {
+  static final long ELEMENTS = 1_000_000;
+  static final long INNER = 16;
+  static final int LINES = 262_144, LINE_BYTES = 60, CHUNK_BYTES = 65_536;
+  static final int STREAMS = 2_000, IDLE_STREAMS = 10_000, TASKS = 10_000;
+  static final long REMOTE_ELEMENTS = 50_000;
+  static final int ROUNDS_PER_MICROSECOND = 700; // at 1.43 ns a round
+
+  static String workload;
+  static int size;
+  static ActorSystem system;
+
+  public static void main(String[] args) {
+    if (args.length < 1) {
+      System.err.println("usage: PekkoPeer WORKLOAD [SIZE]");
+      System.exit(2);
+    }
+    try {
+      workload = args[0];
+      size = args.length > 1 ? Integer.parseInt(args[1]) : 0;
+      system = start("first");
+      run();
+    } catch (Throwable failure) {
+      failure.printStackTrace();
+      Runtime.getRuntime().halt(1);
+    }
+    Runtime.getRuntime().halt(0);
+  }
+
+  static void run() throws Exception {
+    switch (workload) {
+      case "fused" -> timeSum(
+          range(0, ELEMENTS).map(x -> mix(x)).filter(x -> (x & 3) != 0).map(x -> x + 1));
+      case "boundary1" -> timeSum(
+          range(0, ELEMENTS).map(x -> mix(x)).async().filter(x -> (x & 3) != 0).map(x -> x + 1));
+      case "boundary3" -> timeSum(
+          range(0, ELEMENTS)
+              .map(x -> mix(x)).async()
+              .filter(x -> (x & 3) != 0).async()
+              .map(x -> x + 1).async());
+      case "concat" -> timeSum(range(0, ELEMENTS / INNER).flatMapConcat(x -> range(0, INNER)));
+      case "merge_inner" -> timeSum(
+          range(0, ELEMENTS / INNER).flatMapMerge(4, x -> range(0, INNER)));
+      case "diamond" -> timeSum(range(0, ELEMENTS).via(diamond()));
+      case "merge4" -> timeSum(
+          Source.combine(quarter(0), quarter(1), List.of(quarter(2), quarter(3)),
+              inputs -> Merge.<Long>create(inputs)));
+      case "lines" -> lines();
+      case "materialize" -> materialize();
+      case "idle_memory" -> idleMemory();
+      case "guard1" -> guard(1);
+      case "guard64" -> guard(64);
+      case "remote" -> remote();
+      case "latency" -> latency();
+      case "parallel1us" -> parallel(100_000, ROUNDS_PER_MICROSECOND);
+      case "parallel20us" -> parallel(10_000, 20 * ROUNDS_PER_MICROSECOND);
+      default -> throw new IllegalArgumentException("unknown workload " + workload);
+    }
+  }
+
+  static ActorSystem start(String name) {
+    StringBuilder settings = new StringBuilder("""
+        pekko.loglevel = ERROR
+        pekko.stdout-loglevel = ERROR
+        pekko.log-dead-letters = off
+        guard-mailbox.mailbox-type = "PekkoPeer$GuardMailbox"
+        """);
+    if (workload.equals("remote")) {
+      settings.append("""
+          pekko.actor.provider = remote
+          pekko.remote.artery.transport = tcp
+          pekko.remote.artery.canonical { hostname = "127.0.0.1", port = 0 }
+          """);
+      if (size > 0) settings.append("pekko.stream.materializer.stream-ref.buffer-capacity = " + size);
+    } else if (size > 0 && !workload.startsWith("parallel")) {
+      settings.append("pekko.stream.materializer.max-input-buffer-size = " + size);
+    }
+    var config = ConfigFactory.load(ConfigFactory.parseString(settings.toString()));
+    return ActorSystem.create(name, config, PekkoPeer.class.getClassLoader());
+  }
+
+  // ---- Workloads ----
+
+  static long mix(long x) {
+    long y = x * 0x9E3779B97F4A7C15L;
+    return y ^ (y >>> 29);
+  }
+
+  static long work(long x, int rounds) {
+    for (int i = 0; i < rounds; i++) x = mix(x);
+    return x;
+  }
+
+  // Source.range counts in 32 bits, so 64-bit elements come from an iterator.
+  static Source<Long, NotUsed> range(long first, long count) {
+    return Source.fromIterator(() -> new Iterator<Long>() {
+      long next = first;
+      @Override public boolean hasNext() { return next < first + count; }
+      @Override public Long next() { return next++; }
+    });
+  }
+
+  static Source<Long, NotUsed> quarter(int index) {
+    return range(index * (ELEMENTS / 4), ELEMENTS / 4);
+  }
+
+  static long sum(Source<Long, ?> source) throws Exception {
+    return await(source.runFold(0L, (total, x) -> total + x, system));
+  }
+
+  static Flow<Long, Long, NotUsed> diamond() {
+    return Flow.fromGraph(GraphDSL.create(graph -> {
+      var split = graph.add(Broadcast.<Long>create(2));
+      var zip = graph.add(ZipWith.<Long, Long, Long>create((a, b) -> a ^ b));
+      graph.from(split).via(graph.add(Flow.<Long>create().map(x -> mix(x)))).toInlet(zip.in0());
+      graph.from(split).via(graph.add(Flow.<Long>create().map(x -> x + 1))).toInlet(zip.in1());
+      return FlowShape.of(split.in(), zip.out());
+    }));
+  }
+
+  // The checksum is the total length of the lines, without their delimiters.
+  static void lines() throws Exception {
+    List<ByteString> chunks = new ArrayList<>();
+    for (int offset = 0; offset < LINES * LINE_BYTES; offset += CHUNK_BYTES) {
+      byte[] chunk = new byte[CHUNK_BYTES];
+      for (int i = 0; i < CHUNK_BYTES; i++) {
+        chunk[i] = (byte) ((offset + i) % LINE_BYTES == LINE_BYTES - 1 ? '\n' : 'a');
+      }
+      chunks.add(ByteString.fromArrayUnsafe(chunk));
+    }
+    var lines = Source.from(chunks).via(Framing.delimiter(ByteString.fromString("\n"), 1024));
+    time(LINES, "ns/line",
+        () -> await(lines.runFold(0L, (total, line) -> total + line.size(), system)));
+  }
+
+  static void materialize() throws Exception {
+    time(STREAMS, "ns/stream", () -> {
+      long total = 0;
+      for (long i = 0; i < STREAMS; i++) total += sum(Source.single(i).map(x -> mix(x)));
+      return total;
+    });
+  }
+
+  static void idleMemory() throws Exception {
+    sum(range(0, 1).map(x -> mix(x)));
+    List<CompletionStage<Long>> running = new ArrayList<>(IDLE_STREAMS);
+    long before = liveHeap();
+    for (int i = 0; i < IDLE_STREAMS; i++) {
+      running.add(Source.<Long>never().map(x -> mix(x)).runFold(0L, (total, x) -> total + x, system));
+    }
+    Thread.sleep(1000);
+    long after = liveHeap();
+    Reference.reachabilityFence(running);
+    report((double) (after - before) / IDLE_STREAMS, "bytes/stream", running.size());
+  }
+
+  public record Task(int priority, Callable<Long> body) {}
+
+  public static final class GuardMailbox extends UnboundedStablePriorityMailbox {
+    public GuardMailbox(ActorSystem.Settings settings, com.typesafe.config.Config config) {
+      super(Comparator.comparingInt(
+          (Envelope envelope) -> envelope.message() instanceof Task task ? task.priority() : 0));
+    }
+  }
+
+  public static final class Guard extends UntypedAbstractActor {
+    @Override public void onReceive(Object message) throws Exception {
+      getSender().tell(((Task) message).body().call(), getSelf());
+    }
+  }
+
+  // An outside thread keeps `inFlight` tasks open; each task only returns its own number.
+  // The Scala future is used because the Java one runs its callbacks on the common pool, which
+  // starts a thread per callback on a machine with two cores.
+  static void guard(int inFlight) throws Exception {
+    ActorRef guard = system.actorOf(Props.create(Guard.class).withMailbox("guard-mailbox"));
+    var sameThread = ExecutionContexts.fromExecutor(Runnable::run);
+    time(TASKS, "ns/task", () -> {
+      Semaphore slots = new Semaphore(inFlight);
+      AtomicLong total = new AtomicLong();
+      for (int i = 0; i < TASKS; i++) {
+        Long number = (long) i;
+        slots.acquire();
+        Patterns.ask(guard, new Task(i & 3, () -> number), 10_000).onComplete(reply -> {
+          if (reply.isSuccess()) total.addAndGet((Long) reply.get());
+          slots.release();
+          return null;
+        }, sameThread);
+      }
+      slots.acquire(inFlight);
+      return total.get();
+    });
+  }
+
+  // Two actor systems in this process, joined by Artery TCP over loopback.
+  static void remote() throws Exception {
+    ActorSystem origin = start("second");
+    time(REMOTE_ELEMENTS, "ns/element", 5000, () -> {
+      SourceRef<Long> offered = range(0, REMOTE_ELEMENTS).runWith(StreamRefs.sourceRef(), origin);
+      String address = StreamRefResolver.get(origin).toSerializationFormat(offered);
+      SourceRef<Long> received = StreamRefResolver.get(system).resolveSourceRef(address);
+      return sum(received.getSource());
+    });
+  }
+
+  // Each element is stamped just before the boundary and read just after it.
+  // The value is the median; the 99th percentile and the CPU use go in the note.
+  static void latency() throws Exception {
+    int warmUp = 20_000, measured = 3_000;
+    long[] delays = new long[warmUp + measured];
+    var stream = Source.<Long>queue(warmUp)
+        .map(x -> System.nanoTime()).async()
+        .toMat(Sink.<Integer, Long>fold(0, (seen, stamp) -> {
+          delays[seen] = System.nanoTime() - stamp;
+          return seen + 1;
+        }), Keep.both())
+        .run(system);
+    BoundedSourceQueue<Long> input = stream.first();
+    pace(warmUp, 50_000, () -> input.offer(0L));
+    Thread.sleep(500);
+    long cpuStart = processCpu(), start = System.nanoTime();
+    pace(measured, 1_000_000, () -> input.offer(0L));
+    double cpu = 100.0 * (processCpu() - cpuStart) / (System.nanoTime() - start);
+    input.complete();
+    int seen = await(stream.second());
+    Arrays.sort(delays, warmUp, delays.length);
+    String note = String.format(Locale.ROOT, "p99 %d ns, %.1f%% of a core",
+        delays[warmUp + measured * 99 / 100], cpu);
+    report(delays[warmUp + measured / 2], "ns_p50", seen - warmUp, note);
+  }
+
+  // The checksum depends on the order. A wider window gets its own pool, to stay at two workers.
+  static void parallel(long count, int rounds) throws Exception {
+    Executor workers = size > 0 ? Executors.newWorkStealingPool(2) : system.getDispatcher();
+    var results = range(0, count).mapAsync(size > 0 ? size : 2,
+        x -> CompletableFuture.supplyAsync(() -> work(x, rounds), workers));
+    time(count, "ns/element", () -> await(results.runFold(0L, (hash, x) -> hash * 31 + x, system)));
+  }
+
+  // ---- Measuring ----
+
+  static void timeSum(Source<Long, ?> source) throws Exception {
+    time(ELEMENTS, "ns/element", () -> sum(source));
+  }
+
+  static void time(long count, String unit, Callable<Long> pass) throws Exception {
+    time(count, unit, Long.getLong("warmup.ms", 2500), pass);
+  }
+
+  // Warms up, then reports the median of at least three passes that fill at least a second.
+  static void time(long count, String unit, long warmUpMillis, Callable<Long> pass) throws Exception {
+    long warmUntil = System.nanoTime() + warmUpMillis * 1_000_000;
+    long checksum = pass.call();
+    while (System.nanoTime() < warmUntil) pass.call();
+    List<Long> passes = new ArrayList<>();
+    long until = System.nanoTime() + 1_000_000_000;
+    while (passes.size() < 3 || System.nanoTime() < until) {
+      long start = System.nanoTime();
+      long result = pass.call();
+      passes.add(System.nanoTime() - start);
+      if (result != checksum) throw new IllegalStateException("the checksum changed between passes");
+    }
+    passes.sort(null);
+    report((double) passes.get(passes.size() / 2) / count, unit, checksum);
+  }
+
+  static void pace(int count, long periodNanos, Runnable action) {
+    long due = System.nanoTime();
+    for (int i = 0; i < count; i++) {
+      due += periodNanos;
+      for (long left; (left = due - System.nanoTime()) > 0; ) LockSupport.parkNanos(left);
+      action.run();
+    }
+  }
+
+  static <T> T await(CompletionStage<T> result) throws Exception {
+    return result.toCompletableFuture().get(14, TimeUnit.SECONDS);
+  }
+
+  static long liveHeap() throws InterruptedException {
+    for (int i = 0; i < 3; i++) {
+      System.gc();
+      Thread.sleep(50);
+    }
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+  }
+
+  static long processCpu() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
+  static void report(double value, String unit, long checksum) {
+    report(value, unit, checksum, "");
+  }
+
+  static void report(double value, String unit, long checksum, String note) {
+    System.out.printf(Locale.ROOT, "pekko %s %.2f %s %d %s%n", workload, value, unit, checksum, note);
+  }
+}

@@ -1,0 +1,327 @@
+// RxJava 3 (Flowable, so with backpressure) as a benchmark peer.
+//
+//   java -Xmx2g -cp rxjava.jar:reactive-streams.jar RxJavaPeer.java WORKLOAD [SIZE]
+//
+// Prints one line: peer workload value unit checksum [note].
+// Without SIZE, RxJava runs on its defaults.
+// SIZE is the buffer of a boundary, or the number of elements in flight for `parallel*`.
+// `materialize` and `idle_memory` stay on the calling thread unless SIZE is given; with it, the
+// stream runs on a scheduler. RxJava has no remoting, so there is no `remote` workload.
+
+import io.reactivex.rxjava3.core.Flowable;
+import io.reactivex.rxjava3.core.Observable;
+import io.reactivex.rxjava3.core.ObservableEmitter;
+import io.reactivex.rxjava3.disposables.Disposable;
+import io.reactivex.rxjava3.processors.UnicastProcessor;
+import io.reactivex.rxjava3.schedulers.Schedulers;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.concurrent.PriorityBlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+
+public final class RxJavaPeer {
+  static final long ELEMENTS = 1_000_000;
+  static final long INNER = 16;
+  static final int LINES = 262_144, LINE_BYTES = 60, CHUNK_BYTES = 65_536;
+  static final int STREAMS = 2_000, IDLE_STREAMS = 10_000, TASKS = 10_000;
+  static final int ROUNDS_PER_MICROSECOND = 700; // at 1.43 ns a round
+
+  static String workload;
+  static int size;
+
+  public static void main(String[] args) throws Exception {
+    if (args.length < 1) {
+      System.err.println("usage: RxJavaPeer WORKLOAD [SIZE]");
+      System.exit(2);
+    }
+    workload = args[0];
+    size = args.length > 1 ? Integer.parseInt(args[1]) : 0;
+    switch (workload) {
+      case "fused" -> timeSum(
+          range(0, ELEMENTS).map(x -> mix(x)).filter(x -> (x & 3) != 0).map(x -> x + 1));
+      case "boundary1" -> timeSum(
+          rangeOnWorker()
+              .map(x -> mix(x)).compose(RxJavaPeer::boundary)
+              .filter(x -> (x & 3) != 0).map(x -> x + 1));
+      case "boundary3" -> timeSum(
+          rangeOnWorker()
+              .map(x -> mix(x)).compose(RxJavaPeer::boundary)
+              .filter(x -> (x & 3) != 0).compose(RxJavaPeer::boundary)
+              .map(x -> x + 1).compose(RxJavaPeer::boundary));
+      case "concat" -> timeSum(range(0, ELEMENTS / INNER).concatMap(x -> range(0, INNER)));
+      case "merge_inner" -> timeSum(range(0, ELEMENTS / INNER).flatMap(x -> range(0, INNER), 4));
+      case "diamond" -> timeSum(range(0, ELEMENTS).publish(
+          shared -> Flowable.zip(shared.map(x -> mix(x)), shared.map(x -> x + 1), (a, b) -> a ^ b)));
+      case "merge4" -> timeSum(Flowable.merge(quarter(0), quarter(1), quarter(2), quarter(3)));
+      case "lines" -> lines();
+      case "materialize" -> materialize();
+      case "idle_memory" -> idleMemory();
+      case "guard1" -> guard(1);
+      case "guard64" -> guard(64);
+      case "latency" -> latency();
+      case "parallel1us" -> parallel(100_000, ROUNDS_PER_MICROSECOND);
+      case "parallel20us" -> parallel(10_000, 20 * ROUNDS_PER_MICROSECOND);
+      default -> {
+        System.err.println("RxJava has no workload " + workload);
+        System.exit(2);
+      }
+    }
+  }
+
+  // ---- Workloads ----
+
+  static long mix(long x) {
+    long y = x * 0x9E3779B97F4A7C15L;
+    return y ^ (y >>> 29);
+  }
+
+  static long work(long x, int rounds) {
+    for (int i = 0; i < rounds; i++) x = mix(x);
+    return x;
+  }
+
+  static Flowable<Long> range(long first, long count) {
+    return Flowable.rangeLong(first, count);
+  }
+
+  static Flowable<Long> quarter(int index) {
+    return range(index * (ELEMENTS / 4), ELEMENTS / 4);
+  }
+
+  static long sum(Flowable<Long> source) {
+    return source.reduce(0L, (total, x) -> total + x).blockingGet();
+  }
+
+  // A lone observeOn passes demand upstream on its own thread, where a synchronous source then
+  // runs too, so nothing would cross threads. subscribeOn gives the upstream a worker of its own.
+  static Flowable<Long> rangeOnWorker() {
+    return range(0, ELEMENTS).subscribeOn(Schedulers.computation());
+  }
+
+  static Flowable<Long> boundary(Flowable<Long> upstream) {
+    return upstream.observeOn(Schedulers.computation(), false, bufferSize());
+  }
+
+  static int bufferSize() {
+    return size > 0 ? size : Flowable.bufferSize();
+  }
+
+  // RxJava has no framing operator; this one copies each line into an array of its own.
+  static final class LineSplitter {
+    private byte[] rest = new byte[0];
+
+    List<byte[]> split(byte[] chunk) {
+      List<byte[]> lines = new ArrayList<>();
+      int start = 0;
+      for (int i = 0; i < chunk.length; i++) {
+        if (chunk[i] != '\n') continue;
+        lines.add(start == 0 ? afterRest(chunk, i) : Arrays.copyOfRange(chunk, start, i));
+        start = i + 1;
+      }
+      rest = start == 0 ? afterRest(chunk, chunk.length)
+                        : Arrays.copyOfRange(chunk, start, chunk.length);
+      return lines;
+    }
+
+    private byte[] afterRest(byte[] chunk, int length) {
+      byte[] joined = Arrays.copyOf(rest, rest.length + length);
+      System.arraycopy(chunk, 0, joined, rest.length, length);
+      return joined;
+    }
+  }
+
+  // The checksum is the total length of the lines, without their delimiters.
+  static void lines() throws Exception {
+    List<byte[]> chunks = new ArrayList<>();
+    for (int offset = 0; offset < LINES * LINE_BYTES; offset += CHUNK_BYTES) {
+      byte[] chunk = new byte[CHUNK_BYTES];
+      for (int i = 0; i < CHUNK_BYTES; i++) {
+        chunk[i] = (byte) ((offset + i) % LINE_BYTES == LINE_BYTES - 1 ? '\n' : 'a');
+      }
+      chunks.add(chunk);
+    }
+    time(LINES, "ns/line", () -> Flowable.fromIterable(chunks)
+        .concatMapIterable(new LineSplitter()::split)
+        .reduce(0L, (total, line) -> total + line.length)
+        .blockingGet());
+  }
+
+  static void materialize() throws Exception {
+    time(STREAMS, "ns/stream", () -> {
+      long total = 0;
+      for (long i = 0; i < STREAMS; i++) {
+        Flowable<Long> stream = Flowable.just(i).map(x -> mix(x));
+        total += sum(size > 0 ? stream.subscribeOn(Schedulers.computation()) : stream);
+      }
+      return total;
+    });
+  }
+
+  static Disposable idleStream() {
+    Flowable<Long> stream = Flowable.<Long>never().map(x -> mix(x));
+    if (size > 0) stream = stream.observeOn(Schedulers.computation(), false, size);
+    return stream.reduce(0L, (total, x) -> total + x).subscribe();
+  }
+
+  static void idleMemory() throws Exception {
+    idleStream().dispose();
+    List<Disposable> running = new ArrayList<>(IDLE_STREAMS);
+    liveHeap();
+    long before = liveHeap();
+    for (int i = 0; i < IDLE_STREAMS; i++) running.add(idleStream());
+    long after = liveHeap();
+    Reference.reachabilityFence(running);
+    report((double) (after - before) / IDLE_STREAMS, "bytes/stream", running.size());
+  }
+
+  // Runs one Observable at a time on one thread: by priority, then in order of arrival.
+  static final class Guard {
+    private record Entry(int priority, long arrival, Observable<Long> task, ObservableEmitter<Long> out)
+        implements Comparable<Entry> {
+      @Override public int compareTo(Entry other) {
+        return priority != other.priority ? Integer.compare(priority, other.priority)
+                                          : Long.compare(arrival, other.arrival);
+      }
+    }
+
+    private final PriorityBlockingQueue<Entry> queue = new PriorityBlockingQueue<>();
+    private final AtomicLong arrivals = new AtomicLong();
+
+    Guard() {
+      Thread worker = new Thread(this::serve);
+      worker.setDaemon(true);
+      worker.start();
+    }
+
+    Observable<Long> submit(int priority, Observable<Long> task) {
+      return Observable.create(
+          out -> queue.add(new Entry(priority, arrivals.getAndIncrement(), task, out)));
+    }
+
+    private void serve() {
+      Semaphore finished = new Semaphore(0);
+      try {
+        while (true) {
+          Entry entry = queue.take();
+          ObservableEmitter<Long> out = entry.out();
+          out.setDisposable(entry.task().doFinally(finished::release)
+              .subscribe(out::onNext, out::onError, out::onComplete));
+          finished.acquire();
+        }
+      } catch (InterruptedException stop) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  // An outside thread keeps `inFlight` tasks open; each task only returns its own number.
+  static void guard(int inFlight) throws Exception {
+    Guard guard = new Guard();
+    time(TASKS, "ns/task", () -> {
+      Semaphore slots = new Semaphore(inFlight);
+      AtomicLong total = new AtomicLong();
+      for (int i = 0; i < TASKS; i++) {
+        Long number = (long) i;
+        slots.acquire();
+        guard.submit(i & 3, Observable.fromCallable(() -> number))
+            .subscribe(total::addAndGet, failure -> slots.release(), slots::release);
+      }
+      slots.acquire(inFlight);
+      return total.get();
+    });
+  }
+
+  // Each element is stamped just before the boundary and read just after it.
+  // The value is the median; the 99th percentile and the CPU use go in the note.
+  static void latency() throws Exception {
+    int warmUp = 20_000, measured = 3_000;
+    long[] delays = new long[warmUp + measured];
+    UnicastProcessor<Long> input = UnicastProcessor.create();
+    var result = input.map(x -> System.nanoTime())
+        .observeOn(Schedulers.computation(), false, bufferSize())
+        .reduce(0, (seen, stamp) -> {
+          delays[seen] = System.nanoTime() - stamp;
+          return seen + 1;
+        })
+        .toFuture();
+    pace(warmUp, 50_000, () -> input.onNext(0L));
+    Thread.sleep(500);
+    long cpuStart = processCpu(), start = System.nanoTime();
+    pace(measured, 1_000_000, () -> input.onNext(0L));
+    double cpu = 100.0 * (processCpu() - cpuStart) / (System.nanoTime() - start);
+    input.onComplete();
+    int seen = result.get();
+    Arrays.sort(delays, warmUp, delays.length);
+    String note = String.format(Locale.ROOT, "p99 %d ns, %.1f%% of a core",
+        delays[warmUp + measured * 99 / 100], cpu);
+    report(delays[warmUp + measured / 2], "ns_p50", seen - warmUp, note);
+  }
+
+  // The checksum depends on the order. The scheduler has two workers whatever the window is.
+  static void parallel(long count, int rounds) throws Exception {
+    System.setProperty("rx3.computation-threads", "2");
+    Flowable<Long> results = range(0, count).concatMapEager(
+        x -> Flowable.fromCallable(() -> work(x, rounds)).subscribeOn(Schedulers.computation()),
+        size > 0 ? size : 2, 1);
+    time(count, "ns/element", () -> results.reduce(0L, (hash, x) -> hash * 31 + x).blockingGet());
+  }
+
+  // ---- Measuring ----
+
+  static void timeSum(Flowable<Long> source) throws Exception {
+    time(ELEMENTS, "ns/element", () -> sum(source));
+  }
+
+  // Warms up, then reports the median of at least three passes that fill at least a second.
+  static void time(long count, String unit, Callable<Long> pass) throws Exception {
+    long warmUntil = System.nanoTime() + Long.getLong("warmup.ms", 1000) * 1_000_000;
+    long checksum = pass.call();
+    while (System.nanoTime() < warmUntil) pass.call();
+    List<Long> passes = new ArrayList<>();
+    long until = System.nanoTime() + 1_000_000_000;
+    while (passes.size() < 3 || System.nanoTime() < until) {
+      long start = System.nanoTime();
+      long result = pass.call();
+      passes.add(System.nanoTime() - start);
+      if (result != checksum) throw new IllegalStateException("the checksum changed between passes");
+    }
+    passes.sort(null);
+    report((double) passes.get(passes.size() / 2) / count, unit, checksum);
+  }
+
+  static void pace(int count, long periodNanos, Runnable action) {
+    long due = System.nanoTime();
+    for (int i = 0; i < count; i++) {
+      due += periodNanos;
+      for (long left; (left = due - System.nanoTime()) > 0; ) LockSupport.parkNanos(left);
+      action.run();
+    }
+  }
+
+  static long liveHeap() throws InterruptedException {
+    for (int i = 0; i < 3; i++) {
+      System.gc();
+      Thread.sleep(50);
+    }
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+  }
+
+  static long processCpu() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
+  static void report(double value, String unit, long checksum) {
+    report(value, unit, checksum, "");
+  }
+
+  static void report(double value, String unit, long checksum, String note) {
+    System.out.printf(Locale.ROOT, "rxjava %s %.2f %s %d %s%n", workload, value, unit, checksum, note);
+  }
+}
