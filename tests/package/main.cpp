@@ -1,0 +1,11 @@
+// A user's program. The boundary makes it need the compiled part of the library, and CAF.
+#include <penstock/penstock.hpp>
+
+#include <functional>
+#include <iostream>
+
+int main() {
+  using namespace penstock;
+  Runtime rt;
+  std::cout << (source::iota(1, 11) | flow::boundary() | sink::fold(0, std::plus{})).run(rt).get() << '\n';
+}
