@@ -1,0 +1,188 @@
+#pragma once
+
+#include <penstock/core/blueprint/cut.hpp>
+#include <penstock/core/blueprint/erased.hpp>
+#include <penstock/core/blueprint/wrappers.hpp>
+#include <penstock/core/values.hpp>
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace penstock {
+
+template <class Part>
+class Blueprint;
+
+template <class B>
+concept AnyBlueprint = std::same_as<B, Blueprint<typename B::Part>>;
+template <class B>
+concept AnySource = AnyBlueprint<B> && !B::Part::inlet && B::Part::outlet;
+template <class B>
+concept AnyFlow = AnyBlueprint<B> && B::Part::inlet && B::Part::outlet;
+template <class B>
+concept AnySink = AnyBlueprint<B> && B::Part::inlet && !B::Part::outlet;
+
+/// What a source emits, or a flow that is given `In`.
+template <AnyBlueprint B, class In = void>
+using ElementOf = detail::OutOf<typename B::Part, In>;
+/// The materialized value of a source, or of a flow or sink that is given `In`.
+template <AnyBlueprint B, class In = void>
+using MaterializedOf = detail::MatOf<typename B::Part, In>;
+
+/// A source with no materialized value, as an operator needs that runs it many times or not at all.
+template <class B>
+concept PlainSource = AnySource<B> && std::same_as<MaterializedOf<B>, NotUsed>;
+
+namespace detail {
+
+/// Stands in after a misuse has been reported, so that no further errors follow from it.
+struct Rejected {
+  Rejected operator|(const auto& /*more*/) const;
+  Rejected run(auto& /*engine*/) const;
+  Rejected get() const;
+  template <class T>
+  operator T() const;
+};
+
+/// With an inlet, the element types are not known yet.
+template <class P>
+concept Fits = P::inlet || Accepts<P, void>;
+
+template <class A, class B, class Keep>
+auto compose([[maybe_unused]] A first, [[maybe_unused]] B second, [[maybe_unused]] Keep keep) {
+  using Both = Compose<A, B, Keep>;
+  if constexpr (!A::outlet) {
+    static_assert(A::outlet, "nothing can follow a sink");
+    return Rejected{};
+  } else if constexpr (!B::inlet) {
+    static_assert(B::inlet, "a source cannot follow anything; join two sources with concat, merge or zip");
+    return Rejected{};
+  } else if constexpr (!Fits<Both>) {
+    static_assert(Fits<Both>, "this operator cannot take the type of element that comes before it");
+    return Rejected{};
+  } else {
+    return Blueprint<Both>{Both{std::move(first), std::move(second), std::move(keep)}};
+  }
+}
+
+}  // namespace detail
+
+/// A source, a flow, a sink or a whole stream: a value that does nothing until it is run, and runs
+/// any number of times, from any thread. Its type says what it is made of, so that its stages fuse
+/// into one loop. `Source`, `Flow` and `Sink` erase that.
+template <class P>
+class Blueprint {
+ public:
+  using Part = P;
+
+  explicit Blueprint(Part part) : part_(std::move(part)) {}
+
+  /// Erases another blueprint of the same shape.
+  template <class Other>
+    requires Part::template
+  shaped_like<Other> Blueprint(Blueprint<Other> other) : part_(Part::of(std::move(other).part())) {}
+
+  /// Starts a whole stream, and returns its materialized value.
+  auto run(Engine& engine) const {
+    if constexpr (Part::inlet || Part::outlet) {
+      static_assert(!Part::inlet, "this stream cannot run: it has no source");
+      static_assert(Part::inlet,
+                    "this stream cannot run: it has no sink; end it with one, such as sink::ignore()");
+      return detail::Rejected{};
+    } else {
+      Materializer materializer{engine};
+      auto value = run_in(materializer);
+      materializer.launch();
+      return value;
+    }
+  }
+
+  /// Builds a whole stream as one more chain of a run.
+  auto run_in(Materializer& materializer) const
+    requires(!Part::inlet && !Part::outlet)
+  {
+    const detail::Scoped same_place{materializer.place, materializer.place};
+    const detail::Scoped driven{materializer.reader_wanted, nullptr};
+    std::optional<detail::MatOf<Part, void>> value;
+    materializer.drive(
+        detail::Seam<void>(part_.template build<void>(materializer, detail::ChainEnd{}, value)));
+    return std::move(*value);
+  }
+
+  /// This, then a flow, with the left materialized value unless told otherwise.
+  template <AnyFlow Next, class Keep = detail::KeepLeft>
+  [[nodiscard]] auto via(Next next, Keep keep = {}) const {
+    return detail::compose(part_, std::move(next).part(), std::move(keep));
+  }
+
+  /// This, then a sink, with the left materialized value unless told otherwise.
+  template <AnySink Next, class Keep = detail::KeepLeft>
+  [[nodiscard]] auto to(Next next, Keep keep = {}) const {
+    return detail::compose(part_, std::move(next).part(), std::move(keep));
+  }
+
+  /// The same in an actor of its own, with a boundary at each open end.
+  [[nodiscard]] auto async() const {
+    const auto cut_after = [](Part part) {
+      if constexpr (Part::outlet) {
+        return detail::compose(std::move(part), detail::Cut{}, keep::left);
+      } else {
+        return Blueprint{std::move(part)};
+      }
+    };
+    if constexpr (Part::inlet) {
+      return detail::compose(detail::Cut{}, cut_after(part_).part(), keep::right);
+    } else {
+      return cut_after(part_);
+    }
+  }
+
+  /// The same, under a name that messages about its stages use.
+  [[nodiscard]] auto named(std::string name) const { return with({std::move(name), nullptr}); }
+
+  /// The same, with `decider` saying what each of its stages does when user code throws.
+  [[nodiscard]] auto supervised(Decider decider) const { return with({"", std::move(decider)}); }
+  [[nodiscard]] auto supervised(Directive directive) const {
+    return supervised([directive](const std::exception_ptr& /*error*/) { return directive; });
+  }
+
+  /// The same, with `f` of its materialized value.
+  template <std::copy_constructible F>
+  [[nodiscard]] auto map_materialized(F f) const {
+    return Blueprint<detail::MapValue<Part, F>>{{part_, std::move(f)}};
+  }
+  [[nodiscard]] auto drop_value() const { return map_materialized(keep::none); }
+
+  [[nodiscard]] const Part& part() const& { return part_; }
+  [[nodiscard]] Part part() && { return std::move(part_); }
+
+ private:
+  [[nodiscard]] auto with(Attributes attributes) const {
+    return Blueprint<detail::Attributed<Part>>{
+        {part_, std::make_shared<const Attributes>(std::move(attributes))}};
+  }
+
+  Part part_;
+};
+
+/// One after the other, with every materialized value that is not `NotUsed`.
+template <class A, class B>
+auto operator|(Blueprint<A> first, Blueprint<B> second) {
+  return detail::compose(std::move(first).part(), std::move(second).part(), detail::KeepUsed{});
+}
+
+// Erased blueprints, for headers, containers and streams chosen at run time. An element pays one
+// virtual call at each of their ends.
+template <Element Out, class Mat = NotUsed>
+using Source = Blueprint<detail::Erased<void, Out, Mat>>;
+template <Element In, Element Out, class Mat = NotUsed>
+using Flow = Blueprint<detail::Erased<In, Out, Mat>>;
+template <Element In, class Mat = NotUsed>
+using Sink = Blueprint<detail::Erased<In, void, Mat>>;
+template <class Mat = NotUsed>
+using Runnable = Blueprint<detail::Erased<void, void, Mat>>;
+
+}  // namespace penstock

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <penstock/core/blueprint/part.hpp>
+#include <penstock/core/engine/ring_ends.hpp>
+
+#include <cstddef>
+#include <optional>
+
+namespace penstock::detail {
+
+/// An async boundary. One that `async()` implies merges with a boundary right beside it.
+struct Cut {
+  static constexpr bool inlet = true;
+  static constexpr bool outlet = true;
+
+  template <class In>
+  struct On : Gives<In, NotUsed> {};
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    std::shared_ptr<Ring>& ring = materializer.last_boundary;
+    if (!ring || !ring->carries(typeid(In)) || (buffer && ring->was_asked_for())) {
+      ring = make_ring<In>();
+      materializer.cut(
+          Seam<void>{Link<RingReader<In>, Next>{label, nullptr, RingReader<In>{ring}, std::move(next)}});
+    }
+    if (buffer) ring->ask_for(*buffer);
+    value.emplace();
+    return Link<RingWriter<In>, ChainEnd>{label, nullptr, {{}, ring}, {}};
+  }
+
+  Label label{"async"};
+  std::optional<std::size_t> buffer{};  // none if it is only implied
+};
+
+}  // namespace penstock::detail

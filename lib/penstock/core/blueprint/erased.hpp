@@ -1,0 +1,87 @@
+#pragma once
+
+#include <penstock/core/blueprint/part.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// Elements pass through erased parts by nested calls, so their depth must fit a thread's stack.
+inline constexpr std::size_t deepest_nesting = 2000;
+[[noreturn]] void throw_nested_too_deeply();
+
+/// Any part with these element and value types. `void` stands for no inlet, or no outlet.
+template <class Input, class Output, class Value>
+class Erased {
+  using Downstream = std::conditional_t<std::is_void_v<Output>, ChainEnd, Seam<Output>>;
+
+ public:
+  static constexpr bool inlet = !std::is_void_v<Input>;
+  static constexpr bool outlet = !std::is_void_v<Output>;
+
+  template <class In>
+    requires PassesAs<In, Input>
+  struct On : Gives<Output, Value> {};
+
+  /// Whether `P` has this shape.
+  template <class P>
+  static constexpr bool shaped_like = P::inlet == inlet && P::outlet == outlet;
+
+  template <class P>
+  static Erased of(P part) {
+    Erased erased;
+    if constexpr (!Accepts<P, Input>) {
+      static_assert(Accepts<P, Input>, "these operators cannot take the input type that is named for them");
+    } else if constexpr (!PassesAs<OutOf<P, Input>, Output>) {
+      static_assert(PassesAs<OutOf<P, Input>, Output>,
+                    "these operators emit another type than the one named for them");
+    } else if constexpr (!std::is_convertible_v<MatOf<P, Input>, Value>) {
+      static_assert(!std::is_same_v<Value, NotUsed>,
+                    "this would drop a materialized value; name its type last, or call drop_value()");
+      static_assert(std::is_same_v<Value, NotUsed>,
+                    "the materialized value has another type than the one named");
+    } else {
+      erased.node_.reset(new Holder<P>(std::move(part)));
+    }
+    return erased;
+  }
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<Value>& value) const {
+    const Scoped deeper{materializer.depth, materializer.depth + 1};
+    if (materializer.depth > deepest_nesting) throw_nested_too_deeply();
+    return converting<In, Input>(materializer,
+                                 node_->build(materializer, Downstream(std::move(next)), value));
+  }
+
+ private:
+  struct Node {
+    virtual ~Node() = default;
+    virtual Seam<Input> build(Materializer& materializer, Downstream next,
+                              std::optional<Value>& value) const = 0;
+  };
+
+  template <class P>
+  struct Holder final : Node {
+    explicit Holder(P&& held) : part(std::move(held)) {}
+
+    Seam<Input> build(Materializer& materializer, Downstream next,
+                      std::optional<Value>& value) const override {
+      std::optional<MatOf<P, Input>> own;
+      auto rest = converting<OutOf<P, Input>, Output>(materializer, std::move(next));
+      Seam<Input> links(part.template build<Input>(materializer, std::move(rest), own));
+      value.emplace(std::move(*own));
+      return links;
+    }
+
+    P part;
+  };
+
+  Erased() = default;
+
+  std::shared_ptr<const Node> node_;
+};
+
+}  // namespace penstock::detail

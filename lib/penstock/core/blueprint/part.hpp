@@ -1,0 +1,52 @@
+#pragma once
+
+#include <penstock/core/elements.hpp>
+#include <penstock/core/engine/link.hpp>
+#include <penstock/core/materializer.hpp>
+#include <penstock/core/values.hpp>
+
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+// A part is what a blueprint is made of:
+//
+//     static constexpr bool inlet, outlet;
+//     template <class In> struct On { using Out = ...; using Mat = ...; };  // only for inputs it takes
+//     template <class In, class Next> auto build(Materializer&, Next next, std::optional<Mat>& value) const;
+//
+// `build` returns the links of the part, followed by `next`. Without an inlet `In` is void, and
+// without an outlet `next` is a `ChainEnd`.
+namespace penstock::detail {
+
+template <class P, class In>
+concept Accepts = requires { typename P::template On<In>; };
+
+template <class P, class In>
+using OutOf = typename P::template On<In>::Out;
+
+template <class P, class In>
+using MatOf = typename P::template On<In>::Mat;
+
+template <class O, class M>
+struct Gives {
+  using Out = O;
+  using Mat = M;
+};
+
+template <class From, class To>
+struct Convert : Stage<From, To> {
+  Ack push(From&& element, auto& next) { return next.push(std::move(element)); }
+};
+
+/// Puts `link`, which takes `To`, behind whatever it needs to take `From`.
+template <class From, class To, class L>
+auto converting(Materializer& materializer, L link) {
+  if constexpr (std::is_same_v<From, To>) {
+    return link;
+  } else {
+    return Link<Convert<From, To>, L>{{"a conversion"}, materializer.attributes, {}, std::move(link)};
+  }
+}
+
+}  // namespace penstock::detail

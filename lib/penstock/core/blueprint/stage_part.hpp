@@ -1,0 +1,110 @@
+#pragma once
+
+#include <penstock/core/blueprint/part.hpp>
+#include <penstock/core/blueprint/seed.hpp>
+
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+template <class S>
+struct ValueOf {
+  using type = NotUsed;
+};
+template <class S>
+  requires Hooks<S>::materialize
+struct ValueOf<S> {
+  using Returned = decltype(std::declval<S&>().materialize(std::declval<Materializer&>()));
+  using type = std::conditional_t<std::is_void_v<Returned>, NotUsed, Returned>;
+};
+
+/// Chooses the same stage for every input.
+template <class S>
+struct Fixed {
+  template <class In>
+    requires PassesAs<In, typename S::Input>
+  using For = S;
+};
+
+/// Chooses `S<In, Extra...>`.
+template <template <class...> class S, class... Extra>
+struct Generic {
+  template <class In>
+    requires requires { typename S<In, Extra...>; }
+  struct Choice {
+    using type = S<In, Extra...>;
+  };
+  template <class In>
+  using For = typename Choice<In>::type;
+};
+
+template <class S, class... Args>
+S construct(Args&&... args) {
+  if constexpr (std::is_aggregate_v<S> && !(sizeof...(Args) == 1 && (std::is_same_v<Args, S> && ...))) {
+    return S{{}, std::forward<Args>(args)...};
+  } else {
+    return S(std::forward<Args>(args)...);
+  }
+}
+
+template <std::size_t I, class T>
+struct NumberedSeed : Seed<T> {
+  using Seed<T>::Seed;
+};
+
+/// The arguments that a stage is made from, anew for each run.
+template <class Indices, class... Args>
+struct Recipe;
+template <std::size_t... I, class... Args>
+struct Recipe<std::index_sequence<I...>, Args...> : NumberedSeed<I, Args>... {
+  explicit Recipe(std::in_place_t /*tag*/, Args&&... args) : NumberedSeed<I, Args>(std::move(args))... {}
+
+  template <class S>
+  [[nodiscard]] S make([[maybe_unused]] const Label& label) const {
+    return construct<S>(static_cast<const NumberedSeed<I, Args>&>(*this).get(label)...);
+  }
+};
+
+/// A part of one stage.
+template <bool Inlet, bool Outlet, class Chooser, class... Args>
+struct StagePart {
+  static constexpr bool inlet = Inlet;
+  static constexpr bool outlet = Outlet;
+
+  template <class In>
+    requires requires { typename Chooser::template For<In>; }
+  struct On {
+    using S = typename Chooser::template For<In>;
+    using Out = typename S::Output;
+    using Mat = typename ValueOf<S>::type;
+  };
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
+    using S = typename On<In>::S;
+    materializer.last_boundary.reset();
+    S stage = recipe.template make<S>(label);
+    if constexpr (!Hooks<S>::materialize) {
+      value.emplace();
+    } else if constexpr (std::is_void_v<typename ValueOf<S>::Returned>) {
+      stage.materialize(materializer);
+      value.emplace();
+    } else {
+      value.emplace(stage.materialize(materializer));
+    }
+    return converting<In, typename S::Input>(
+        materializer, Link<S, Next>{label, materializer.attributes, std::move(stage), std::move(next)});
+  }
+
+  Label label;
+  Recipe<std::index_sequence_for<Args...>, Args...> recipe;
+};
+
+template <bool Inlet, bool Outlet, class Chooser, class... Args>
+auto stage_part(const Label& label, Args... args) {
+  using Part = StagePart<Inlet, Outlet, Chooser, Args...>;
+  return Part{label, decltype(Part::recipe){std::in_place, std::move(args)...}};
+}
+
+}  // namespace penstock::detail

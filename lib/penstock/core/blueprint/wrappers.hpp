@@ -1,0 +1,87 @@
+#pragma once
+
+#include <penstock/core/blueprint/part.hpp>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace penstock::detail {
+
+/// `A`, then `B`, with the materialized value that `Keep` makes of theirs.
+template <class A, class B, class Keep>
+struct Compose {
+  static constexpr bool inlet = A::inlet;
+  static constexpr bool outlet = B::outlet;
+
+  template <class In>
+    requires Accepts<A, In> && Accepts<B, OutOf<A, In>>
+  struct On {
+    using Between = OutOf<A, In>;
+    using Out = OutOf<B, Between>;
+    using Mat = ResultOf<const Keep, MatOf<A, In>, MatOf<B, Between>>;
+  };
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
+    using Between = typename On<In>::Between;
+    std::optional<MatOf<A, In>> left;
+    std::optional<MatOf<B, Between>> right;
+    auto links = first.template build<In>(
+        materializer, second.template build<Between>(materializer, std::move(next), right), left);
+    value.emplace(keep(std::move(*left), std::move(*right)));
+    return links;
+  }
+
+  A first;
+  B second;
+  Keep keep;
+};
+
+/// `P`, with `F` of its materialized value.
+template <class P, class F>
+struct MapValue {
+  static constexpr bool inlet = P::inlet;
+  static constexpr bool outlet = P::outlet;
+
+  template <class In>
+    requires Accepts<P, In>
+  struct On : Gives<OutOf<P, In>, ResultOf<const F, MatOf<P, In>>> {};
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
+    std::optional<MatOf<P, In>> own;
+    auto links = part.template build<In>(materializer, std::move(next), own);
+    value.emplace(std::invoke(f, std::move(*own)));
+    return links;
+  }
+
+  P part;
+  F f;
+};
+
+/// `inner`, and from `outer` what that leaves open. Names nest as `outer/inner`.
+std::shared_ptr<const Attributes> inherit(const std::shared_ptr<const Attributes>& outer,
+                                          const std::shared_ptr<const Attributes>& inner);
+
+/// `P`, with attributes for its stages.
+template <class P>
+struct Attributed {
+  static constexpr bool inlet = P::inlet;
+  static constexpr bool outlet = P::outlet;
+
+  template <class In>
+    requires Accepts<P, In>
+  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {};
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
+    const Scoped inside{materializer.attributes, inherit(materializer.attributes, attributes)};
+    return part.template build<In>(materializer, std::move(next), value);
+  }
+
+  P part;
+  std::shared_ptr<const Attributes> attributes;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <penstock/core/waker.hpp>
+
+#include <chrono>
+#include <compare>
+#include <cstdint>
+
+namespace penstock {
+
+using Duration = std::chrono::nanoseconds;
+using TimePoint = std::chrono::time_point<std::chrono::steady_clock, Duration>;
+
+/// `from + delay`, or the end of time where that would overflow.
+constexpr TimePoint later(TimePoint from, Duration delay) {
+  return delay > Duration::zero() && from > TimePoint::max() - delay ? TimePoint::max() : from + delay;
+}
+
+/// A wake that a clock owes.
+struct Alarm {
+  TimePoint when{};
+  std::uint64_t serial = 0;  ///< 0 for no alarm
+
+  friend auto operator<=>(const Alarm&, const Alarm&) = default;
+};
+
+/// The time of a stream: real in a `Runtime`, virtual in a test.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  [[nodiscard]] virtual TimePoint now() const = 0;
+  virtual Alarm set(TimePoint when, Waker waker) = 0;
+  /// Does nothing if the alarm has already gone off.
+  virtual void cancel(Alarm alarm) = 0;
+};
+
+}  // namespace penstock

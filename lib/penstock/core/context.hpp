@@ -1,0 +1,106 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/clock.hpp>
+#include <penstock/core/engine/chain.hpp>
+#include <penstock/core/engine/run.hpp>
+#include <penstock/core/label.hpp>
+#include <penstock/core/waker.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
+
+namespace penstock {
+
+class Engine;
+
+/// What a running stage can ask of its stream. It is given to `start`, stays valid until the stage
+/// has ended, and is for the stage's own hooks only: other threads use a `Waker`.
+class Context {
+ public:
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  Context& operator=(Context&&) = delete;
+
+  /// Has `ready` called again soon.
+  void wake() const { chain_->wake(); }
+  /// For a thread or a callback that the stage waits for.
+  [[nodiscard]] Waker waker() const { return chain_->waker(true); }
+  /// For another stage of the same run, or a control that may never be used. Unlike `waker`, it
+  /// does not keep a stuck run from being reported as deadlocked.
+  [[nodiscard]] Waker passive_waker() const { return chain_->waker(false); }
+
+  /// The time on the stream's clock.
+  [[nodiscard]] TimePoint now() const;
+  /// Whether `deadline` has come. If not, `ready` is called again by then, and should ask again.
+  [[nodiscard]] bool reached(TimePoint deadline);
+
+  /// For a loop that may run long: false when it must return, and go on in the next `ready`.
+  [[nodiscard]] bool keep_going(std::uint32_t steps = 1) const {
+    chain_->budget->spend(steps);
+    if (!chain_->budget->interrupted()) return true;
+    wake();
+    return false;
+  }
+
+  /// What the supervision around the stage says about `error`. An exception that leaves `push` is
+  /// put to it anyway; ask for those raised elsewhere.
+  [[nodiscard]] Directive supervise(const std::exception_ptr& error) const;
+  [[nodiscard]] bool supervised() const { return attributes_ && attributes_->decider; }
+
+  /// Whether shutdown has begun, and a source with this policy must stop now. The adapter asks for
+  /// a source's own `at_shutdown`; one that carries on can ask between its rounds.
+  [[nodiscard]] bool shutting_down(AtShutdown policy) const {
+    return chain_->run->draining() && told_to_stop(policy);
+  }
+
+  /// To be held by work on another thread for as long as it may call user code.
+  [[nodiscard]] Lease lease() const { return Lease{*chain_->run}; }
+  [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
+  /// Such as `flow::map "parse" at sensors.cpp:42`.
+  [[nodiscard]] std::string name() const;
+
+  [[nodiscard]] detail::Chain& chain() const { return *chain_; }
+  [[nodiscard]] const std::shared_ptr<const Attributes>& attributes() const { return attributes_; }
+
+ protected:
+  enum class Phase : unsigned char {
+    open,      // takes elements
+    closing,   // upstream has gone, and the stage still holds output
+    flushing,  // the stage has gone, and elements that it pushed early still wait
+    ended,
+  };
+
+  Context(const Label& label, std::shared_ptr<const Attributes> attributes)
+      : label_(label), attributes_(std::move(attributes)) {}
+  Context(Context&&) noexcept = default;
+  ~Context() = default;
+
+  /// Makes `error` this stage's own failure.
+  void blame(std::exception_ptr error) noexcept;
+  void cancel_alarm() noexcept {
+    if (alarm_) drop_alarm();
+  }
+  void report_throw_from_end() const noexcept;
+  [[noreturn]] static void throw_too_many_pushes(std::size_t limit);
+
+  detail::Chain* chain_ = nullptr;
+  std::exception_ptr error_;  // what downstream will be told
+  Phase phase_ = Phase::open;
+  Ack demand_ = Ack::pause;  // downstream's last answer, kept for a stage that holds output
+
+ private:
+  void drop_alarm() noexcept;
+  [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
+
+  Label label_;
+  std::shared_ptr<const Attributes> attributes_;
+  std::unique_ptr<Alarm> alarm_;
+};
+
+/// The number of the actor that is running the calling stage; 0 outside any stage.
+std::uint64_t current_actor();
+
+}  // namespace penstock

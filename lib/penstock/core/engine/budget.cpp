@@ -1,0 +1,25 @@
+#include <penstock/core/engine/budget.hpp>
+
+#include <algorithm>
+
+namespace penstock::detail {
+
+void Budget::look_at_clock() {
+  constexpr std::chrono::microseconds slice{200};
+  constexpr std::chrono::nanoseconds between_looks = slice / 4;
+  constexpr std::int64_t longest_stride = 4096;
+
+  const auto now = Steady::now();
+  const auto elapsed = std::max<std::chrono::nanoseconds>(now - last_look_, std::chrono::nanoseconds{1});
+  const std::int64_t fitting = between_looks * spent_ / elapsed;
+  stride_ = static_cast<std::uint32_t>(
+      std::clamp<std::int64_t>(fitting, 1, std::min(longest_stride, std::int64_t{stride_} * 8)));
+  spent_ = 0;
+  last_look_ = now;
+  if (now - slice_began_ >= slice) {
+    expired_ = true;
+    interrupt();
+  }
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,115 @@
+#include <penstock/core/engine/engine.hpp>
+
+#include <penstock/core/engine/run.hpp>
+#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
+
+#include <string>
+
+namespace penstock {
+
+Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock)
+    : clock_(std::move(clock)), executor_(std::move(executor)) {}
+
+Engine::~Engine() = default;
+
+void Engine::wait() {
+  detail::refuse_to_wait_in_a_stage("the runtime");
+  wait_until(TimePoint::max());
+}
+
+bool Engine::shutdown(Duration grace) {
+  detail::refuse_to_wait_in_a_stage("a shutdown");
+  for (const auto& run : refuse_more_runs()) run->drain();
+  const bool in_time = wait_until(later(std::chrono::steady_clock::now(), grace));
+  abort_all("the runtime shut down before the stream ended");
+  return in_time;
+}
+
+void Engine::abort_and_wait(Aborting manner) {
+  const std::size_t count = abort_all("the runtime was destroyed before the stream ended");
+  if (count > 0 && manner == Aborting::aloud) {
+    log_message("the runtime was destroyed with " + std::to_string(count) +
+                (count == 1 ? " stream" : " streams") +
+                " still running, now aborted (call wait() or shutdown() first)");
+  }
+  wait_for_runs(TimePoint::max());
+}
+
+void Engine::attach(const std::shared_ptr<detail::Service>& service) {
+  std::unique_lock lock{mutex_};
+  if (services_.size() == services_.capacity()) {
+    std::erase_if(services_, [](const auto& known) { return known.expired(); });
+  }
+  services_.push_back(service);
+  const bool too_late = aborted_;
+  lock.unlock();
+  if (too_late) service->abort();
+}
+
+bool Engine::add(std::shared_ptr<detail::Run> run, Runs::iterator& place) {
+  const std::lock_guard lock{mutex_};
+  place = runs_.insert(runs_.end(), std::move(run));
+  return !refusing_;
+}
+
+void Engine::remove(Runs::iterator place) {
+  Runs removed;  // destroyed outside the lock
+  const std::lock_guard lock{mutex_};
+  removed.splice(removed.end(), runs_, place);
+  if (runs_.empty()) no_runs_.notify_all();
+}
+
+bool Engine::wait_until(TimePoint deadline) {
+  for (;;) {
+    if (!wait_for_runs(deadline)) return false;
+    for (const auto& service : services()) {
+      if (!service->wait_idle(deadline)) return false;
+    }
+    const std::lock_guard lock{mutex_};
+    if (runs_.empty()) return true;  // else a task has started another stream
+  }
+}
+
+bool Engine::wait_for_runs(TimePoint deadline) {
+  if (auto* pump = detail::Pump::current()) {
+    const auto none_left = [this] {
+      const std::lock_guard lock{mutex_};
+      return runs_.empty();
+    };
+    return pump->run_until(none_left, deadline);
+  }
+  std::unique_lock lock{mutex_};
+  return no_runs_.wait_until(lock, deadline, [this] { return runs_.empty(); });
+}
+
+std::size_t Engine::abort_all(const char* reason) {
+  std::size_t count = 0;
+  for (const auto& run : refuse_more_runs()) {
+    if (run->abort(std::make_exception_ptr(Aborted{reason}))) ++count;
+  }
+  {
+    const std::lock_guard lock{mutex_};
+    aborted_ = true;
+  }
+  for (const auto& service : services()) service->abort();
+  return count;
+}
+
+Engine::Runs Engine::refuse_more_runs() {
+  const std::lock_guard lock{mutex_};
+  refusing_ = true;
+  return runs_;
+}
+
+std::vector<std::shared_ptr<detail::Service>> Engine::services() {
+  std::vector<std::shared_ptr<detail::Service>> alive;
+  const std::lock_guard lock{mutex_};
+  for (const auto& known : services_) {
+    if (auto service = known.lock()) alive.push_back(std::move(service));
+  }
+  return alive;
+}
+
+}  // namespace penstock

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <penstock/core/clock.hpp>
+#include <penstock/core/engine/executor.hpp>
+
+#include <condition_variable>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace penstock {
+
+namespace detail {
+
+class Run;
+
+/// Something that works outside any run, such as a guard, and that a runtime waits for and stops.
+class Service {
+ public:
+  virtual ~Service() = default;
+  /// Waits until it has nothing to do, or until `deadline`. Returns whether it is idle.
+  virtual bool wait_idle(TimePoint deadline) = 0;
+  /// Fails what is queued, refuses more, and lets its thread end. Does not wait.
+  virtual void abort() = 0;
+};
+
+}  // namespace detail
+
+/// What a blueprint runs on: a `Runtime`, or a `testkit::VirtualRuntime`.
+class Engine {
+ public:
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// Waits until every stream has ended and every guard is idle.
+  void wait();
+
+  /// Stops the sources, gives what is in flight `grace` to reach the sinks, then aborts the rest.
+  /// Returns whether everything ended in time. Whatever is run afterwards ends as `Aborted`.
+  bool shutdown(Duration grace);
+
+  [[nodiscard]] Clock& clock() const { return *clock_; }
+  [[nodiscard]] detail::Executor& executor() const { return *executor_; }
+
+  /// Has `wait`, `shutdown` and the destructor include `service`. Aborts it if they already have.
+  void attach(const std::shared_ptr<detail::Service>& service);
+
+ protected:
+  Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock);
+  ~Engine();
+
+  enum class Aborting : bool { aloud, quietly };
+  /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
+  void abort_and_wait(Aborting manner);
+
+ private:
+  friend class detail::Run;
+  using Runs = std::list<std::shared_ptr<detail::Run>>;
+
+  /// Returns false if the engine has been shut down.
+  bool add(std::shared_ptr<detail::Run> run, Runs::iterator& place);
+  void remove(Runs::iterator place);
+
+  bool wait_until(TimePoint deadline);
+  bool wait_for_runs(TimePoint deadline);
+  std::size_t abort_all(const char* reason);
+  Runs refuse_more_runs();
+  std::vector<std::shared_ptr<detail::Service>> services();
+
+  std::mutex mutex_;
+  std::condition_variable no_runs_;
+  Runs runs_;
+  std::vector<std::weak_ptr<detail::Service>> services_;
+  bool refusing_ = false;
+  bool aborted_ = false;
+  std::unique_ptr<Clock> clock_;
+  std::unique_ptr<detail::Executor> executor_;  // last, so that its threads end first
+};
+
+}  // namespace penstock

@@ -1,0 +1,178 @@
+#include <penstock/core/engine/island.hpp>
+
+#include <penstock/core/engine/engine.hpp>
+
+#include <utility>
+
+namespace penstock::detail {
+namespace {
+thread_local Island* running = nullptr;
+}
+
+Waker Chain::waker(bool outside) {
+  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{island->shared_from_this(), this});
+  return {cell_, outside};
+}
+
+/// A chain that its island asks directly.
+class Island::Driver final : public Chain {
+ public:
+  Driver(Island& home, Seam<void> first) : head(std::move(first)), index(home.drivers_.size()) {
+    island = &home;
+    run = home.run_.get();
+    budget = &home.budget_;
+  }
+
+  void wake() noexcept override {
+    if (!std::exchange(queued, true)) island->enqueue(*this);
+  }
+
+  Seam<void> head;
+  std::size_t index;
+  Driver* next_woken = nullptr;
+  bool queued = false;
+  bool started = false;
+};
+
+Island::Island(std::shared_ptr<Run> run) : run_(std::move(run)) {}
+
+Island::~Island() = default;
+
+Island* Island::current() { return running; }
+
+void Island::drive(Seam<void> head) {
+  drivers_.push_back(std::make_unique<Driver>(*this, std::move(head)));
+  drivers_.back()->wake();
+}
+
+void Island::begin(bool killed) {
+  run_->lease();
+  run_->stir();
+  self_ = shared_from_this();
+  killed_ = killed;
+  if (killed) budget_.interrupt();
+  actor_ = &run_->engine().executor().spawn(*this);
+  actor_->schedule();
+}
+
+void Island::post(const std::shared_ptr<WakeCell>& cell) {
+  const std::lock_guard lock{mutex_};
+  if (killed_ || std::exchange(cell->posted, true)) return;
+  inbox_.push_back(cell);
+  alert();
+}
+
+void Island::wake_all() {
+  const std::lock_guard lock{mutex_};
+  wake_all_ = true;
+  alert();
+}
+
+void Island::kill() {
+  const std::lock_guard lock{mutex_};
+  killed_ = true;
+  alert();
+}
+
+// Under the lock, which also keeps the island from ending, and so its runtime from going, meanwhile.
+void Island::alert() {
+  budget_.interrupt();
+  if (std::exchange(scheduled_, true)) return;
+  run_->stir();
+  actor_->schedule();
+}
+
+Turn Island::run_slice() noexcept {
+  Island* const outer = std::exchange(running, this);
+  const Turn turn = work();  // after `wait` or `done`, this island may be gone
+  running = outer;
+  return turn;
+}
+
+Turn Island::work() {
+  budget_.begin_slice();
+  while (!drivers_.empty()) {
+    if (budget_.interrupted() && !read_news()) break;
+    if (first_woken_ == nullptr) {
+      if (park()) return Turn::wait;
+    } else if (budget_.expired()) {
+      return Turn::again;
+    } else {
+      poll_next();
+    }
+  }
+  end();
+  return Turn::done;
+}
+
+void Island::enqueue(Driver& driver) {
+  driver.next_woken = nullptr;
+  (first_woken_ == nullptr ? first_woken_ : last_woken_->next_woken) = &driver;
+  last_woken_ = &driver;
+}
+
+void Island::poll_next() {
+  Driver& driver = *std::exchange(first_woken_, first_woken_->next_woken);
+  driver.queued = false;
+  if (!std::exchange(driver.started, true)) driver.head.start(driver);
+  if (!driver.ended) driver.head.ready();
+  budget_.spend(1);
+  if (!driver.ended || driver.queued) return;  // a queued driver goes when its turn comes
+  driver.queued = true;                        // for good, as its stages may wake it while they go
+  driver.head = {};
+  const std::size_t index = driver.index;
+  std::swap(drivers_[index], drivers_.back());
+  drivers_[index]->index = index;
+  drivers_.pop_back();
+}
+
+// Returns false if the island has been killed.
+bool Island::read_news() {
+  const std::lock_guard lock{mutex_};
+  budget_.clear_interrupt();
+  for (const auto& cell : inbox_) {
+    cell->posted = false;
+    if (cell->chain != nullptr) cell->chain->wake();
+  }
+  inbox_.clear();
+  if (std::exchange(wake_all_, false)) {
+    for (const auto& driver : drivers_) driver->wake();
+  }
+  return !killed_;
+}
+
+bool Island::park() {
+  std::unique_lock lock{mutex_};
+  if (budget_.interrupted()) return false;
+  if (!run_->rest()) {
+    scheduled_ = false;
+    return true;
+  }
+  run_->stir();
+  lock.unlock();
+  run_->report_deadlock();
+  return false;
+}
+
+void Island::end() {
+  {
+    const std::lock_guard lock{mutex_};
+    killed_ = true;
+    inbox_.clear();
+  }
+  if (!drivers_.empty()) {
+    const std::exception_ptr cause = run_->cause();
+    for (const auto& driver : drivers_) {
+      driver->queued = true;
+      if (!driver->ended) driver->cause = cause;
+    }
+    for (const auto& driver : drivers_) driver->head = {};
+    drivers_.clear();
+  }
+  const auto self = std::move(self_);
+  run_->remove(*this);
+  if (run_->rest()) run_->report_deadlock();
+  run_->release();
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <penstock/core/engine/budget.hpp>
+#include <penstock/core/engine/chain.hpp>
+#include <penstock/core/engine/executor.hpp>
+#include <penstock/core/engine/patience.hpp>
+#include <penstock/core/engine/run.hpp>
+#include <penstock/core/engine/seam.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace penstock::detail {
+
+/// All that lies between boundaries: some chains, driven in slices by one actor.
+class Island final : public Job, public std::enable_shared_from_this<Island> {
+ public:
+  explicit Island(std::shared_ptr<Run> run);
+  Island(const Island&) = delete;
+  Island& operator=(const Island&) = delete;
+  ~Island();
+
+  /// The island whose slice this thread is running, or null.
+  static Island* current();
+
+  [[nodiscard]] Run& run() const { return *run_; }
+  [[nodiscard]] std::uint64_t actor_number() const { return actor_->number(); }
+
+  /// Drives one more chain. Legal before `begin`, and from the island's own slices.
+  void drive(Seam<void> head);
+
+  // For any thread.
+  void begin(bool killed);
+  void post(const std::shared_ptr<WakeCell>& cell);
+  void wake_all();
+  void kill();
+
+  Turn run_slice() noexcept override;
+
+  // The run's list of its islands, under the run's lock.
+  Island* previous_in_run = nullptr;
+  Island* next_in_run = nullptr;
+
+ private:
+  class Driver;
+
+  Turn work();
+  void enqueue(Driver& driver);
+  void poll_next();
+  bool read_news();
+  bool park();
+  void end();
+  void alert();
+
+  std::shared_ptr<Run> run_;
+  std::shared_ptr<Island> self_;  // from `begin` to `end`
+  Actor* actor_ = nullptr;
+  Budget budget_;
+  std::vector<std::unique_ptr<Driver>> drivers_;
+  Driver* first_woken_ = nullptr;
+  Driver* last_woken_ = nullptr;
+
+  BriefMutex mutex_;
+  std::vector<std::shared_ptr<WakeCell>> inbox_;
+  bool scheduled_ = true;  // stays true once it has ended, so that nothing schedules it again
+  bool wake_all_ = false;
+  bool killed_ = false;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/context.hpp>
+#include <penstock/core/elements.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <iterator>
+#include <utility>
+
+namespace penstock::detail {
+
+/// The `next` that a hook is given. It lives on the stack for one call, so that for a simple stage
+/// the compiler removes all of its bookkeeping.
+template <class Out, class Link>
+class Outlet {
+ public:
+  Outlet(Link& link, Ack demand) : link_(link), demand_(demand) {}
+  Outlet(const Outlet&) = delete;
+  Outlet& operator=(const Outlet&) = delete;
+
+  /// Downstream's last answer.
+  [[nodiscard]] Ack ready() const { return demand_; }
+  [[nodiscard]] bool wants() const { return demand_ == Ack::more; }
+  [[nodiscard]] Context& context() const { return link_; }
+
+  /// Emits one element. Without demand it waits in a small buffer, ahead of the stage's ending.
+  template <class U = Out>
+  Ack push(U&& element) {
+    if constexpr (!std::is_same_v<U, Out>) {
+      static_assert(std::is_convertible_v<U, Out>, "a stage pushes an element that is not its output type");
+      Out converted = std::forward<U>(element);
+      return push(std::move(converted));
+    } else {
+      pushed_ = true;
+      if (demand_ == Ack::more) [[likely]] {
+        return demand_ = link_.next_.push(std::forward<U>(element));
+      }
+      if (demand_ == Ack::pause) {
+        link_.spill(std::forward<U>(element));
+        unusual_ = true;
+      }
+      return demand_;
+    }
+  }
+
+  /// Emits `*it` and advances `it`, for as long as there are elements, demand and time in the
+  /// slice. Returns `pause` when time ran out, and then `ready` is called again.
+  template <class It, class End>
+  Ack push_each(It& it, const End& end) {
+    if (demand_ != Ack::more || it == end) return demand_;
+    pushed_ = true;
+    Budget& budget = *link_.chain().budget;
+    auto& downstream = link_.next_;
+    It at = std::move(it);
+    Ack answer = Ack::more;
+    bool goes_on = true;
+    do {
+      const std::uint32_t stride = budget.stride();
+      std::uint32_t left = stride;
+      do {
+        answer = downstream.push(Out(*at));
+        ++at;
+        goes_on = answer == Ack::more && at != end;
+      } while (goes_on && --left != 0 && !budget.interrupted());
+      budget.spend(stride - left + 1);
+    } while (goes_on && !budget.interrupted());
+    it = std::move(at);
+    demand_ = answer;
+    if (!goes_on) return answer;
+    link_.wake();
+    return Ack::pause;
+  }
+
+  /// Ends the stage, and completes downstream. Answering `stop` does the same, except that it
+  /// passes on a failure that came from upstream.
+  Ack complete() {
+    recover();
+    return finish();
+  }
+
+  /// Ends the stage, and fails downstream. Null completes it.
+  Ack fail(std::exception_ptr error) {
+    if (demand_ != Ack::stop) link_.blame(std::move(error));
+    return finish();
+  }
+
+  /// Forgets upstream's failure: the stage will complete once it holds nothing.
+  void recover() {
+    if (!finished_) link_.error_ = nullptr;
+  }
+
+  /// Stops upstream, while the stage goes on emitting what it holds.
+  void cancel_upstream() {
+    if (demand_ != Ack::stop) link_.chain().cause = nullptr;
+    link_.phase_ = Link::Phase::closing;
+    unusual_ = true;
+  }
+
+ private:
+  friend Link;
+
+  Ack finish() {
+    if (demand_ != Ack::stop) finished_ = unusual_ = true;
+    return demand_ = Ack::stop;
+  }
+
+  Link& link_;
+  Ack demand_;
+  bool pushed_ = false;
+  bool finished_ = false;  // by the stage's own word
+  bool unusual_ = false;   // the link has more to do than to pass an answer on
+};
+
+}  // namespace penstock::detail

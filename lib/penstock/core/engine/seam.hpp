@@ -1,0 +1,77 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/engine/chain.hpp>
+
+#include <exception>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// The calls of a link that do not depend on its element type.
+class AnyLink {
+ public:
+  virtual ~AnyLink() = default;
+  virtual void start(Chain& chain) noexcept = 0;
+  virtual Ack ready() noexcept = 0;
+  virtual void close(const std::exception_ptr& error) noexcept = 0;
+};
+
+/// A small plain element crosses a seam in registers.
+template <class T>
+using Passed = std::conditional_t<std::is_trivially_copyable_v<T> && sizeof(T) <= 2 * sizeof(void*), T, T&&>;
+
+template <class T>
+class AnyLinkOf : public AnyLink {
+ public:
+  virtual Ack push(Passed<T> element) noexcept = 0;
+};
+template <>
+class AnyLinkOf<void> : public AnyLink {};
+
+template <class T, class L>
+class BoxedCalls : public AnyLinkOf<T> {
+ public:
+  explicit BoxedCalls(L&& link) : link_(std::move(link)) {}
+  void start(Chain& chain) noexcept final { link_.start(chain); }
+  Ack ready() noexcept final { return link_.ready(); }
+  void close(const std::exception_ptr& error) noexcept final { link_.close(error); }
+
+ protected:
+  L link_;
+};
+
+template <class T, class L>
+class Boxed final : public BoxedCalls<T, L> {
+ public:
+  using BoxedCalls<T, L>::BoxedCalls;
+  Ack push(Passed<T> element) noexcept override { return this->link_.push(std::move(element)); }
+};
+template <class L>
+class Boxed<void, L> final : public BoxedCalls<void, L> {
+ public:
+  using BoxedCalls<void, L>::BoxedCalls;
+};
+
+/// A link, and all that follows it, behind one virtual call. `Seam<void>` begins with a source.
+template <class T>
+class Seam {
+ public:
+  Seam() = default;
+  template <class L>
+    requires(!std::is_same_v<L, Seam>)
+  explicit Seam(L link) : link_(new Boxed<T, L>(std::move(link))) {}
+
+  explicit operator bool() const { return link_ != nullptr; }
+  void start(Chain& chain) noexcept { link_->start(chain); }
+  Ack ready() noexcept { return link_->ready(); }
+  Ack push(auto&& element) noexcept { return link_->push(std::forward<decltype(element)>(element)); }
+  void close(const std::exception_ptr& error) noexcept { link_->close(error); }
+
+ private:
+  std::unique_ptr<AnyLinkOf<T>> link_;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,30 @@
+#include <penstock/core/engine/waiting.hpp>
+
+#include <penstock/core/engine/island.hpp>
+#include <penstock/core/errors.hpp>
+
+#include <string>
+#include <utility>
+
+namespace penstock::detail {
+namespace {
+thread_local Pump* newest_pump = nullptr;
+}
+
+void refuse_to_wait_in_a_stage(const char* what) {
+  if (Island::current() == nullptr) return;
+  throw Error{std::string{"cannot wait for "} + what +
+              " inside a stage: it could hang the scheduler (use then(), co_await or flow::map_async)"};
+}
+
+Pump::Pump() : outer_(std::exchange(newest_pump, this)) {}
+
+Pump::~Pump() {
+  Pump** link = &newest_pump;
+  while (*link != nullptr && *link != this) link = &(*link)->outer_;
+  if (*link == this) *link = outer_;
+}
+
+Pump* Pump::current() { return Island::current() == nullptr ? newest_pump : nullptr; }
+
+}  // namespace penstock::detail

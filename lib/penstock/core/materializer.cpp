@@ -1,0 +1,65 @@
+#include <penstock/core/materializer.hpp>
+
+#include <penstock/core/context.hpp>
+#include <penstock/core/engine/island.hpp>
+
+#include <algorithm>
+
+namespace penstock {
+
+Materializer::Materializer(Engine& engine) : run_(*detail::Run::begin(engine)) {}
+
+Materializer::Materializer(const Context& context)
+    : attributes(context.attributes()), run_(*context.chain().run), home_(context.chain().island) {}
+
+void Materializer::cut(detail::Seam<void> reader) {
+  if (reader_wanted != nullptr) {
+    *std::exchange(reader_wanted, nullptr) = std::move(reader);
+  } else {
+    drive(std::move(reader));
+  }
+  place = new_place();
+}
+
+Materializer::Place Materializer::root_of(Place member) {
+  while (member < joined_to_.size() && joined_to_[member] != member) {
+    member = joined_to_[member] = joined_to_[joined_to_[member]];
+  }
+  return member;
+}
+
+void Materializer::join(Place a, Place b) {
+  while (joined_to_.size() < places_) joined_to_.push_back(joined_to_.size());
+  a = root_of(a);
+  b = root_of(b);
+  joined_to_[std::max(a, b)] = std::min(a, b);  // so the first place stays its own root
+}
+
+void Materializer::launch_chains() {
+  std::vector<std::shared_ptr<detail::Island>> islands(places_);
+  for (auto& [head, where] : chains_) {
+    const Place root = root_of(where);
+    if (root == 0 && home_ != nullptr) {
+      home_->drive(std::move(head));
+      continue;
+    }
+    if (!islands[root]) islands[root] = std::make_shared<detail::Island>(run_.shared_from_this());
+    islands[root]->drive(std::move(head));
+  }
+  chains_.clear();
+  last_boundary.reset();
+  for (const auto& island : islands) {
+    if (island) run_.add(*island);
+  }
+}
+
+void Materializer::end_own_run() noexcept {
+  const auto keep = run_.shared_from_this();
+  chains_.clear();
+  last_boundary.reset();
+  attributes.reset();
+  if (run_.rest()) run_.report_deadlock();
+  run_.release();
+}
+
+}  // namespace penstock

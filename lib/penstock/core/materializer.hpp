@@ -1,0 +1,105 @@
+#pragma once
+
+#include <penstock/core/engine/run.hpp>
+#include <penstock/core/engine/seam.hpp>
+#include <penstock/core/future.hpp>
+#include <penstock/core/label.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace penstock {
+
+class Context;
+class Engine;
+
+namespace detail {
+class Island;
+class Ring;
+}  // namespace detail
+
+/// Turns a blueprint into running chains. A blueprint is built from its sink back to its source;
+/// each boundary on the way opens a new place, and each place becomes an island.
+/// A stage needs only `promise` and `engine`.
+class Materializer {
+ public:
+  using Place = std::size_t;
+
+  /// For a new run.
+  explicit Materializer(Engine& engine);
+  /// For more chains of the run that a stage belongs to. The first place is that stage's island.
+  explicit Materializer(const Context& context);
+  Materializer(const Materializer&) = delete;
+  Materializer& operator=(const Materializer&) = delete;
+  ~Materializer() {
+    if (home_ == nullptr) end_own_run();
+  }
+
+  /// A promise that belongs to the run: its future can cancel it, and ends with it at the latest.
+  template <class T>
+  [[nodiscard]] Promise<T> promise() const {
+    return Promise<T>{run_.shared_from_this()};
+  }
+  [[nodiscard]] Engine& engine() const { return run_.engine(); }
+  [[nodiscard]] detail::Run& run() const { return run_; }
+
+  /// Has the island at the present place drive `head`.
+  void drive(detail::Seam<void> head) { chains_.push_back({std::move(head), place}); }
+  /// Has the present place drive `reader`, and goes on upstream in a new one.
+  void cut(detail::Seam<void> reader);
+  /// A place that is not yet tied to any other.
+  Place new_place() { return places_++; }
+  /// Makes two places one island.
+  void join(Place a, Place b);
+  /// Starts all that was built.
+  void launch() {
+    if (!chains_.empty()) launch_chains();
+  }
+
+  Place place = 0;
+  std::shared_ptr<const Attributes> attributes;
+  /// If set, the next cut leaves its reader here rather than have it driven.
+  detail::Seam<void>* reader_wanted = nullptr;
+  /// The boundary that was built last, if no stage has been built since.
+  std::shared_ptr<detail::Ring> last_boundary;
+  /// How many erased parts are being built inside one another.
+  std::size_t depth = 0;
+
+ private:
+  struct Placed {
+    detail::Seam<void> head;
+    Place place;
+  };
+
+  Place root_of(Place member);
+  void launch_chains();
+  void end_own_run() noexcept;
+
+  detail::Run& run_;
+  detail::Island* home_ = nullptr;
+  std::vector<Placed> chains_;
+  std::vector<Place> joined_to_;
+  Place places_ = 1;
+};
+
+namespace detail {
+
+/// Gives a variable another value until the end of the scope.
+template <class T>
+class Scoped {
+ public:
+  Scoped(T& variable, std::type_identity_t<T> value)
+      : variable_(variable), outer_(std::exchange(variable, std::move(value))) {}
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { variable_ = std::move(outer_); }
+
+ private:
+  T& variable_;
+  T outer_;
+};
+
+}  // namespace detail
+}  // namespace penstock

@@ -1,0 +1,20 @@
+#include <penstock/core/waker.hpp>
+
+#include <penstock/core/engine/island.hpp>
+
+namespace penstock {
+
+Waker::Waker(std::shared_ptr<detail::WakeCell> cell, bool outside) noexcept
+    : cell_(std::move(cell)), outside_(outside) {
+  if (cell_ && outside_) cell_->island->run().stir();
+}
+
+Waker::~Waker() {
+  if (cell_ && outside_ && cell_->island->run().rest()) cell_->island->run().report_deadlock();
+}
+
+void Waker::wake() const noexcept {
+  if (cell_) cell_->island->post(cell_);
+}
+
+}  // namespace penstock

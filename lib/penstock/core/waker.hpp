@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+namespace penstock {
+
+namespace detail {
+struct WakeCell;
+}
+
+/// Asks for a stage's `ready` to be called again. It may be copied, and used from any thread at any
+/// time, even after the stream or its runtime has gone. A wake is a hint, never permission to push.
+///
+/// While a waker from `Context::waker` exists, its run is taken to be waiting for the outside
+/// world, and so is not reported as deadlocked.
+class Waker {
+ public:
+  Waker() = default;
+  Waker(std::shared_ptr<detail::WakeCell> cell, bool outside) noexcept;
+  Waker(const Waker& other) noexcept : Waker(other.cell_, other.outside_) {}
+  Waker(Waker&& other) noexcept : cell_(std::move(other.cell_)), outside_(other.outside_) {}
+  Waker& operator=(Waker other) noexcept {
+    std::swap(cell_, other.cell_);
+    std::swap(outside_, other.outside_);
+    return *this;
+  }
+  ~Waker();
+
+  /// Does nothing if the waker is empty.
+  void wake() const noexcept;
+  explicit operator bool() const { return cell_ != nullptr; }
+
+ private:
+  std::shared_ptr<detail::WakeCell> cell_;
+  bool outside_ = false;
+};
+
+}  // namespace penstock

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+#include <functional>
+#include <optional>
+
+namespace penstock::detail {
+
+template <class In, class Key>
+  requires std::invocable<Key&, const In&> && std::equality_comparable<ResultOf<Key, const In&>> &&
+           Copyable<ResultOf<Key, const In&>>
+struct DistinctUntilChanged : Stage<In, In> {
+  Key key;
+  std::optional<ResultOf<Key, const In&>> last{};
+
+  Ack push(In&& element, auto& next) {
+    const auto& now = std::invoke(key, std::as_const(element));
+    if (last && *last == now) return Ack::more;
+    last = now;
+    return next.push(std::move(element));
+  }
+  void restart() { last.reset(); }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Passes an element if it, or `key(element)`, differs from the one before.
+///
+///     source::from({1, 1, 2, 2, 1}) | flow::distinct_until_changed()   // 1 2 1
+///
+/// Emits          the first element, and each change
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          a copy of the last key; a move-only element needs a `key`
+/// Pekko          dropRepeated
+/// Rx             distinctUntilChanged
+template <std::move_constructible Key = std::identity>
+auto distinct_until_changed(Key key = {}, Where where = Where::current()) {
+  return make<detail::DistinctUntilChanged, Key>({"flow::distinct_until_changed", where}, std::move(key));
+}
+
+}  // namespace penstock::flow

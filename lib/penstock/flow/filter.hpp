@@ -1,0 +1,37 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class In, class P>
+  requires std::predicate<P&, const In&>
+struct Filter : Stage<In, In> {
+  P keeps;
+
+  Ack push(In&& element, auto& next) {
+    return std::invoke(keeps, std::as_const(element)) ? next.push(std::move(element)) : Ack::more;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Passes the elements for which `keeps(element)` is true.
+///
+///     source::iota(1, 6) | flow::filter([](int x) { return x % 2 == 1; })   // 1 3 5
+///
+/// Emits          each element that is kept
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          nothing
+/// Pekko          filter
+/// Rx             filter
+template <std::move_constructible P>
+auto filter(P keeps, Where where = Where::current()) {
+  return make<detail::Filter, P>({"flow::filter", where}, std::move(keeps));
+}
+
+}  // namespace penstock::flow

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <penstock/core/cursor.hpp>
+#include <penstock/core/operator.hpp>
+
+#include <optional>
+#include <ranges>
+
+namespace penstock::detail {
+
+template <class In, class F>
+  requires std::invocable<F&, In> && std::ranges::input_range<ResultOf<F, In>>
+struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
+  using Range = ResultOf<F, In>;
+  F f;
+  std::optional<In> origin{};  // a view may refer to it
+  std::optional<Range> range{};
+  Cursor<Range> cursor{};
+
+  Ack push(In&& element, auto& next) {
+    range.emplace(std::invoke(f, std::move(origin.emplace(std::move(element)))));
+    cursor.open(*range);
+    return ready(next);
+  }
+
+  [[nodiscard]] bool holding() const { return cursor.is_open(); }
+
+  Ack ready(auto& next) {
+    if (!holding()) return next.ready();
+    try {
+      cursor.emit(next);
+      if (!cursor.at_end()) return Ack::pause;
+    } catch (...) {
+      if (next.context().supervise(std::current_exception()) == Directive::stop)
+        return next.fail(std::current_exception());
+    }
+    cursor.close();
+    range.reset();
+    origin.reset();
+    return next.ready();
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Emits the elements of the range `f(element)` for each element. The range may be lazy or
+/// endless, and may be a view of the element if `f` takes that by reference.
+///
+///     source::iota(1, 3) | flow::map_concat([](int x) { return std::array{x, -x}; })   // 1 -1 2 -2
+///
+/// Emits          the next element of the range, on demand
+/// Backpressures  until the range is used up
+/// Completes      when upstream has, and the last range is used up
+/// Cancels        when downstream does
+/// Holds          one element and its range
+/// Pekko          mapConcat
+/// Rx             flatMapIterable
+template <std::move_constructible F>
+auto map_concat(F f, Where where = Where::current()) {
+  return make<detail::MapConcat, F>({"flow::map_concat", where}, std::move(f));
+}
+
+}  // namespace penstock::flow

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <penstock/core/accumulator.hpp>
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class In, class Value, class F>
+  requires Accumulates<F, Value, In>
+struct Scan : Stage<In, Value> {
+  Accumulator<Value, F> sum;
+  bool owes_start = true;
+
+  Scan(Value start, F f) : sum(std::move(start), std::move(f)) {}
+  void start(Context& context) { sum.start(context); }
+  [[nodiscard]] bool holding() const { return owes_start; }
+  Ack ready(auto& next) {
+    return next.wants() && std::exchange(owes_start, false) ? next.push(sum.value) : next.ready();
+  }
+  Ack push(In&& element, auto& next) {
+    sum.add(std::move(element));
+    return next.push(sum.value);
+  }
+  void restart() {
+    sum.restart();
+    owes_start = true;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Emits `start`, then each value that `f(value so far, element)` gives. On a restart it emits
+/// `start` again.
+///
+///     source::iota(1, 4) | flow::scan(0, std::plus{})   // 0 1 3 6
+///
+/// Emits          `start` on the first demand, then once for each element
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          the value so far
+/// Pekko          scan
+/// Rx             scan
+template <Copyable Value, std::move_constructible F>
+auto scan(Value start, F f, Where where = Where::current()) {
+  return make<detail::Scan, Value, F>({"flow::scan", where}, std::move(start), std::move(f));
+}
+
+}  // namespace penstock::flow

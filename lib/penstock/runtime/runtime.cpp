@@ -1,0 +1,48 @@
+#include <penstock/runtime/runtime.hpp>
+
+#include <penstock/core/engine/fence.hpp>
+#include <penstock/core/errors.hpp>
+#include <penstock/runtime/caf_backend.hpp>
+#include <penstock/runtime/detached_jobs.hpp>
+#include <penstock/runtime/run_queue.hpp>
+#include <penstock/runtime/system_clock.hpp>
+
+#include <algorithm>
+#include <thread>
+
+namespace penstock {
+namespace {
+
+class CafExecutor final : public detail::Executor {
+ public:
+  explicit CafExecutor(std::size_t threads) : single_thread_(threads == 1), system_(queue_, threads) {}
+  ~CafExecutor() override { detached_.wait_for_all(); }
+
+  detail::Actor& spawn(detail::Job& job) override { return system_.spawn(job); }
+  void spawn_detached(std::function<void()> body) override {
+    system_.spawn_detached(detached_.job_of(std::move(body)));
+  }
+  [[nodiscard]] bool has_backlog() const override { return single_thread_ || !queue_.empty(); }
+
+ private:
+  bool single_thread_;
+  detail::DetachedJobs detached_;
+  detail::RunQueue queue_;
+  detail::CafSystem system_;
+};
+
+std::unique_ptr<detail::Executor> make_executor(const RuntimeOptions& options) {
+  require(options.threads <= 1024, "a Runtime has at most 1,024 threads");
+  detail::can_fence_all_threads();  // registering takes milliseconds once there are threads
+  const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
+  return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : cores);
+}
+
+}  // namespace
+
+Runtime::Runtime(const RuntimeOptions& options)
+    : Engine(make_executor(options), std::make_unique<detail::SystemClock>()) {}
+
+Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }
+
+}  // namespace penstock

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class In, class F>
+  requires std::invocable<F&, In>
+struct ForEach : Stage<In, void> {
+  F f;
+
+  Ack push(In&& element, auto& /*next*/) {
+    std::invoke(f, std::move(element));
+    return Ack::more;
+  }
+};
+
+struct DoNothing {
+  void operator()(const auto&... /*arguments*/) const {}
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::sink {
+
+/// Calls `f` with each element. Gives a `Future<void>`.
+///
+///     source::iota(1, 4) | sink::for_each([](int x) { std::clog << x; })   // done
+///
+/// Backpressures  while `f` runs
+/// Cancels        if `f` throws
+/// Holds          nothing
+/// Pekko          Sink.foreach
+/// Rx             subscribe
+template <std::move_constructible F>
+auto for_each(F f, Where where = Where::current()) {
+  return result_of(flow::make<detail::ForEach, F>({"sink::for_each", where}, std::move(f)));
+}
+
+/// Takes every element, and drops it. Gives a `Future<void>`.
+///
+///     source::iota(1, 4) | sink::ignore()   // done
+///
+/// Backpressures  never
+/// Cancels        never
+/// Holds          nothing
+/// Pekko          Sink.ignore
+inline auto ignore(Where where = Where::current()) { return for_each(detail::DoNothing{}, where); }
+
+}  // namespace penstock::sink

@@ -1,0 +1,133 @@
+#include <penstock/testkit/virtual_runtime.hpp>
+
+#include <penstock/core/errors.hpp>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <vector>
+
+namespace penstock::testkit {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto patience = 10s;
+
+TimePoint real_time() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+class VirtualRuntime::OneThread final : public detail::Executor {
+ public:
+  explicit OneThread(std::uint64_t shuffle) : shuffled_(shuffle != 0), random_(shuffle) {}
+
+  detail::Actor& spawn(detail::Job& job) override { return *new Queued{*this, job, ++spawned_}; }
+  void spawn_detached(std::function<void()> body) override {
+    const std::lock_guard lock{mutex_};
+    threads_.emplace_back(std::move(body));
+  }
+  [[nodiscard]] bool has_backlog() const override { return true; }
+
+  /// Runs one slice. Returns false if no actor had work.
+  bool run_one() {
+    std::unique_lock lock{mutex_};
+    if (queue_.empty()) return false;
+    if (shuffled_) std::swap(queue_.front(), queue_[random_() % queue_.size()]);
+    Queued* const actor = queue_.front();
+    queue_.pop_front();
+    lock.unlock();
+    const detail::Turn turn = actor->job.run_slice();
+    if (turn == detail::Turn::again) actor->schedule();
+    if (turn == detail::Turn::done) delete actor;
+    return true;
+  }
+
+  /// Gives other threads a moment to wake an actor, or to settle a future.
+  void wait_briefly() {
+    std::unique_lock lock{mutex_};
+    scheduled_.wait_for(lock, 200us, [this] { return !queue_.empty(); });
+  }
+
+ private:
+  struct Queued final : detail::Actor {
+    Queued(OneThread& executor, detail::Job& work, std::uint64_t serial)
+        : owner(executor), job(work), id(serial) {}
+
+    void schedule() noexcept override {
+      const std::lock_guard lock{owner.mutex_};
+      owner.queue_.push_back(this);
+      owner.scheduled_.notify_one();
+    }
+    [[nodiscard]] std::uint64_t number() const override { return id; }
+
+    OneThread& owner;
+    detail::Job& job;
+    std::uint64_t id;
+  };
+
+  bool shuffled_;
+  std::mt19937_64 random_;
+  std::atomic<std::uint64_t> spawned_{0};
+  std::mutex mutex_;
+  std::condition_variable scheduled_;
+  std::deque<Queued*> queue_;
+  std::vector<std::jthread> threads_;
+};
+
+void VirtualClock::advance(Duration time) {
+  require(time >= Duration::zero(), "a clock cannot go back");
+  const TimePoint target = later(now(), time);
+  runtime_.settle();
+  while (step(target)) runtime_.settle();
+  now_ = target;
+}
+
+bool VirtualClock::step(TimePoint limit) {
+  const TimePoint next = earliest();
+  if (next > limit || next == TimePoint::max()) return false;
+  now_ = std::max(now(), next);
+  ring(now());
+  return true;
+}
+
+VirtualRuntime::VirtualRuntime(const VirtualOptions& options)
+    : Engine(std::make_unique<OneThread>(options.shuffle), std::make_unique<VirtualClock>(*this)) {}
+
+VirtualRuntime::~VirtualRuntime() { abort_and_wait(Aborting::quietly); }
+
+VirtualRuntime::OneThread& VirtualRuntime::actors() const { return static_cast<OneThread&>(executor()); }
+
+void VirtualRuntime::settle() {
+  const TimePoint deadline = real_time() + patience;
+  while (actors().run_one()) {
+    if (real_time() > deadline) throw Error{"the streams never come to rest: is a source endless?"};
+  }
+}
+
+bool VirtualRuntime::run_until(const std::function<bool()>& done, TimePoint deadline) {
+  return work_until(done, deadline, true);
+}
+
+bool VirtualRuntime::settle_until(const std::function<bool()>& done, TimePoint deadline) {
+  settle();
+  return work_until(done, deadline, false);
+}
+
+bool VirtualRuntime::work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes) {
+  while (!done()) {
+    if (actors().run_one()) {
+      if (real_time() > deadline) return done();
+    } else if (real_time() > deadline) {
+      return false;
+    } else if (!time_passes || !clock().step(TimePoint::max())) {
+      actors().wait_briefly();
+    }
+  }
+  return true;
+}
+
+}  // namespace penstock::testkit

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <penstock/core/engine/alarms.hpp>
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/waiting.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+namespace penstock::testkit {
+
+class VirtualRuntime;
+
+/// A clock that starts at zero, and moves only when it is told to or its runtime is waited for.
+class VirtualClock final : public detail::Alarms {
+ public:
+  explicit VirtualClock(VirtualRuntime& runtime) : runtime_(runtime) {}
+
+  [[nodiscard]] TimePoint now() const override { return now_; }
+  [[nodiscard]] Duration elapsed() const { return now().time_since_epoch(); }
+
+  /// Moves time on from alarm to alarm, and lets the streams do all they can at each.
+  void advance(Duration time);
+
+ private:
+  friend class VirtualRuntime;
+  /// Moves to the next alarm and sets it off, unless that is after `limit`.
+  bool step(TimePoint limit);
+
+  VirtualRuntime& runtime_;
+  std::atomic<TimePoint> now_{};
+};
+
+struct VirtualOptions {
+  std::uint64_t shuffle = 0;  ///< unless 0, seeds a random choice of which actor runs next
+};
+
+/// A runtime for tests. Its streams run on the thread that made it, and only while that thread
+/// waits for one of them, advances the clock or uses a probe. Waiting for a future moves the clock
+/// as far as it takes, so an hour of timers costs no time. Use one at a time on a thread.
+class VirtualRuntime final : public Engine, private detail::Pump {
+ public:
+  explicit VirtualRuntime(const VirtualOptions& options = {});
+  ~VirtualRuntime();
+
+  [[nodiscard]] VirtualClock& clock() const { return static_cast<VirtualClock&>(Engine::clock()); }
+
+  /// Lets the streams do all they can without time passing. Throws if they are still at it after
+  /// ten seconds of real time.
+  void settle();
+
+ private:
+  class OneThread;
+
+  bool run_until(const std::function<bool()>& done, TimePoint deadline) override;
+  bool settle_until(const std::function<bool()>& done, TimePoint deadline) override;
+  bool work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes);
+  [[nodiscard]] OneThread& actors() const;
+};
+
+}  // namespace penstock::testkit
