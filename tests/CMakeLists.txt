@@ -40,12 +40,13 @@ foreach(folder IN LISTS folders)
                        PROPERTIES LABELS ${folder} TIMEOUT ${PENSTOCK_TEST_TIMEOUT})
 endforeach()
 
-# An example with a file expected*.txt must print exactly that when it is run with no arguments.
+# Run with no arguments, an example must print its expected.txt. One whose output varies from run to
+# run must match its expected.regex.
 if(PENSTOCK_BUILD_EXAMPLES)
   if(NOT TARGET examples_tests)
     add_custom_target(examples_tests)
   endif()
-  file(GLOB outputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/expected*.txt)
+  file(GLOB outputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/expected.*)
   foreach(expected IN LISTS outputs)
     cmake_path(GET expected PARENT_PATH example)
     cmake_path(GET example FILENAME name)

@@ -1,5 +1,5 @@
 # Runs `command` in the emptied `directory`. Fails unless it succeeds and, where the file `expected`
-# is named, prints exactly that on standard output.
+# is named, prints exactly that on standard output. A file named *.regex holds a pattern instead.
 file(REMOVE_RECURSE ${directory})
 file(MAKE_DIRECTORY ${directory})
 execute_process(COMMAND ${command} WORKING_DIRECTORY ${directory} RESULT_VARIABLE status OUTPUT_VARIABLE printed)
@@ -10,7 +10,11 @@ if(NOT status EQUAL 0)
 endif()
 if(expected)
   file(READ ${expected} wanted)
-  if(NOT printed STREQUAL wanted)
+  set(agrees_with STREQUAL)
+  if(expected MATCHES "\\.regex$")
+    set(agrees_with MATCHES)
+  endif()
+  if(NOT printed ${agrees_with} "${wanted}")
     message("--- expected\n${wanted}--- printed\n${printed}---")
     message(FATAL_ERROR "the output differs")
   endif()
