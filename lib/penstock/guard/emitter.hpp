@@ -1,0 +1,46 @@
+#pragma once
+
+#include <penstock/core/elements.hpp>
+#include <penstock/guard/channel.hpp>
+
+#include <concepts>
+#include <functional>
+#include <utility>
+
+namespace penstock {
+
+/// The last parameter of a task that gives many elements. It is valid while the task runs, and on
+/// the task's thread.
+template <Element T>
+class Emitter {
+ public:
+  explicit Emitter(detail::Channel<T>& channel) : channel_(channel) {}
+  Emitter(const Emitter&) = delete;
+  Emitter& operator=(const Emitter&) = delete;
+
+  /// Hands `element` to the stream, and waits if `TaskOptions::buffer` elements have not been taken.
+  /// Throws `Cancelled` if the stream wants no more, `Aborted` if the guard is closing, and
+  /// `BufferOverflow` after `TaskOptions::stall` without room. The task has then failed, even if it
+  /// catches that.
+  void emit(T element) { channel_.emit(std::move(element)); }
+
+ private:
+  detail::Channel<T>& channel_;
+};
+
+namespace detail {
+
+template <class R, class T>
+T emitted_by(std::function<void(R, Emitter<T>&)>);
+template <class R, class In, class T>
+T emitted_by(std::function<void(R, In, Emitter<T>&)>);
+
+/// The `T` of a function whose last parameter is an `Emitter<T>&`.
+template <class F>
+using EmittedBy = decltype(detail::emitted_by(std::function{std::declval<F>()}));
+
+template <class F, class... Args>
+concept Emits = std::invocable<F&, Args..., Emitter<EmittedBy<F>>&>;
+
+}  // namespace detail
+}  // namespace penstock

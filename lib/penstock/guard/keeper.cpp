@@ -1,0 +1,230 @@
+#include <penstock/guard/keeper.hpp>
+
+#include <penstock/core/engine/island.hpp>
+#include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
+
+#include <chrono>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace penstock::detail {
+namespace {
+
+thread_local const Keeper* serving = nullptr;
+
+// Whoever ends a guard that can close at once waits for that, so that its port can be opened again
+// straight away. The limit is for a callback or a destructor that blocks.
+TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::seconds{2}; }
+
+std::exception_ptr aborted(const char* reason) { return std::make_exception_ptr(Aborted{reason}); }
+
+}  // namespace
+
+Keeper::Keeper(AnyResource resource, std::size_t capacity)
+    : mailbox_(capacity), interruptible_(resource.interrupt != nullptr), resource_(std::move(resource)) {}
+
+void Keeper::serve() noexcept {
+  serving = this;
+  Lock lock{mutex_};
+  while (await_work(lock)) {
+    busy_ = true;
+    resource_in_use_.store(true, std::memory_order_relaxed);
+    std::exception_ptr unfit;
+    if (resource_.prepare || needs_recovery_) {
+      lock.unlock();
+      unfit = make_fit();
+      lock.lock();
+    }
+    if (has_work()) run_first(lock, unfit);
+    resource_in_use_.store(false, std::memory_order_relaxed);
+    busy_ = false;
+  }
+  lock.unlock();
+  release_resource();
+  serving = nullptr;
+}
+
+bool Keeper::has_work() const { return mailbox_.first() != nullptr && !mailbox_.first()->reserved; }
+
+// Returns false if there will be none.
+bool Keeper::await_work(Lock& lock) {
+  while (!has_work()) {
+    if (closed_by_ != nullptr || (retired_ && mailbox_.first() == nullptr)) return false;
+    if (watchers_ > 0) progress_.notify_all();
+    doze(lock);
+  }
+  return true;
+}
+
+void Keeper::doze(Lock& lock) {
+  dozing_ = true;
+  alerted_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+  const auto alerted = [this] { return alerted_.load(std::memory_order_relaxed); };
+  patience_.wait(alerted, [&] {
+    Lock asleep{mutex_};
+    sleeping_ = true;
+    alarm_.wait(asleep, alerted);
+    sleeping_ = false;
+  });
+  lock.lock();
+}
+
+std::exception_ptr Keeper::make_fit() noexcept {
+  try {
+    if (needs_recovery_) resource_.recover();
+    needs_recovery_ = false;
+    if (resource_.prepare) resource_.prepare();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void Keeper::run_first(Lock& lock, const std::exception_ptr& unfit) {
+  std::shared_ptr<GuardTask> task = mailbox_.remove(*mailbox_.first());
+  if (task->may_wait()) current_ = task;
+  lock.unlock();
+  if (!unfit && !task->perform(resource_.object.get())) needs_recovery_ = resource_.recover != nullptr;
+  resource_in_use_.store(false, std::memory_order_relaxed);
+  if (current_) {
+    const std::lock_guard forget{mutex_};
+    current_.reset();
+  }
+  task->deliver(unfit);
+  task.reset();
+  lock.lock();
+}
+
+void Keeper::release_resource() {
+  AnyResource last;
+  {
+    const std::lock_guard no_interrupt{resource_lifetime_};
+    std::swap(last, resource_);
+  }
+  last = {};
+  const std::lock_guard lock{mutex_};
+  released_ = true;
+  progress_.notify_all();
+}
+
+void Keeper::submit(std::shared_ptr<GuardTask> task) {
+  Lock lock{mutex_};
+  if (mailbox_.has_room_for(task->priority())) return enqueue(lock, std::move(task));
+  lock.unlock();
+  task->deliver(std::make_exception_ptr(BufferOverflow{
+      "the guard's mailbox has no room for another task of priority " + std::to_string(task->priority()) +
+      " (use guard.flow, which waits, or raise capacity)"}));
+}
+
+void Keeper::post(std::shared_ptr<GuardTask> task) {
+  Lock lock{mutex_};
+  task->reserved = false;
+  task->queued() ? alert(lock) : enqueue(lock, std::move(task));
+}
+
+void Keeper::reserve(std::shared_ptr<GuardTask> task) {
+  const std::lock_guard lock{mutex_};
+  task->reserved = true;
+  if (closed_by_ == nullptr) mailbox_.add(std::move(task));
+}
+
+bool Keeper::withdraw(GuardTask& task) {
+  Lock lock{mutex_};
+  if (!task.queued()) return false;
+  const auto removed = mailbox_.remove(task);
+  alert(lock);
+  return true;
+}
+
+void Keeper::enqueue(Lock& lock, std::shared_ptr<GuardTask> task) {
+  if (const char* reason = closed_by_) {
+    lock.unlock();
+    return task->deliver(aborted(reason));
+  }
+  mailbox_.add(std::move(task));
+  alert(lock);
+}
+
+// Has the actor look at the mailbox again, and unlocks.
+void Keeper::alert(Lock& lock) {
+  const bool dozed = std::exchange(dozing_, false);
+  const bool slept = dozed && sleeping_;
+  if (dozed) alerted_.store(true, std::memory_order_relaxed);
+  lock.unlock();
+  if (slept) alarm_.notify_one();
+}
+
+void Keeper::retire() {
+  Lock lock{mutex_};
+  retired_ = true;
+  const bool idle = mailbox_.first() == nullptr && !resource_in_use_.load(std::memory_order_relaxed);
+  alert(lock);
+  if (idle) await_release(shortly());
+}
+
+void Keeper::close() {
+  shut("the guard was closed before the task ran");
+  await_release(TimePoint::max());
+}
+
+void Keeper::abort() {
+  shut("the runtime shut down before the task ran");
+  if (interruptible_ || !resource_in_use_.load(std::memory_order_relaxed)) await_release(shortly());
+}
+
+void Keeper::shut(const char* reason) {
+  Lock lock{mutex_};
+  if (closed_by_ != nullptr) return;
+  closed_by_ = reason;
+  std::vector<std::shared_ptr<GuardTask>> refused;
+  std::vector<std::shared_ptr<GuardTask>> places;  // their streams are refused when they post
+  while (GuardTask* task = mailbox_.first())
+    (task->reserved ? places : refused).push_back(mailbox_.remove(*task));
+  const auto running = current_;
+  alert(lock);
+
+  if (running) running->interrupt();
+  try {
+    const std::lock_guard alive{resource_lifetime_};
+    if (resource_.interrupt) resource_.interrupt();
+  } catch (...) {
+    log_message("a guard's interrupt hook threw: " + describe(std::current_exception()));
+  }
+  for (const auto& task : refused) task->deliver(aborted(reason));
+}
+
+// Neither a task nor a stage may wait.
+void Keeper::await_release(TimePoint deadline) {
+  if (serving == this || Island::current() != nullptr) return;
+  Lock lock{mutex_};
+  progress_.wait_until(lock, deadline, [this] { return released_; });
+}
+
+bool Keeper::wait_idle(TimePoint deadline) {
+  if (deadline == TimePoint::max()) refuse_to_wait_in_a_task("the runtime");
+  Lock lock{mutex_};
+  ++watchers_;
+  const bool idle = progress_.wait_until(lock, deadline, [this] {
+    return retired_ || closed_by_ != nullptr ? released_ : !busy_ && mailbox_.first() == nullptr;
+  });
+  --watchers_;
+  return idle;
+}
+
+void Keeper::refuse_to_wait_in_a_task(const char* what) const {
+  if (serving != this) return;
+  throw Error{std::string{"cannot wait for "} + what +
+              " inside a task: the guard runs one task at a time, so the wait would never end (use then())"};
+}
+
+KeeperHandle::KeeperHandle(Engine& engine, AnyResource resource, std::size_t capacity)
+    : keeper_(std::make_shared<Keeper>(std::move(resource), capacity)) {
+  require(capacity > 0, "a guard's capacity must be at least 1");
+  engine.executor().spawn_detached([keeper = keeper_] { keeper->serve(); });
+  engine.attach(keeper_);
+}
+
+}  // namespace penstock::detail

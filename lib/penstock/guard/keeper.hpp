@@ -1,0 +1,108 @@
+#pragma once
+
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/patience.hpp>
+#include <penstock/guard/mailbox.hpp>
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+namespace penstock::detail {
+
+/// A resource and the hooks of its `GuardOptions`, without their type.
+struct AnyResource {
+  std::shared_ptr<void> object;
+  std::function<void()> prepare;
+  std::function<void()> recover;
+  std::function<void()> interrupt;
+};
+
+/// The actor behind a guard: it owns the resource, and runs the mailbox's tasks on it one by one.
+/// All but `serve` is for any thread. No user code runs under its lock.
+class Keeper final : public Service {
+ public:
+  Keeper(AnyResource resource, std::size_t capacity);
+
+  /// The actor's body. It returns once the guard has closed and the resource is gone.
+  void serve() noexcept;
+
+  /// Queues `task`, or refuses it if its priority is full.
+  void submit(std::shared_ptr<GuardTask> task);
+  /// Queues a task of a stream, in its reserved place if it has one. The stream bounds their number.
+  void post(std::shared_ptr<GuardTask> task);
+  /// Keeps a place for `task` until it is posted or withdrawn.
+  void reserve(std::shared_ptr<GuardTask> task);
+  /// Takes `task` out of the queue. Returns false if it was not there.
+  bool withdraw(GuardTask& task);
+
+  /// No more tasks will come: close once the queue is empty.
+  void retire();
+  /// Refuses what is queued, interrupts what runs, and waits until the resource is gone.
+  void close();
+  /// Throws if this is the actor's own thread, where the wait for `what` could never end.
+  void refuse_to_wait_in_a_task(const char* what) const;
+
+  bool wait_idle(TimePoint deadline) override;
+  void abort() override;
+
+ private:
+  using Lock = std::unique_lock<BriefMutex>;
+
+  [[nodiscard]] bool has_work() const;
+  bool await_work(Lock& lock);
+  void doze(Lock& lock);
+  std::exception_ptr make_fit() noexcept;
+  void run_first(Lock& lock, const std::exception_ptr& unfit);
+  void release_resource();
+
+  void enqueue(Lock& lock, std::shared_ptr<GuardTask> task);
+  void alert(Lock& lock);
+  void shut(const char* reason);
+  void await_release(TimePoint deadline);
+
+  static constexpr std::size_t cache_line = 64;
+
+  // Both sides write these for every task.
+  alignas(cache_line) BriefMutex mutex_;
+  bool dozing_ = false;    // the actor waits for `alerted_`
+  bool sleeping_ = false;  // and has stopped spinning
+  bool busy_ = false;      // it is preparing, performing or delivering
+  bool retired_ = false;
+  bool released_ = false;
+  int watchers_ = 0;                 // of `progress_`
+  const char* closed_by_ = nullptr;  // why tasks are refused
+  Mailbox mailbox_;
+
+  alignas(cache_line) std::atomic<bool> alerted_{false};
+
+  alignas(
+      cache_line) std::shared_ptr<GuardTask> current_;  // if it may wait; set by the actor, under the lock
+  std::atomic<bool> resource_in_use_{false};
+  bool needs_recovery_ = false;
+  const bool interruptible_;
+  Patience patience_;
+  AnyResource resource_;
+  std::mutex resource_lifetime_;  // keeps it from going during an interrupt
+  std::condition_variable_any alarm_;
+  std::condition_variable_any progress_;
+};
+
+/// Starts a keeper, and retires it when it goes. A guard's copies and its streams share one.
+class KeeperHandle {
+ public:
+  KeeperHandle(Engine& engine, AnyResource resource, std::size_t capacity);
+  KeeperHandle(const KeeperHandle&) = delete;
+  KeeperHandle& operator=(const KeeperHandle&) = delete;
+  ~KeeperHandle() { keeper_->retire(); }
+
+  [[nodiscard]] const std::shared_ptr<Keeper>& keeper() const { return keeper_; }
+
+ private:
+  std::shared_ptr<Keeper> keeper_;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <penstock/core/clock.hpp>
+#include <penstock/core/count.hpp>
+
+#include <chrono>
+#include <functional>
+#include <limits>
+
+namespace penstock {
+
+/// A priority is any `int`, and the higher goes first. These have names.
+namespace priority {
+inline constexpr int lowest = std::numeric_limits<int>::min();
+inline constexpr int low = -100;
+inline constexpr int normal = 0;
+inline constexpr int high = 100;
+inline constexpr int highest = std::numeric_limits<int>::max();
+}  // namespace priority
+
+struct TaskOptions {
+  int priority = penstock::priority::normal;
+  /// For a task that emits: how many elements may wait for the stream before `emit` does.
+  Count buffer = 256;
+  /// For a task that emits: how long `emit` waits for room before the task fails.
+  Duration stall = std::chrono::seconds{10};
+};
+
+struct GuardFlowOptions {
+  int priority = penstock::priority::normal;
+  /// How many elements may be queued, running, or waiting with their results.
+  Count in_flight = 1;
+  Count buffer = TaskOptions{}.buffer;
+  Duration stall = TaskOptions{}.stall;
+};
+
+template <class R>
+struct GuardOptions {
+  /// How many tasks of one priority may be queued before `submit` refuses another. Each priority has
+  /// its own room, so polls cannot lock out an urgent task; all together have 16 times as much.
+  Count capacity = 250'000;
+  /// Runs when a task is waiting, before the guard chooses which. If it throws, that task fails unrun.
+  std::function<void(R&)> prepare{};
+  /// Runs before `prepare` if the last task threw. If it throws too, the next task fails unrun, and
+  /// it is tried again for the one after.
+  std::function<void(R&)> recover{};
+  /// Runs on the thread that closes the guard, perhaps beside a task, to make that task return.
+  std::function<void(R&)> interrupt{};
+};
+
+}  // namespace penstock

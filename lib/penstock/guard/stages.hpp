@@ -1,0 +1,72 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+#include <penstock/guard/stream_tasks.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+namespace penstock::detail {
+
+/// The stage of `Guard::task`. It takes its place in the queue inside `run`, on the caller's thread,
+/// so that tasks are queued in the order of the calls, whichever stream is scheduled first.
+template <class R, class F>
+class TaskSource : public Stage<void, typename StreamTasks<R, F>::Out> {
+ public:
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // once queued, it is in flight
+
+  TaskSource(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options)
+      : tasks_(std::move(guard), std::move(f), options) {}
+
+  void materialize(Materializer& /*materializer*/) { tasks_.reserve_place(); }
+  void start(Context& context) { tasks_.start(context); }
+
+  Ack ready(auto& next) {
+    if (!posted_ && !next.wants()) {
+      tasks_.give_up_place();
+      return next.context().shutting_down(AtShutdown::cut_short) ? Ack::stop : Ack::pause;
+    }
+    if (!std::exchange(posted_, true)) tasks_.post(next.context());
+    if (auto error = tasks_.forward(next)) return next.fail(std::move(error));
+    return tasks_.open() == 0 ? Ack::stop : Ack::pause;
+  }
+
+ private:
+  StreamTasks<R, F> tasks_;
+  bool posted_ = false;
+};
+
+/// The stage of `Guard::flow`.
+template <class In, class R, class F>
+  requires StreamTask<F, R&, In>
+class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
+ public:
+  TaskFlow(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
+      : tasks_(std::move(guard), std::move(f), options), in_flight_(in_flight) {}
+
+  void start(Context& context) { tasks_.start(context); }
+  [[nodiscard]] bool holding() const { return tasks_.open() > 0; }
+
+  Ack push(In&& element, auto& next) {
+    tasks_.post(next.context(), std::move(element));
+    return demand(next);
+  }
+
+  Ack ready(auto& next) {
+    while (auto error = tasks_.forward(next)) {
+      // Skipping would drop every element of a closed guard.
+      const bool fatal = holds<Aborted>(error) || next.context().supervise(error) == Directive::stop;
+      if (fatal) return next.fail(std::move(error));
+    }
+    return demand(next);
+  }
+
+ private:
+  Ack demand(auto& next) const { return tasks_.open() < in_flight_ ? next.ready() : Ack::pause; }
+
+  StreamTasks<R, F, In> tasks_;
+  std::size_t in_flight_;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <penstock/core/elements.hpp>
+#include <penstock/core/future.hpp>
+#include <penstock/guard/keeper.hpp>
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// What `f(args...)` gives, as an element: `Done` if that is nothing.
+template <class F, class... Args>
+auto invoke_for_element(F& f, Args&&... args) {
+  if constexpr (std::is_void_v<ResultOf<F, Args...>>) {
+    std::invoke(f, std::forward<Args>(args)...);
+    return Done{};
+  } else {
+    return std::invoke(f, std::forward<Args>(args)...);
+  }
+}
+
+template <class F, class... Args>
+using ElementFrom = std::conditional_t<std::is_void_v<ResultOf<F, Args...>>, Done, ResultOf<F, Args...>>;
+
+/// A task whose result goes to a future.
+template <class R, class F>
+class SubmittedTask final : public GuardTask, public Producer {
+ public:
+  using Result = ResultOf<F, R&>;
+
+  static Future<Result> submit(const std::shared_ptr<Keeper>& keeper, F f, int priority) {
+    auto task = std::make_shared<SubmittedTask>(keeper, std::move(f), priority);
+    task->promise_.produced_by(task);
+    Future<Result> future = task->promise_.future();
+    keeper->submit(std::move(task));
+    return future;
+  }
+
+  SubmittedTask(std::shared_ptr<Keeper> keeper, F f, int priority)
+      : GuardTask(priority), keeper_(std::move(keeper)), f_(std::move(f)) {}
+
+  bool perform(void* resource) noexcept override {
+    try {
+      result_.emplace(invoke_for_element(*f_, *static_cast<R*>(resource)));
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    return !error_;
+  }
+
+  void deliver(const std::exception_ptr& refusal) noexcept override {
+    f_.reset();  // once the future is ready, not even the destructor of a capture is left to run
+    const Promise<Result> promise = std::move(promise_);
+    if (cancelled_.load(std::memory_order_relaxed)) {
+      result_.reset();
+      promise.fail(std::make_exception_ptr(Cancelled{"the task was cancelled"}));
+    } else if (!result_) {
+      promise.fail(refusal ? refusal : std::exchange(error_, nullptr));
+    } else if constexpr (std::is_void_v<Result>) {
+      promise.set();
+    } else {
+      promise.set(std::move(*result_));
+    }
+  }
+
+  void cancel() override {
+    cancelled_.store(true, std::memory_order_relaxed);
+    if (keeper_->withdraw(*this)) deliver(nullptr);
+  }
+
+  void before_waiting() override { keeper_->refuse_to_wait_in_a_task("another task of the same guard"); }
+
+ private:
+  std::shared_ptr<Keeper> keeper_;
+  Promise<Result> promise_;
+  std::optional<F> f_;
+  std::optional<ElementFrom<F, R&>> result_;
+  std::exception_ptr error_;
+  std::atomic<bool> cancelled_{false};
+};
+
+}  // namespace penstock::detail
