@@ -1,0 +1,126 @@
+#include <penstock/io/serial_errors.hpp>
+#include <penstock/io/serial_terminal.hpp>
+
+// termios2, which takes any baud rate, clashes with <termios.h>, and so with Asio.
+#include <asm/termbits.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+namespace penstock::serial::terminal {
+namespace {
+
+std::string explain(int error) {
+  switch (error) {
+    case ENOENT:
+      return "no such file (is the device plugged in?)";
+    case EACCES:
+    case EPERM:
+      return "permission denied (is this user in the dialout group?)";
+    case EBUSY:
+    case EWOULDBLOCK:
+      return "the port is busy (is a serial monitor or another program using it?)";
+    case EISDIR:
+    case ENOTTY:
+      return "not a terminal (a serial port has a name like /dev/ttyACM0)";
+    default:
+      return std::generic_category().message(error);
+  }
+}
+
+/// The classic code of a rate that has one, since older programs can read back no other.
+tcflag_t speed_code(int baud) {
+  constexpr auto classic = std::to_array<std::pair<int, tcflag_t>>({
+      {300, B300},
+      {600, B600},
+      {1200, B1200},
+      {2400, B2400},
+      {4800, B4800},
+      {9600, B9600},
+      {19200, B19200},
+      {38400, B38400},
+      {57600, B57600},
+      {115200, B115200},
+      {230400, B230400},
+      {460800, B460800},
+      {500000, B500000},
+      {921600, B921600},
+      {1000000, B1000000},
+      {2000000, B2000000},
+  });
+  for (auto [rate, code] : classic) {
+    if (rate == baud) return code;
+  }
+  return BOTHER;
+}
+
+void configure(const std::string& path, int descriptor, int baud) {
+  termios2 settings{};
+  if (::ioctl(descriptor, TCGETS2, &settings) != 0) refuse(path, explain(errno));
+  settings.c_iflag = 0;
+  settings.c_oflag = 0;
+  settings.c_lflag = 0;
+  settings.c_cflag = (settings.c_cflag & HUPCL) | CS8 | CREAD | CLOCAL | speed_code(baud);
+  settings.c_ispeed = settings.c_ospeed = static_cast<speed_t>(baud);
+  settings.c_cc[VMIN] = 1;
+  settings.c_cc[VTIME] = 0;
+  if (::ioctl(descriptor, TCSETS2, &settings) != 0 || ::ioctl(descriptor, TCGETS2, &settings) != 0) {
+    refuse(path, explain(errno));
+  }
+
+  // A driver picks another rate and reports success. A UART tolerates a few percent.
+  const double ratio = static_cast<double>(settings.c_ospeed) / baud;
+  if (ratio < 0.95 || ratio > 1.05) {
+    refuse(path, "it cannot run at " + std::to_string(baud) + " baud (its driver chose " +
+                     std::to_string(settings.c_ospeed) + ")");
+  }
+}
+
+bool has_output(int descriptor) {
+  int queued = 0;
+  return ::ioctl(descriptor, TIOCOUTQ, &queued) == 0 && queued > 0;
+}
+
+}  // namespace
+
+detail::Descriptor open(const std::string& path, int baud) {
+  detail::Descriptor port{::open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
+  if (!port) refuse(path, explain(errno));
+  if (::isatty(port.get()) == 0) refuse(path, explain(ENOTTY));
+
+  // The lock stops all who ask for it, root too. TIOCEXCL stops all who do not ask, but for root.
+  if (::flock(port.get(), LOCK_EX | LOCK_NB) != 0) refuse(path, explain(errno));
+  configure(path, port.get(), baud);
+  if (::ioctl(port.get(), TCFLSH, TCIOFLUSH) != 0 || ::ioctl(port.get(), TIOCEXCL) != 0) {
+    refuse(path, explain(errno));
+  }
+  return port;
+}
+
+void refuse(const std::string& path, std::string_view cause) {
+  throw OpenError{"cannot open " + path + ": " + std::string{cause}};
+}
+
+void discard_output(int descriptor) noexcept { ::ioctl(descriptor, TCFLSH, TCOFLUSH); }
+
+void release(int descriptor, Duration limit) noexcept {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (has_output(descriptor)) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      discard_output(descriptor);
+      break;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+  ::ioctl(descriptor, TIOCNXCL);
+  ::flock(descriptor, LOCK_UN);  // a forked child may still share the descriptor
+}
+
+}  // namespace penstock::serial::terminal
