@@ -29,6 +29,8 @@ class Waker {
 
   /// Does nothing if the waker is empty.
   void wake() const noexcept;
+  /// The same waker, as if from `Context::waker`.
+  [[nodiscard]] Waker from_outside() const { return {cell_, true}; }
   explicit operator bool() const { return cell_ != nullptr; }
 
  private:

@@ -1,0 +1,75 @@
+#include <penstock/core/engine/feed_line.hpp>
+
+#include <penstock/core/engine/island.hpp>
+#include <penstock/core/errors.hpp>
+
+namespace penstock::detail {
+
+void FeedLine::start_writing(const Context& context) {
+  const std::lock_guard guard{mutex_};
+  Chain& chain = context.chain();
+  writer_ = {&chain, chain.island, context.passive_waker()};
+  run_ = chain.run;
+  if (reader_.island == chain.island) local_ = true;
+}
+
+void FeedLine::close(const std::exception_ptr& error) {
+  const auto guard = lock();
+  if (std::exchange(closed, true)) return;
+  failure = error;
+  wake(reader_);
+}
+
+void FeedLine::stop_writing() {
+  const auto guard = lock();
+  const Chain* const chain = std::exchange(writer_, {}).chain;
+  if (std::exchange(closed, true) || stopped_) return;
+  failure = chain != nullptr && chain->cause
+                ? chain->cause
+                : std::make_exception_ptr(Aborted{"the stream that fed this substream has been stopped"});
+  wake(reader_);
+}
+
+bool FeedLine::claim(FeedUse use) {
+  FeedUse before = FeedUse::not_yet_run;
+  return use_.compare_exchange_strong(before, use);
+}
+
+void FeedLine::read_in(const Run& run) {
+  const std::lock_guard guard{mutex_};
+  if (run_ == nullptr) return;
+  foreign_ = run_ != &run;
+  if (foreign_) writer_.waker = writer_.waker.from_outside();  // waiting for another run is no deadlock
+  if (writer_.chain != nullptr && writer_.island == Island::current()) return writer_.chain->wake();
+  writer_.waker.wake();
+}
+
+void FeedLine::start_reading(const Context& context) {
+  const std::lock_guard guard{mutex_};
+  Chain& chain = context.chain();
+  reader_ = {&chain, chain.island, {}};
+  if (writer_.island == chain.island) {
+    local_ = true;
+    return;
+  }
+  reader_.waker = foreign_ ? context.waker() : context.passive_waker();
+  writer_.waker.wake();
+}
+
+void FeedLine::stop_reading(const std::exception_ptr& why) {
+  const auto guard = lock();
+  stopped_ = true;
+  cause = why;
+  reader_ = {};
+  wake(writer_);
+  writer_.waker = {};
+}
+
+const std::shared_ptr<FeedLine>& FeedTicket::redeem() const {
+  if (!line_->claim(FeedUse::run)) {
+    throw Error{"a substream can be run only once (broadcast it to read it twice)"};
+  }
+  return line_;
+}
+
+}  // namespace penstock::detail
