@@ -1,0 +1,81 @@
+#pragma once
+
+#include <penstock/core/context.hpp>
+#include <penstock/core/future.hpp>
+
+#include <concepts>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace penstock {
+
+template <class F>
+concept AnyFuture = std::same_as<F, Future<typename F::Value>>;
+
+template <class F, class... Args>
+concept ReturnsFuture = std::invocable<F&, Args...> && AnyFuture<ResultOf<F, Args...>>;
+
+/// A future that has its value already.
+template <Element T>
+Future<T> ready_future(T value) {
+  const Promise<T> promise;
+  promise.set(std::move(value));
+  return promise.future();
+}
+
+/// A future that has failed already.
+template <class T, Throwable E>
+Future<T> failed_future(E error) {
+  const Promise<T> promise;
+  promise.fail(to_exception_ptr(std::move(error)));
+  return promise.future();
+}
+
+namespace detail {
+
+/// The element that a `Future<T>` becomes.
+template <class T>
+using ValueOrDone = std::conditional_t<std::is_void_v<T>, Done, T>;
+
+/// The value of a future that is ready. Throws its failure.
+template <class T>
+ValueOrDone<T> element_from(Future<T> future) {
+  if constexpr (std::is_void_v<T>) {
+    future.get();
+    return {};
+  } else {
+    return std::move(future).get();
+  }
+}
+
+}  // namespace detail
+
+/// A stage's place for a future that it waits for without blocking.
+template <class T>
+class Awaited {
+ public:
+  Awaited() = default;
+  explicit Awaited(Future<T> future) : future_(std::move(future)) {}
+
+  [[nodiscard]] bool empty() const { return !future_; }
+
+  /// The future if it is ready. If not, null, and the stage's `ready` is called again when it is.
+  const Future<T>* poll(const Context& context) {
+    if (!future_) return nullptr;
+    if (future_->ready()) return &*future_;
+    if (!std::exchange(watched_, true)) {
+      future_->on_ready([waker = context.waker()](const Future<T>& /*future*/) { waker.wake(); });
+    }
+    return nullptr;
+  }
+
+  /// Gives the future up, and leaves the place empty.
+  Future<T> take() { return *std::exchange(*this, {}).future_; }
+
+ private:
+  std::optional<Future<T>> future_;
+  bool watched_ = false;
+};
+
+}  // namespace penstock
