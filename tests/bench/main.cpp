@@ -29,17 +29,20 @@ int measure_once(const Options& options) {
   return 0;
 }
 
+std::vector<i64> sizes(const Workload& workload, const Options& options) {
+  if (options.check) return {workload.size / 10};
+  if (!workload.size_matters) return {workload.size};
+  return {workload.size / 10, workload.size, workload.size * 10};
+}
+
 int compare(const Options& options) {
-  const std::vector<Peer> nobody;
   std::vector<Contest> contests;
   for (const std::string& name : options.names) {
     const Workload& workload = workloads().at(name);
-    contests.push_back(
-        hold_contest(workload, workload.size / 10, nobody, options.check ? 1 : options.rounds));
-    if (options.check) continue;
-    contests.push_back(
-        hold_contest(workload, workload.size, options.no_peers ? nobody : workload.peers, options.rounds));
-    contests.push_back(hold_contest(workload, workload.size * 10, nobody, options.rounds));
+    for (i64 size : sizes(workload, options)) {
+      const auto peers = size == workload.size && !options.no_peers ? workload.peers : std::vector<Peer>{};
+      contests.push_back(hold_contest(workload, size, peers, options.check ? 1 : options.rounds));
+    }
   }
   print_table(std::cout, contests);
   auto failed = [](const Contest& contest) { return std::ranges::any_of(contest.scores, &Score::failed); };

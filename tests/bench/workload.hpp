@@ -28,13 +28,15 @@ using Measure = std::function<void(i64 size)>;
 
 struct Workload {
   std::string name;
-  /// The usual size, which is the peers' too. A workload also runs at a tenth of it and at ten times it.
+  /// The usual size, which is the peers' too.
   i64 size;
   Measure penstock;
   /// The right checksum for a size, worked out without Penstock.
   std::function<i64(i64 size)> checksum;
   Measure by_hand = {};
   std::vector<Peer> peers = {};
+  /// Whether it also runs at a tenth of the usual size, and at ten times it.
+  bool size_matters = true;
 };
 
 inline std::map<std::string, Workload>& workloads() {
