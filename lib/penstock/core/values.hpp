@@ -27,7 +27,7 @@ std::tuple<T> as_tuple(T value) {
 }
 template <class... Ts>
 std::tuple<Ts...> as_tuple(Values<Ts...> values) {
-  return std::move(values);
+  return static_cast<std::tuple<Ts...>&&>(values);
 }
 
 struct KeepLeft {

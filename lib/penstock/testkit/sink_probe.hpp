@@ -141,14 +141,10 @@ struct SinkProbe<T>::End : Stage<T, void> {
     return ready(next);
   }
 
-  void fail(const std::exception_ptr& error, auto& next) {
-    end(error);
-    next.recover();  // the probe has read it
-  }
-
   void end(const std::exception_ptr& cause) {
     const std::lock_guard lock{probe.shared_->mutex};
-    if (!std::exchange(probe.shared_->ended, true)) probe.shared_->error = cause;
+    probe.shared_->ended = true;
+    probe.shared_->error = cause;
     probe.shared_->waker = {};
   }
 };
@@ -158,7 +154,10 @@ template <Element T>
 Sink<T, SinkProbe<T>> sink_probe(Where where = Where::current()) {
   const Blueprint stage{
       detail::stage_part<true, true, detail::Fixed<typename SinkProbe<T>::End>>({"sink_probe", where})};
-  return stage.to(Blueprint{detail::ResultPart{}});
+  return stage.to(Blueprint{detail::ResultPart{}}, [](SinkProbe<T> probe, const Future<void>& ending) {
+    ending.on_ready([](const Future<void>& ended) { (void)ended.error(); });  // the probe has it, not the log
+    return probe;
+  });
 }
 
 /// Runs `source` into a probe, and drops the source's own materialized value.

@@ -55,8 +55,8 @@ class Outcome {
   bool subscribe(std::function<void()> callback);
   /// The error, which then counts as read.
   const std::exception_ptr& read_error();
-  /// Whether only one future is left to read the value.
-  [[nodiscard]] bool sole_reader() const { return readers.load(std::memory_order_acquire) == 1; }
+  /// Whether only one future is left to read the value, and no promise to make another.
+  [[nodiscard]] bool sole_reader() const { return promises == 0 && readers == 1; }
   /// True for the one caller that may move the value out.
   bool take_value() { return !taken_.exchange(true, std::memory_order_acq_rel); }
   [[nodiscard]] bool value_taken() const { return taken_.load(std::memory_order_acquire); }
