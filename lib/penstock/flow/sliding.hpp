@@ -1,0 +1,85 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace penstock::detail {
+
+template <class In>
+  requires Copyable<In>
+struct SlidingWindow : Stage<In, std::vector<In>> {
+  std::size_t size;
+  std::size_t step;
+  std::vector<In> window{};
+  std::size_t gap = 0;   // elements to pass over before the next window
+  bool has_new = false;  // whether an element of `window` has been in no earlier one
+
+  Ack push(In&& element, auto& next) {
+    if (gap > 0) {
+      --gap;
+      return Ack::more;
+    }
+    window.push_back(std::move(element));
+    has_new = window.size() < size;
+    if (has_new) return Ack::more;
+    std::vector<In> following;
+    following.reserve(size);
+    for (std::size_t i = step; i < size; ++i) following.push_back(window[i]);
+    gap = step > size ? step - size : 0;
+    return next.push(std::exchange(window, std::move(following)));
+  }
+  void complete(auto& next) {
+    if (has_new) next.push(std::move(window));
+  }
+};
+
+template <class In>
+  requires Copyable<In>
+struct Pairwise : Stage<In, std::pair<In, In>> {
+  std::optional<In> previous{};
+
+  Ack push(In&& element, auto& next) {
+    std::optional<In> before = std::exchange(previous, std::optional<In>{std::in_place, element});
+    return before ? next.push(std::pair<In, In>{std::move(*before), std::move(element)}) : Ack::more;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Emits a `std::vector` of `size` neighbours, starting at every `step`th element.
+///
+///     source::iota(1, 5) | flow::sliding(3, 2)   // [1 2 3] [3 4]
+///
+/// Emits          each full window; at the end a short one, if it has an element that was in no other
+/// Backpressures  when downstream does
+/// Completes      with the last window; a failure discards an unfinished one
+/// Cancels        when downstream does
+/// Holds          one window
+/// Pekko          sliding
+/// Rx             buffer
+inline auto sliding(Count size, Count step = 1, Where where = Where::current()) {
+  require(size.value > 0 && step.value > 0, "flow::sliding needs a size and a step above zero");
+  return make<detail::SlidingWindow>({"flow::sliding", where}, size.value, step.value);
+}
+
+/// Emits a `std::pair` of each two neighbours.
+///
+///     source::iota(1, 4) | flow::pairwise()   // (1,2) (2,3)
+///
+/// Emits          for each element but the first
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          a copy of the last element
+/// Rx             pairwise
+inline auto pairwise(Where where = Where::current()) {
+  return make<detail::Pairwise>({"flow::pairwise", where});
+}
+
+}  // namespace penstock::flow

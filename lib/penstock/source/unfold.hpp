@@ -1,0 +1,92 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+#include <penstock/flow/detail/optional.hpp>
+
+#include <optional>
+#include <utility>
+
+namespace penstock::detail {
+
+template <class F, class State>
+concept UnfoldsState = std::invocable<F&, State> && OptionalElement<ResultOf<F, State>> &&
+                       PassesAs<typename ResultOf<F, State>::value_type::first_type, State>;
+
+template <class State, class F>
+struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second_type> {
+  State state;
+  F f;
+
+  Ack ready(auto& next) {
+    if (!next.wants()) return Ack::pause;
+    auto step = std::invoke(f, std::move(state));
+    if (!step) return Ack::stop;
+    state = std::move(step->first);
+    return next.push(std::move(step->second));
+  }
+};
+
+template <class F, class T>
+concept GivesSuccessor = std::invocable<F&, T> && PassesAs<ResultOf<F, T>, T>;
+
+struct AlwaysGoesOn {
+  bool operator()(const auto& /*element*/) const { return true; }
+};
+
+template <class T, class P, class F>
+struct IterateValue : Stage<void, T> {
+  static constexpr AtShutdown at_shutdown =
+      std::same_as<P, AlwaysGoesOn> ? AtShutdown::complete : AtShutdown::cut_short;
+  T value;
+  P goes_on;
+  F successor;
+  bool begun = false;
+
+  Ack ready(auto& next) {
+    if (!next.wants()) return Ack::pause;
+    if (std::exchange(begun, true)) value = T(std::invoke(successor, std::move(value)));
+    return std::invoke(goes_on, std::as_const(value)) ? next.push(value) : Ack::stop;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::source {
+
+/// Calls `f(state)` for each element. It returns a `std::optional` of a `std::pair` of the next state
+/// and the element. A throw leaves no next state, so it fails the stream whatever supervision says.
+///
+///     source::unfold(1, [](int n) { return n < 9 ? std::optional{std::pair{n * 2, -n}} : std::nullopt; })
+///     // -1 -2 -4 -8
+///
+/// Emits          the next element, on demand
+/// Completes      when `f` returns nothing
+/// Holds          the state
+/// Pekko          Source.unfold
+/// Rx             generate
+template <std::movable State, detail::UnfoldsState<State> F>
+auto unfold(State state, F f, Where where = Where::current()) {
+  return make<detail::UnfoldState<State, F>>({"source::unfold", where}, std::move(state), std::move(f));
+}
+
+/// Emits `first`, `successor(first)` and so on, as a `for` loop counts: while `goes_on(element)`,
+/// or without end if that is left out. A throw fails the stream whatever supervision says.
+///
+///     source::iterate(1, [](int x) { return x < 30; }, [](int x) { return x * 3; })   // 1 3 9 27
+///
+/// Emits          the next element, which it computes on demand
+/// Completes      at the first element that fails the test
+/// Holds          the last element
+/// Pekko          Source.iterate
+template <std::copyable T, std::predicate<const T&> P, detail::GivesSuccessor<T> F>
+auto iterate(T first, P goes_on, F successor, Where where = Where::current()) {
+  return make<detail::IterateValue<T, P, F>>({"source::iterate", where}, std::move(first), std::move(goes_on),
+                                             std::move(successor));
+}
+
+template <std::copyable T, detail::GivesSuccessor<T> F>
+auto iterate(T first, F successor, Where where = Where::current()) {
+  return iterate(std::move(first), detail::AlwaysGoesOn{}, std::move(successor), where);
+}
+
+}  // namespace penstock::source
