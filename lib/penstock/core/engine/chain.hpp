@@ -4,6 +4,7 @@
 #include <penstock/core/engine/budget.hpp>
 #include <penstock/core/waker.hpp>
 
+#include <cstdint>
 #include <exception>
 #include <memory>
 
@@ -38,12 +39,16 @@ class Chain {
 
   /// Has the chain asked `ready()` again. Only for its own island; others use a `Waker`.
   virtual void wake() noexcept = 0;
+  /// The same, but before this returns if the island drives the chain and is not inside it already.
+  /// For a stage's `ready` and `push` only.
+  virtual void hurry() noexcept { wake(); }
   Waker waker(bool outside);
 
   Island* island = nullptr;
   Run* run = nullptr;
   Budget* budget = nullptr;
   std::exception_ptr cause;                        ///< of the latest `stop`; null if nothing went wrong
+  std::uint32_t depth = 0;  ///< how many `Inner`s it is inside
   bool ended = false;                              ///< set by the last link
   AtShutdown at_shutdown = AtShutdown::cut_short;  ///< overrides a source's own, if milder
 

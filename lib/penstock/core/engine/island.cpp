@@ -27,11 +27,28 @@ class Island::Driver final : public Chain {
     if (!std::exchange(queued, true)) island->enqueue(*this);
   }
 
+  void hurry() noexcept override {
+    constexpr unsigned deepest = 16;  // drivers inside one another, so that the stack stays bounded
+    if (polled || island->hurried_ == deepest) return wake();
+    ++island->hurried_;
+    poll();
+    --island->hurried_;
+    if (ended) wake();
+  }
+
+  void poll() noexcept {
+    polled = true;
+    if (!std::exchange(started, true)) head.start(*this);
+    if (!ended) head.ready();
+    polled = false;
+  }
+
   Seam<void> head;
   std::size_t index;
   Driver* next_woken = nullptr;
   bool queued = false;
   bool started = false;
+  bool polled = false;  // at this moment
 };
 
 Island::Island(std::shared_ptr<Run> run) : run_(std::move(run)) {}
@@ -114,8 +131,7 @@ void Island::enqueue(Driver& driver) {
 void Island::poll_next() {
   Driver& driver = *std::exchange(first_woken_, first_woken_->next_woken);
   driver.queued = false;
-  if (!std::exchange(driver.started, true)) driver.head.start(driver);
-  if (!driver.ended) driver.head.ready();
+  driver.poll();
   budget_.spend(1);
   if (!driver.ended || driver.queued) return;  // a queued driver goes when its turn comes
   driver.queued = true;                        // for good, as its stages may wake it while they go

@@ -59,6 +59,7 @@ class Island final : public Job, public std::enable_shared_from_this<Island> {
   std::vector<std::unique_ptr<Driver>> drivers_;
   Driver* first_woken_ = nullptr;
   Driver* last_woken_ = nullptr;
+  unsigned hurried_ = 0;
 
   BriefMutex mutex_;
   std::vector<std::shared_ptr<WakeCell>> inbox_;
