@@ -1,0 +1,40 @@
+#pragma once
+
+#include <penstock/core/generator.hpp>
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class F, class Out = typename ResultOf<F>::Output>
+struct CoroutineSource : Stage<void, Out> {
+  F f;  // the frame refers to its captures, so it is destroyed last
+  Resumer<Out> resumer{};
+
+  Ack ready(auto& next) {
+    return resumer.run(next, [this] { return std::invoke(f); }) ? next.fail(resumer.error()) : Ack::pause;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::source {
+
+/// Emits what the coroutine `f()` yields. Each run calls a copy of `f`, which outlives the coroutine, so
+/// a lambda may capture by value. It is resumed only on demand, and only in the stage's actor.
+///
+///     source::coroutine([]() -> Generator<int> {
+///       co_yield 1;
+///       co_await 1h;
+///       co_yield 2;
+///     })   // 1 2
+///
+/// Emits          at each `co_yield`
+/// Completes      when the coroutine returns, and fails when an exception leaves it
+/// Holds          the coroutine's frame, which a cancel destroys
+template <std::move_constructible F>
+  requires detail::Generates<F>
+auto coroutine(F f, Where where = Where::current()) {
+  return make<detail::CoroutineSource<F>>({"source::coroutine", where}, std::move(f));
+}
+
+}  // namespace penstock::source
