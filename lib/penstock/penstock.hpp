@@ -10,6 +10,7 @@
 #include <penstock/flow/boundary.hpp>
 #include <penstock/flow/buffer.hpp>
 #include <penstock/flow/collect.hpp>
+#include <penstock/flow/coroutine.hpp>
 #include <penstock/flow/distinct_until_changed.hpp>
 #include <penstock/flow/do_on_error.hpp>
 #include <penstock/flow/drop.hpp>
@@ -42,10 +43,13 @@
 #include <penstock/guard/stream_tasks.hpp>
 #include <penstock/guard/submitted_task.hpp>
 #include <penstock/runtime/runtime.hpp>
+#include <penstock/sink/as_range.hpp>
 #include <penstock/sink/first.hpp>
 #include <penstock/sink/fold.hpp>
 #include <penstock/sink/for_each.hpp>
+#include <penstock/sink/queue.hpp>
 #include <penstock/sink/to_vector.hpp>
+#include <penstock/source/coroutine.hpp>
 #include <penstock/source/cycle.hpp>
 #include <penstock/source/from.hpp>
 #include <penstock/source/iota.hpp>
