@@ -1,22 +1,46 @@
 #include <penstock/flow/collect.hpp>
+#include <penstock/flow/default_if_empty.hpp>
+#include <penstock/flow/distinct.hpp>
+#include <penstock/flow/do_finally.hpp>
+#include <penstock/flow/do_on_next.hpp>
 #include <penstock/flow/drop.hpp>
 #include <penstock/flow/filter_not.hpp>
+#include <penstock/flow/fold_while.hpp>
 #include <penstock/flow/grouped.hpp>
 #include <penstock/flow/identity.hpp>
 #include <penstock/flow/intersperse.hpp>
 #include <penstock/flow/limit.hpp>
+#include <penstock/flow/log.hpp>
+#include <penstock/flow/map_with_resource.hpp>
+#include <penstock/flow/materialize.hpp>
 #include <penstock/flow/recover.hpp>
 #include <penstock/flow/reduce.hpp>
 #include <penstock/flow/sliding.hpp>
 #include <penstock/flow/stateful_map.hpp>
+#include <penstock/flow/take_last.hpp>
 #include <penstock/flow/take_while.hpp>
+#include <penstock/flow/watch_termination.hpp>
+#include <penstock/flow/with_context.hpp>
 #include <penstock/flow/zip_with_index.hpp>
+#include <penstock/sink/cancelled.hpp>
+#include <penstock/sink/collection.hpp>
+#include <penstock/sink/element_at.hpp>
+#include <penstock/sink/exists.hpp>
+#include <penstock/sink/first_optional.hpp>
+#include <penstock/sink/on_complete.hpp>
+#include <penstock/sink/reduce.hpp>
+#include <penstock/sink/sum.hpp>
 #include <penstock/source/cycle.hpp>
+#include <penstock/source/from_iterator.hpp>
+#include <penstock/source/from_optional.hpp>
 #include <penstock/source/range.hpp>
 #include <penstock/source/unfold.hpp>
+#include <penstock/source/unfold_resource.hpp>
 
 #include <contract/contract.hpp>
 
+#include <array>
+#include <deque>
 #include <optional>
 #include <variant>
 
@@ -39,7 +63,23 @@ auto latest(const Token& token) {
 auto two_more(const Token& token) {
   return [token](const std::exception& /*error*/) { return items(2); };
 }
+auto new_item(const Token& token) {
+  return [token] { return Item{}; };
+}
+auto no_effect(const Token& token) {
+  return [token](const auto& /*argument*/) {};
+}
 
+SOURCE_CONTRACT(from_iterator, source::from_iterator([token] {
+                  return std::array<Item, 3>{Item{}, Item{}, Item{}};
+                }));
+SOURCE_CONTRACT(from_optional, source::from_optional(std::optional{Item{}}));
+SOURCE_CONTRACT(unfold_resource, source::unfold_resource(
+                                     new_item(token),
+                                     [token](Item& at) {
+                                       return at.value < 3 ? std::optional{Item{at.value++}} : std::nullopt;
+                                     },
+                                     no_effect(token)));
 SOURCE_CONTRACT(range, source::range(6, 0, -2));
 SOURCE_CONTRACT(repeat_value, source::repeat(CopyItem{}), .endless = true);
 SOURCE_CONTRACT(cycle, source::cycle(std::vector<CopyItem>(2)), .endless = true);
@@ -81,6 +121,44 @@ FLOW_CONTRACT(recover_with, flow::recover_with(two_more(token)), .recovers = tru
 FLOW_CONTRACT(recover_with_retries, flow::recover_with_retries(0, two_more(token)));
 FLOW_CONTRACT(on_error_complete, flow::on_error_complete(), .recovers = true);
 FLOW_CONTRACT(map_error, flow::map_error([token](const std::exception& e) { return Boom{e.what()}; }));
+FLOW_CONTRACT(map_with_resource,
+              flow::map_with_resource(
+                  new_item(token), [token](Item& /*resource*/, Item x) { return x; }, no_effect(token)));
+FLOW_CONTRACT(fold_while, flow::fold_while(Item{}, is_not_two(token), latest(token)));
+FLOW_CONTRACT(take_last, flow::take_last(2));
+FLOW_CONTRACT(skip_last, flow::skip_last(2));
+FLOW_CONTRACT(default_if_empty, flow::default_if_empty(Item{}));
+FLOW_CONTRACT(distinct, flow::distinct(3, half(token)));
+FLOW_CONTRACT(materialize, flow::materialize(), .recovers = true);
+FLOW_CONTRACT(dematerialize, flow::materialize() | flow::dematerialize());
+FLOW_CONTRACT(do_on_next, flow::do_on_next(no_effect(token)));
+FLOW_CONTRACT(do_on_first, flow::do_on_first(no_effect(token)));
+FLOW_CONTRACT(do_finally, flow::do_finally(no_effect(token)));
+FLOW_CONTRACT(do_on_cancel, flow::do_on_cancel(no_effect(token)));
+FLOW_CONTRACT(watch_termination, flow::watch_termination());
+COPYING_FLOW_CONTRACT(monitor, flow::monitor());
+FLOW_CONTRACT(log, flow::log("items", half(token)));
+FLOW_CONTRACT(with_context, flow::with_context(half(token)) | flow::filter_data(is_not_two(token)) |
+                                flow::map_data(half(token)));
+
+SINK_CONTRACT(cancelled, sink::cancelled());
+SINK_CONTRACT(never, sink::never(), .endless = true);
+SINK_CONTRACT(collection, sink::collection<std::deque<Item>>());
+SINK_CONTRACT(to_map, sink::to_map(half(token)));
+SINK_CONTRACT(take_last, sink::take_last(2));
+SINK_CONTRACT(exists, sink::exists(is_not_two(token)));
+SINK_CONTRACT(forall, sink::forall(is_not_two(token)));
+SINK_CONTRACT(none, sink::none(is_not_two(token)));
+SINK_CONTRACT(first_optional, sink::first_optional());
+SINK_CONTRACT(last_optional, sink::last_optional());
+SINK_CONTRACT(element_at, sink::element_at(2));
+SINK_CONTRACT(on_complete, sink::on_complete(no_effect(token)));
+SINK_CONTRACT(reduce, sink::reduce(latest(token)));
+SINK_CONTRACT(fold_while, sink::fold_while(Item{}, is_not_two(token), latest(token)));
+SINK_CONTRACT(min, sink::min());
+SINK_CONTRACT(max, sink::max());
+SINK_CONTRACT(sum, flow::map(half(token)) | sink::sum());
+SINK_CONTRACT(average, flow::map(half(token)) | sink::average());
 
 }  // namespace
 }  // namespace penstock::contract::simple_test

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class In, class T>
+  requires PassesAs<T, In>
+struct DefaultIfEmpty : Stage<In, In> {
+  T value;
+  bool empty = true;
+
+  Ack push(In&& element, auto& next) {
+    empty = false;
+    return next.push(std::move(element));
+  }
+  void complete(auto& next) {
+    if (empty) next.push(std::move(value));
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Passes every element, and emits `value` if there was none.
+///
+///     source::empty<int>() | flow::default_if_empty(7)   // 7
+///
+/// Emits          when upstream does, or when it completes without having emitted
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          the value
+/// Rx             defaultIfEmpty
+template <Element T>
+auto default_if_empty(T value, Where where = Where::current()) {
+  return make<detail::DefaultIfEmpty, T>({"flow::default_if_empty", where}, std::move(value));
+}
+
+}  // namespace penstock::flow

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <penstock/core/elements.hpp>
+
+#include <concepts>
+#include <functional>
+#include <optional>
+#include <utility>
+
+namespace penstock::detail {
+
+template <class Open>
+concept OpensResource = std::invocable<Open&> && std::move_constructible<ResultOf<Open>>;
+
+/// A stage's resource, which is closed exactly once for each time that it was opened.
+template <class Open, class Close>
+class HeldResource {
+ public:
+  using Resource = ResultOf<Open>;
+
+  HeldResource(Open open, Close close) : open_(std::move(open)), close_(std::move(close)) {}
+
+  [[nodiscard]] bool is_open() const { return resource_.has_value(); }
+
+  /// Opens it, unless it is open.
+  Resource& get() {
+    if (!resource_) resource_.emplace(std::invoke(open_));
+    return *resource_;
+  }
+
+  /// Only while it is open. It counts as closed even if this throws.
+  auto close() {
+    const Forget afterwards{resource_};
+    return std::invoke(close_, *resource_);
+  }
+
+  void close_if_open() {
+    if (is_open()) close();
+  }
+
+ private:
+  struct Forget {
+    std::optional<Resource>& resource;
+    ~Forget() { resource.reset(); }
+  };
+
+  Open open_;
+  Close close_;
+  std::optional<Resource> resource_;
+};
+
+}  // namespace penstock::detail

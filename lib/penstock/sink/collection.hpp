@@ -1,0 +1,90 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+#include <penstock/flow/take_last.hpp>
+#include <penstock/sink/to_vector.hpp>
+
+#include <functional>
+#include <map>
+
+namespace penstock::detail {
+
+template <class In, class Container>
+  requires PassesAs<In, typename Container::value_type> &&
+           requires(Container all, typename Container::value_type value) {
+             all.insert(all.end(), std::move(value));
+           }
+struct ToContainer : Stage<In, Container> {
+  Container all{};
+
+  Ack push(In&& element, auto& /*next*/) {
+    all.insert(all.end(), typename Container::value_type(std::move(element)));
+    return Ack::more;
+  }
+  void complete(auto& next) { next.push(std::move(all)); }
+};
+
+template <class In, class Key, class Value>
+  requires std::invocable<Key&, const In&> && std::invocable<Value&, In>
+struct ToMap : Stage<In, std::map<ResultOf<Key, const In&>, ResultOf<Value, In>>> {
+  Key key;
+  Value value;
+  std::map<ResultOf<Key, const In&>, ResultOf<Value, In>> all{};
+
+  Ack push(In&& element, auto& /*next*/) {
+    auto own_key = std::invoke(key, std::as_const(element));
+    if (!all.try_emplace(std::move(own_key), std::invoke(value, std::move(element))).second) {
+      throw Error{"sink::to_map got two elements with one key; to combine them use sink::fold"};
+    }
+    return Ack::more;
+  }
+  void complete(auto& next) { next.push(std::move(all)); }
+  void restart() { all.clear(); }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::sink {
+
+/// Gives a `Future` of a `Container` into which every element has been inserted, at the end.
+///
+///     source::from({3, 1, 3}) | sink::collection<std::set<int>>()   // [1 3]
+///
+/// Backpressures  never
+/// Cancels        never
+/// Holds          the container; bound the stream with `limit` if its length is not known
+/// Pekko          Sink.collection
+/// Rx             collect
+template <std::default_initializable Container>
+auto collection(Where where = Where::current()) {
+  return result_of(flow::make<detail::ToContainer, Container>({"sink::collection", where}));
+}
+
+/// Gives a `Future` of a `std::map` from `key(element)` to the element, or to `value(element)`. Where Rx
+/// overwrites, a second element with the same key throws, so that none is lost unnoticed.
+///
+///     source::iota(1, 3) | sink::to_map([](int x) { return -x; })   // [(-2,2) (-1,1)]
+///
+/// Backpressures  never
+/// Cancels        at a key that has come before
+/// Holds          the map; bound the stream with `limit` if its length is not known
+/// Rx             toMap
+template <std::move_constructible Key, std::move_constructible Value = std::identity>
+auto to_map(Key key, Value value = {}, Where where = Where::current()) {
+  return result_of(
+      flow::make<detail::ToMap, Key, Value>({"sink::to_map", where}, std::move(key), std::move(value)));
+}
+
+/// Gives a `Future` of a `std::vector` of the last `count` elements.
+///
+///     source::iota(1, 6) | sink::take_last(2)   // [4 5]
+///
+/// Backpressures  never
+/// Cancels        never
+/// Holds          `count` elements
+/// Pekko          Sink.takeLast
+inline auto take_last(Count count, Where where = Where::current()) {
+  return flow::take_last(count, where) | to_vector(where);
+}
+
+}  // namespace penstock::sink

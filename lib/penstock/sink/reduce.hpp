@@ -1,0 +1,88 @@
+#pragma once
+
+#include <penstock/flow/fold_while.hpp>
+#include <penstock/flow/reduce.hpp>
+
+#include <functional>
+
+namespace penstock::detail {
+
+/// Keeps the least element, or the greatest; of equals, the earlier.
+template <class Less, bool Greatest>
+struct KeepExtreme {
+  Less less;
+
+  template <Element T>
+    requires std::predicate<Less&, const T&, const T&>
+  T operator()(T&& best, T&& other) {
+    const T& left = Greatest ? best : other;
+    const T& right = Greatest ? other : best;
+    return std::forward<T>(std::invoke(less, left, right) ? other : best);
+  }
+};
+
+template <class F>
+auto reducing_sink(const Label& label, F f) {
+  return sink::result_of(flow::make<ReduceElements, F>(label, std::move(f)));
+}
+
+}  // namespace penstock::detail
+
+namespace penstock::sink {
+
+/// As `fold`, starting from the first element. The `Future` fails with `NoSuchElement` if there is none.
+///
+///     source::iota(1, 5) | sink::reduce(std::multiplies{})   // 24
+///
+/// Backpressures  while `f` runs
+/// Cancels        if `f` throws
+/// Holds          the value so far
+/// Pekko          Sink.reduce
+/// Rx             reduce
+template <std::move_constructible F>
+auto reduce(F f, Where where = Where::current()) {
+  return detail::reducing_sink({"sink::reduce", where}, std::move(f));
+}
+
+/// Gives a `Future` of what `flow::fold_while` emits.
+///
+///     source::iota(1, 100) | sink::fold_while(0, [](int sum) { return sum < 8; }, std::plus{})   // 10
+///
+/// Backpressures  while `f` runs
+/// Cancels        at the first new value for which `goes_on(value)` is false
+/// Holds          the value so far
+/// Pekko          Sink.foldWhile
+template <Element Value, std::predicate<const Value&> P, std::move_constructible F>
+auto fold_while(Value start, P goes_on, F f, Where where = Where::current()) {
+  return result_of(flow::make<detail::FoldWhile, Value, P, F>({"sink::fold_while", where}, std::move(start),
+                                                              std::move(goes_on), std::move(f)));
+}
+
+/// Gives a `Future` of the least element, the first of equals. It fails with `NoSuchElement` if there is
+/// none.
+///
+///     source::from({2, 1, 3}) | sink::min()   // 1
+///
+/// Backpressures  never
+/// Cancels        if `less` throws
+/// Holds          one element
+/// Rx             min
+template <std::move_constructible Less = std::less<>>
+auto min(Less less = {}, Where where = Where::current()) {
+  return detail::reducing_sink({"sink::min", where}, detail::KeepExtreme<Less, false>{std::move(less)});
+}
+
+/// As `min`, for the greatest element.
+///
+///     source::from({2, 3, 1}) | sink::max()   // 3
+///
+/// Backpressures  never
+/// Cancels        if `less` throws
+/// Holds          one element
+/// Rx             max
+template <std::move_constructible Less = std::less<>>
+auto max(Less less = {}, Where where = Where::current()) {
+  return detail::reducing_sink({"sink::max", where}, detail::KeepExtreme<Less, true>{std::move(less)});
+}
+
+}  // namespace penstock::sink
