@@ -3,6 +3,7 @@
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/inline.hpp>
 
 #include <functional>
 #include <optional>
@@ -15,6 +16,22 @@ namespace penstock {
 template <class F, class Value, class In>
 concept Accumulates = std::invocable<F&, Value, In> && std::convertible_to<ResultOf<F, Value, In>, Value>;
 
+/// For the `start` of a stage that gives its `Value` to a user's function.
+template <class Value>
+void require_copy_if_supervised(const Context& context) {
+  if (Copyable<Value> || !context.supervised()) return;
+  throw Error{context.name() + " cannot be supervised: its value cannot be copied, so a throw would lose it"};
+}
+
+/// Such a value for the function: moved, or under supervision copied.
+template <class Value>
+Value hand_over(Value& value, [[maybe_unused]] const Context& context) {
+  if constexpr (Copyable<Value>) {
+    if (context.supervised()) return value;
+  }
+  return std::move(value);
+}
+
 /// The running value of `fold`, `scan` and their kin. It is moved through the user's function, so a
 /// growing string or vector costs linear time. Under supervision it is copied instead, so that a
 /// throw loses only the element.
@@ -24,17 +41,12 @@ class Accumulator {
   Accumulator(Value start, F f) : value(std::move(start)), f_(std::move(f)) {}
 
   void start(const Context& context) {
-    if (!context.supervised()) return;
-    if constexpr (Copyable<Value>) {
-      start_.emplace(value);
-    } else {
-      throw Error{context.name() +
-                  " cannot be supervised: its value cannot be copied, so a throw would lose it"};
-    }
+    require_copy_if_supervised<Value>(context);
+    if (context.supervised()) start_.emplace(hand_over(value, context));
   }
 
   template <class In>
-  void add(In&& element) {
+  PENSTOCK_INLINE void add(In&& element) {
     static_assert(!Narrows<ResultOf<F, Value, In>, Value>,
                   "the start value is narrower than what the function returns; for doubles start from 0.0, "
                   "for 64-bit sums from std::int64_t{0}");

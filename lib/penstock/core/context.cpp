@@ -16,22 +16,28 @@ bool Context::reached(TimePoint deadline) {
   const TimePoint time = clock.now();
   if (time >= deadline) return true;
   // An earlier alarm will do, so a deadline that moves with each element costs no more than a look.
-  if (alarm_ && alarm_->when > time && alarm_->when <= deadline) return false;
-  if (!alarm_) alarm_ = std::make_unique<Alarm>();
-  const Alarm old = std::exchange(*alarm_, clock.set(deadline, waker()));
-  if (old.when > time) clock.cancel(old);
+  Alarm& alarm = extras().alarm;
+  if (alarm.serial != 0 && alarm.when > time && alarm.when <= deadline) return false;
+  const Alarm old = std::exchange(alarm, clock.set(deadline, waker()));
+  if (old.serial != 0 && old.when > time) clock.cancel(old);
   return false;
 }
 
-void Context::drop_alarm() noexcept {
-  engine().clock().cancel(*alarm_);
-  alarm_.reset();
+void Context::cancel_alarm() noexcept {
+  if (extras_->alarm.serial != 0) engine().clock().cancel(std::exchange(extras_->alarm, {}));
 }
+
+Context::Extras& Context::extras() {
+  if (!extras_) extras_.reset(new Extras);
+  return *extras_;
+}
+
+void Context::DeleteExtras::operator()(Extras* extras) const noexcept { delete extras; }
 
 Directive Context::supervise(const std::exception_ptr& error) const {
   if (!supervised()) return Directive::stop;
   try {
-    return attributes_->decider(error);
+    return extras_->attributes->decider(error);
   } catch (...) {
     log_message("the decider of " + name() + " threw: " + describe(std::current_exception()));
     return Directive::stop;
@@ -39,29 +45,16 @@ Directive Context::supervise(const std::exception_ptr& error) const {
 }
 
 std::string Context::name() const {
-  if (!attributes_ || attributes_->name.empty()) return describe(label_);
-  const std::string kind = std::string{label_.kind} + " \"" + attributes_->name + '"';
+  const auto own = attributes();
+  if (!own || own->name.empty()) return describe(label_);
+  const std::string kind = std::string{label_.kind} + " \"" + own->name + '"';
   return describe(Label{kind.c_str(), label_.where});
-}
-
-void Context::blame(std::exception_ptr error) noexcept {
-  error_ = std::move(error);
-  if (error_) chain_->run->note_failure(error_, name());
 }
 
 bool Context::told_to_stop(AtShutdown policy) const noexcept {
   policy = std::max(policy, chain_->at_shutdown);
   if (policy == AtShutdown::cut_short) chain_->run->mark_cut_short();
   return policy != AtShutdown::carry_on;
-}
-
-void Context::report_throw_from_end() const noexcept {
-  log_message(name() + " threw while it was being stopped: " + describe(std::current_exception()));
-}
-
-void Context::throw_too_many_pushes(std::size_t limit) {
-  throw BufferOverflow{"a stage pushed more than " + std::to_string(limit) +
-                       " elements without demand (keep them, and push them from ready())"};
 }
 
 std::uint64_t current_actor() {

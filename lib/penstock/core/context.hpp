@@ -48,7 +48,9 @@ class Context {
   /// What the supervision around the stage says about `error`. An exception that leaves `push` is
   /// put to it anyway; ask for those raised elsewhere.
   [[nodiscard]] Directive supervise(const std::exception_ptr& error) const;
-  [[nodiscard]] bool supervised() const { return attributes_ && attributes_->decider; }
+  [[nodiscard]] bool supervised() const {
+    return extras_ && extras_->attributes && extras_->attributes->decider;
+  }
 
   /// Whether shutdown has begun, and a source with this policy must stop now. The adapter asks for
   /// a source's own `at_shutdown`; one that carries on can ask between its rounds.
@@ -63,41 +65,46 @@ class Context {
   [[nodiscard]] std::string name() const;
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
-  [[nodiscard]] const std::shared_ptr<const Attributes>& attributes() const { return attributes_; }
+  [[nodiscard]] std::shared_ptr<const Attributes> attributes() const {
+    return extras_ ? extras_->attributes : nullptr;
+  }
 
  protected:
-  enum class Phase : unsigned char {
-    open,      // takes elements
-    closing,   // upstream has gone, and the stage still holds output
-    flushing,  // the stage has gone, and elements that it pushed early still wait
-    ended,
+  /// Elements that a stage pushed without demand.
+  struct Spill {
+    virtual ~Spill() = default;
+    [[nodiscard]] virtual bool empty() const = 0;
+    virtual Ack push_one() noexcept = 0;
   };
 
-  Context(const Label& label, std::shared_ptr<const Attributes> attributes)
-      : label_(label), attributes_(std::move(attributes)) {}
+  /// What most stages never need.
+  struct Extras {
+    std::shared_ptr<const Attributes> attributes;
+    std::exception_ptr error;  // what downstream will be told
+    Alarm alarm;
+    std::unique_ptr<Spill> spill;
+  };
+
+  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes) : label_(label) {
+    if (attributes) extras().attributes = attributes;
+  }
   Context(Context&&) noexcept = default;
   ~Context() = default;
 
-  /// Makes `error` this stage's own failure.
-  void blame(std::exception_ptr error) noexcept;
-  void cancel_alarm() noexcept {
-    if (alarm_) drop_alarm();
-  }
-  void report_throw_from_end() const noexcept;
-  [[noreturn]] static void throw_too_many_pushes(std::size_t limit);
+  Extras& extras();
+  void cancel_alarm() noexcept;
+
+  struct DeleteExtras {
+    void operator()(Extras* extras) const noexcept;  // out of line, as every link has this call
+  };
 
   detail::Chain* chain_ = nullptr;
-  std::exception_ptr error_;  // what downstream will be told
-  Phase phase_ = Phase::open;
-  Ack demand_ = Ack::pause;  // downstream's last answer, kept for a stage that holds output
+  std::unique_ptr<Extras, DeleteExtras> extras_;
 
  private:
-  void drop_alarm() noexcept;
   [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
 
   Label label_;
-  std::shared_ptr<const Attributes> attributes_;
-  std::unique_ptr<Alarm> alarm_;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

@@ -63,6 +63,11 @@ class Cursor {
     }
     void operator++() { ++it; }
     bool operator==(const End& end) const { return it == end; }
+    friend auto operator-(const End& end, const Reader& from)
+      requires std::sized_sentinel_for<End, Iterator>
+    {
+      return end - from.it;
+    }
   };
 
   struct Place {

@@ -7,10 +7,13 @@
 
 namespace penstock {
 
-Materializer::Materializer(Engine& engine) : run_(*detail::Run::begin(engine)) {}
+Materializer::Materializer(Engine& engine) : own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
 
 Materializer::Materializer(const Context& context)
-    : attributes(context.attributes()), run_(*context.chain().run), home_(context.chain().island) {}
+    : attributes(context.attributes()),
+      depth(context.chain().depth),
+      run_(*context.chain().run),
+      home_(context.chain().island) {}
 
 void Materializer::cut(detail::Seam<void> reader) {
   if (reader_wanted != nullptr) {
@@ -36,25 +39,24 @@ void Materializer::join(Place a, Place b) {
 }
 
 void Materializer::launch_chains() {
-  std::vector<std::shared_ptr<detail::Island>> islands(places_);
+  std::vector<detail::Island*> islands(places_);
   for (auto& [head, where] : chains_) {
     const Place root = root_of(where);
     if (root == 0 && home_ != nullptr) {
       home_->drive(std::move(head));
       continue;
     }
-    if (!islands[root]) islands[root] = std::make_shared<detail::Island>(run_.shared_from_this());
+    if (islands[root] == nullptr) islands[root] = &detail::Island::make(run_);
     islands[root]->drive(std::move(head));
   }
   chains_.clear();
   last_boundary.reset();
-  for (const auto& island : islands) {
-    if (island) run_.add(*island);
+  for (detail::Island* island : islands) {
+    if (island != nullptr) run_.add(*island);
   }
 }
 
 void Materializer::end_own_run() noexcept {
-  const auto keep = run_.shared_from_this();
   chains_.clear();
   last_boundary.reset();
   attributes.reset();

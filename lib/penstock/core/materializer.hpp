@@ -77,6 +77,7 @@ class Materializer {
   void launch_chains();
   void end_own_run() noexcept;
 
+  std::shared_ptr<detail::Run> own_run_;
   detail::Run& run_;
   detail::Island* home_ = nullptr;
   std::vector<Placed> chains_;

@@ -9,7 +9,7 @@ template <class In, class P>
 struct Filter : Stage<In, In> {
   P keeps;
 
-  Ack push(In&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     return std::invoke(keeps, std::as_const(element)) ? next.push(std::move(element)) : Ack::more;
   }
 };

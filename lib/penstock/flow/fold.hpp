@@ -12,7 +12,7 @@ struct Fold : Stage<In, Value> {
 
   Fold(Value start, F f) : sum(std::move(start), std::move(f)) {}
   void start(Context& context) { sum.start(context); }
-  Ack push(In&& element, auto& /*next*/) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& /*next*/) {
     sum.add(std::move(element));
     return Ack::more;
   }

@@ -11,7 +11,7 @@ struct Map : Stage<In, ResultOf<F, In>> {
                 "flow::map needs a function that returns an element; for an effect use sink::for_each");
   F f;
 
-  Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }
 };
 
 }  // namespace penstock::detail

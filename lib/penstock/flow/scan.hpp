@@ -17,7 +17,7 @@ struct Scan : Stage<In, Value> {
   Ack ready(auto& next) {
     return next.wants() && std::exchange(owes_start, false) ? next.push(sum.value) : next.ready();
   }
-  Ack push(In&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     sum.add(std::move(element));
     return next.push(sum.value);
   }

@@ -9,7 +9,7 @@ template <class In, class F>
 struct ForEach : Stage<In, void> {
   F f;
 
-  Ack push(In&& element, auto& /*next*/) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& /*next*/) {
     std::invoke(f, std::move(element));
     return Ack::more;
   }

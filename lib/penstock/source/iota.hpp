@@ -14,6 +14,9 @@ struct Iota : Stage<void, T> {
     T operator*() const { return value; }
     void operator++() { ++value; }
     bool operator==(T other) const { return value == other; }
+    friend std::size_t operator-(T end, Counter from) {
+      return static_cast<std::size_t>(end) - static_cast<std::size_t>(from.value);
+    }
   };
   Counter at;
   T last;

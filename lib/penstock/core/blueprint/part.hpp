@@ -36,7 +36,7 @@ struct Gives {
 
 template <class From, class To>
 struct Convert : Stage<From, To> {
-  Ack push(From&& element, auto& next) { return next.push(std::move(element)); }
+  PENSTOCK_INLINE Ack push(From&& element, auto& next) { return next.push(std::move(element)); }
 };
 
 /// Puts `link`, which takes `To`, behind whatever it needs to take `From`.

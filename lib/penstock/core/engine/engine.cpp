@@ -48,16 +48,15 @@ void Engine::attach(const std::shared_ptr<detail::Service>& service) {
   if (too_late) service->abort();
 }
 
-bool Engine::add(std::shared_ptr<detail::Run> run, Runs::iterator& place) {
+bool Engine::add(detail::Run& run) {
   const std::lock_guard lock{mutex_};
-  place = runs_.insert(runs_.end(), std::move(run));
+  runs_.add(run);
   return !refusing_;
 }
 
-void Engine::remove(Runs::iterator place) {
-  Runs removed;  // destroyed outside the lock
+void Engine::remove(detail::Run& run) {
   const std::lock_guard lock{mutex_};
-  removed.splice(removed.end(), runs_, place);
+  runs_.remove(run);
   if (runs_.empty()) no_runs_.notify_all();
 }
 
@@ -100,7 +99,9 @@ std::size_t Engine::abort_all(const char* reason) {
 Engine::Runs Engine::refuse_more_runs() {
   const std::lock_guard lock{mutex_};
   refusing_ = true;
-  return runs_;
+  Runs all;
+  runs_.for_each([&](detail::Run& run) { all.push_back(run.shared_from_this()); });
+  return all;
 }
 
 std::vector<std::shared_ptr<detail::Service>> Engine::services() {

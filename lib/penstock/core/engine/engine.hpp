@@ -2,9 +2,9 @@
 
 #include <penstock/core/clock.hpp>
 #include <penstock/core/engine/executor.hpp>
+#include <penstock/core/engine/intrusive_list.hpp>
 
 #include <condition_variable>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -56,11 +56,11 @@ class Engine {
 
  private:
   friend class detail::Run;
-  using Runs = std::list<std::shared_ptr<detail::Run>>;
+  using Runs = std::vector<std::shared_ptr<detail::Run>>;
 
   /// Returns false if the engine has been shut down.
-  bool add(std::shared_ptr<detail::Run> run, Runs::iterator& place);
-  void remove(Runs::iterator place);
+  bool add(detail::Run& run);
+  void remove(detail::Run& run);
 
   bool wait_until(TimePoint deadline);
   bool wait_for_runs(TimePoint deadline);
@@ -70,7 +70,7 @@ class Engine {
 
   std::mutex mutex_;
   std::condition_variable no_runs_;
-  Runs runs_;
+  detail::IntrusiveList<detail::Run> runs_;  // each is kept alive by those that hold its leases
   std::vector<std::weak_ptr<detail::Service>> services_;
   bool refusing_ = false;
   bool aborted_ = false;

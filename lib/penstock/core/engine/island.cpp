@@ -10,14 +10,14 @@ thread_local Island* running = nullptr;
 }
 
 Waker Chain::waker(bool outside) {
-  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{island->shared_from_this(), this});
+  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{island->self(), this});
   return {cell_, outside};
 }
 
 /// A chain that its island asks directly.
-class Island::Driver final : public Chain {
+class Island::Driver final : public Listed<Driver>, public Chain {
  public:
-  Driver(Island& home, Seam<void> first) : head(std::move(first)), index(home.drivers_.size()) {
+  Driver(Island& home, Seam<void> first) : head(std::move(first)) {
     island = &home;
     run = home.run_.get();
     budget = &home.budget_;
@@ -44,7 +44,6 @@ class Island::Driver final : public Chain {
   }
 
   Seam<void> head;
-  std::size_t index;
   Driver* next_woken = nullptr;
   bool queued = false;
   bool started = false;
@@ -55,17 +54,22 @@ Island::Island(std::shared_ptr<Run> run) : run_(std::move(run)) {}
 
 Island::~Island() = default;
 
+Island& Island::make(Run& run) {
+  auto island = std::make_shared<Island>(run.shared_from_this());
+  island->self_ = island;
+  return *island;
+}
+
 Island* Island::current() { return running; }
 
 void Island::drive(Seam<void> head) {
-  drivers_.push_back(std::make_unique<Driver>(*this, std::move(head)));
-  drivers_.back()->wake();
+  drivers_.add(*new Driver{*this, std::move(head)});
+  drivers_.front().wake();
 }
 
 void Island::begin(bool killed) {
   run_->lease();
   run_->stir();
-  self_ = shared_from_this();
   killed_ = killed;
   if (killed) budget_.interrupt();
   actor_ = &run_->engine().executor().spawn(*this);
@@ -133,13 +137,14 @@ void Island::poll_next() {
   driver.queued = false;
   driver.poll();
   budget_.spend(1);
-  if (!driver.ended || driver.queued) return;  // a queued driver goes when its turn comes
-  driver.queued = true;                        // for good, as its stages may wake it while they go
+  if (driver.ended && !driver.queued) drop(driver);  // a queued one goes when its turn comes
+}
+
+void Island::drop(Driver& driver) {
+  driver.queued = true;  // for good, as its stages may wake it while they go
   driver.head = {};
-  const std::size_t index = driver.index;
-  std::swap(drivers_[index], drivers_.back());
-  drivers_[index]->index = index;
-  drivers_.pop_back();
+  drivers_.remove(driver);
+  delete &driver;
 }
 
 // Returns false if the island has been killed.
@@ -152,7 +157,7 @@ bool Island::read_news() {
   }
   inbox_.clear();
   if (std::exchange(wake_all_, false)) {
-    for (const auto& driver : drivers_) driver->wake();
+    drivers_.for_each([](Driver& driver) { driver.wake(); });
   }
   return !killed_;
 }
@@ -178,12 +183,12 @@ void Island::end() {
   }
   if (!drivers_.empty()) {
     const std::exception_ptr cause = run_->cause();
-    for (const auto& driver : drivers_) {
-      driver->queued = true;
-      if (!driver->ended) driver->cause = cause;
-    }
-    for (const auto& driver : drivers_) driver->head = {};
-    drivers_.clear();
+    drivers_.for_each([&](Driver& driver) {
+      driver.queued = true;
+      if (!driver.ended) driver.cause = cause;
+    });
+    drivers_.for_each([](Driver& driver) { driver.head = {}; });
+    while (!drivers_.empty()) drop(drivers_.front());
   }
   const auto self = std::move(self_);
   run_->remove(*this);

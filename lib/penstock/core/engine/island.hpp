@@ -13,12 +13,16 @@
 namespace penstock::detail {
 
 /// All that lies between boundaries: some chains, driven in slices by one actor.
-class Island final : public Job, public std::enable_shared_from_this<Island> {
+class Island final : public Job, public Listed<Island> {
  public:
   explicit Island(std::shared_ptr<Run> run);
   Island(const Island&) = delete;
   Island& operator=(const Island&) = delete;
   ~Island();
+
+  /// A new island. It keeps itself alive until it has begun and ended.
+  static Island& make(Run& run);
+  [[nodiscard]] const std::shared_ptr<Island>& self() const { return self_; }
 
   /// The island whose slice this thread is running, or null.
   static Island* current();
@@ -37,10 +41,6 @@ class Island final : public Job, public std::enable_shared_from_this<Island> {
 
   Turn run_slice() noexcept override;
 
-  // The run's list of its islands, under the run's lock.
-  Island* previous_in_run = nullptr;
-  Island* next_in_run = nullptr;
-
  private:
   class Driver;
 
@@ -49,20 +49,21 @@ class Island final : public Job, public std::enable_shared_from_this<Island> {
   void poll_next();
   bool read_news();
   bool park();
+  void drop(Driver& driver);
   void end();
   void alert();
 
   std::shared_ptr<Run> run_;
-  std::shared_ptr<Island> self_;  // from `begin` to `end`
+  std::shared_ptr<Island> self_;
   Actor* actor_ = nullptr;
   Budget budget_;
-  std::vector<std::unique_ptr<Driver>> drivers_;
+  IntrusiveList<Driver> drivers_;  // owned
   Driver* first_woken_ = nullptr;
   Driver* last_woken_ = nullptr;
   unsigned hurried_ = 0;
 
+  std::vector<std::shared_ptr<WakeCell>> inbox_;  // this and what follows are under the lock
   BriefMutex mutex_;
-  std::vector<std::shared_ptr<WakeCell>> inbox_;
   bool scheduled_ = true;  // stays true once it has ended, so that nothing schedules it again
   bool wake_all_ = false;
   bool killed_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/engine/link_base.hpp>
 #include <penstock/core/engine/outlet.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/stage.hpp>
@@ -16,7 +17,7 @@ namespace penstock::detail {
 /// hooks into the protocol: `start`, `ready`, `push` and `close`, none of which throws.
 /// A link may be moved until it has started.
 template <class S, class Next>
-class Link final : public Context {
+class Link final : public LinkBase {
   using In = typename S::Input;
   using Out = typename S::Output;
   using Has = Hooks<S>;
@@ -25,7 +26,6 @@ class Link final : public Context {
   friend Outlet;
 
   static constexpr bool is_source = std::is_void_v<In>;
-  static constexpr std::size_t spill_limit = 1024;
   // A stage that never hears of its end may pass a `stop` on and be done: a seam is then a tail call.
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
@@ -34,10 +34,10 @@ class Link final : public Context {
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
  public:
-  Link(const Label& label, std::shared_ptr<const Attributes> attributes, S&& stage, Next&& next)
-      : Context(label, std::move(attributes)), stage_(std::move(stage)), next_(std::move(next)) {}
+  Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
+      : LinkBase(label, attributes, Has::holding), stage_(std::move(stage)), next_(std::move(next)) {}
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
-      : Context(std::move(static_cast<Context&>(other))),
+      : LinkBase(std::move(static_cast<LinkBase&>(other))),
         stage_(std::move(other.stage_)),
         next_(std::move(other.next_)) {}
   ~Link() {
@@ -62,11 +62,7 @@ class Link final : public Context {
 
   Ack ready() noexcept {
     Ack demand = next_.ready();
-    if (phase_ == Phase::ended) return Ack::stop;
-    if (spilled_) demand = flush(demand);
-    if (demand == Ack::stop) return cancelled();
-    if (spilled_) return phase_ == Phase::open ? Ack::pause : Ack::stop;
-    if (phase_ == Phase::flushing) return finish();
+    if (!undisturbed(demand) && !catch_up(demand)) return demand;
     if constexpr (is_source) {
       if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {
         return close_with(demand, nullptr);
@@ -75,12 +71,12 @@ class Link final : public Context {
     if constexpr (Has::ready) {
       return poll(demand);
     } else {
-      return settle(demand, demand, false);
+      return conclude(demand, demand, false, false);
     }
   }
 
   template <class T>
-  Ack push(T&& element) noexcept {
+  PENSTOCK_INLINE Ack push(T&& element) noexcept {
     Outlet next{*this, Has::holding ? demand_ : Ack::more};
     Ack answer = Ack::stop;
     try {
@@ -88,7 +84,7 @@ class Link final : public Context {
                     "a stage's hook must be `Ack push(In element, auto& next)`");
       answer = stage_.push(std::forward<T>(element), next);
     } catch (...) {
-      return threw_on_element(next.demand_, next.finished_);
+      return threw_on_element(next.demand_, next.finished_, Has::ready);
     }
     if (!next.unusual_) [[likely]] {
       if constexpr (is_plain) {
@@ -103,23 +99,47 @@ class Link final : public Context {
   void close(const std::exception_ptr& error) noexcept {
     if (phase_ != Phase::open) return;
     if constexpr (Has::complete || Has::fail || Has::holding) {
-      Ack demand = next_.ready();
-      if (spilled_) demand = flush(demand);
-      close_with(demand, error);
+      close_with(next_.ready(), error);
     } else {
-      error_ = error;
-      finish();
+      pass_ending_on(error);
     }
   }
 
  private:
-  [[nodiscard]] bool holding() const {
+  /// Made only where a stage does push without demand, so no other pays for a second call downstream.
+  struct Spilled final : Spill {
+    explicit Spilled(Next& downstream) : next(downstream) {}
+    [[nodiscard]] bool empty() const override { return elements.empty(); }
+    Ack push_one() noexcept override { return next.push(elements.pop()); }
+
+    Next& next;
+    Fifo<Output> elements;
+  };
+
+  [[nodiscard]] bool holding() const override {
     if constexpr (Has::holding) {
       return stage_.holding();
     } else {
       return false;
     }
   }
+
+  void restart_stage() override {
+    if constexpr (Has::restart) stage_.restart();
+  }
+
+  void end_stage([[maybe_unused]] const std::exception_ptr& cause) noexcept override {
+    if constexpr (Has::end) {
+      try {
+        stage_.end(cause);
+      } catch (...) {
+        threw_at_end();
+      }
+    }
+    stage_.~S();
+  }
+
+  void close_next(const std::exception_ptr& error) noexcept override { next_.close(error); }
 
   // Only a stage that can hold output may ask for more than downstream does.
   Ack pass_on(Ack answer, Ack demand) {
@@ -129,6 +149,11 @@ class Link final : public Context {
     } else {
       return std::max(answer, demand);
     }
+  }
+
+  Ack conclude(Ack answer, Ack demand, bool unusual, bool finished) noexcept {
+    const bool usual = !unusual && phase_ == Phase::open && answer != Ack::stop && demand != Ack::stop;
+    return usual ? pass_on(answer, demand) : settle(answer, demand, finished);
   }
 
   Ack poll(Ack demand) noexcept {
@@ -143,15 +168,13 @@ class Link final : public Context {
       demand = next.demand_;
       const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
       if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
-        return settle(answer, demand, next.finished_);
+        return conclude(answer, demand, next.unusual_, next.finished_);
       }
     }
   }
 
   Ack close_with(Ack demand, const std::exception_ptr& error) noexcept {
-    if (demand == Ack::stop) return cancelled();
-    phase_ = Phase::closing;
-    error_ = error;
+    if (!begin_closing(demand, error)) return Ack::stop;
     Outlet next{*this, demand};
     try {
       if constexpr (Has::complete) {
@@ -168,88 +191,19 @@ class Link final : public Context {
     return Ack::stop;
   }
 
-  // Acts on what a hook has answered and done, and returns what upstream is told.
-  [[gnu::noinline]] Ack settle(Ack answer, Ack demand, bool finished) noexcept {
-    if (finished) return finish();
-    if (demand == Ack::stop) return cancelled();
-    if (answer == Ack::stop || (phase_ == Phase::closing && !holding())) return finish();
-    answer = pass_on(answer, demand);
-    if (phase_ == Phase::closing) return Ack::stop;
-    return spilled_ ? Ack::pause : answer;
-  }
-
-  [[gnu::noinline, gnu::cold]] Ack threw() noexcept {
-    blame(std::current_exception());
-    return finish();
-  }
-
-  [[gnu::noinline, gnu::cold]] Ack threw_on_element(Ack demand, bool finished) noexcept {
-    const Directive directive = supervise(std::current_exception());
-    if (directive == Directive::stop) return threw();
-    try {
-      if constexpr (Has::restart) {
-        if (directive == Directive::restart) stage_.restart();
-      }
-    } catch (...) {
-      return threw();
-    }
-    if constexpr (Has::ready) {
-      wake();  // only the stage knows whether it can take another
-      return settle(Ack::pause, demand, finished);
-    } else {
-      return settle(demand, demand, finished);
-    }
-  }
-
-  // The stage has ended: downstream is told once it has had every element.
-  [[gnu::noinline]] Ack finish() noexcept {
-    if (phase_ < Phase::flushing) release(chain_->cause = error_);
-    if (spilled_) return Ack::stop;
-    phase_ = Phase::ended;
-    next_.close(error_);
-    chain_->cause = error_;  // for upstream, whatever downstream has made of it
-    return Ack::stop;
-  }
-
-  [[gnu::noinline]] Ack cancelled() noexcept {
-    if (phase_ < Phase::flushing) release(chain_->cause);
-    phase_ = Phase::ended;
-    spilled_.reset();
-    return Ack::stop;
-  }
-
-  void release([[maybe_unused]] const std::exception_ptr& cause) noexcept {
-    phase_ = Phase::flushing;
-    if constexpr (Has::end) {
-      try {
-        stage_.end(cause);
-      } catch (...) {
-        report_throw_from_end();
-      }
-    }
-    stage_.~S();
-    cancel_alarm();
-  }
-
-  [[gnu::noinline]] void spill(Output element) {
-    if (!spilled_) spilled_ = std::make_unique<Fifo<Output>>();
-    if (spilled_->size() == spill_limit) throw_too_many_pushes(spill_limit);
-    spilled_->push(std::move(element));
-  }
-
-  [[gnu::noinline, gnu::cold]] Ack flush(Ack demand) noexcept {
-    if constexpr (!std::is_void_v<Out>) {
-      while (demand == Ack::more && !spilled_->empty()) demand = next_.push(spilled_->pop());
-    }
-    if (spilled_->empty()) spilled_.reset();
-    return demand;
+  [[gnu::noinline, gnu::cold]] void spill(Output element) {
+    std::unique_ptr<Spill>& spill = extras().spill;
+    if (!spill) spill.reset(new Spilled{next_});
+    Fifo<Output>& elements = static_cast<Spilled&>(*spill).elements;
+    if (elements.size() == spill_limit) throw_too_many_pushes();
+    elements.push(std::move(element));
+    spilled_ = true;
   }
 
   union {
     S stage_;  // alive until the phase is `flushing`
   };
   Next next_;
-  std::unique_ptr<Fifo<Output>> spilled_;  // pushed without demand
 };
 
 }  // namespace penstock::detail

@@ -37,6 +37,7 @@ void Outcome::publish() noexcept {
   auto callbacks = std::move(callbacks_);
   lock.unlock();
   room.published.notify_all();
+  callbacks.reverse();
   for (auto& callback : callbacks) {
     try {
       std::exchange(callback, nullptr)();
@@ -72,7 +73,7 @@ bool Outcome::subscribe(std::function<void()> callback) {
   if (ready()) return false;
   const std::lock_guard lock{room_of(this).mutex};
   if ((state_.fetch_or(is_watched, std::memory_order_acq_rel) & is_ready) != 0) return false;
-  callbacks_.push_back(std::move(callback));
+  callbacks_.push_front(std::move(callback));
   return true;
 }
 

@@ -4,13 +4,13 @@
 
 #include <atomic>
 #include <exception>
+#include <forward_list>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace penstock::detail {
 
@@ -74,7 +74,7 @@ class Outcome {
   std::atomic<unsigned char> state_{0};
   std::atomic<bool> claimed_{false};
   std::atomic<bool> taken_{false};
-  std::vector<std::function<void()>> callbacks_;
+  std::forward_list<std::function<void()>> callbacks_;  // newest first
 };
 
 template <class T>

@@ -3,7 +3,9 @@
 #include <penstock/core/ack.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
+#include <penstock/core/inline.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <exception>
 #include <iterator>
@@ -25,9 +27,15 @@ class Outlet {
   [[nodiscard]] bool wants() const { return demand_ == Ack::more; }
   [[nodiscard]] Context& context() const { return link_; }
 
+  /// Asks downstream anew, which lets it act at once on what it was given by another way, as by a `Feed`.
+  Ack ask_again() {
+    if (demand_ != Ack::stop && !link_.spilled_) demand_ = link_.next_.ready();
+    return demand_;
+  }
+
   /// Emits one element. Without demand it waits in a small buffer, ahead of the stage's ending.
   template <class U = Out>
-  Ack push(U&& element) {
+  PENSTOCK_INLINE Ack push(U&& element) {
     if constexpr (!std::is_same_v<U, Out>) {
       static_assert(std::is_convertible_v<U, Out>, "a stage pushes an element that is not its output type");
       Out converted = std::forward<U>(element);
@@ -57,14 +65,18 @@ class Outlet {
     Ack answer = Ack::more;
     bool goes_on = true;
     do {
-      const std::uint32_t stride = budget.stride();
-      std::uint32_t left = stride;
+      // Where the distance is known, one counter serves for both the stride and the end.
+      constexpr bool sized = requires { end - at; };
+      std::size_t steps = budget.stride();
+      if constexpr (sized) steps = std::min(steps, static_cast<std::size_t>(end - at));
+      std::size_t left = steps;
       do {
         answer = downstream.push(Out(*at));
         ++at;
-        goes_on = answer == Ack::more && at != end;
-      } while (goes_on && --left != 0 && !budget.interrupted());
-      budget.spend(stride - left + 1);
+      } while (__builtin_expect(--left != 0, 1) && __builtin_expect(answer == Ack::more, 1) &&
+               (sized || __builtin_expect(at != end, 1)) && __builtin_expect(!budget.interrupted(), 1));
+      budget.spend(static_cast<std::uint32_t>(steps - left));
+      goes_on = answer == Ack::more && at != end;
     } while (goes_on && !budget.interrupted());
     it = std::move(at);
     demand_ = answer;
@@ -81,20 +93,20 @@ class Outlet {
   }
 
   /// Ends the stage, and fails downstream. Null completes it.
-  Ack fail(std::exception_ptr error) {
+  PENSTOCK_INLINE Ack fail(std::exception_ptr error) {
     if (demand_ != Ack::stop) link_.blame(std::move(error));
     return finish();
   }
 
   /// Forgets upstream's failure: the stage will complete once it holds nothing.
   void recover() {
-    if (!finished_) link_.error_ = nullptr;
+    if (!finished_) link_.blame(nullptr);
   }
 
   /// Stops upstream, while the stage goes on emitting what it holds.
   void cancel_upstream() {
     if (demand_ != Ack::stop) link_.chain().cause = nullptr;
-    link_.phase_ = Link::Phase::closing;
+    link_.stop_taking();
     unusual_ = true;
   }
 

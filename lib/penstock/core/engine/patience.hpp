@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -16,20 +17,31 @@ inline void relax() {
 #endif
 }
 
-/// A mutex for sections of a few instructions: it tries for a moment before it sleeps.
+/// A one-byte mutex for sections of a few instructions. A thread that finds it taken spins, and
+/// then naps, so that a holder of lower priority can finish.
 class BriefMutex {
  public:
   void lock() {
-    for (int tries = 0; tries < 64; ++tries) {
-      if (mutex_.try_lock()) return;
-      relax();
-    }
-    mutex_.lock();
+    if (locked_.exchange(true, std::memory_order_acquire)) wait_and_lock();
   }
-  void unlock() { mutex_.unlock(); }
+  void unlock() { locked_.store(false, std::memory_order_release); }
 
  private:
-  std::mutex mutex_;
+  [[gnu::noinline]] void wait_and_lock() {
+    for (int tries = 0;
+         locked_.load(std::memory_order_relaxed) || locked_.exchange(true, std::memory_order_acquire);
+         tries = std::min(tries + 1, 256)) {
+      if (tries < 128) {
+        relax();
+      } else if (tries < 256) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(std::chrono::microseconds{20});
+      }
+    }
+  }
+
+  std::atomic<bool> locked_{false};
 };
 
 /// Decides whether a thread spins before it sleeps. Sleeping and waking take some 20 µs, so a

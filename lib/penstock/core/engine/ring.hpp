@@ -2,6 +2,7 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/context.hpp>
+#include <penstock/core/inline.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -50,7 +51,7 @@ class Ring {
   [[nodiscard]] void* slot() const { return write_at_; }
   /// Publishes the element at `slot()`, which takes `Size` bytes there and owns `bytes` more.
   template <std::size_t Size, bool Weighed>
-  Ack wrote([[maybe_unused]] std::size_t bytes) {
+  PENSTOCK_INLINE Ack wrote([[maybe_unused]] std::size_t bytes) {
     write_at_ += Size;
     const std::uint64_t count = ++write_count_;
     written_.store(count, std::memory_order_release);

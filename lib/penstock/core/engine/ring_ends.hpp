@@ -35,13 +35,15 @@ struct RingWriter : Stage<T, void> {
 
   void start(Context& context) { ring->start_writing(context); }
   Ack ready(auto& next) { return heed(ring->writable(), next); }
-  Ack push(T&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
     Ring& queue = *ring;
     const std::size_t bytes = weight_of(element);
     std::construct_at(static_cast<T*>(queue.slot()), std::move(element));
     return heed(queue.wrote<sizeof(T), Weighed<T>>(bytes), next);
   }
-  Ack heed(Ack answer, auto& next) { return answer == Ack::stop ? next.fail(ring->stop_cause()) : answer; }
+  PENSTOCK_INLINE Ack heed(Ack answer, auto& next) {
+    return answer == Ack::stop ? next.fail(ring->stop_cause()) : answer;
+  }
   void complete(auto& /*next*/) { ring->close(nullptr); }
   void fail(const std::exception_ptr& error, auto& /*next*/) { ring->close(error); }
   // If it failed itself. When the run is torn down, the reader must not take that for a completion.
@@ -94,6 +96,7 @@ class RingReader : public Stage<void, T> {
     }
     void operator++() { ++at; }
     bool operator==(const T* other) const { return at == other; }
+    friend auto operator-(const T* end, const Taker& from) { return end - from.at; }
   };
 
   std::shared_ptr<Ring> ring_;

@@ -16,7 +16,7 @@ constexpr std::size_t most_notes = 16;
 
 std::shared_ptr<Run> Run::begin(Engine& engine) {
   auto run = std::make_shared<Run>(engine);
-  if (!engine.add(run, run->place_)) {
+  if (!engine.add(*run)) {
     run->abort(std::make_exception_ptr(Aborted{"the runtime had shut down before the stream was run"}));
   }
   return run;
@@ -28,22 +28,21 @@ void Run::release() noexcept {
   closing_ = over_ = true;
   auto outcomes = std::move(held_back_);
   lock.unlock();
+  outcomes.reverse();  // the last to be settled is the last to be ready
   for (const auto& outcome : outcomes) outcome->publish();
   outcomes.clear();
-  engine_.remove(place_);
+  engine_.remove(*this);
 }
 
 void Run::add(Island& island) {
   const std::lock_guard lock{mutex_};
-  island.next_in_run = std::exchange(islands_, &island);
-  if (island.next_in_run != nullptr) island.next_in_run->previous_in_run = &island;
+  islands_.add(island);
   island.begin(closing_);
 }
 
 void Run::remove(Island& island) {
   const std::lock_guard lock{mutex_};
-  (island.previous_in_run != nullptr ? island.previous_in_run->next_in_run : islands_) = island.next_in_run;
-  if (island.next_in_run != nullptr) island.next_in_run->previous_in_run = island.previous_in_run;
+  islands_.remove(island);
 }
 
 void Run::close_sink(const std::exception_ptr& error) {
@@ -54,7 +53,7 @@ void Run::publish(std::shared_ptr<Outcome> outcome) {
   std::unique_lock lock{mutex_};
   if (outcome->error) outcome->unread = watch_unread(outcome->error);
   const bool last = open_promises_.fetch_sub(1, std::memory_order_relaxed) == 1;
-  if (!over_ && (closing_ || last)) return held_back_.push_back(std::move(outcome));
+  if (!over_ && (closing_ || last)) return held_back_.push_front(std::move(outcome));
   lock.unlock();
   outcome->publish();
 }
@@ -64,7 +63,7 @@ bool Run::abort(const std::exception_ptr& cause) {
   if (closing_) return false;
   closing_ = true;
   cause_ = cause;
-  for (Island* island = islands_; island != nullptr; island = island->next_in_run) island->kill();
+  islands_.for_each([](Island& island) { island.kill(); });
   return true;
 }
 
@@ -78,7 +77,7 @@ std::exception_ptr Run::cause() {
 void Run::drain() {
   const std::lock_guard lock{mutex_};
   draining_.store(true, std::memory_order_relaxed);
-  for (Island* island = islands_; island != nullptr; island = island->next_in_run) island->wake_all();
+  islands_.for_each([](Island& island) { island.wake_all(); });
 }
 
 void Run::report_deadlock() {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/core/engine/outcome.hpp>
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/label.hpp>
 
 #include <atomic>
 #include <exception>
-#include <list>
+#include <forward_list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -22,7 +23,7 @@ class Island;
 
 /// One materialization of a blueprint. It closes when its last sink has ended or it is aborted,
 /// and is over when its last lease has been returned.
-class Run final : public Producer, public std::enable_shared_from_this<Run> {
+class Run final : public Producer, public Listed<Run>, public std::enable_shared_from_this<Run> {
  public:
   /// A new run. The caller has its first lease, and counts as active.
   static std::shared_ptr<Run> begin(Engine& engine);
@@ -83,7 +84,6 @@ class Run final : public Producer, public std::enable_shared_from_this<Run> {
   std::shared_ptr<UnreadFailure> watch_unread(const std::exception_ptr& error);
 
   Engine& engine_;
-  std::list<std::shared_ptr<Run>>::iterator place_;
   std::atomic<int> leases_{1};
   std::atomic<int> activity_{1};
   std::atomic<int> open_sinks_{0};
@@ -94,9 +94,9 @@ class Run final : public Producer, public std::enable_shared_from_this<Run> {
   bool closing_ = false;
   bool over_ = false;
   BriefMutex mutex_;
-  Island* islands_ = nullptr;
+  IntrusiveList<Island> islands_;
   std::exception_ptr cause_;
-  std::vector<std::shared_ptr<Outcome>> held_back_;
+  std::forward_list<std::shared_ptr<Outcome>> held_back_;
   std::unique_ptr<Notes> notes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/engine/chain.hpp>
+#include <penstock/core/inline.hpp>
 
 #include <exception>
 #include <memory>
@@ -67,7 +68,9 @@ class Seam {
   explicit operator bool() const { return link_ != nullptr; }
   void start(Chain& chain) noexcept { link_->start(chain); }
   Ack ready() noexcept { return link_->ready(); }
-  Ack push(auto&& element) noexcept { return link_->push(std::forward<decltype(element)>(element)); }
+  PENSTOCK_INLINE Ack push(auto&& element) noexcept {
+    return link_->push(std::forward<decltype(element)>(element));
+  }
   void close(const std::exception_ptr& error) noexcept { link_->close(error); }
 
  private:

@@ -1,0 +1,122 @@
+#include <penstock/core/engine/link_base.hpp>
+
+#include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
+
+namespace penstock::detail {
+
+void LinkBase::blame(std::exception_ptr error) noexcept {
+  if (error) chain_->run->note_failure(error, name());
+  if (error || extras_) extras().error = std::move(error);
+}
+
+bool LinkBase::catch_up(Ack& demand) noexcept {
+  if (phase_ == Phase::ended) {
+    demand = Ack::stop;
+    return false;
+  }
+  if (spilled_) demand = flush(demand);
+  if (demand == Ack::stop) {
+    cancelled();
+  } else if (spilled_) {
+    demand = phase_ == Phase::open ? Ack::pause : Ack::stop;
+  } else if (phase_ == Phase::flushing) {
+    demand = finish();
+  } else {
+    return true;
+  }
+  return false;
+}
+
+bool LinkBase::begin_closing(Ack& demand, const std::exception_ptr& error) noexcept {
+  if (spilled_) demand = flush(demand);
+  if (demand == Ack::stop) {
+    cancelled();
+    return false;
+  }
+  phase_ = Phase::closing;
+  if (error) extras().error = error;
+  return true;
+}
+
+Ack LinkBase::settle(Ack answer, Ack demand, bool finished) noexcept {
+  if (finished) return finish();
+  if (demand == Ack::stop) return cancelled();
+  if (answer == Ack::stop || (phase_ == Phase::closing && !holding())) return finish();
+  demand_ = demand;
+  if (phase_ == Phase::closing) return Ack::stop;
+  if (spilled_) return Ack::pause;
+  return can_hold_ ? answer : std::max(answer, demand);
+}
+
+void LinkBase::pass_ending_on(const std::exception_ptr& error) noexcept {
+  if (error) extras().error = error;
+  finish();
+}
+
+Ack LinkBase::finish() noexcept {
+  const std::exception_ptr none;
+  const std::exception_ptr& error = extras_ ? extras_->error : none;
+  const auto tell_upstream = [&] {
+    if (error || chain_->cause) chain_->cause = error;
+  };
+  if (phase_ < Phase::flushing) {
+    tell_upstream();
+    release(error);
+  }
+  if (spilled_) return Ack::stop;
+  phase_ = Phase::ended;
+  close_next(error);
+  tell_upstream();  // whatever downstream has made of it
+  return Ack::stop;
+}
+
+Ack LinkBase::cancelled() noexcept {
+  if (phase_ < Phase::flushing) release(chain_->cause);
+  phase_ = Phase::ended;
+  if (std::exchange(spilled_, false)) extras_->spill.reset();
+  return Ack::stop;
+}
+
+void LinkBase::release(const std::exception_ptr& cause) noexcept {
+  phase_ = Phase::flushing;
+  end_stage(cause);
+  if (extras_) cancel_alarm();
+}
+
+Ack LinkBase::flush(Ack demand) noexcept {
+  Spill& spill = *extras_->spill;
+  while (demand == Ack::more && spilled_) {
+    demand = spill.push_one();
+    spilled_ = !spill.empty();
+  }
+  return demand;
+}
+
+Ack LinkBase::threw() noexcept {
+  blame(std::current_exception());
+  return finish();
+}
+
+Ack LinkBase::threw_on_element(Ack demand, bool finished, bool ask_again) noexcept {
+  const Directive directive = supervise(std::current_exception());
+  if (directive == Directive::stop) return threw();
+  try {
+    if (directive == Directive::restart) restart_stage();
+  } catch (...) {
+    return threw();
+  }
+  if (ask_again) wake();  // only the stage knows whether it can take another
+  return settle(ask_again ? Ack::pause : demand, demand, finished);
+}
+
+void LinkBase::threw_at_end() const noexcept {
+  log_message(name() + " threw while it was being stopped: " + describe(std::current_exception()));
+}
+
+void LinkBase::throw_too_many_pushes() {
+  throw BufferOverflow{"a stage pushed more than " + std::to_string(spill_limit) +
+                       " elements without demand (keep them, and push them from ready())"};
+}
+
+}  // namespace penstock::detail

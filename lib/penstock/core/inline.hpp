@@ -1,0 +1,9 @@
+#pragma once
+
+/// For a `push` that has one call to `next.push`. It keeps a fused stream in one loop even in a
+/// file so large that the compiler has spent its allowance for inlining.
+#ifdef __OPTIMIZE__
+#define PENSTOCK_INLINE [[gnu::always_inline]]
+#else
+#define PENSTOCK_INLINE
+#endif
