@@ -51,6 +51,21 @@ struct Rejected {
 template <class P>
 concept Fits = P::inlet || Accepts<P, void>;
 
+template <class P>
+concept EmitsVoid = !P::inlet && P::outlet && std::is_void_v<OutOf<P, void>>;
+
+// Beside a class that has a call operator, even a template, the name becomes ambiguous.
+struct HasCall {
+  void operator()();
+};
+template <class F>
+struct BesideCall : F, HasCall {};
+
+template <class F>
+concept AnyFunction = std::is_function_v<std::remove_pointer_t<F>> ||
+                      (std::is_class_v<F> && !std::is_final_v<F> && !AnyBlueprint<F> &&
+                       !requires { &BesideCall<F>::operator(); });
+
 template <class A, class B, class Keep>
 auto compose([[maybe_unused]] A first, [[maybe_unused]] B second, [[maybe_unused]] Keep keep) {
   using Both = Compose<A, B, Keep>;
@@ -62,6 +77,9 @@ auto compose([[maybe_unused]] A first, [[maybe_unused]] B second, [[maybe_unused
     return Rejected{};
   } else if constexpr (!Fits<Both>) {
     static_assert(Fits<Both>, "this operator cannot take the type of element that comes before it");
+    return Rejected{};
+  } else if constexpr (EmitsVoid<Both>) {
+    static_assert(!EmitsVoid<Both>, "this function must return an element; for an effect use sink::for_each");
     return Rejected{};
   } else {
     return Blueprint<Both>{Both{std::move(first), std::move(second), std::move(keep)}};
@@ -173,6 +191,16 @@ template <class A, class B>
 auto operator|(Blueprint<A> first, Blueprint<B> second) {
   return detail::compose(std::move(first).part(), std::move(second).part(), detail::KeepUsed{});
 }
+
+template <class A, detail::AnyFunction F>
+auto operator|(const Blueprint<A>& /*first*/, F /*function*/) {
+  static_assert(!detail::AnyFunction<F>,
+                "a function is not an operator; put it in one, such as flow::map or sink::for_each");
+  return detail::Rejected{};
+}
+
+template <class A>
+detail::Rejected operator|(const Blueprint<A>& first, detail::Rejected second);
 
 // Erased blueprints, for headers, containers and streams chosen at run time. An element pays one
 // virtual call at each of their ends.

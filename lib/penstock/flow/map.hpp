@@ -7,8 +7,6 @@ namespace penstock::detail {
 template <class In, class F>
   requires std::invocable<F&, In>
 struct Map : Stage<In, ResultOf<F, In>> {
-  static_assert(!std::is_void_v<ResultOf<F, In>>,
-                "flow::map needs a function that returns an element; for an effect use sink::for_each");
   F f;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }
