@@ -36,8 +36,10 @@ class Outlet {
   /// Emits one element. Without demand it waits in a small buffer, ahead of the stage's ending.
   template <class U = Out>
   PENSTOCK_INLINE Ack push(U&& element) {
-    if constexpr (!std::is_same_v<U, Out>) {
+    if constexpr (!std::is_same_v<U, Out> && !std::is_convertible_v<U, Out>) {
       static_assert(std::is_convertible_v<U, Out>, "a stage pushes an element that is not its output type");
+      return demand_;
+    } else if constexpr (!std::is_same_v<U, Out>) {
       Out converted = std::forward<U>(element);
       return push(std::move(converted));
     } else {
