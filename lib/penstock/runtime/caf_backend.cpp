@@ -2,6 +2,7 @@
 
 #include <penstock/runtime/run_queue.hpp>
 
+#include <caf/abstract_actor.hpp>
 #include <caf/actor.hpp>
 #include <caf/actor_config.hpp>
 #include <caf/actor_system.hpp>
@@ -9,7 +10,6 @@
 #include <caf/blocking_actor.hpp>
 #include <caf/mailbox_element.hpp>
 #include <caf/make_actor.hpp>
-#include <caf/monitorable_actor.hpp>
 #include <caf/policy/unprofiled.hpp>
 #include <caf/resumable.hpp>
 #include <caf/scheduler/coordinator.hpp>
@@ -49,9 +49,9 @@ struct SharedQueue : caf::policy::unprofiled {
 
 /// The actor of an island. All that an island is ever told is "look again", so it has no mailbox:
 /// that keeps a parked stream small and a wake free of allocation.
-class IslandActor final : public caf::monitorable_actor, public caf::resumable, public Actor {
+class IslandActor final : public caf::abstract_actor, public caf::resumable, public Actor {
  public:
-  IslandActor(caf::actor_config& config, Job& job) : monitorable_actor(config), job_(job) {}
+  IslandActor(caf::actor_config& config, Job& job) : abstract_actor(config), job_(job) {}
 
   void schedule() noexcept override {
     intrusive_ptr_add_ref_impl();  // the worker releases it
@@ -59,16 +59,23 @@ class IslandActor final : public caf::monitorable_actor, public caf::resumable, 
   }
   [[nodiscard]] std::uint64_t number() const override { return id(); }
 
-  resume_result resume(caf::execution_unit* unit, std::size_t /*max_throughput*/) override {
+  resume_result resume(caf::execution_unit* /*unit*/, std::size_t /*max_throughput*/) override {
     const Turn turn = job_.run_slice();
     if (turn != Turn::done) return turn == Turn::again ? resume_later : awaiting_message;
-    cleanup(caf::error{}, unit);
     intrusive_ptr_release_impl();  // the one that `spawn` took
     return done;
   }
 
-  using monitorable_actor::enqueue;
+  // Nobody has its handle, so nobody can send to it, watch it or link to it.
+  using abstract_actor::enqueue;
   void enqueue(caf::mailbox_element_ptr /*message*/, caf::execution_unit* /*unit*/) override {}
+  void attach(caf::attachable_ptr /*monitor*/) override {}
+  std::size_t detach(const caf::attachable::token& /*monitor*/) override { return 0; }
+  void add_link(abstract_actor* /*other*/) override {}
+  void remove_link(abstract_actor* /*other*/) override {}
+  bool add_backlink(abstract_actor* /*other*/) override { return false; }
+  bool remove_backlink(abstract_actor* /*other*/) override { return false; }
+
   void intrusive_ptr_add_ref_impl() override { intrusive_ptr_add_ref(ctrl()); }
   void intrusive_ptr_release_impl() override { intrusive_ptr_release(ctrl()); }
 

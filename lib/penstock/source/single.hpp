@@ -30,9 +30,11 @@ struct Ended : Stage<void, T> {
 template <class T>
 struct Never : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
-  Waker waiting{};  // its silence is meant, and no deadlock
+  Run* run = nullptr;
 
-  void start(Context& context) { waiting = context.waker(); }
+  // Its silence is meant, and no deadlock. Its island is active while it ends, so the run is too.
+  void start(Context& context) { (run = context.chain().run)->stir(); }
+  void end(const std::exception_ptr& /*cause*/) { (void)run->rest(); }
   Ack ready(auto& /*next*/) { return Ack::pause; }
 };
 

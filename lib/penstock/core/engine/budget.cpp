@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 void Budget::look_at_clock() {
-  constexpr std::chrono::microseconds slice{200};
   constexpr std::chrono::nanoseconds between_looks = slice / 4;
   constexpr std::int64_t longest_stride = 4096;
 
@@ -16,10 +15,8 @@ void Budget::look_at_clock() {
       std::clamp<std::int64_t>(fitting, 1, std::min(longest_stride, std::int64_t{stride_} * 8)));
   spent_ = 0;
   last_look_ = now;
-  if (now - slice_began_ >= slice) {
-    expired_ = true;
-    interrupt();
-  }
+  left_ = elapsed < left_ ? Brief{left_ - elapsed} : Brief::zero();
+  if (expired()) interrupt();
 }
 
 }  // namespace penstock::detail

@@ -18,9 +18,9 @@ namespace penstock::detail {
 class Budget {
  public:
   void begin_slice() {
-    slice_began_ = last_look_ = Steady::now();
+    last_look_ = Steady::now();
     spent_ = 0;
-    expired_ = false;
+    left_ = slice;
   }
 
   /// How many steps a loop may take before it calls `spend`.
@@ -29,7 +29,7 @@ class Budget {
     spent_ += steps;
     if (spent_ >= stride_) look_at_clock();
   }
-  [[nodiscard]] bool expired() const { return expired_; }
+  [[nodiscard]] bool expired() const { return left_ == Brief::zero(); }
 
   /// Whether loops must return to the island: the slice is over, or another thread has news.
   [[nodiscard]] bool interrupted() const {
@@ -47,6 +47,8 @@ class Budget {
 
  private:
   using Steady = std::chrono::steady_clock;
+  using Brief = std::chrono::duration<std::int32_t, std::nano>;
+  static constexpr Brief slice = std::chrono::microseconds{200};
   enum Flag : std::uint32_t { clear, raised };  // a type of its own, so that it aliases no element
 
   void store(Flag value) { __atomic_store_n(&flag_, value, __ATOMIC_RELAXED); }
@@ -55,8 +57,7 @@ class Budget {
   Flag flag_ = Flag::clear;
   std::uint32_t stride_ = 2;
   std::uint32_t spent_ = 0;
-  bool expired_ = false;
-  Steady::time_point slice_began_;
+  Brief left_{};
   Steady::time_point last_look_;
 };
 
