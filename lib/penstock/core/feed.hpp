@@ -127,6 +127,9 @@ class Feed {
   /// Whether the source has been run, or was destroyed without that. A change wakes the stage.
   [[nodiscard]] FeedUse use() const { return queue_->use(); }
 
+  /// What outlasts `reset`, and says as `use` does what has become of the source.
+  [[nodiscard]] std::shared_ptr<detail::FeedLine> line() const { return queue_; }
+
   /// Takes back the elements that the source has not emitted.
   [[nodiscard]] Fifo<T> take_unread() {
     const auto lock = queue_->lock();

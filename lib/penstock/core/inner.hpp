@@ -30,6 +30,7 @@ class InnerChain : public Chain {
     island = outer_->island;
     run = outer_->run;
     budget = outer_->budget;
+    depth = outer_->depth + 1;
     at_shutdown = std::max(policy, outer_->at_shutdown);
     woken_ = true;
   }
@@ -164,6 +165,8 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
   /// Whether it has started, and has not been reset since.
   [[nodiscard]] bool is_open() const { return this->outer_ != nullptr; }
   [[nodiscard]] bool running() const { return is_open() && !this->ended; }
+  /// Whether it has asked to be polled again, as it does when the slice ends before it has.
+  [[nodiscard]] bool woken() const { return this->woken_; }
   /// Whether it has completed or failed.
   [[nodiscard]] bool done() const { return this->ended; }
   [[nodiscard]] const std::exception_ptr& failure() const { return this->failure_; }

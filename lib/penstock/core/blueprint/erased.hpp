@@ -12,6 +12,19 @@ namespace penstock::detail {
 inline constexpr std::size_t deepest_nesting = 2000;
 [[noreturn]] void throw_nested_too_deeply();
 
+/// What an erased part points to.
+struct ErasedNode {
+  virtual ~ErasedNode() = default;
+  /// Deletes `node`, and the nodes inside it to any depth, on a bounded stack.
+  static void dispose(ErasedNode* node) noexcept;
+
+  ErasedNode* next_to_go = nullptr;
+};
+
+/// Specialized with `static auto of(P)`, it names the part that is held when a `P` is erased to `E`.
+template <class P, class E>
+struct Flatten {};
+
 /// Any part with these element and value types. `void` stands for no inlet, or no outlet.
 template <class Input, class Output, class Value>
 class Erased {
@@ -42,10 +55,19 @@ class Erased {
                     "this would drop a materialized value; name its type last, or call drop_value()");
       static_assert(std::is_same_v<Value, NotUsed>,
                     "the materialized value has another type than the one named");
+    } else if constexpr (requires { &Flatten<P, Erased>::of; }) {
+      erased = of(Flatten<P, Erased>::of(std::move(part)));
     } else {
-      erased.node_.reset(new Holder<P>(std::move(part)));
+      erased.node_.reset(new Holder<P>(std::move(part)), ErasedNode::dispose);
     }
     return erased;
+  }
+
+  /// The part that it holds, if that is a `P`.
+  template <class P>
+  [[nodiscard]] const P* target() const {
+    const auto* holder = dynamic_cast<const Holder<P>*>(node_.get());
+    return holder != nullptr ? &holder->part : nullptr;
   }
 
   template <class In, class Next>
@@ -57,8 +79,7 @@ class Erased {
   }
 
  private:
-  struct Node {
-    virtual ~Node() = default;
+  struct Node : ErasedNode {
     virtual Seam<Input> build(Materializer& materializer, Downstream next,
                               std::optional<Value>& value) const = 0;
   };

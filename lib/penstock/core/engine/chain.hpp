@@ -48,7 +48,7 @@ class Chain {
   Run* run = nullptr;
   Budget* budget = nullptr;
   std::exception_ptr cause;                        ///< of the latest `stop`; null if nothing went wrong
-  std::uint32_t depth = 0;  ///< how many `Inner`s it is inside
+  std::uint32_t depth = 0;                         ///< how many `Inner`s it is inside
   bool ended = false;                              ///< set by the last link
   AtShutdown at_shutdown = AtShutdown::cut_short;  ///< overrides a source's own, if milder
 

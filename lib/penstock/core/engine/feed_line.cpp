@@ -1,6 +1,7 @@
 #include <penstock/core/engine/feed_line.hpp>
 
 #include <penstock/core/engine/island.hpp>
+#include <penstock/core/engine/result.hpp>
 #include <penstock/core/errors.hpp>
 
 namespace penstock::detail {
@@ -8,8 +9,8 @@ namespace penstock::detail {
 void FeedLine::start_writing(const Context& context) {
   const std::lock_guard guard{mutex_};
   Chain& chain = context.chain();
-  writer_ = {&chain, chain.island, context.passive_waker()};
-  run_ = chain.run;
+  writer_ = {&chain, chain.island, foreign_ && !stopped_ ? context.waker() : context.passive_waker()};
+  writing_run_ = chain.run;
   if (reader_.island == chain.island) local_ = true;
 }
 
@@ -17,6 +18,9 @@ void FeedLine::close(const std::exception_ptr& error) {
   const auto guard = lock();
   if (std::exchange(closed, true)) return;
   failure = error;
+  if (!error && writer_.chain != nullptr && reading_run_ != writing_run_ && writing_run_->cut_short()) {
+    failure = no_result(*writing_run_);  // another run would take it for the real end
+  }
   wake(reader_);
 }
 
@@ -37,8 +41,9 @@ bool FeedLine::claim(FeedUse use) {
 
 void FeedLine::read_in(const Run& run) {
   const std::lock_guard guard{mutex_};
-  if (run_ == nullptr) return;
-  foreign_ = run_ != &run;
+  reading_run_ = &run;
+  if (writing_run_ == nullptr) return;
+  foreign_ = writing_run_ != &run;
   if (foreign_) writer_.waker = writer_.waker.from_outside();  // waiting for another run is no deadlock
   if (writer_.chain != nullptr && writer_.island == Island::current()) return writer_.chain->wake();
   writer_.waker.wake();

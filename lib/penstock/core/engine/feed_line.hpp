@@ -28,6 +28,9 @@ class FeedLine {
     return local_ ? std::unique_lock<std::mutex>{} : std::unique_lock{mutex_};
   }
 
+  /// Says, before either end is built, that they will be in different runs.
+  void span_runs() { foreign_ = true; }
+
   void start_writing(const Context& context);
   void close(const std::exception_ptr& error);
   void stop_writing();
@@ -81,7 +84,8 @@ class FeedLine {
   bool foreign_ = false;  // the reader is in another run
   std::atomic<FeedUse> use_{FeedUse::not_yet_run};
   std::mutex mutex_;
-  const Run* run_ = nullptr;
+  const Run* writing_run_ = nullptr;
+  const Run* reading_run_ = nullptr;
   End writer_;
   End reader_;
 };

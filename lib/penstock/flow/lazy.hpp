@@ -1,0 +1,51 @@
+#pragma once
+
+#include <penstock/core/deferred.hpp>
+
+#include <concepts>
+#include <utility>
+
+namespace penstock::flow {
+
+/// Calls `make()` when the first element comes, and runs all elements through the flow that it
+/// returns, or that the `Future` which it returns brings. If that flow has a materialized value,
+/// this has a `Future` of it, which fails with `NoSuchElement` if there was no element.
+///
+///     source::iota(1, 9) | flow::lazy_flow([] { return flow::take(2); })   // 1 2
+///
+/// Emits          what that flow does
+/// Backpressures  until it has the flow, and then when that does
+/// Completes      when the flow does, or upstream with no element; fails if `make` does
+/// Cancels        when the flow or downstream does
+/// Holds          one element; 64 if the flow has a boundary
+/// Pekko          Flow.lazyFlow, Flow.lazyFutureFlow
+template <std::invocable F>
+  requires AnyFlow<detail::Eventual<ResultOf<F>>>
+auto lazy_flow(F make, Where where = Where::current()) {
+  return detail::made_for_first_element({"flow::lazy_flow", where}, std::move(make));
+}
+
+/// Runs its input through the flow that `coming` brings. If that has a materialized value, this has
+/// a `Future` of it.
+///
+///     source::iota(1, 9) | flow::future_flow(ready_future(flow::take(2)))   // 1 2
+///
+/// Emits          what that flow does
+/// Backpressures  until it has the flow, and then when that does
+/// Completes      when the flow does; fails if the future does
+/// Cancels        when the flow or downstream does
+/// Holds          one element; 64 if the flow has a boundary
+/// Pekko          Flow.futureFlow
+template <AnyFlow F>
+auto future_flow(Future<F> coming, Where where = Where::current()) {
+  return detail::brought_by({"flow::future_flow", where}, std::move(coming));
+}
+
+// As `source::from_materializer`.
+template <std::copy_constructible F>
+  requires AnyFlow<ResultOf<F, Materializer&>>
+auto from_materializer(F make) {
+  return Blueprint{detail::MadeForRun<F>{std::move(make)}};
+}
+
+}  // namespace penstock::flow

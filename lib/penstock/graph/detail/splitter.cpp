@@ -1,0 +1,26 @@
+#include <penstock/graph/detail/splitter.hpp>
+
+namespace penstock::detail {
+
+std::exception_ptr SubstreamWatch::find_neglect(Context& context) {
+  const auto neglect = [&context](const char* how) {
+    return std::make_exception_ptr(SubstreamNotRun{"a substream of " + context.name() + how});
+  };
+  for (; waiting(); waiting_.pop()) {
+    const FeedUse use = waiting_.front().line->use();
+    if (use == FeedUse::dropped && !downstream_left()) {
+      return neglect(" was dropped without being run (to discard one, run it through flow::take(0))");
+    }
+    if (use != FeedUse::not_yet_run) continue;
+    if (!context.reached(waiting_.front().deadline)) break;
+    return neglect(" was not run in time (run each as it comes, or raise run_within)");
+  }
+  return nullptr;
+}
+
+void SubstreamWatch::note_blocked(const Context& context) {
+  if (std::exchange(noted_, true)) return;
+  context.chain().run->note_suspect(context.name() + " (its substreams must be read side by side)");
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,110 @@
+#pragma once
+
+// What the stages that emit substreams have in common.
+
+#include <penstock/core/feed.hpp>
+#include <penstock/core/operator.hpp>
+#include <penstock/graph/substream.hpp>
+
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace penstock::detail {
+
+/// Keeps watch on the substreams that have been emitted and not yet run.
+class SubstreamWatch {
+ public:
+  explicit SubstreamWatch(Duration run_within) : run_within_(run_within) {}
+
+  /// Emits `element`, which holds the source of `feed`.
+  template <class T, class Out>
+  void emit(const Feed<T>& feed, Out element, auto& next) {
+    next.push(Out(std::move(element)));
+    if (feed.use() != FeedUse::run) waiting_.push({feed.line(), later(next.context().now(), run_within_)});
+  }
+
+  [[nodiscard]] bool waiting() const { return !waiting_.empty(); }
+  /// Whether downstream has had enough of substreams. Those that it has may still be read.
+  [[nodiscard]] bool downstream_left() const { return *downstream_left_; }
+  [[nodiscard]] const std::shared_ptr<bool>& left_flag() const { return downstream_left_; }
+
+  /// Fails the stage, and returns false, if a substream will never be run.
+  bool check(auto& next) {
+    if (!waiting()) return true;
+    std::exception_ptr error = find_neglect(next.context());
+    if (!error) return true;
+    next.fail(std::move(error));
+    return false;
+  }
+
+  /// Names the stage in the report of a deadlock.
+  void note_blocked(const Context& context);
+
+ private:
+  struct Emitted {
+    std::shared_ptr<FeedLine> line;
+    TimePoint deadline;
+  };
+
+  std::exception_ptr find_neglect(Context& context);
+
+  Duration run_within_;
+  Fifo<Emitted> waiting_;
+  std::shared_ptr<bool> downstream_left_ = std::make_shared<bool>(false);
+  bool noted_ = false;
+};
+
+/// The link after a splitter. It turns a `stop` with no cause into a flag, so that the splitter can
+/// go on feeding the substreams that are being read, as in `group_by | take(2) | merge_substreams`.
+template <class Next>
+class Lingering {
+ public:
+  Lingering(std::shared_ptr<bool> left, Next&& next) : left_(std::move(left)), next_(std::move(next)) {}
+
+  void start(Chain& chain) noexcept {
+    chain_ = &chain;
+    next_.start(chain);
+  }
+  Ack ready() noexcept { return heed(next_.ready()); }
+  Ack push(auto&& element) noexcept { return heed(next_.push(std::forward<decltype(element)>(element))); }
+  void close(const std::exception_ptr& error) noexcept {
+    if (!*left_) next_.close(error);
+  }
+
+ private:
+  Ack heed(Ack answer) {
+    if (answer != Ack::stop || chain_->ended || (chain_->cause && !*left_)) return answer;
+    *left_ = true;
+    return Ack::pause;
+  }
+
+  Chain* chain_ = nullptr;
+  std::shared_ptr<bool> left_;
+  Next next_;
+};
+
+/// The part of a stage that has a `SubstreamWatch` called `watch`.
+template <class Base>
+struct SplitterPart : Base {
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    using S = typename Base::template On<In>::S;
+    materializer.last_boundary.reset();
+    value.emplace();
+    S stage = this->recipe.template make<S>(this->label);
+    Lingering<Next> rest{stage.watch.left_flag(), std::move(next)};
+    return Link<S, Lingering<Next>>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
+  }
+};
+
+/// As `flow::make`, for a splitter.
+template <template <class...> class S, class... Extra, class... Args>
+auto make_splitter(const Label& label, Duration run_within, Args... args) {
+  require(run_within > Duration::zero(),
+          "a substream needs some time to be run in; run_within must be positive");
+  auto part = stage_part<true, true, Generic<S, Extra...>>(label, run_within, std::move(args)...);
+  return Blueprint{SplitterPart<decltype(part)>{std::move(part)}};
+}
+
+}  // namespace penstock::detail
