@@ -40,7 +40,7 @@
 #include <contract/contract.hpp>
 
 #include <array>
-#include <deque>
+#include <list>
 #include <optional>
 #include <variant>
 
@@ -143,7 +143,7 @@ FLOW_CONTRACT(with_context, flow::with_context(half(token)) | flow::filter_data(
 
 SINK_CONTRACT(cancelled, sink::cancelled());
 SINK_CONTRACT(never, sink::never(), .endless = true);
-SINK_CONTRACT(collection, sink::collection<std::deque<Item>>());
+SINK_CONTRACT(collection, sink::collection<std::list<Item>>());
 SINK_CONTRACT(to_map, sink::to_map(half(token)));
 SINK_CONTRACT(take_last, sink::take_last(2));
 SINK_CONTRACT(exists, sink::exists(is_not_two(token)));

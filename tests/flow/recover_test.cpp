@@ -9,17 +9,22 @@ namespace {
 
 using Fallback = std::function<Source<int>(const Boom&)>;
 
+Flow<int, int> to_seven() {
+  return flow::recover<Boom>([](const Boom& /*error*/) { return 7; });
+}
+Flow<int, int> to_error() {
+  return flow::map_error<Boom>([](const Boom& boom) { return Error{boom.what()}; });
+}
+
 struct Recover : StreamTest {
   SinkProbe<int> through(const Source<int>& in, const Flow<int, int>& flow) { return probe(in | flow); }
 
   const Source<int> one_then_boom = range(1, 9) | throw_on(2);
-  const Flow<int, int> to_seven = flow::recover<Boom>([](const Boom& /*error*/) { return 7; });
-  const Flow<int, int> to_error = flow::map_error<Boom>([](const Boom& boom) { return Error{boom.what()}; });
 };
 
 TEST_F(Recover, LetsAFailureOfAnotherTypePass) {
   const Fallback unused = [](const Boom& /*error*/) { return ints({7}); };
-  for (const auto& flow : std::vector<Flow<int, int>>{to_seven, to_error, flow::on_error_complete<Boom>(),
+  for (const auto& flow : std::vector<Flow<int, int>>{to_seven(), to_error(), flow::on_error_complete<Boom>(),
                                                       flow::recover_with<Boom>(unused),
                                                       flow::recover_with_retries<Boom>(1, unused)}) {
     through(source::failed<int>(std::logic_error{"other"}), flow).expect_failure<std::logic_error>("other");
@@ -27,11 +32,11 @@ TEST_F(Recover, LetsAFailureOfAnotherTypePass) {
 }
 
 TEST_F(Recover, HoldsItsElementUntilItIsWanted) {
-  through(failing(), to_seven).expect_nothing().request(1).expect(7).expect_complete();
+  through(failing(), to_seven()).expect_nothing().request(1).expect(7).expect_complete();
 }
 
 TEST_F(Recover, MapErrorReplacesTheFailure) {
-  through(one_then_boom, to_error).request(9).expect(1).expect_failure<Error>("boom");
+  through(one_then_boom, to_error()).request(9).expect(1).expect_failure<Error>("boom");
 }
 
 TEST_F(Recover, OnErrorCompleteAsksItsPredicate) {

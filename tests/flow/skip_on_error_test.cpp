@@ -27,6 +27,7 @@ namespace {
 
 int same(int x) { return x == 3 ? throw Boom{} : x; }
 int one(int x) { return same(x) / x; }
+int one_more(int x) { return x + 1; }
 bool yes(int x) { return same(x) > 0; }
 bool no(int x) { return !yes(x); }
 bool below_four(int x) { return same(x) < 4; }
@@ -46,6 +47,9 @@ TEST_F(SkipOnError, LosesOnlyTheElementOnWhichAFlowThrew) {
   };
   const Flow<Ints, int> flatten = flow::map_concat(std::identity{});
   const auto flat = [&](const Flow<int, Ints>& groups) { return groups | flatten; };
+  const auto data = [](const Flow<int, std::pair<int, int>>& pairs) {
+    return pairs | flow::map(&std::pair<int, int>::first);
+  };
   const std::vector<Row> rows{
       {"map", flow::map(same)},
       {"filter", flow::filter(yes)},
@@ -64,7 +68,9 @@ TEST_F(SkipOnError, LosesOnlyTheElementOnWhichAFlowThrew) {
       {"grouped_adjacent_by_weighted", flat(flow::grouped_adjacent_by_weighted(one, 9, same))},
       {"do_on_next", flow::do_on_next(same)},
       {"log", flow::log("numbers", same)},
-      {"with_context", flow::with_context(same) | flow::map(&std::pair<int, int>::first)},
+      {"with_context", data(flow::with_context(same))},
+      {"map_data", data(flow::with_context(one_more) | flow::map_data(same))},
+      {"filter_data", data(flow::with_context(one_more) | flow::filter_data(yes))},
       {"scan", flow::scan(0, append), {0, 1, 12, 124, 1245}},
       {"stateful_map", flow::stateful_map(0, count_up), {1, 12, 124, 1245}},
       {"map_with_resource",
