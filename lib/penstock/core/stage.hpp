@@ -31,7 +31,7 @@ concept Default = std::same_as<Address, void (*)(Unhooked)>;
 ///     void complete(auto& next);                 // upstream completed
 ///     void fail(std::exception_ptr, auto& next); // upstream failed
 ///     void restart();                            // supervision says to forget
-///     void end(std::exception_ptr cause);        // always, once, however it ended
+///     void end(std::exception_ptr cause);        // once, however it ended, if it had started
 ///
 /// `next` is a `detail::Outlet`. The stage is destroyed as soon as it has ended.
 template <class In, class Out>

@@ -39,7 +39,6 @@ namespace penstock::source {
 /// Emits          the next number, on demand
 /// Completes      with the last of them; at once if `last` is not above `first`
 /// Holds          nothing
-/// Pekko          Source.range
 /// Rx             range
 template <class Named = void, std::integral A, std::integral B>
   requires std::is_void_v<Named> || std::integral<Named>

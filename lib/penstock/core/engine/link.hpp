@@ -36,6 +36,7 @@ class Link final : public LinkBase {
  public:
   Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
       : LinkBase(label, attributes, Has::holding), stage_(std::move(stage)), next_(std::move(next)) {}
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): as the user's stage is
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
       : LinkBase(std::move(static_cast<LinkBase&>(other))),
         stage_(std::move(other.stage_)),
