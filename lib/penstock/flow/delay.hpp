@@ -1,0 +1,112 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+#include <penstock/flow/detail/timers.hpp>
+
+#include <cstddef>
+
+namespace penstock::detail {
+
+template <class In, class F>
+  requires std::invocable<F&, const In&> && std::convertible_to<ResultOf<F, const In&>, Duration>
+struct Delay : Stage<In, In> {
+  struct Waiting {
+    In element;
+    TimePoint due;
+  };
+
+  F delay_of;
+  std::size_t capacity;
+  Fifo<Waiting> held{};
+
+  [[nodiscard]] bool holding() const { return !held.empty(); }
+
+  Ack ready(auto& next) {
+    if (holding() && next.wants() && next.context().reached(held.front().due)) next.push(held.pop().element);
+    return room();
+  }
+
+  Ack push(In&& element, auto& next) {
+    const Duration delay = std::invoke(delay_of, std::as_const(element));
+    held.push({std::move(element), later(next.context().now(), delay)});
+    return held.size() == 1 ? ready(next) : room();
+  }
+
+  [[nodiscard]] Ack room() const { return held.size() < capacity ? Ack::more : Ack::pause; }
+};
+
+struct FixedDelay {
+  Duration delay;
+
+  Duration operator()(const auto& /*element*/) const { return delay; }
+};
+
+template <class In>
+struct InitialDelay : Stage<In, In> {
+  Duration delay;
+  Countdown wait{};
+
+  void start(Context& context) { wait.begin(context, delay); }
+  Ack ready(auto& next) { return wait.over(next.context()) ? next.ready() : Ack::pause; }
+  Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+struct DelayOptions {
+  Count buffer = 16;  ///< how many elements may wait at once, and so pass in the time of one delay
+};
+
+/// Emits each element `time` after it came. When the buffer is full it backpressures, whereas
+/// Pekko's default drops elements. A failure follows the elements that wait.
+///
+///     source::iota(1, 4) | flow::delay(1s)   // 1 2 3
+///
+/// Emits          the oldest element, when it is due and wanted
+/// Backpressures  while the buffer is full
+/// Completes      when upstream has, and the last element is out
+/// Cancels        when downstream does
+/// Holds          `options.buffer` elements
+/// Pekko          delay
+/// Rx             delay
+inline auto delay(Duration time, DelayOptions options = {}, Where where = Where::current()) {
+  require(time >= Duration::zero(), "flow::delay needs a time that is not negative");
+  require(options.buffer.value > 0, "flow::delay needs a buffer of at least 1");
+  return make<detail::Delay, detail::FixedDelay>({"flow::delay", where}, detail::FixedDelay{time},
+                                                 options.buffer.value);
+}
+
+/// As `delay`, by `f(element)` for each element. The order is kept, so one may wait longer.
+///
+///     source::iota(1, 4) | flow::delay_with([](int x) { return 1s / x; })   // 1 2 3
+///
+/// Emits          the oldest element, when it is due and wanted
+/// Backpressures  while the buffer is full
+/// Completes      when upstream has, and the last element is out
+/// Cancels        when downstream does
+/// Holds          `options.buffer` elements
+/// Pekko          delayWith
+template <std::move_constructible F>
+auto delay_with(F f, DelayOptions options = {}, Where where = Where::current()) {
+  require(options.buffer.value > 0, "flow::delay_with needs a buffer of at least 1");
+  return make<detail::Delay, F>({"flow::delay_with", where}, std::move(f), options.buffer.value);
+}
+
+/// Asks upstream for nothing until `time` after the start.
+///
+///     source::iota(1, 4) | flow::initial_delay(1s)   // 1 2 3
+///
+/// Emits          when upstream does
+/// Backpressures  until the time is over, then when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          nothing
+/// Pekko          initialDelay
+inline auto initial_delay(Duration time, Where where = Where::current()) {
+  require(time >= Duration::zero(), "flow::initial_delay needs a time that is not negative");
+  return make<detail::InitialDelay>({"flow::initial_delay", where}, time);
+}
+
+}  // namespace penstock::flow

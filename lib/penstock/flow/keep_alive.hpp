@@ -1,0 +1,61 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+
+#include <optional>
+
+namespace penstock::detail {
+
+template <class In, class F>
+  requires std::invocable<F&> && PassesAs<ResultOf<F>, In>
+struct KeepAlive : Stage<In, In> {
+  Duration interval;
+  F filler;
+  TimePoint due{};
+  std::optional<In> held{};  // read ahead, so that a slow downstream is not taken for an idle upstream
+
+  void start(Context& context) { due = later(context.now(), interval); }
+  [[nodiscard]] bool holding() const { return held.has_value(); }
+
+  Ack push(In&& element, auto& next) {
+    held.emplace(std::move(element));
+    return ready(next);
+  }
+
+  Ack ready(auto& next) {
+    while (next.wants() && (held || next.context().reached(due))) {
+      try {
+        next.push(held ? *std::exchange(held, std::nullopt) : In(std::invoke(filler)));
+      } catch (...) {
+        if (next.context().supervise(std::current_exception()) == Directive::stop) {
+          return next.fail(std::current_exception());
+        }
+      }
+      start(next.context());
+      if (!next.context().keep_going()) break;
+    }
+    return held ? Ack::pause : Ack::more;
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Passes the elements, and emits `filler()` whenever none has gone out for `interval`.
+///
+///     source::tick(25ms) | flow::keep_alive(10ms, [] { return -1; }) | flow::take(6)   // -1 -1 0 -1 -1 1
+///
+/// Emits          when upstream does, or has been silent for `interval`
+/// Backpressures  while it holds an element
+/// Completes      when upstream has, and the last element is out
+/// Cancels        when downstream does
+/// Holds          one element
+/// Pekko          keepAlive
+template <std::invocable F>
+auto keep_alive(Duration interval, F filler, Where where = Where::current()) {
+  require(interval > Duration::zero(), "flow::keep_alive needs an interval above zero");
+  return make<detail::KeepAlive, F>({"flow::keep_alive", where}, interval, std::move(filler));
+}
+
+}  // namespace penstock::flow
