@@ -4,6 +4,7 @@
 #include <penstock/core/future.hpp>
 
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -46,6 +47,16 @@ ValueOrDone<T> element_from(Future<T> future) {
     return {};
   } else {
     return std::move(future).get();
+  }
+}
+
+/// The future that `f` returns, or one that has failed with what it throws.
+template <class F, class... Args>
+ResultOf<F, Args...> future_of(F& f, Args&&... args) {
+  try {
+    return std::invoke(f, std::forward<Args>(args)...);
+  } catch (...) {
+    return failed_future<typename ResultOf<F, Args...>::Value>(std::current_exception());
   }
 }
 
