@@ -10,8 +10,16 @@ namespace penstock {
 
 namespace detail {
 
-/// Runs a source again and again. After each run, `Policy` is given its failure or null, and says
-/// how long to wait before the next, or that there is none.
+/// The defaults of a `Policy` for `Resubscribe`.
+struct RerunPolicy {
+  static bool runs_at_all() { return true; }
+  static void run_begins(const Context& /*context*/) {}
+  /// The last word before a run: `stop` ends the stream with `failure`, which it may replace.
+  static Ack permit(Context& /*context*/, std::exception_ptr& /*failure*/) { return Ack::more; }
+};
+
+/// Runs a source again and again. After each run, `Policy::after` is given its failure or null, and
+/// says how long to wait before the next, or that there is none.
 template <class Src, class Policy>
 struct Resubscribe : Stage<void, ElementOf<Src>> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
@@ -26,6 +34,7 @@ struct Resubscribe : Stage<void, ElementOf<Src>> {
     if (policy.runs_at_all()) inner.prepare(materializer, source);
   }
   void start(Context& context) {
+    policy.run_begins(context);
     if (policy.runs_at_all()) inner.start(context, policy.at_shutdown());
   }
 
@@ -38,12 +47,16 @@ struct Resubscribe : Stage<void, ElementOf<Src>> {
         if (!inner.done()) return Ack::pause;
         failure = inner.failure();
         inner.reset();
-        const std::optional<Duration> wait = policy.after(failure);
+        const std::optional<Duration> wait = policy.after(context, failure);
         if (!wait) return next.fail(failure);
         due = *wait > Duration::zero() ? std::optional{later(context.now(), *wait)} : std::nullopt;
       }
       if (context.shutting_down(policy.at_shutdown())) return next.fail(failure);
       if ((due && !context.reached(*due)) || !next.wants()) return Ack::pause;
+      if (const Ack verdict = policy.permit(context, failure); verdict != Ack::more) {
+        return verdict == Ack::stop ? next.fail(failure) : Ack::pause;
+      }
+      policy.run_begins(context);
       inner.open(context, source, policy.at_shutdown());
     } while (context.keep_going());
     return Ack::pause;
@@ -62,7 +75,7 @@ auto resubscribe(const Label& label, [[maybe_unused]] Src source, Policy policy)
   }
 }
 
-struct RepeatPolicy {
+struct RepeatPolicy : RerunPolicy {
   std::optional<std::size_t> times;
   std::size_t done = 0;
 
@@ -70,18 +83,17 @@ struct RepeatPolicy {
   [[nodiscard]] AtShutdown at_shutdown() const {
     return times ? AtShutdown::cut_short : AtShutdown::complete;
   }
-  std::optional<Duration> after(const std::exception_ptr& failure) {
+  std::optional<Duration> after(const Context& /*context*/, const std::exception_ptr& failure) {
     return failure || ++done == times ? std::nullopt : std::optional{Duration::zero()};
   }
 };
 
-struct RetryPolicy {
+struct RetryPolicy : RerunPolicy {
   std::size_t attempts_left;
   Duration backoff;
 
-  static bool runs_at_all() { return true; }
   static AtShutdown at_shutdown() { return AtShutdown::cut_short; }
-  std::optional<Duration> after(const std::exception_ptr& failure) {
+  std::optional<Duration> after(const Context& /*context*/, const std::exception_ptr& failure) {
     return !failure || --attempts_left == 0 ? std::nullopt : std::optional{backoff};
   }
 };
@@ -99,7 +111,7 @@ struct RetryPolicy {
 template <AnySource Src>
 auto repeat(Src source, std::optional<Count> times = {}, Where where = Where::current()) {
   const auto limit = times ? std::optional{times->value} : std::nullopt;
-  return detail::resubscribe({"repeat", where}, std::move(source), detail::RepeatPolicy{limit});
+  return detail::resubscribe({"repeat", where}, std::move(source), detail::RepeatPolicy{{}, limit});
 }
 
 struct RetryOptions {
@@ -119,7 +131,7 @@ template <AnySource Src>
 auto retry(Src source, RetryOptions options = {}, Where where = Where::current()) {
   require(options.attempts.value > 0, "retry needs at least one attempt");
   return detail::resubscribe({"retry", where}, std::move(source),
-                             detail::RetryPolicy{options.attempts.value, options.backoff});
+                             detail::RetryPolicy{{}, options.attempts.value, options.backoff});
 }
 
 }  // namespace penstock
