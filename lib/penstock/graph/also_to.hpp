@@ -1,0 +1,104 @@
+#pragma once
+
+#include <penstock/graph/detail/side_output.hpp>
+
+#include <concepts>
+#include <functional>
+#include <utility>
+
+namespace penstock::detail {
+
+template <Copyable In, class Snk>
+  requires Accepts<typename Snk::Part, In>
+struct AlsoTo : SideOutput<In, Snk> {
+  using SideOutput<In, Snk>::SideOutput;
+
+  Ack ready(auto& next) { return this->both(next); }
+  Ack push(In&& element, auto& next) {
+    this->side().put(std::as_const(element));
+    next.push(std::move(element));
+    return this->both(next);
+  }
+};
+
+template <class In, class Snk, class F>
+  requires Accepts<typename Snk::Part, In> && std::predicate<F&, const In&>
+struct DivertTo : SideOutput<In, Snk> {
+  F when;
+
+  DivertTo(Snk to, F test) : SideOutput<In, Snk>(std::move(to)), when(std::move(test)) {}
+  Ack ready(auto& next) { return this->both(next); }
+  Ack push(In&& element, auto& next) {
+    if (std::invoke(when, std::as_const(element))) {
+      this->side().put(std::move(element));
+    } else {
+      next.push(std::move(element));
+    }
+    return this->both(next);
+  }
+};
+
+template <Copyable In, class Snk>
+  requires Accepts<typename Snk::Part, In>
+struct WireTap : SideOutput<In, Snk> {
+  using SideOutput<In, Snk>::SideOutput;
+
+  Ack push(In&& element, auto& next) {
+    if (!this->side().stopped) this->side().put(std::as_const(element));
+    return next.push(std::move(element));
+  }
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::flow {
+
+/// Passes each element on, and gives a copy to `sink`, whose materialized value it has. Each side
+/// ends when the other does, and fails if that was for a failure.
+///
+///     source::iota(1, 4) | flow::also_to(sink::ignore())   // 1 2 3
+///
+/// Emits          when upstream does
+/// Backpressures  when downstream does, or the sink is one element behind
+/// Completes      when upstream does, or when the sink cancels
+/// Cancels        when downstream or the sink does
+/// Holds          one element for the sink
+/// Pekko          alsoTo
+template <AnySink Snk>
+auto also_to(Snk sink, Where where = Where::current()) {
+  return make<detail::AlsoTo, Snk>({"flow::also_to", where}, std::move(sink));
+}
+
+/// Gives the elements for which `when` holds to `sink`, whose materialized value it has, and passes
+/// the others on. Each side ends when the other does, and fails if that was for a failure.
+///
+///     source::iota(1, 6) | flow::divert_to(sink::ignore(), [](int x) { return x % 2 == 0; })   // 1 3 5
+///
+/// Emits          when upstream emits an element that is not diverted
+/// Backpressures  when downstream does, or until the sink has taken its element
+/// Completes      when upstream does, or when the sink cancels
+/// Cancels        when downstream or the sink does
+/// Holds          one element for the sink
+/// Pekko          divertTo
+template <AnySink Snk, std::move_constructible F>
+auto divert_to(Snk sink, F when, Where where = Where::current()) {
+  return make<detail::DivertTo, Snk, F>({"flow::divert_to", where}, std::move(sink), std::move(when));
+}
+
+/// Passes each element on, and gives a copy to `sink`, whose materialized value it has. The sink
+/// can neither slow nor end the stream: while it is busy, all but the newest copy are dropped.
+///
+///     source::iota(1, 4) | flow::wire_tap(sink::first())   // 1 2 3
+///
+/// Emits          when upstream does
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          the newest element that the sink has not taken
+/// Pekko          wireTap, WireTap
+template <AnySink Snk>
+auto wire_tap(Snk sink, Where where = Where::current()) {
+  return make<detail::WireTap, Snk>({"flow::wire_tap", where}, std::move(sink));
+}
+
+}  // namespace penstock::flow

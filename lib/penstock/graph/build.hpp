@@ -1,0 +1,174 @@
+#pragma once
+
+#include <penstock/graph/builder.hpp>
+#include <penstock/graph/detail/through.hpp>
+#include <penstock/source/single.hpp>
+
+#include <concepts>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// What the function of a graph has returned: its open output, if any, and its materialized value.
+template <class Result>
+struct GraphResult : Gives<void, std::conditional_t<std::is_void_v<Result>, NotUsed, Result>> {};
+template <class T>
+struct GraphResult<graph::Port<T>> : Gives<T, NotUsed> {};
+template <class T, class Mat>
+struct GraphResult<graph::Valued<T, Mat>> : Gives<T, Mat> {};
+
+template <class F>
+using GraphResultOf = GraphResult<ResultOf<F, graph::Builder&>>;
+
+/// The source or the whole stream that `F` describes.
+template <class F>
+struct GraphPart {
+  using T = typename GraphResultOf<F>::Out;
+  using Mat = typename GraphResultOf<F>::Mat;
+  static constexpr bool inlet = false;
+  static constexpr bool outlet = !std::is_void_v<T>;
+
+  template <class In>
+  struct On : Gives<T, Mat> {};
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<Mat>& value) const {
+    std::optional<NotUsed> none;
+    return wire(materializer, value).part().template build<void>(materializer, std::move(next), none);
+  }
+
+  // Builds all that ends in a sink, and returns the source that is left.
+  auto wire(Materializer& materializer, std::optional<Mat>& value) const {
+    Wiring wiring{materializer, !outlet};
+    graph::Builder builder{wiring};
+    F own = f;
+    if constexpr (outlet) {
+      auto [port, own_value] = after_value(NotUsed{}, own(builder));
+      auto open_end = port.connect(wiring);
+      wiring.check();
+      value.emplace(std::move(own_value));
+      materializer.last_boundary.reset();
+      return open_end;
+    } else {
+      if constexpr (std::is_void_v<ResultOf<F, graph::Builder&>>) {
+        own(builder);
+        value.emplace();
+      } else {
+        value.emplace(own(builder));
+      }
+      wiring.check();
+      return source::empty<Done>();
+    }
+  }
+
+  F f;
+};
+
+/// Turns a function of a builder and a port into one of a source.
+template <class F>
+struct WithInlet {
+  F f;
+  Where where;
+
+  template <class Up>
+    requires std::invocable<F&, graph::Builder&, graph::Port<ElementOf<Up>>>
+  auto operator()(Up upstream) const {
+    auto closed = [own = f, upstream, at = where](graph::Builder& builder) mutable {
+      return own(builder, port_of(builder.wiring().output({"the inlet of the graph", at}), upstream));
+    };
+    return Blueprint{GraphPart<decltype(closed)>{std::move(closed)}};
+  }
+};
+
+template <class F>
+concept DescribesGraph = std::copy_constructible<F> && std::invocable<F&, graph::Builder&>;
+
+}  // namespace penstock::detail
+
+namespace penstock::graph {
+
+/// A whole stream of any shape. `describe(builder)` connects its ports anew for each run, and what
+/// it returns is the materialized value. If a port is not connected exactly once, `run` throws
+/// `std::invalid_argument` with its name, and nothing has run.
+///
+///     graph::build([](graph::Builder& g) {
+///       auto [a, b] = graph::broadcast<2>(g.add(source::iota(1, 4)));
+///       return graph::zip(a, b) | sink::count();
+///     })   // 3
+///
+/// Completes      when all its sinks have
+/// Holds          what its junctions and stages hold
+/// Pekko          GraphDSL
+template <detail::DescribesGraph F>
+auto build(F describe) {
+  static_assert(!detail::GraphPart<F>::outlet,
+                "this graph returns an open port; end it with a sink, or make it with source::from_graph");
+  return Blueprint{detail::GraphPart<F>{std::move(describe)}};
+}
+
+}  // namespace penstock::graph
+
+namespace penstock::source {
+
+/// A graph with one open output: the `Port` that `describe(builder)` returns. To give the source a
+/// materialized value, return `graph::Valued{port, value}`.
+///
+///     source::from_graph([](graph::Builder& g) {
+///       auto [a, b] = graph::broadcast<2>(g.add(source::iota(1, 3)));
+///       return graph::zip(a, b | flow::map(std::negate{}));
+///     })   // (1,-1) (2,-2)
+///
+/// Emits          what the port does
+/// Completes      when the port does
+/// Holds          what its junctions and stages hold
+template <detail::DescribesGraph F>
+auto from_graph(F describe) {
+  static_assert(detail::GraphPart<F>::outlet, "the graph of a source must return its open port");
+  return Blueprint{detail::GraphPart<F>{std::move(describe)}};
+}
+
+}  // namespace penstock::source
+
+namespace penstock::flow {
+
+/// A graph with an open input and an open output. `describe(builder, input)` is given the port that
+/// upstream feeds, and returns a `Port` or a `graph::Valued`.
+///
+///     source::iota(1, 4) | flow::from_graph([](graph::Builder&, graph::Port<int> in) {
+///       auto [a, b] = graph::broadcast<2>(in);
+///       return graph::zip_with(a, b, std::multiplies{});
+///     })   // 1 4 9
+///
+/// Emits          what the returned port does
+/// Backpressures  until the input port is asked for an element
+/// Completes      when the returned port does
+/// Cancels        when the input port is cancelled
+/// Holds          one element, and what its junctions and stages hold
+template <std::copy_constructible F>
+auto from_graph(F describe, Where where = Where::current()) {
+  return detail::flow_through({"flow::from_graph", where}, detail::WithInlet<F>{std::move(describe), where});
+}
+
+}  // namespace penstock::flow
+
+namespace penstock::sink {
+
+/// A graph with one open input. `describe(builder, input)` returns the materialized value.
+///
+///     source::iota(1, 6) | sink::from_graph([](graph::Builder&, graph::Port<int> in) {
+///       auto [even, odd] = graph::partition<2>(in, [](int x) { return x % 2; });
+///       even | sink::ignore();
+///       return odd | sink::count();
+///     })   // 3
+///
+/// Backpressures  until the input port is asked for an element
+/// Cancels        when the input port is cancelled
+/// Holds          one element, and what its junctions and stages hold
+template <std::copy_constructible F>
+auto from_graph(F describe, Where where = Where::current()) {
+  return detail::sink_through({"sink::from_graph", where}, detail::WithInlet<F>{std::move(describe), where});
+}
+
+}  // namespace penstock::sink

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <penstock/core/inner.hpp>
+#include <penstock/core/operator.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace penstock {
+
+/// Sources whose elements can all pass, whole, as one type.
+template <class... Srcs>
+concept OfOneKind =
+    (AnySource<Srcs> && ...) && (PassesAs<ElementOf<Srcs>, std::common_type_t<ElementOf<Srcs>...>> && ...);
+
+namespace detail {
+
+/// The values that `|` would keep.
+auto kept_values(auto first, auto... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return first;
+  } else {
+    return KeepUsed{}(std::move(first), kept_values(std::move(rest)...));
+  }
+}
+
+/// One input of a junction, and its slot.
+template <class Src>
+struct JunctionInput : Inner<Src> {
+  using T = ElementOf<Src>;
+  std::optional<T> slot;
+
+  /// Polls it, for one element if the slot is empty and `demand` is `more`.
+  void fill(Ack demand) {
+    this->poll(slot ? Ack::pause : demand, [this](T&& element) {
+      slot.emplace(std::move(element));
+      return Ack::pause;
+    });
+  }
+  T take() {
+    T element = std::move(*slot);
+    slot.reset();
+    return element;
+  }
+  /// Whether it has ended, and its last element has been taken.
+  [[nodiscard]] bool spent() const { return this->done() && !slot; }
+};
+
+/// The running inputs of a junction, for each way in which a blueprint may hold their sources.
+template <class Sources>
+struct JunctionInputs;
+
+/// A fixed number of inputs of any types.
+template <class... Srcs>
+struct JunctionInputs<std::tuple<Srcs...>> {
+  std::tuple<JunctionInput<Srcs>...> all;
+
+  auto prepare(Materializer& materializer, const std::tuple<Srcs...>& sources) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      std::tuple<MaterializedOf<Srcs>...> values{
+          std::get<I>(all).prepare(materializer, std::get<I>(sources))...};
+      return kept_values(std::move(std::get<I>(values))...);
+    }(std::index_sequence_for<Srcs...>{});
+  }
+  void each(auto&& visit) {
+    std::apply([&](auto&... input) { (visit(input), ...); }, all);
+  }
+  /// `f` of what `get` gives for each input.
+  auto combine(auto& f, auto get) {
+    return std::apply([&](auto&... input) { return std::invoke(f, get(input)...); }, all);
+  }
+};
+
+/// Any number of inputs of one type.
+template <class Src>
+struct JunctionInputs<std::vector<Src>> {
+  using T = ElementOf<Src>;
+  std::vector<JunctionInput<Src>> all;
+
+  NotUsed prepare(Materializer& materializer, const std::vector<Src>& sources) {
+    all.reserve(sources.size());
+    for (const Src& source : sources) all.emplace_back().prepare(materializer, source);
+    return {};
+  }
+  void each(auto&& visit) {
+    for (auto& input : all) visit(input);
+  }
+  /// `f` of a vector of what `get` gives for each input.
+  auto combine(auto& f, auto get) {
+    std::vector<T> elements;
+    elements.reserve(all.size());
+    for (auto& input : all) elements.push_back(get(input));
+    return std::invoke(f, std::move(elements));
+  }
+};
+
+/// Sources of one kind, some of which have materialized values.
+template <class... Srcs>
+struct ValuedSources {
+  std::tuple<Srcs...> all;
+};
+
+template <class... Srcs>
+using CommonSource = Source<std::common_type_t<ElementOf<Srcs>...>>;
+
+template <class... Srcs>
+struct JunctionInputs<ValuedSources<Srcs...>> : JunctionInputs<std::vector<CommonSource<Srcs...>>> {
+  auto prepare(Materializer& materializer, const ValuedSources<Srcs...>& sources) {
+    const auto into = [](auto& place) {
+      return [&place](auto value) {
+        place.emplace(std::move(value));
+        return NotUsed{};
+      };
+    };
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      std::tuple<std::optional<MaterializedOf<Srcs>>...> values;
+      JunctionInputs<std::vector<CommonSource<Srcs...>>>::prepare(
+          materializer, {std::get<I>(sources.all).map_materialized(into(std::get<I>(values)))...});
+      return kept_values(std::move(*std::get<I>(values))...);
+    }(std::index_sequence_for<Srcs...>{});
+  }
+};
+
+/// Sources of one kind as inputs that can be counted through. They are erased only if they differ.
+template <class First, class... Rest>
+auto listed(First first, Rest... rest) {
+  if constexpr (!(PlainSource<First> && ... && PlainSource<Rest>)) {
+    return ValuedSources<First, Rest...>{{std::move(first), std::move(rest)...}};
+  } else if constexpr ((std::is_same_v<First, Rest> && ...)) {
+    return std::vector<First>{std::move(first), std::move(rest)...};
+  } else {
+    return std::vector<CommonSource<First, Rest...>>{std::move(first), std::move(rest)...};
+  }
+}
+
+template <class Sources>
+using ListedElement = typename JunctionInputs<Sources>::T;
+
+/// The base of a junction with one output. All its inputs start with it.
+template <class Sources, class Out>
+struct FanIn : Stage<void, Out> {
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // each input has its own rule
+  Sources sources;
+  JunctionInputs<Sources> inputs;
+
+  explicit FanIn(Sources from) : sources(std::move(from)) {}
+  auto materialize(Materializer& materializer) { return inputs.prepare(materializer, sources); }
+  void start(Context& context) {
+    inputs.each([&](auto& input) { input.start(context, AtShutdown::cut_short); });
+  }
+};
+
+/// Emits `make()` from a stage's `ready`, or nothing if that throws and supervision says to go on.
+void push_supervised(auto& next, auto make) {
+  try {
+    next.push(make());
+  } catch (...) {
+    if (next.context().supervise(std::current_exception()) == Directive::stop) throw;
+  }
+}
+
+}  // namespace detail
+}  // namespace penstock

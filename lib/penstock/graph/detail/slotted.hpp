@@ -1,0 +1,81 @@
+#pragma once
+
+#include <penstock/graph/detail/inputs.hpp>
+
+#include <exception>
+#include <utility>
+
+namespace penstock::detail {
+
+/// What a look at the slots of a junction has found.
+struct SlotSurvey {
+  const std::exception_ptr* failure = nullptr;  // of an input whose slot is empty
+  bool some_full = false;
+  bool some_awaited = false;
+  bool some_spent = false;
+
+  void add(const auto& input) {
+    if (input.slot) {
+      some_full = true;
+    } else if (!input.done()) {
+      some_awaited = true;
+    } else {
+      some_spent = true;
+      if (failure == nullptr && input.failure()) failure = &input.failure();
+    }
+  }
+  [[nodiscard]] bool all_spent() const { return !some_full && !some_awaited; }
+};
+
+/// Fills the empty slots on `demand`. With `needs_all`, nothing is read once an input is spent.
+SlotSurvey fill_slots(auto& inputs, Ack demand, bool needs_all) {
+  if (needs_all) {
+    inputs.each([&](const auto& input) { demand = input.spent() ? Ack::pause : demand; });
+  }
+  SlotSurvey survey;
+  inputs.each([&](auto& input) {
+    input.fill(needs_all && survey.some_spent ? Ack::pause : demand);
+    survey.add(input);
+  });
+  return survey;
+}
+
+/// Emits `rule(inputs)` whenever each input has an element in its slot or, unless the rule
+/// `needs_all`, is spent. An input's failure comes after the element in its slot.
+template <class Sources, class Rule>
+struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
+  Rule rule;
+
+  Slotted(Sources from, Rule how) : Slotted::FanIn(std::move(from)), rule(std::move(how)) {}
+
+  Ack ready(auto& next) {
+    while (next.ready() != Ack::stop) {
+      const SlotSurvey slots = fill_slots(this->inputs, next.ready(), Rule::needs_all);
+      if (slots.failure != nullptr) return next.fail(*slots.failure);
+      if (slots.all_spent() || (Rule::needs_all && slots.some_spent)) return Ack::stop;
+      if (slots.some_awaited || !next.wants()) break;
+      push_supervised(next, [this] { return rule(this->inputs); });
+      if (!next.context().keep_going()) break;
+    }
+    return Ack::pause;
+  }
+};
+
+template <class Sources, class Rule>
+auto slotted(const Label& label, Sources sources, Rule rule) {
+  return source::make<Slotted<Sources, Rule>>(label, std::move(sources), std::move(rule));
+}
+
+/// Makes a pair of two elements, and a tuple of more.
+struct Tupled {
+  template <class A, class B>
+  std::pair<A, B> operator()(A a, B b) const {
+    return {std::move(a), std::move(b)};
+  }
+  template <class A, class B, class C, class... More>
+  std::tuple<A, B, C, More...> operator()(A a, B b, C c, More... more) const {
+    return {std::move(a), std::move(b), std::move(c), std::move(more)...};
+  }
+};
+
+}  // namespace penstock::detail

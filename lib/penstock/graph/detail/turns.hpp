@@ -1,0 +1,118 @@
+#pragma once
+
+#include <penstock/graph/detail/inputs.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <exception>
+#include <utility>
+#include <vector>
+
+namespace penstock::detail {
+
+/// Whose turn it is among the inputs of a merge, and for how many elements.
+class Turns {
+ public:
+  /// Equal bursts, which grow from one element so that a short stream is mixed too.
+  static Turns fair() { return {Style::fair, {1}}; }
+  /// The first input for as long as it has elements; the others for one element each.
+  static Turns preferring_first() { return {Style::preferring_first, {1}}; }
+  /// Up to its weight for each input that has elements.
+  static Turns weighted(const std::vector<Count>& weights, std::size_t inputs);
+  /// Exactly `segment` from each input, however long that takes.
+  static Turns strict(Count segment);
+
+  /// What became of a turn.
+  struct Outcome {
+    std::size_t unused;  // of `left()`
+    bool ended;          // the input has
+    bool paused;         // downstream has
+  };
+
+  void begin_round(std::size_t inputs);
+  /// Whether some input may still have an element to give now.
+  [[nodiscard]] bool goes_on() const { return idle_ < inputs_; }
+  [[nodiscard]] std::size_t current() const { return current_; }
+  [[nodiscard]] std::size_t left() const { return left_; }
+  void after(const Outcome& outcome);
+
+ private:
+  enum class Style : unsigned char { fair, preferring_first, weighted, strict };
+
+  Turns(Style style, std::vector<std::size_t> shares);
+  void give_to(std::size_t input);
+  [[nodiscard]] std::size_t following(std::size_t input) const { return input + 1 < inputs_ ? input + 1 : 0; }
+
+  Style style_;
+  std::vector<std::size_t> shares_;  // one for each input, or one for all
+  std::size_t inputs_ = 0;
+  std::size_t current_ = 0;
+  std::size_t left_;
+  std::size_t idle_ = 0;       // turns since the last element
+  std::size_t secondary_ = 1;  // the next to be asked when the preferred input has nothing
+};
+
+/// Which ending of an input ends a merge before the others have ended.
+struct EndsEarly {
+  bool on_completion = false;
+  bool on_failure = true;
+};
+
+/// Lets its inputs emit straight downstream, in turns. It needs no slots, since an input emits only
+/// while it is polled, and so never acts on a stale answer.
+template <class Sources>
+struct TakeTurns : FanIn<Sources, ListedElement<Sources>> {
+  using T = ListedElement<Sources>;
+  Turns turns;
+  EndsEarly early;
+  std::exception_ptr failure;
+  bool warm = false;
+
+  TakeTurns(Sources from, Turns order, EndsEarly ends)
+      : FanIn<Sources, T>(std::move(from)), turns(std::move(order)), early(ends) {}
+
+  Ack ready(auto& next) {
+    auto& all = this->inputs.all;
+    if (std::exchange(warm, true)) {
+      for (turns.begin_round(all.size()); next.wants() && turns.goes_on();) {
+        auto& input = all[turns.current()];
+        const std::size_t unused = take_turn(input, next);
+        if (input.done() && ends_with(input)) return next.fail(failure);
+        turns.after({unused, input.done(), !next.wants()});
+        if (!next.context().keep_going()) break;
+      }
+    } else {
+      next.context().wake();  // the chains that feed the inputs start first, and so miss no turn
+    }
+    bool running = false;
+    for (auto& input : all) {
+      input.fill(Ack::pause);  // if it was woken, so were we, and it is asked again in its turn
+      if (input.done() && ends_with(input)) return next.fail(failure);
+      running |= !input.done();
+    }
+    return running ? Ack::pause : next.fail(failure);
+  }
+
+ private:
+  std::size_t take_turn(auto& input, auto& next) {
+    std::size_t left = turns.left();
+    input.poll(Ack::more, [&](T&& element) {
+      const Ack answer = next.push(std::move(element));
+      return --left == 0 ? std::max(answer, Ack::pause) : answer;
+    });
+    return left;
+  }
+
+  bool ends_with(const auto& input) {
+    if (!input.failure()) return early.on_completion;
+    if (!failure) failure = input.failure();
+    return early.on_failure;
+  }
+};
+
+template <class Sources>
+auto take_turns(const Label& label, Sources sources, Turns turns, EndsEarly early) {
+  return source::make<TakeTurns<Sources>>(label, std::move(sources), std::move(turns), early);
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <penstock/graph/detail/spread.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace penstock {
+
+namespace detail {
+
+template <class F>
+struct ToChosenLane {
+  F choose;
+
+  template <class T>
+  void operator()(T element, const Outlets& outlets) {
+    const auto index = +std::invoke(choose, std::as_const(element));
+    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, outlets.size())) {
+      throw std::out_of_range{"graph::partition has " + std::to_string(outlets.size()) +
+                              " outputs, and its function chose number " + std::to_string(index)};
+    }
+    if (auto& lane = outlets.at<T>(static_cast<std::size_t>(index)); !lane.stopped)
+      lane.put(std::move(element));
+  }
+};
+
+/// A pair, a tuple or an array.
+template <class T>
+concept HasParts = requires { std::tuple_size<T>::value; };
+
+template <class F, class Parts, class Indices = std::make_index_sequence<std::tuple_size_v<Parts>>>
+struct ToLaneOfEachPart;
+
+template <class F, class Parts, std::size_t... I>
+struct ToLaneOfEachPart<F, Parts, std::index_sequence<I...>> {
+  template <std::size_t Index>
+  using Part = std::decay_t<std::tuple_element_t<Index, Parts>>;
+  F split;
+
+  static auto outputs(const Junction& junction, Lanes& lanes) {
+    return std::tuple<graph::Port<Part<I>>...>{add_output<Part<I>>(junction, lanes)...};
+  }
+
+  void operator()(auto element, const Outlets& outlets) {
+    Parts parts = std::invoke(split, std::move(element));
+    (offer(outlets.at<Part<I>>(I), std::get<I>(std::move(parts))), ...);
+  }
+
+  template <class U>
+  static void offer(auto& lane, U&& part) {
+    if (!lane.stopped) lane.put(std::forward<U>(part));
+  }
+};
+
+template <class T, class F>
+auto unzipped(const Label& label, const graph::Port<T>& port, F split, FanOutOptions options) {
+  using Route = ToLaneOfEachPart<F, ResultOf<F, T>>;
+  Lanes lanes;
+  auto outputs = Route::outputs(Junction{label, port}, lanes);
+  port | lane_sink<FanOut<T, Route>>(label, std::move(lanes), options.eager_cancel, Route{std::move(split)});
+  return outputs;
+}
+
+}  // namespace detail
+
+namespace graph {
+
+/// Gives each element to the output whose number is `choose(element)`, and fails if there is no
+/// such output. `partition<N>(port, choose)` returns an array of ports, and
+/// `partition(port, count, choose)` a vector. Elements for a cancelled output are discarded.
+///
+///     source::from_graph([](graph::Builder& g) {
+///       auto [even, odd] = graph::partition<2>(g.add(source::iota(0, 4)), [](int x) { return x % 2; });
+///       return graph::zip(even, odd);
+///     })   // (0,1) (2,3)
+///
+/// Emits          when an output wants an element, and the one before has been taken
+/// Backpressures  until the chosen output takes its element
+/// Completes      or fails each output after its last element
+/// Cancels        when all outputs have, or with `eager_cancel` when one has
+/// Holds          one element
+/// Pekko          Partition
+template <class T, class F>
+  requires std::integral<ResultOf<F, const T&>>
+std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOutOptions options = {},
+                               Where where = Where::current()) {
+  using Route = detail::ToChosenLane<F>;
+  return detail::spread<detail::FanOut<T, Route>>({"graph::partition", where}, port, count,
+                                                  options.eager_cancel, Route{std::move(choose)});
+}
+
+template <std::size_t N, class T, class F>
+  requires std::integral<ResultOf<F, const T&>>
+std::array<Port<T>, N> partition(const Port<T>& port, F choose, FanOutOptions options = {},
+                                 Where where = Where::current()) {
+  return detail::as_array<N>(graph::partition(port, N, std::move(choose), options, where));
+}
+
+/// Gives each part of a pair or a tuple to an output of its own. Returns a tuple of ports.
+///
+///     source::from_graph([](graph::Builder& g) {
+///       auto [left, right] = graph::unzip(g.add(source::single(std::pair{1, 2})));
+///       return graph::zip(right, left);
+///     })   // (2,1)
+///
+/// Emits          when one output wants an element, and every output has taken the one before
+/// Backpressures  when the slowest output is one element behind
+/// Completes      or fails each output after its last element
+/// Cancels        when all outputs have, or with `eager_cancel` when one has
+/// Holds          one element for each output
+/// Pekko          Unzip
+template <detail::HasParts T>
+auto unzip(const Port<T>& port, FanOutOptions options = {}, Where where = Where::current()) {
+  return detail::unzipped({"graph::unzip", where}, port, std::identity{}, options);
+}
+
+/// Unzips the pair or tuple `split(element)`.
+///
+///     source::from_graph([](graph::Builder& g) {
+///       auto digits = [](int x) { return std::pair{x / 10, x % 10}; };
+///       auto [tens, units] = graph::unzip_with(g.add(source::single(42)), digits);
+///       return graph::zip(units, tens);
+///     })   // (2,4)
+///
+/// Emits          when one output wants an element, and every output has taken the one before
+/// Backpressures  when the slowest output is one element behind
+/// Completes      or fails each output after its last element
+/// Cancels        when all outputs have, or with `eager_cancel` when one has
+/// Holds          one element for each output
+/// Pekko          UnzipWith
+template <class T, std::invocable<T> F>
+  requires detail::HasParts<ResultOf<F, T>>
+auto unzip_with(const Port<T>& port, F split, FanOutOptions options = {}, Where where = Where::current()) {
+  return detail::unzipped({"graph::unzip_with", where}, port, std::move(split), options);
+}
+
+}  // namespace graph
+}  // namespace penstock
