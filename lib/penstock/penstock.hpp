@@ -112,6 +112,7 @@
 #include <penstock/source/from_optional.hpp>
 #include <penstock/source/future.hpp>
 #include <penstock/source/iota.hpp>
+#include <penstock/source/lazy.hpp>
 #include <penstock/source/pre_materialize.hpp>
 #include <penstock/source/queue.hpp>
 #include <penstock/source/range.hpp>
