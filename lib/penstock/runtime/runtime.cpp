@@ -38,10 +38,18 @@ std::unique_ptr<detail::Executor> make_executor(const RuntimeOptions& options) {
   return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : cores);
 }
 
+detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
+  require(options.blocking_threads >= 1 && options.blocking_threads <= 4096,
+          "a Runtime has 1 to 4,096 blocking threads");
+  require(options.blocking_queue >= 1, "blocking_queue must be at least 1");
+  require(options.blocking_idle >= Duration::zero(), "blocking_idle cannot be negative");
+  return {options.blocking_threads, options.blocking_queue, options.blocking_idle};
+}
+
 }  // namespace
 
 Runtime::Runtime(const RuntimeOptions& options)
-    : Engine(make_executor(options), std::make_unique<detail::SystemClock>()) {}
+    : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {}
 
 Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }
 

@@ -8,10 +8,15 @@ namespace penstock {
 
 struct RuntimeOptions {
   std::size_t threads = 0;  ///< that run streams, at most 1,024; 0 for one for each core
+  std::size_t blocking_threads = detail::BlockingLimits{}.threads;  ///< 1 to 4,096; beyond that, jobs queue
+  std::size_t blocking_queue =
+      detail::BlockingLimits{}.queued;                     ///< beyond that, jobs fail as `BufferOverflow`
+  Duration blocking_idle = detail::BlockingLimits{}.idle;  ///< after which a blocking thread retires
 };
 
 /// A CAF actor system, and the clock of the streams that run on it. Destroying it aborts the
-/// streams that still run, says so in the log, and waits until their code has returned.
+/// streams that still run, says so in the log, and waits until their code has returned and
+/// every blocking job has run.
 class Runtime : public Engine {
  public:
   explicit Runtime(const RuntimeOptions& options = {});

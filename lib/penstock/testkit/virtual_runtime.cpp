@@ -103,8 +103,15 @@ VirtualRuntime::OneThread& VirtualRuntime::actors() const { return static_cast<O
 
 void VirtualRuntime::settle() {
   const TimePoint deadline = real_time() + patience;
-  while (actors().run_one()) {
-    if (real_time() > deadline) throw Error{"the streams never come to rest: is a source endless?"};
+  for (;;) {
+    const bool jobs_at_work = blocking_pool().working();  // first, since a job wakes actors as it ends
+    if (!actors().run_one()) {
+      if (!jobs_at_work) return;
+      actors().wait_briefly();
+    }
+    if (real_time() > deadline) {
+      throw Error{"the streams never come to rest: is a source endless, or a blocking job stuck?"};
+    }
   }
 }
 
@@ -118,16 +125,17 @@ bool VirtualRuntime::settle_until(const std::function<bool()>& done, TimePoint d
 }
 
 bool VirtualRuntime::work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes) {
-  while (!done()) {
+  for (;;) {
+    const bool jobs_at_work = blocking_pool().working();
+    if (done()) return true;
     if (actors().run_one()) {
       if (real_time() > deadline) return done();
     } else if (real_time() > deadline) {
       return false;
-    } else if (!time_passes || !clock().step(TimePoint::max())) {
+    } else if (!time_passes || jobs_at_work || !clock().step(TimePoint::max())) {
       actors().wait_briefly();
     }
   }
-  return true;
 }
 
 }  // namespace penstock::testkit

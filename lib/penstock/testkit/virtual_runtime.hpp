@@ -39,6 +39,7 @@ struct VirtualOptions {
 /// A runtime for tests. Its streams run on the thread that made it, and only while that thread
 /// waits for one of them, advances the clock or uses a probe. Waiting for a future moves the clock
 /// as far as it takes, so an hour of timers costs no time. Use one at a time on a thread.
+/// Blocking jobs run on real threads, and take no virtual time: the clock stands while one works.
 class VirtualRuntime final : public Engine, private detail::Pump {
  public:
   explicit VirtualRuntime(const VirtualOptions& options = {});

@@ -9,20 +9,25 @@
 
 namespace penstock {
 
-Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock)
-    : clock_(std::move(clock)), executor_(std::move(executor)) {}
+Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
+               const detail::BlockingLimits& limits)
+    : clock_(std::move(clock)), blocking_(*executor, limits), executor_(std::move(executor)) {}
 
 Engine::~Engine() = default;
 
 void Engine::wait() {
-  detail::refuse_to_wait_in_a_stage("the runtime");
+  refuse_to_wait_for_itself("the runtime");
   wait_until(TimePoint::max());
 }
 
 bool Engine::shutdown(Duration grace) {
-  detail::refuse_to_wait_in_a_stage("a shutdown");
+  refuse_to_wait_for_itself("a shutdown");
   for (const auto& run : refuse_more_runs()) run->drain();
+  blocking_.request_stop();
   const bool in_time = wait_until(later(std::chrono::steady_clock::now(), grace));
+  if (const std::string jobs = blocking_.unfinished(); !in_time && !jobs.empty()) {
+    log_message("blocking work outlasted the shutdown, with " + jobs);
+  }
   abort_all("the runtime shut down before the stream ended");
   return in_time;
 }
@@ -34,7 +39,19 @@ void Engine::abort_and_wait(Aborting manner) {
                 (count == 1 ? " stream" : " streams") +
                 " still running, now aborted (call wait() or shutdown() first)");
   }
+  blocking_.request_stop();
+  do {  // a stream may spawn a job as it ends, and a job may run a stream
+    wait_for_runs(TimePoint::max());
+    blocking_.wait_idle(TimePoint::max());
+  } while (!blocking_.close());
   wait_for_runs(TimePoint::max());
+}
+
+void Engine::refuse_to_wait_for_itself(const char* what) const {
+  detail::refuse_to_wait_in_a_stage(what);
+  if (blocking_.is_current()) {
+    throw Error{std::string{"cannot wait for "} + what + " inside a blocking job: it would wait for itself"};
+  }
 }
 
 void Engine::attach(const std::shared_ptr<detail::Service>& service) {
@@ -66,6 +83,7 @@ bool Engine::wait_until(TimePoint deadline) {
     for (const auto& service : services()) {
       if (!service->wait_idle(deadline)) return false;
     }
+    if (!blocking_.wait_idle(deadline)) return false;
     const std::lock_guard lock{mutex_};
     if (runs_.empty()) return true;  // else a task has started another stream
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
+#include <penstock/core/engine/blocking_pool.hpp>
 #include <penstock/core/engine/executor.hpp>
 #include <penstock/core/engine/intrusive_list.hpp>
 
@@ -33,11 +34,24 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  /// Waits until every stream has ended and every guard is idle.
+  /// Calls `f()` or `f(std::stop_token)` on the blocking pool, apart from the threads that run
+  /// streams. Any thread may ask, and so may a stage. If the future is dropped, the job still runs
+  /// before the runtime is gone. `Future::cancel` withdraws a queued job and sets the token of a
+  /// running one; shutdown sets every token. `f` is destroyed before the future is ready.
+  template <BlockingFunction F>
+  auto spawn_blocking(F f, Where where = Where::current()) {
+    auto job = std::make_shared<detail::BlockingCall<F>>(std::move(f), where);
+    auto future = job->future();
+    blocking_.submit(std::move(job));
+    return future;
+  }
+
+  /// Waits until every stream and blocking job has ended, and every guard is idle.
   void wait();
 
   /// Stops the sources, gives what is in flight `grace` to reach the sinks, then aborts the rest.
   /// Returns whether everything ended in time. Whatever is run afterwards ends as `Aborted`.
+  /// A blocking job cannot be aborted: one that is late is logged, and the destructor waits for it.
   bool shutdown(Duration grace);
 
   [[nodiscard]] Clock& clock() const { return *clock_; }
@@ -47,12 +61,15 @@ class Engine {
   void attach(const std::shared_ptr<detail::Service>& service);
 
  protected:
-  Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock);
+  Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
+         const detail::BlockingLimits& limits = {});
   ~Engine();
 
   enum class Aborting : bool { aloud, quietly };
   /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
   void abort_and_wait(Aborting manner);
+
+  [[nodiscard]] const detail::BlockingPool& blocking_pool() const { return blocking_; }
 
  private:
   friend class detail::Run;
@@ -62,6 +79,7 @@ class Engine {
   bool add(detail::Run& run);
   void remove(detail::Run& run);
 
+  void refuse_to_wait_for_itself(const char* what) const;
   bool wait_until(TimePoint deadline);
   bool wait_for_runs(TimePoint deadline);
   std::size_t abort_all(const char* reason);
@@ -75,6 +93,7 @@ class Engine {
   bool refusing_ = false;
   bool aborted_ = false;
   std::unique_ptr<Clock> clock_;
+  detail::BlockingPool blocking_;
   std::unique_ptr<detail::Executor> executor_;  // last, so that its threads end first
 };
 

@@ -1,5 +1,6 @@
 #include <penstock/core/engine/outcome.hpp>
 
+#include <penstock/core/engine/blocking_pool.hpp>
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/engine/waiting.hpp>
 #include <penstock/core/errors.hpp>
@@ -61,6 +62,7 @@ bool Outcome::wait_until(TimePoint deadline) {
   if (deadline <= std::chrono::steady_clock::now()) return false;
   thread_local Patience patience;
   patience.wait(done, [&] {
+    const BlockingPool::Waiting lending{done};
     WaitingRoom& room = room_of(this);
     std::unique_lock lock{room.mutex};
     state_.fetch_or(is_watched, std::memory_order_acq_rel);

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <penstock/core/future.hpp>
+#include <penstock/core/label.hpp>
+
+#include <atomic>
+#include <concepts>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+
+namespace penstock {
+
+/// A function of no arguments, or of a `std::stop_token`.
+template <class F>
+concept BlockingFunction =
+    std::move_constructible<F> && (std::invocable<F&> || std::invocable<F&, std::stop_token>);
+
+namespace detail {
+
+class BlockingPool;
+
+/// One piece of work for a `BlockingPool`. It is either run or refused, once.
+class BlockingJob : public Producer, public std::enable_shared_from_this<BlockingJob> {
+ public:
+  /// Withdraws the job if it is still queued, and else asks it to stop.
+  void cancel() override;
+  void before_waiting() override;
+
+ protected:
+  BlockingJob(const Where& where, bool stoppable)
+      : stop_(stoppable ? std::stop_source{} : std::stop_source{std::nostopstate}), where_(where) {}
+  ~BlockingJob() = default;
+
+  virtual void run() noexcept = 0;
+  virtual void refuse(const std::exception_ptr& error) noexcept = 0;
+
+  std::stop_source stop_;
+
+ private:
+  friend class BlockingPool;
+
+  /// True for the one caller that may now run or refuse it.
+  bool take() { return !taken_.exchange(true, std::memory_order_acq_rel); }
+
+  Where where_;
+  const BlockingPool* pool_ = nullptr;
+  std::atomic<bool> taken_{false};
+};
+
+/// Calls a function and settles a future. The function is destroyed before the future is ready.
+template <BlockingFunction F>
+class BlockingCall final : public BlockingJob {
+  static constexpr bool stoppable = std::invocable<F&, std::stop_token>;
+  using Result =
+      std::conditional_t<stoppable, std::invoke_result<F&, std::stop_token>, std::invoke_result<F&>>;
+
+ public:
+  using Value = std::remove_cvref_t<typename Result::type>;
+
+  BlockingCall(F f, const Where& where) : BlockingJob(where, stoppable), f_(std::move(f)) {}
+
+  /// Legal once, before the job is submitted.
+  Future<Value> future() {
+    promise_.produced_by(weak_from_this());
+    return promise_.future();
+  }
+
+ private:
+  void run() noexcept override {
+    Promise<Value>{std::move(promise_)}.set_from([this]() -> Value {
+      F f = take_function();
+      if constexpr (stoppable) {
+        return std::invoke(f, stop_.get_token());
+      } else {
+        return std::invoke(f);
+      }
+    });
+  }
+
+  void refuse(const std::exception_ptr& error) noexcept override {
+    f_.reset();
+    Promise<Value>{std::move(promise_)}.fail(error);
+  }
+
+  F take_function() {
+    F f = std::move(*f_);
+    f_.reset();
+    return f;
+  }
+
+  std::optional<F> f_;
+  Promise<Value> promise_;
+};
+
+}  // namespace detail
+}  // namespace penstock
