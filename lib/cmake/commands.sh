@@ -11,7 +11,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev)
 example_packages=("${library_packages[@]}" libcli11-dev)
-test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev)
+test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev python3)
 conformance_packages=(nlohmann-json3-dev)
 native_peer_packages=(libtbb-dev)
 clang_packages=(clang-16 libclang-rt-16-dev llvm-16)

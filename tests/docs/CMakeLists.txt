@@ -65,3 +65,27 @@ file(CONFIGURE OUTPUT snippets.cpp CONTENT "#include \"snippet.hpp\"\n@includes@
 add_executable(docs_tests main.cpp ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 target_include_directories(docs_tests PRIVATE .)
 target_link_libraries(docs_tests PRIVATE penstock::penstock)
+
+# The operator reference: its page is up to date and complete, and its examples give what they say.
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+set(reference ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
+file(GLOB_RECURSE comments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
+     ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt)
+foreach(part 1 2 3)
+  list(APPEND examples ${CMAKE_CURRENT_BINARY_DIR}/reference_${part}/snippets.cpp)
+endforeach()
+add_custom_command(OUTPUT ${examples} COMMAND ${reference} examples ${examples} DEPENDS reference.py ${comments}
+                   VERBATIM)
+
+add_executable(reference_examples example.cpp ${examples})
+target_include_directories(reference_examples PRIVATE .)
+target_compile_options(reference_examples PRIVATE -O0)
+target_link_libraries(reference_examples PRIVATE penstock::penstock)
+add_dependencies(docs_tests reference_examples)
+
+add_output_test(docs.reference_examples docs "" $<TARGET_FILE:reference_examples>)
+add_output_test(docs.reference_is_up_to_date docs "" "${reference};check")
+set(catalogue ${PROJECT_SOURCE_DIR}/../shared/conformance/operators.txt)
+if(EXISTS ${catalogue})
+  add_output_test(docs.reference_is_complete docs "" "${reference};missing;${catalogue}")
+endif()

@@ -79,9 +79,9 @@ namespace flow {
 
 /// Sends the elements through the Reactive Streams processor that `make()` returns for each run.
 ///
-///     source::iota(1, 4) | flow::from_processor([&] { return reactive::to_processor<int>(rt, flow::take(2));
-///     })
-///     // 1 2
+///     source::iota(1, 4) | flow::from_processor([&] {
+///       return reactive::to_processor<int>(rt, flow::take(2));
+///     })   // 1 2
 ///
 /// Emits          what the processor sends
 /// Backpressures  until the processor has requested
@@ -104,9 +104,9 @@ namespace reactive {
 /// Runs `flow` as a `Processor<In, Out>` for one subscriber. As rule 4.2 demands, a failure of its
 /// publisher does not wait behind buffered elements that find no demand: they are dropped.
 ///
-///     source::iota(1, 4) | flow::from_processor([&] { return reactive::to_processor<int>(rt, flow::take(1));
-///     })
-///     // 1
+///     source::iota(1, 4) | flow::from_processor([&] {
+///       return reactive::to_processor<int>(rt, flow::take(1));
+///     })   // 1
 ///
 /// Holds          `buffer` elements, and what the flow holds
 /// Pekko          Flow.toProcessor
