@@ -1,3 +1,4 @@
+#include <penstock/flow/concat.hpp>
 #include <penstock/testkit/sink_probe.hpp>
 #include <penstock/testkit/virtual_runtime.hpp>
 
@@ -70,6 +71,13 @@ TEST_F(GuardTask, KeepsItsPlaceWhileItsStreamHasNotBeenScheduled) {
   guard.submit(note(4));
   guard.submit(note(0), {.priority = priority::high});
   EXPECT_THAT(journal(), ElementsAre(0, 1, 2, 3, 4));
+}
+
+TEST_F(GuardTask, OneThatWaitsBehindAnotherSourceDoesNotHoldTheGuardUp) {
+  const Source<int> second = task(note(2), {.priority = priority::highest});
+  const auto in_turn = (repeat(task(note(1)), 2) | flow::concat(second) | sink::to_vector()).run(rt);
+  EXPECT_THAT(in_turn.get(), ElementsAre(1, 1, 2));
+  EXPECT_THAT(journal(), ElementsAre(1, 1, 2));
 }
 
 TEST_F(GuardTask, CancelledWhileQueuedItNeverTouchesTheResource) {

@@ -131,8 +131,17 @@ void Keeper::reserve(std::shared_ptr<GuardTask> task) {
   if (closed_by_ == nullptr) mailbox_.add(std::move(task));
 }
 
+void Keeper::end_reservation(GuardTask& task) {
+  Lock lock{mutex_};
+  if (task.reserved) take_out(lock, task);
+}
+
 bool Keeper::withdraw(GuardTask& task) {
   Lock lock{mutex_};
+  return take_out(lock, task);
+}
+
+bool Keeper::take_out(Lock& lock, GuardTask& task) {
   if (!task.queued()) return false;
   const auto removed = mailbox_.remove(task);
   alert(lock);

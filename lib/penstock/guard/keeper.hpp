@@ -36,6 +36,8 @@ class Keeper final : public Service {
   void post(std::shared_ptr<GuardTask> task);
   /// Keeps a place for `task` until it is posted or withdrawn.
   void reserve(std::shared_ptr<GuardTask> task);
+  /// Withdraws `task` unless it has been posted.
+  void end_reservation(GuardTask& task);
   /// Takes `task` out of the queue. Returns false if it was not there.
   bool withdraw(GuardTask& task);
 
@@ -60,6 +62,7 @@ class Keeper final : public Service {
   void release_resource();
 
   void enqueue(Lock& lock, std::shared_ptr<GuardTask> task);
+  bool take_out(Lock& lock, GuardTask& task);
   void alert(Lock& lock);
   void shut(const char* reason);
   void await_release(TimePoint deadline);

@@ -19,12 +19,11 @@ class TaskSource : public Stage<void, typename StreamTasks<R, F>::Out> {
   TaskSource(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options)
       : tasks_(std::move(guard), std::move(f), options) {}
 
-  void materialize(Materializer& /*materializer*/) { tasks_.reserve_place(); }
+  void materialize(Materializer& materializer) { tasks_.reserve_place(materializer); }
   void start(Context& context) { tasks_.start(context); }
 
   Ack ready(auto& next) {
     if (!posted_ && !next.wants()) {
-      tasks_.give_up_place();
       return next.context().shutting_down(AtShutdown::cut_short) ? Ack::stop : Ack::pause;
     }
     if (!std::exchange(posted_, true)) tasks_.post(next.context());

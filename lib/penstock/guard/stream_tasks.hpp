@@ -4,6 +4,7 @@
 #include <penstock/guard/channel.hpp>
 #include <penstock/guard/emitter.hpp>
 #include <penstock/guard/keeper.hpp>
+#include <penstock/guard/reservation.hpp>
 #include <penstock/guard/submitted_task.hpp>
 
 #include <cstddef>
@@ -44,19 +45,16 @@ class StreamTasks {
   ~StreamTasks() {
     if (!shared_) return;
     shared_->cancel();
-    give_up_place();
+    if (placed_) keeper().withdraw(*placed_);
     while (!open_.empty()) keeper().withdraw(*open_.pop());
   }
 
   void start(const Context& context) { shared_->open(context); }
 
   /// Keeps a place in the guard's queue for the next `post`.
-  void reserve_place() {
+  void reserve_place(Materializer& materializer) {
     placed_ = std::make_shared<Task>(shared_, priority_);
-    keeper().reserve(placed_);
-  }
-  void give_up_place() {
-    if (placed_) keeper().withdraw(*std::exchange(placed_, nullptr));
+    reserve_for_first_turn(materializer, guard_->keeper(), placed_);
   }
 
   void post(const Context& context, In&&... element) {
@@ -75,7 +73,7 @@ class StreamTasks {
       auto entry = shared_->take(next.wants());
       if (!entry) break;
       if (entry->ends_task) open_.pop();
-      if (open_.empty()) awaiting_ = {};
+      if (open_.empty()) awaiting_ = Waker{};  // given `{}`, Clang 16 leaks the old one
       if (entry->error) return entry->error;
       if (entry->element) next.push(std::move(*entry->element));
       if (!open_.empty() && !next.context().keep_going()) break;
