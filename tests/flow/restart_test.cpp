@@ -27,7 +27,7 @@ TEST_F(RestartFlow, LogsTheElementThatItLost) {
   out.expect_all({1, 2, 3, 4}).expect_nothing();
   clock.advance(1ms);
   out.expect_all({6, 7, 8, 9, 10}).expect_complete();
-  EXPECT_NE(log.text().find("restarts after a failure: boom (the run took 5 elements, and lost 1)"),
+  EXPECT_NE(log.text().find("restarts after a failure: boom (the run took 5 elements; 1 lost"),
             std::string::npos)
       << log.text();
 }

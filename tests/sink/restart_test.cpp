@@ -7,6 +7,8 @@ namespace {
 class RestartSink : public StreamTest {
  protected:
   Future<void> run(const Source<int>& source, RestartOptions options) {
+    const Sink<int, Future<void>> odd_only =
+        sink::for_each([this](int x) { x % 2 == 0 ? throw Boom{} : seen.push_back(x); });
     options.jitter = 0;
     options.on_restart = [this](const RestartReport& report) { taken.push_back(report.taken); };
     return (source | sink::restart(odd_only, options)).run(rt);
@@ -14,8 +16,6 @@ class RestartSink : public StreamTest {
 
   Ints seen;
   std::vector<std::size_t> taken;
-  const Sink<int, Future<void>> odd_only =
-      sink::for_each([this](int x) { x % 2 == 0 ? throw Boom{} : seen.push_back(x); });
 };
 
 TEST_F(RestartSink, GoesOnAfterEachFailure) {

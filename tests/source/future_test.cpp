@@ -60,13 +60,17 @@ class AsyncResource : public StreamTest {
   int bad_read = 0;
   std::function<Future<int>()> open = [] { return ready_future(0); };
   std::function<Future<Done>()> close = [] { return ready_future(Done{}); };
-  const Source<int> source =
-      source::unfold_resource_async([this] { return ++opens, open(); },
-                                    [this](int& n) {
-                                      if (++n == bad_read && opens == 1) throw Boom{"read"};
-                                      return ready_future(n < 5 ? MaybeInt{n} : std::nullopt);
-                                    },
-                                    [this](int& /*n*/) { return ++closes, close(); });
+  const Source<int> source = make_source();
+
+ private:
+  Source<int> make_source() {
+    return source::unfold_resource_async([this] { return ++opens, open(); },
+                                         [this](int& n) {
+                                           if (++n == bad_read && opens == 1) throw Boom{"read"};
+                                           return ready_future(n < 5 ? MaybeInt{n} : std::nullopt);
+                                         },
+                                         [this](int& /*n*/) { return ++closes, close(); });
+  }
 };
 
 TEST_F(AsyncResource, IsClosedOnceHoweverItEnds) {

@@ -22,7 +22,7 @@ void log_report(const Context& context, const RestartReport& report) {
   if (report.failure) message += " after a failure: " + describe(report.failure);
   if (report.taken > 0) {
     message += " (the run took " + std::to_string(report.taken) + " elements";
-    message += report.lost ? ", and lost " + std::to_string(lost) + ")" : ")";
+    message += lost > 0 ? "; " + std::to_string(lost) + " lost, if it emits one for each)" : ")";
   }
   log_message(message);
 }

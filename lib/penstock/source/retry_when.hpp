@@ -58,7 +58,7 @@ class SignalledPolicy : public RerunPolicy {
 /// `take_while` rather than `filter`. Once it has completed the next failure is passed on, whereas
 /// Rx completes and hides it.
 ///
-///     retry_when(source::failed<int>(Error{"down"}), flow::take(2) | flow::delay(1s))   // nothing fails:
+///     retry_when(source::failed<int>(Error{"down"}), flow::take(2) | flow::delay(1s))   // fails:
 ///     down
 ///
 /// Emits          the elements of each attempt
