@@ -1,0 +1,177 @@
+#pragma once
+
+// What files, sockets and other carriers of bytes implement, and the stages that make streams of them.
+
+#include <penstock/core/bytes.hpp>
+#include <penstock/core/operator.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+namespace penstock::detail {
+
+/// Where bytes come from. No call blocks, a failure is thrown, and destroying it gives it up.
+class ByteReader {
+ public:
+  virtual ~ByteReader() = default;
+  /// The next chunk, or an empty one at the end. With none yet, it has the stage woken when there is.
+  /// Called only on demand.
+  virtual std::optional<Bytes> read(Context& context) = 0;
+};
+
+/// Where bytes go. No call blocks, a failure is thrown, and destroying it gives it up.
+class ByteWriter {
+ public:
+  virtual ~ByteWriter() = default;
+  /// Whether it is open. Called at each wake, so that a failure is seen while nothing is written.
+  virtual bool ready(Context& /*context*/) { return true; }
+  /// How many of `bytes` it took. If not all, it has the stage woken to offer the rest.
+  virtual std::size_t write(std::string_view bytes, Context& context) = 0;
+  /// Whether all is delivered and the direction is closed. If not, it has the stage woken to ask again.
+  /// `whole` is false if upstream failed.
+  virtual bool finish(bool whole, Context& context) = 0;
+};
+
+struct ByteChannel {
+  std::unique_ptr<ByteReader> reader;
+  std::unique_ptr<ByteWriter> writer;
+};
+
+// Each is called as a run starts.
+using OpenReader = std::function<std::unique_ptr<ByteReader>(Context&)>;
+using OpenWriter = std::function<std::unique_ptr<ByteWriter>(Context&)>;
+
+/// Pushes the reader's next chunk if there is demand for one, and drops the reader at its end.
+/// Returns whether it pushed.
+bool emit_chunk(std::unique_ptr<ByteReader>& reader, auto& next) {
+  if (!reader || !next.wants()) return false;
+  std::optional<Bytes> chunk = reader->read(next.context());
+  if (!chunk) return false;
+  if (chunk->empty()) {
+    reader.reset();
+    return false;
+  }
+  next.push(std::move(*chunk));
+  return true;
+}
+
+template <AtShutdown Policy = AtShutdown::cut_short>
+struct ReadBytes : Stage<void, Bytes> {
+  static constexpr AtShutdown at_shutdown = Policy;
+  OpenReader open;
+  std::unique_ptr<ByteReader> reader{};
+
+  void start(Context& context) { reader = open(context); }
+  Ack ready(auto& next) {
+    if (emit_chunk(reader, next)) return next.ready();
+    return reader ? Ack::pause : next.complete();
+  }
+};
+
+/// The element that a writer is part-way through, and the ending that follows it.
+template <ByteChunk In>
+class Outgoing {
+ public:
+  void open(std::unique_ptr<ByteWriter> writer) { writer_ = std::move(writer); }
+  void end(bool whole) { whole_ = whole; }
+  /// Whether the writer has yet to finish.
+  [[nodiscard]] bool busy() const { return writer_ != nullptr; }
+  [[nodiscard]] std::uint64_t total() const { return total_; }
+
+  /// Takes an element, and says whether it could take another.
+  Ack put(In&& element, Context& context) {
+    element_.emplace(std::move(element));
+    offset_ = 0;
+    return write_rest(context) ? Ack::more : Ack::pause;
+  }
+
+  /// Does what can be done now, and says whether it could take an element.
+  Ack advance(Context& context) {
+    if (!writer_ || !writer_->ready(context) || !write_rest(context)) return Ack::pause;
+    if (!whole_) return Ack::more;
+    if (writer_->finish(*whole_, context)) writer_.reset();
+    return Ack::pause;
+  }
+
+ private:
+  bool write_rest(Context& context) {
+    if (!element_) return true;
+    const std::string_view rest = std::string_view{*element_}.substr(offset_);
+    const std::size_t taken = rest.empty() ? 0 : writer_->write(rest, context);
+    offset_ += taken;
+    total_ += taken;
+    if (taken == rest.size()) element_.reset();
+    return !element_;
+  }
+
+  std::unique_ptr<ByteWriter> writer_;
+  std::optional<In> element_;
+  std::size_t offset_ = 0;
+  std::uint64_t total_ = 0;
+  std::optional<bool> whole_;
+};
+
+/// The hooks of a stage that writes its input.
+template <ByteChunk In, class Out>
+struct Writing : Stage<In, Out> {
+  Outgoing<In> outgoing{};
+
+  // Supervision is not asked: to resume would leave a hole in the bytes.
+  Ack push(In&& element, auto& next) {
+    try {
+      return outgoing.put(std::move(element), next.context());
+    } catch (...) {
+      return next.fail(std::current_exception());
+    }
+  }
+  void complete(auto& /*next*/) { outgoing.end(true); }
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { outgoing.end(false); }
+};
+
+/// Writes its input, and emits the count of bytes once the writer has finished.
+template <ByteChunk In>
+struct WriteBytes : Writing<In, std::uint64_t> {
+  explicit WriteBytes(OpenWriter opener) : open(std::move(opener)) {}
+  OpenWriter open;
+
+  void start(Context& context) { this->outgoing.open(open(context)); }
+  [[nodiscard]] bool holding() const { return this->outgoing.busy(); }
+  Ack ready(auto& next) {
+    const Ack answer = this->outgoing.advance(next.context());
+    if (holding()) return answer;
+    next.push(this->outgoing.total());
+    return Ack::stop;
+  }
+};
+
+/// Which ending a flow over a channel waits for.
+enum class Duplex : unsigned char { until_both_end, until_reader_ends };
+
+/// Writes its input to a channel, and emits what it reads. Upstream's failure ends both at once.
+template <ByteChunk In>
+struct ExchangeBytes : Writing<In, Bytes> {
+  using Open = std::function<ByteChannel(Context&)>;
+  explicit ExchangeBytes(Open opener, Duplex until = Duplex::until_both_end)
+      : open(std::move(opener)), duplex(until) {}
+  Open open;
+  Duplex duplex;
+  std::unique_ptr<ByteReader> reader;
+
+  void start(Context& context) {
+    ByteChannel channel = open(context);
+    reader = std::move(channel.reader);
+    this->outgoing.open(std::move(channel.writer));
+  }
+  [[nodiscard]] bool holding() const { return reader || this->outgoing.busy(); }
+  void fail(const std::exception_ptr& error, auto& next) { next.fail(error); }
+  Ack ready(auto& next) {
+    emit_chunk(reader, next);
+    if (next.ready() == Ack::stop || (!reader && duplex == Duplex::until_reader_ends)) return Ack::stop;
+    return this->outgoing.advance(next.context());
+  }
+};
+
+}  // namespace penstock::detail

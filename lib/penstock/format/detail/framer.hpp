@@ -1,0 +1,154 @@
+#pragma once
+
+#include <penstock/core/bytes.hpp>
+#include <penstock/core/operator.hpp>
+#include <penstock/format/framing_error.hpp>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace penstock::detail {
+
+/// The base of a rule that says where frames end. A raw frame includes what marks it. A rule has:
+///
+///     size_t find_end(held, fresh);     // how many of `fresh` finish the frame that `held` began, or npos
+///     bool   unwrap(Bytes& frame);      // makes a raw frame its payload; false passes over it
+///     bool   unwrap_last(Bytes& frame); // the same for what is left at the end, if only nothing
+///
+/// Each throws `FramingError` with the rest of a sentence whose subject is the frame.
+struct FrameRule {
+  static constexpr std::size_t npos = std::string_view::npos;
+  static constexpr const char* noun = "frame";
+  /// Whether the next frame can be found after a bad one.
+  static constexpr bool recovers = true;
+
+  /// `overhead` is the most that a raw frame is longer than its payload.
+  FrameRule(Count max, std::size_t overhead);
+
+  /// How many of the last bytes held `find_end` looks at.
+  static std::size_t lookback() { return 0; }
+  void check_length(std::size_t length) const {
+    if (length > max_length) [[unlikely]]
+      throw_too_long();
+  }
+  [[noreturn]] void throw_too_long() const;
+  /// Refuses anything but an empty `rest`.
+  static bool unwrap_last(const Bytes& rest);
+
+  std::size_t max_length;
+  std::size_t max_raw_length;
+};
+
+/// The `FramingError` that is being handled, as a whole sentence.
+std::exception_ptr name_frame(const char* noun, std::uint64_t number, const FramingError& error);
+
+/// Cuts chunks into frames. Only a frame that spans chunks is copied.
+template <ByteChunk In, class Rule>
+class Framer : public Stage<In, Bytes> {
+ public:
+  explicit Framer(Rule rule) : rule_(std::move(rule)) {}
+
+  Ack push(In&& chunk, auto& next) {
+    chunk_ = to_bytes(std::move(chunk));
+    return ready(next);
+  }
+
+  // What is left when shutdown cut the source short is only the start of a frame.
+  void complete(auto& next) { last_due_ = !next.context().chain().run->cut_short(); }
+  [[nodiscard]] bool holding() const { return !chunk_.empty() || last_due_; }
+
+  Ack ready(auto& next) {
+    while (holding()) {
+      if (!next.wants() || !next.context().keep_going(0)) return Ack::pause;
+      try {
+        if (chunk_.empty()) {
+          emit_last(next);
+        } else if (skipping_ || !held_.empty() || !emit_whole_frames(next)) {
+          emit_spanning_frame(next);
+        }
+      } catch (const FramingError& fault) {
+        const std::exception_ptr error = name_frame(Rule::noun, ++count_, fault);
+        if (!Rule::recovers || next.context().supervise(error) == Directive::stop) return next.fail(error);
+      }
+    }
+    chunk_ = {};
+    return next.ready();
+  }
+
+ private:
+  /// Returns false if it stopped at a frame that does not end in this chunk.
+  bool emit_whole_frames(auto& next) {
+    const Bytes::Slicer slicer{chunk_};
+    const Context& context = next.context();
+    do {
+      const std::size_t length = rule_.find_end({}, chunk_.view());
+      if (length == Rule::npos) {
+        scanned_ = true;
+        return false;
+      }
+      Bytes frame = slicer.share({chunk_.data(), length});
+      chunk_.remove_prefix(length);
+      emit(frame, next);
+    } while (next.wants() && !chunk_.empty() && context.keep_going());
+    return true;
+  }
+
+  [[gnu::noinline]] void emit_spanning_frame(auto& next) {
+    const std::size_t length =
+        std::exchange(scanned_, false) ? Rule::npos : rule_.find_end(held_, chunk_.view());
+    const bool ends = length != Rule::npos;
+    const std::string_view part = chunk_.view().substr(0, length);
+    chunk_.remove_prefix(part.size());
+    if (skipping_ || held_.size() + part.size() > rule_.max_raw_length) return skip(part, ends);
+    held_.append(part);
+    if (!ends) return;
+    Bytes frame = take_held();
+    emit(frame, next);
+  }
+
+  /// Passes over part of a frame that is too long, and reports the frame once.
+  void skip(std::string_view part, bool ends) {
+    const std::size_t keep = ends ? 0 : rule_.lookback();
+    held_.append(part.substr(part.size() - std::min(keep, part.size())));
+    held_.erase(0, held_.size() - std::min(keep, held_.size()));
+    if (!std::exchange(skipping_, !ends)) rule_.throw_too_long();
+  }
+
+  PENSTOCK_INLINE void emit(Bytes& frame, auto& next) {
+    if (frame.size() > rule_.max_raw_length) [[unlikely]]
+      rule_.throw_too_long();
+    if (!rule_.unwrap(frame)) return;
+    ++count_;
+    next.push(std::move(frame));
+  }
+
+  void emit_last(auto& next) {
+    last_due_ = false;
+    Bytes frame = take_held();
+    if (!skipping_ && rule_.unwrap_last(frame)) next.push(std::move(frame));
+  }
+
+  Bytes take_held() {
+    Bytes frame = Bytes::copy_of(held_);
+    held_.clear();
+    return frame;
+  }
+
+  Rule rule_;
+  Bytes chunk_;       // what has not been looked at
+  std::string held_;  // the start of a frame, from earlier chunks
+  std::uint64_t count_ = 0;
+  bool scanned_ = false;  // the rule has seen the chunk, and found no end in it
+  bool skipping_ = false;
+  bool last_due_ = false;
+};
+
+/// Makes a chunk of each message.
+template <ByteChunk In, class Encode>
+struct FrameEncoder : Stage<In, Bytes> {
+  Encode encode;
+  Ack push(In&& message, auto& next) { return next.push(encode(std::string_view{message})); }
+};
+
+}  // namespace penstock::detail

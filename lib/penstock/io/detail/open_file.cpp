@@ -1,0 +1,134 @@
+#include <penstock/io/detail/open_file.hpp>
+
+#include <penstock/io/io_error.hpp>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <thread>
+
+namespace penstock::detail {
+namespace {
+
+auto despite_signals(auto call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+bool is_fifo(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+/// Makes a write to a pipe with no reader fail, rather than end the process.
+class NoSigpipe {
+ public:
+  NoSigpipe() {
+    sigemptyset(&sigpipe_);
+    sigaddset(&sigpipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &sigpipe_, &outer_);
+  }
+  NoSigpipe(const NoSigpipe&) = delete;
+  NoSigpipe& operator=(const NoSigpipe&) = delete;
+  ~NoSigpipe() {
+    const timespec at_once{};
+    sigtimedwait(&sigpipe_, nullptr, &at_once);
+    pthread_sigmask(SIG_SETMASK, &outer_, nullptr);
+  }
+
+ private:
+  sigset_t sigpipe_{};
+  sigset_t outer_{};
+};
+
+}  // namespace
+
+OpenFile::OpenFile(std::string path, int flags, const std::stop_token& stop) : name_(std::move(path)) {
+  for (;;) {
+    const int number = despite_signals(
+        [&] { return ::open(name_.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666); });
+    const int cause = errno;
+    descriptor_ = Descriptor{number};
+    if (descriptor_) break;
+    // A named pipe with no reader yet. An open that waited for one could not be cancelled.
+    if (cause != ENXIO || !is_fifo(name_)) throw IoError{"cannot open " + name_, cause};
+    if (stop.stop_requested()) throw Cancelled{};
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  regular_ = S_ISREG(status().st_mode);
+}
+
+OpenFile::OpenFile(std::string name, int descriptor)
+    : name_(std::move(name)), descriptor_(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) {
+  if (!descriptor_) fail("open");
+  regular_ = S_ISREG(status().st_mode);
+}
+
+struct stat OpenFile::status() const {
+  struct stat status {};
+  if (::fstat(descriptor_.get(), &status) != 0) fail("examine");
+  return status;
+}
+
+std::size_t OpenFile::read(std::span<char> room, const std::stop_token& stop) {
+  for (;;) {
+    if (!regular_) wait_for(POLLIN, stop);
+    const auto count = despite_signals([&] { return ::read(descriptor_.get(), room.data(), room.size()); });
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EAGAIN) fail("read");
+    regular_ = false;
+  }
+}
+
+std::size_t OpenFile::read_at(std::span<char> room, std::uint64_t offset) const {
+  const auto count = despite_signals(
+      [&] { return ::pread(descriptor_.get(), room.data(), room.size(), static_cast<off_t>(offset)); });
+  if (count < 0) fail("read");
+  return static_cast<std::size_t>(count);
+}
+
+void OpenFile::seek(std::uint64_t offset) {
+  if (::lseek(descriptor_.get(), static_cast<off_t>(offset), SEEK_SET) < 0) fail("seek in");
+}
+
+void OpenFile::write(std::string_view bytes, const std::stop_token& stop) {
+  const NoSigpipe no_sigpipe;
+  while (!bytes.empty()) {
+    if (!regular_) wait_for(POLLOUT, stop);
+    // An inherited pipe blocks, and is only sure to have room for this much.
+    const std::string_view part = regular_ ? bytes : bytes.substr(0, PIPE_BUF);
+    const auto count = despite_signals([&] { return ::write(descriptor_.get(), part.data(), part.size()); });
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN || regular_) {
+      fail("write to");
+    }
+  }
+}
+
+void OpenFile::close(bool sync) {
+  if (sync && regular_ && ::fdatasync(descriptor_.get()) != 0 && errno != EINVAL) fail("write to");
+  if (::close(descriptor_.release()) != 0 && errno != EINTR) fail("write to");
+}
+
+void OpenFile::wait_for(short event, const std::stop_token& stop) {
+  if (!stopped_) stopped_ = Descriptor{::eventfd(0, EFD_CLOEXEC)};
+  if (!stopped_) fail("wait for");
+  const std::stop_callback interrupt{stop, [this] { ::eventfd_write(stopped_.get(), 1); }};
+  std::array<pollfd, 2> watched{{{descriptor_.get(), event, 0}, {stopped_.get(), POLLIN, 0}}};
+  if (despite_signals([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0) fail("wait for");
+  if (watched[0].revents == 0) throw Cancelled{};
+}
+
+void OpenFile::fail(const char* action) const {
+  const int cause = errno;
+  throw IoError{std::string{"cannot "} + action + ' ' + name_, cause};
+}
+
+}  // namespace penstock::detail
