@@ -82,6 +82,7 @@
 #include <penstock/guard/keeper.hpp>
 #include <penstock/guard/mailbox.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/guard/reservation.hpp>
 #include <penstock/guard/stages.hpp>
 #include <penstock/guard/stream_tasks.hpp>
 #include <penstock/guard/submitted_task.hpp>
