@@ -59,13 +59,19 @@ struct Loop {
 
 namespace penstock::detail {
 
+/// Erases `source` without flattening a concatenation, whose later parts would be built only in
+/// their turn: a port must be built with its graph.
+template <PlainSource Src>
+Source<ElementOf<Src>> built_at_once(const Src& source) {
+  return source.drop_value();
+}
+
 /// A port for `source`. One with a materialized value is built at once, to have that value.
 template <AnySource Src>
 auto port_of(Plug plug, Src source) {
   using T = ElementOf<Src>;
   if constexpr (PlainSource<Src>) {
-    // The wrapper keeps a concatenation from being flattened, which would build ports too late.
-    return graph::Port<T>{std::move(plug), source.drop_value()};
+    return graph::Port<T>{std::move(plug), built_at_once(source)};
   } else {
     const auto lane = std::make_shared<Lane<T>>();
     auto value = plug.wiring().run(source.to(into_lane(plug.label(), lane)));

@@ -35,11 +35,16 @@ struct JunctionInput : Inner<Src> {
   std::optional<T> slot;
 
   /// Polls it, for one element if the slot is empty and `demand` is `more`.
-  void fill(Ack demand) {
-    this->poll(slot ? Ack::pause : demand, [this](T&& element) {
+  void fill(Ack demand) { renew(slot ? Ack::pause : demand); }
+  /// Polls it for one element, to replace that in the slot. Returns whether one came.
+  bool renew(Ack demand = Ack::more) {
+    bool came = false;
+    this->poll(demand, [&](T&& element) {
       slot.emplace(std::move(element));
+      came = true;
       return Ack::pause;
     });
+    return came;
   }
   T take() {
     T element = std::move(*slot);
@@ -110,6 +115,7 @@ using CommonSource = Source<std::common_type_t<ElementOf<Srcs>...>>;
 template <class... Srcs>
 struct JunctionInputs<ValuedSources<Srcs...>> : JunctionInputs<std::vector<CommonSource<Srcs...>>> {
   auto prepare(Materializer& materializer, const ValuedSources<Srcs...>& sources) {
+    JunctionInputs<std::vector<CommonSource<Srcs...>>>& erased = *this;
     const auto into = [](auto& place) {
       return [&place](auto value) {
         place.emplace(std::move(value));
@@ -118,8 +124,7 @@ struct JunctionInputs<ValuedSources<Srcs...>> : JunctionInputs<std::vector<Commo
     };
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       std::tuple<std::optional<MaterializedOf<Srcs>>...> values;
-      JunctionInputs<std::vector<CommonSource<Srcs...>>>::prepare(
-          materializer, {std::get<I>(sources.all).map_materialized(into(std::get<I>(values)))...});
+      erased.prepare(materializer, {std::get<I>(sources.all).map_materialized(into(std::get<I>(values)))...});
       return kept_values(std::move(*std::get<I>(values))...);
     }(std::index_sequence_for<Srcs...>{});
   }

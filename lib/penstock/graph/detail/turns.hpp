@@ -73,16 +73,17 @@ struct TakeTurns : FanIn<Sources, ListedElement<Sources>> {
 
   Ack ready(auto& next) {
     auto& all = this->inputs.all;
-    if (std::exchange(warm, true)) {
-      for (turns.begin_round(all.size()); next.wants() && turns.goes_on();) {
-        auto& input = all[turns.current()];
-        const std::size_t unused = take_turn(input, next);
-        if (input.done() && ends_with(input)) return next.fail(failure);
-        turns.after({unused, input.done(), !next.wants()});
-        if (!next.context().keep_going()) break;
-      }
-    } else {
-      next.context().wake();  // the chains that feed the inputs start first, and so miss no turn
+    if (!std::exchange(warm, true)) {  // the chains that feed the inputs start first, and miss no turn
+      for (auto& input : all) input.fill(Ack::pause);
+      next.context().wake();
+      return Ack::pause;
+    }
+    for (turns.begin_round(all.size()); next.wants() && turns.goes_on();) {
+      auto& input = all[turns.current()];
+      const std::size_t unused = take_turn(input, next);
+      if (input.done() && ends_with(input)) return next.fail(failure);
+      turns.after({unused, input.done(), !next.wants()});
+      if (!next.context().keep_going()) break;
     }
     bool running = false;
     for (auto& input : all) {
