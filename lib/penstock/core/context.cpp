@@ -46,9 +46,9 @@ Directive Context::supervise(const std::exception_ptr& error) const {
 
 std::string Context::name() const {
   const auto own = attributes();
-  if (!own || own->name.empty()) return describe(label_);
-  const std::string kind = std::string{label_.kind} + " \"" + own->name + '"';
-  return describe(Label{kind.c_str(), label_.where});
+  if (!own || own->name.empty()) return describe(label());
+  const std::string kind = std::string{label().kind} + " \"" + own->name + '"';
+  return describe(Label{kind.c_str(), label().where});
 }
 
 bool Context::told_to_stop(AtShutdown policy) const noexcept {

@@ -63,6 +63,7 @@ class Context {
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
   /// Such as `flow::map "parse" at sensors.cpp:42`.
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] Label label() const { return {kind_, Where::current(file_, line_)}; }
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
   [[nodiscard]] std::shared_ptr<const Attributes> attributes() const {
@@ -85,7 +86,8 @@ class Context {
     std::unique_ptr<Spill> spill;
   };
 
-  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes) : label_(label) {
+  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes)
+      : kind_(label.kind), file_(label.where.file_name()), line_(label.where.line()) {
     if (attributes) extras().attributes = attributes;
   }
   Context(Context&&) noexcept = default;
@@ -104,7 +106,10 @@ class Context {
  private:
   [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
 
-  Label label_;
+  // The label, in pieces so that a link's flags fit beside the line.
+  const char* kind_;
+  const char* file_;
+  unsigned line_;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

@@ -2,13 +2,29 @@
 
 #include <exception>
 #include <functional>
-#include <source_location>
 #include <string>
 
 namespace penstock {
 
 /// The line of user code that made a stage. A factory takes it as a last, defaulted argument.
-using Where = std::source_location;
+/// Not `std::source_location`, which Clang 16 refuses in a default member initializer.
+class Where {
+ public:
+  constexpr Where() = default;
+  static constexpr Where current(const char* file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
+    return {file, line};
+  }
+
+  [[nodiscard]] constexpr const char* file_name() const { return file_; }
+  /// 0 if the place is not known.
+  [[nodiscard]] constexpr unsigned line() const { return line_; }
+
+ private:
+  constexpr Where(const char* file, unsigned line) : file_(file), line_(line) {}
+
+  const char* file_ = "";
+  unsigned line_ = 0;
+};
 
 /// What a stage is called in messages: `flow::map at sensors.cpp:42`.
 struct Label {
