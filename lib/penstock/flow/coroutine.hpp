@@ -32,13 +32,16 @@ class AwaitedInput final : public Suspension {
   }
 
   std::optional<In> await_resume() {
-    std::optional<In> element = std::move(input_->element);
-    input_->element.reset();
-    if (!element && input_->error) {
+    if (input_->element) [[likely]] {
+      In element = std::move(*input_->element);
+      input_->element.reset();
+      return std::optional<In>{std::in_place, std::move(element)};
+    }
+    if (input_->error) {
       input_->error_read = true;
       std::rethrow_exception(input_->error);
     }
-    return element;
+    return std::nullopt;
   }
 
  private:
