@@ -4,7 +4,6 @@ project(penstock VERSION 0.1.0 DESCRIPTION "Streams with backpressure, on actors
 option(PENSTOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PENSTOCK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PENSTOCK_BUILD_BENCH "Build the benchmark" OFF)
-option(PENSTOCK_BUILD_CONFORMANCE "Build the conformance runner" OFF)
 set(PENSTOCK_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as thread or address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
