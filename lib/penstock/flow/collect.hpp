@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/flow/detail/optional.hpp>
+#include <penstock/core/stages/optional.hpp>
 #include <penstock/flow/take.hpp>
 
 #include <functional>

@@ -1,21 +1,8 @@
 #pragma once
 
-#include <penstock/core/operator.hpp>
-
-#include <cstddef>
+#include <penstock/core/stages/drop.hpp>
 
 namespace penstock::detail {
-
-template <class In>
-struct DropFirst : Stage<In, In> {
-  std::size_t left;
-
-  Ack push(In&& element, auto& next) {
-    if (left == 0) return next.push(std::move(element));
-    --left;
-    return Ack::more;
-  }
-};
 
 template <class In, class P>
   requires std::predicate<P&, const In&>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/flow/detail/held_resource.hpp>
+#include <penstock/core/stages/held_resource.hpp>
 #include <penstock/flow/detail/last_word.hpp>
 
 #include <exception>

@@ -1,28 +1,8 @@
 #pragma once
 
-#include <penstock/core/fifo.hpp>
-#include <penstock/core/operator.hpp>
-
-#include <cstddef>
+#include <penstock/core/stages/take_last.hpp>
 
 namespace penstock::detail {
-
-template <class In>
-struct TakeLast : Stage<In, In> {
-  std::size_t count;
-  Fifo<In> latest{};
-  bool completed = false;
-
-  Ack push(In&& element, auto& next) {
-    if (count == 0) return next.ready();
-    if (latest.size() == count) latest.pop();
-    latest.push(std::move(element));
-    return next.ready();
-  }
-  void complete(auto& /*next*/) { completed = true; }
-  [[nodiscard]] bool holding() const { return completed && !latest.empty(); }
-  Ack ready(auto& next) { return holding() && next.wants() ? next.push(latest.pop()) : next.ready(); }
-};
 
 template <class In>
 struct SkipLast : Stage<In, In> {

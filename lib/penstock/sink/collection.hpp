@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/flow/take_last.hpp>
+#include <penstock/core/stages/take_last.hpp>
 #include <penstock/sink/to_vector.hpp>
 
 #include <functional>
@@ -84,7 +84,7 @@ auto to_map(Key key, Value value = {}, Where where = Where::current()) {
 /// Holds          `count` elements
 /// Pekko          Sink.takeLast
 inline auto take_last(Count count, Where where = Where::current()) {
-  return flow::take_last(count, where) | to_vector(where);
+  return flow::make<detail::TakeLast>({"sink::take_last", where}, count.value) | to_vector(where);
 }
 
 }  // namespace penstock::sink

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/flow/drop.hpp>
+#include <penstock/core/stages/drop.hpp>
 #include <penstock/sink/first.hpp>
 
 namespace penstock::sink {
@@ -14,7 +14,7 @@ namespace penstock::sink {
 /// Holds          nothing
 /// Rx             elementAt
 inline auto element_at(Count index, Where where = Where::current()) {
-  return flow::drop(index, where) | first(where);
+  return flow::make<detail::DropFirst>({"sink::element_at", where}, index.value) | first(where);
 }
 
 }  // namespace penstock::sink

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/flow/fold.hpp>
+#include <penstock/core/stages/fold.hpp>
 
 #include <cstddef>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/flow/do_finally.hpp>
+#include <penstock/core/stages/do_finally.hpp>
 #include <penstock/sink/for_each.hpp>
 
 #include <exception>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/flow/fold_while.hpp>
-#include <penstock/flow/reduce.hpp>
+#include <penstock/core/stages/fold_while.hpp>
+#include <penstock/core/stages/reduce.hpp>
 
 #include <functional>
 

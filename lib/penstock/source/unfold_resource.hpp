@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/flow/detail/held_resource.hpp>
-#include <penstock/flow/detail/optional.hpp>
+#include <penstock/core/stages/held_resource.hpp>
+#include <penstock/core/stages/optional.hpp>
 
 #include <exception>
 

@@ -3,7 +3,7 @@
 #include <penstock/core/elements.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
-#include <penstock/flow/detail/optional.hpp>
+#include <penstock/core/stages/optional.hpp>
 
 #include <exception>
 #include <type_traits>

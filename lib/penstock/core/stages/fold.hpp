@@ -1,0 +1,23 @@
+#pragma once
+
+#include <penstock/core/accumulator.hpp>
+#include <penstock/core/operator.hpp>
+
+namespace penstock::detail {
+
+template <class In, class Value, class F>
+  requires Accumulates<F, Value, In>
+struct Fold : Stage<In, Value> {
+  Accumulator<Value, F> sum;
+
+  Fold(Value start, F f) : sum(std::move(start), std::move(f)) {}
+  void start(Context& context) { sum.start(context); }
+  PENSTOCK_INLINE Ack push(In&& element, auto& /*next*/) {
+    sum.add(std::move(element));
+    return Ack::more;
+  }
+  void complete(auto& next) { next.push(std::move(sum.value)); }
+  void restart() { sum.restart(); }
+};
+
+}  // namespace penstock::detail
