@@ -71,6 +71,7 @@ struct JunctionInputs<std::tuple<Srcs...>> {
       return kept_values(std::move(std::get<I>(values))...);
     }(std::index_sequence_for<Srcs...>{});
   }
+  auto* first() { return &std::get<0>(all); }
   void each(auto&& visit) {
     std::apply([&](auto&... input) { (visit(input), ...); }, all);
   }
@@ -91,6 +92,7 @@ struct JunctionInputs<std::vector<Src>> {
     for (const Src& source : sources) all.emplace_back().prepare(materializer, source);
     return {};
   }
+  auto* first() { return all.empty() ? nullptr : all.data(); }
   void each(auto&& visit) {
     for (auto& input : all) visit(input);
   }

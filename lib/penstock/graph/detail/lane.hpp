@@ -20,6 +20,12 @@ class AnyLane {
   /// No more will be taken.
   void stop(const std::exception_ptr& why) noexcept;
 
+  /// Has the element in the slot emitted now if the reader is waiting in `pull`, so that the writer
+  /// can go on without being asked again.
+  void hand_over() {
+    if (puller_ != nullptr && full) emit_(*this, puller_);
+  }
+
   Chain* writer = nullptr;
   Chain* reader = nullptr;
   std::exception_ptr failure;  // once closed
@@ -28,8 +34,11 @@ class AnyLane {
   bool wanted = false;  // the slot is empty, and the reader had demand when it was last asked
   bool closed = false;
   bool stopped = false;
-  bool pulling = false;  // the reader is waiting for its call to the writer to return
-  bool shared = false;   // it competes with other lanes for elements, so it waits for its turn
+  bool shared = false;  // it competes with other lanes for elements, so it waits for its turn
+
+ protected:
+  void* puller_ = nullptr;  // the reader's `next`, while it waits in `pull`
+  void (*emit_)(AnyLane&, void*) = nullptr;
 
  private:
   std::optional<Materializer::Place> place_;
@@ -42,8 +51,22 @@ class Lane : public AnyLane {
   void put(U&& element) {
     slot_.emplace(std::forward<U>(element));
     full = true;
-    wanted = false;
-    if (reader != nullptr && !pulling) reader->hurry();
+    if (std::exchange(wanted, false) && puller_ == nullptr) reader->hurry();
+  }
+
+  /// Tells the writer of the reader's demand. Only new demand is passed on, or the lanes of a cycle
+  /// would wake one another for ever.
+  template <class Next>
+  void pull(Next& next) {
+    if (std::exchange(wanted, true) || writer == nullptr) return;
+    if (shared) return writer->wake();
+    puller_ = &next;
+    emit_ = [](AnyLane& self, void* to) {
+      Next& out = *static_cast<Next*>(to);
+      if (out.wants()) self.wanted = out.push(static_cast<Lane&>(self).take()) == Ack::more;
+    };
+    writer->hurry();
+    puller_ = nullptr;
   }
 
   T take() {
@@ -76,7 +99,8 @@ class LaneReader : public Stage<void, T> {
   Ack ready(auto& next) {
     Lane<T>& lane = *lane_;
     while (next.wants()) {
-      if (!lane.full && !ask_writer(lane)) break;
+      if (!lane.full) lane.pull(next);
+      if (!lane.full || !next.wants()) break;
       next.push(lane.take());
       if (next.wants() && next.context().keep_going()) continue;
       if (lane.writer != nullptr) lane.writer->wake();
@@ -87,15 +111,6 @@ class LaneReader : public Stage<void, T> {
   }
 
  private:
-  // Only new demand is passed on, or the lanes of a cycle would wake one another for ever.
-  static bool ask_writer(AnyLane& lane) {
-    if (std::exchange(lane.wanted, true) || lane.writer == nullptr) return false;
-    lane.pulling = true;
-    lane.shared ? lane.writer->wake() : lane.writer->hurry();
-    lane.pulling = false;
-    return lane.full;
-  }
-
   std::shared_ptr<Lane<T>> lane_;
 };
 

@@ -79,6 +79,7 @@ struct FanOut : LaneWriter<In> {
   Ack ready(auto& next) { return this->heed(this->outlets.demand(eager), next); }
   Ack push(In&& element, auto& next) {
     route(std::move(element), this->outlets);
+    for (const auto& lane : this->outlets.all()) lane->hand_over();
     return ready(next);
   }
 };

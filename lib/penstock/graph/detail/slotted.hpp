@@ -27,11 +27,15 @@ struct SlotSurvey {
   [[nodiscard]] bool all_spent() const { return !some_full && !some_awaited; }
 };
 
+bool any_spent(auto& inputs) {
+  bool found = false;
+  inputs.each([&](const auto& input) { found |= input.spent(); });
+  return found;
+}
+
 /// Fills the empty slots on `demand`. With `needs_all`, nothing is read once an input is spent.
 SlotSurvey fill_slots(auto& inputs, Ack demand, bool needs_all) {
-  if (needs_all) {
-    inputs.each([&](const auto& input) { demand = input.spent() ? Ack::pause : demand; });
-  }
+  if (needs_all && any_spent(inputs)) demand = Ack::pause;
   SlotSurvey survey;
   inputs.each([&](auto& input) {
     input.fill(needs_all && survey.some_spent ? Ack::pause : demand);
@@ -49,15 +53,37 @@ struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
   Slotted(Sources from, Rule how) : Slotted::FanIn(std::move(from)), rule(std::move(how)) {}
 
   Ack ready(auto& next) {
+    if constexpr (Rule::needs_all) follow(this->inputs.first(), next);
     while (next.ready() != Ack::stop) {
       const SlotSurvey slots = fill_slots(this->inputs, next.ready(), Rule::needs_all);
       if (slots.failure != nullptr) return next.fail(*slots.failure);
       if (slots.all_spent() || (Rule::needs_all && slots.some_spent)) return Ack::stop;
       if (slots.some_awaited || !next.wants()) break;
-      push_supervised(next, [this] { return rule(this->inputs); });
+      emit(next);
       if (!next.context().keep_going()) break;
     }
     return Ack::pause;
+  }
+
+ private:
+  void emit(auto& next) {
+    push_supervised(next, [this] { return rule(this->inputs); });
+  }
+
+  // Lets one input run without a pause for as long as the others can match each of its elements.
+  template <class Src>
+  void follow(JunctionInput<Src>* leader, auto& next) {
+    if (leader == nullptr || leader->slot || !next.wants() || any_spent(this->inputs)) return;
+    leader->poll(Ack::more, [&](ElementOf<Src>&& element) {
+      leader->slot.emplace(std::move(element));
+      bool matched = true;
+      this->inputs.each([&](auto& input) {
+        if (matched && !input.slot) matched = input.renew();
+      });
+      if (!matched) return Ack::pause;
+      emit(next);
+      return any_spent(this->inputs) ? Ack::pause : next.ready();
+    });
   }
 };
 
