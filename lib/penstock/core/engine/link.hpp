@@ -64,7 +64,7 @@ class Link final : public LinkBase {
   Ack ready() noexcept {
     Ack demand = next_.ready();
     if (!undisturbed(demand) && !catch_up(demand)) return demand;
-    if constexpr (is_source) {
+    if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
       if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {
         return close_with(demand, nullptr);
       }
