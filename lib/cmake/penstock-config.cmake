@@ -1,5 +1,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
+find_dependency(ZLIB)
 
 include("${CMAKE_CURRENT_LIST_DIR}/penstock-caf.cmake")
 if(NOT TARGET penstock::caf)

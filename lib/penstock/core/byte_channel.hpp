@@ -33,6 +33,8 @@ class ByteWriter {
   /// Whether all is delivered and the direction is closed. If not, it has the stage woken to ask again.
   /// `whole` is false if upstream failed.
   virtual bool finish(bool whole, Context& context) = 0;
+  /// The stream failed or was aborted before `finish` said true. It is destroyed next.
+  virtual void abandon() noexcept {}
 };
 
 struct ByteChannel {
@@ -77,6 +79,9 @@ class Outgoing {
  public:
   void open(std::unique_ptr<ByteWriter> writer) { writer_ = std::move(writer); }
   void end(bool whole) { whole_ = whole; }
+  void abandon() {
+    if (writer_) writer_->abandon();
+  }
   /// Whether the writer has yet to finish.
   [[nodiscard]] bool busy() const { return writer_ != nullptr; }
   [[nodiscard]] std::uint64_t total() const { return total_; }
@@ -129,6 +134,9 @@ struct Writing : Stage<In, Out> {
   }
   void complete(auto& /*next*/) { outgoing.end(true); }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { outgoing.end(false); }
+  void end(const std::exception_ptr& cause) {
+    if (cause) outgoing.abandon();
+  }
 };
 
 /// Writes its input, and emits the count of bytes once the writer has finished.
@@ -170,7 +178,10 @@ struct ExchangeBytes : Writing<In, Bytes> {
   Ack ready(auto& next) {
     emit_chunk(reader, next);
     if (next.ready() == Ack::stop || (!reader && duplex == Duplex::until_reader_ends)) return Ack::stop;
-    return this->outgoing.advance(next.context());
+    const Ack answer = this->outgoing.advance(next.context());
+    // With nothing left to send and no way to say so, it is a source like any other.
+    const bool only_listens = duplex == Duplex::until_reader_ends && !this->outgoing.busy();
+    return only_listens && next.context().shutting_down(AtShutdown::cut_short) ? Ack::stop : answer;
   }
 };
 

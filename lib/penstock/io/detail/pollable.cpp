@@ -1,0 +1,134 @@
+#include <penstock/io/detail/pollable.hpp>
+
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/io/io_error.hpp>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+namespace penstock::detail {
+namespace {
+
+namespace asio = boost::asio;
+using Steady = std::chrono::steady_clock;
+
+constexpr std::chrono::microseconds retry_limit{100};
+constexpr std::chrono::microseconds short_wait{300};
+
+constexpr std::size_t index(Direction direction) { return static_cast<std::size_t>(direction); }
+
+}  // namespace
+
+/// A runtime's I/O thread, which keeps it alive until the runtime stops it.
+class Pollable::Reactor final : public Service {
+ public:
+  explicit Reactor(const Engine& engine) : engine_(&engine) {}
+
+  static std::shared_ptr<Reactor> of(Engine& engine) {
+    std::unique_lock lock{registry().mutex};
+    if (auto known = registry().reactors[&engine].lock()) return known;
+    auto reactor = std::make_shared<Reactor>(engine);
+    engine.executor().spawn_detached([reactor] {
+      const auto keep_running = asio::make_work_guard(reactor->io);
+      reactor->io.run();
+    });
+    registry().reactors[&engine] = reactor;
+    lock.unlock();
+    engine.attach(reactor);
+    return reactor;
+  }
+
+  bool wait_idle(TimePoint /*deadline*/) override { return true; }
+  void abort() override {
+    io.stop();
+    const std::lock_guard lock{registry().mutex};
+    registry().reactors.erase(engine_);
+  }
+
+  asio::io_context io{1};
+
+ private:
+  struct Registry {
+    std::mutex mutex;
+    std::map<const Engine*, std::weak_ptr<Reactor>> reactors;
+  };
+  static Registry& registry() {
+    static auto* const all = new Registry;  // never destroyed: a runtime may be a global
+    return *all;
+  }
+
+  const Engine* engine_;
+};
+
+/// Asio has the descriptor only during a wait, since it would wake its thread for every packet.
+struct Pollable::Watch {
+  void fire(Direction direction) {
+    Waker waker;
+    {
+      const std::lock_guard lock{mutex};
+      std::swap(waker, wakers[index(direction)]);
+      armed[index(direction)] = false;
+      if (!armed[0] && !armed[1]) withdraw();
+    }
+    waker.wake();
+  }
+
+  void withdraw() {
+    if (registered) registered->release();
+    registered.reset();
+  }
+
+  std::mutex mutex;
+  std::optional<asio::posix::stream_descriptor> registered;
+  std::array<Waker, 2> wakers;
+  std::array<std::atomic<bool>, 2> armed{};
+};
+
+Pollable::Pollable(Descriptor descriptor)
+    : descriptor_(std::move(descriptor)), watch_(std::make_shared<Watch>()) {}
+
+Pollable::~Pollable() {
+  std::array<Waker, 2> unused;
+  const std::lock_guard lock{watch_->mutex};
+  std::swap(unused, watch_->wakers);
+  watch_->withdraw();
+}
+
+bool Pollable::awaited(Direction direction) const { return watch_->armed[index(direction)]; }
+
+void Pollable::progressed(Direction direction) {
+  Pace& pace = paces_[index(direction)];
+  if (pace.blocked_since == TimePoint{}) return;
+  pace.brisk = Steady::now() - std::exchange(pace.blocked_since, {}) < short_wait;
+}
+
+void Pollable::await(Direction direction, const Context& context) try {
+  if (awaited(direction)) return;
+  Pace& pace = paces_[index(direction)];
+  const TimePoint now = Steady::now();
+  if (pace.blocked_since == TimePoint{}) pace.blocked_since = now;
+  if (pace.brisk && now - pace.blocked_since < retry_limit && !context.engine().executor().has_backlog()) {
+    std::this_thread::yield();  // the peer may need this very core
+    return context.wake();
+  }
+
+  const std::lock_guard lock{watch_->mutex};
+  if (!reactor_) reactor_ = Reactor::of(context.engine());
+  if (!watch_->registered) watch_->registered.emplace(reactor_->io, get());
+  using Base = asio::posix::descriptor_base;
+  watch_->registered->async_wait(
+      direction == Direction::in ? Base::wait_read : Base::wait_write,
+      [watch = watch_, direction](const boost::system::error_code& /*error*/) { watch->fire(direction); });
+  watch_->wakers[index(direction)] = context.waker();
+  watch_->armed[index(direction)] = true;
+} catch (const boost::system::system_error& error) {
+  throw IoError{"cannot wait for a descriptor", error.code().value()};
+}
+
+}  // namespace penstock::detail
