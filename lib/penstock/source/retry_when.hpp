@@ -58,8 +58,8 @@ class SignalledPolicy : public RerunPolicy {
 /// `take_while` rather than `filter`. Once it has completed the next failure is passed on, whereas
 /// Rx completes and hides it.
 ///
-///     retry_when(source::failed<int>(Error{"down"}), flow::take(2) | flow::delay(1s))   // fails:
-///     down
+///     retry_when(source::failed<int>(Error{"down"}), flow::take(2) | flow::delay(1s))
+///     // fails: down
 ///
 /// Emits          the elements of each attempt
 /// Completes      with the first attempt that does; fails if `when` ends instead of answering
