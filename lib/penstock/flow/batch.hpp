@@ -73,8 +73,8 @@ namespace penstock::flow {
 /// While downstream is busy, combines up to `count` elements: the first becomes `seed(element)`,
 /// and each later one gives `add(batch, element)`. A fast downstream gets batches of one.
 ///
-///     source::iota(1, 6) | flow::batch(2, std::identity{}, std::plus{}) | flow::initial_delay(1s)   // 3 3 4
-///     5
+///     source::iota(1, 6) | flow::batch(2, std::identity{}, std::plus{}) | flow::initial_delay(1s)
+///     // 3 3 4 5
 ///
 /// Emits          the batch, as soon as it is wanted
 /// Backpressures  when the batch is full, and one more element has come
