@@ -106,8 +106,8 @@ struct ConcatMapEagerOptions {
 /// As `flat_map_concat`, but up to `breadth` sources run at once, and what they emit before their
 /// turn waits. So does a failure.
 ///
-///     source::iota(1, 4) | flow::concat_map_eager(2, [](int n) { return source::iota(0, n); })   // 0 0 1 0
-///     1 2
+///     source::iota(1, 4) | flow::concat_map_eager(2, [](int n) { return source::iota(0, n); })
+///     // 0 0 1 0 1 2
 ///
 /// Emits          the elements of each source, in the order of the sources
 /// Backpressures  while `breadth` sources run or wait
