@@ -157,10 +157,10 @@ struct GroupByOptions {
 /// `most + 1` fails the stream with `TooManySubstreams`, and a group that is never run with
 /// `SubstreamNotRun`.
 ///
-///     source::iota(1, 6) | flow::group_by(2, [](int x) { return x % 2; }) | flow::flat_map_merge(2, [](auto
-///     group) {
-///       return group | flow::map([key = group.key](int x) { return key == 0 ? -x : x; });
-///     })   // 1 -2 3 -4 5
+///     source::iota(1, 6) | flow::group_by(2, [](int x) { return x % 2; }) |
+///         flow::flat_map_merge(2, [](auto group) {
+///           return group | flow::map([key = group.key](int x) { return key == 0 ? -x : x; });
+///         })   // 1 -2 3 -4 5
 ///
 /// Emits          a group, with the first element of its key
 /// Backpressures  while an element waits for its group, or a new group for demand
