@@ -99,6 +99,8 @@ class Future {
   }
   T await_resume() const { return get(); }
 
+  [[nodiscard]] std::shared_ptr<detail::Outcome> outcome() const { return outcome_.shared(); }
+
  private:
   T read([[maybe_unused]] bool last_use) const {
     if (const auto failure = error()) std::rethrow_exception(failure);

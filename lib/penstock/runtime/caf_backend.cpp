@@ -99,22 +99,23 @@ struct CafSystem::Parts {
   caf::actor_system system;
 };
 
-CafSystem::CafSystem(RunQueue& queue, std::size_t threads) : parts_(new Parts{queue, threads}) {}
+CafSystem::CafSystem(RunQueue& queue, std::size_t threads)
+    : parts_(new Parts{queue, threads}), system_(parts_->system) {}
 
 CafSystem::~CafSystem() { delete parts_; }
 
 Actor& CafSystem::spawn(Job& job) {
-  caf::actor_system& system = parts_->system;
   caf::actor_config config;
-  const auto handle =
-      caf::make_actor<IslandActor, caf::actor>(system.next_actor_id(), system.node(), &system, config, job);
+  const auto handle = caf::make_actor<IslandActor, caf::actor>(system_.next_actor_id(), system_.node(),
+                                                               &system_, config, job);
   auto* actor = static_cast<IslandActor*>(caf::actor_cast<caf::abstract_actor*>(handle));
   actor->intrusive_ptr_add_ref_impl();
   return *actor;
 }
 
 void CafSystem::spawn_detached(Job& job) {
-  parts_->system.spawn([&job](caf::blocking_actor* /*self*/) { job.run_slice(); });
+  // With no argument, CAF 0.17 would dereference a null pointer to the empty list of them.
+  system_.spawn([](caf::blocking_actor* /*self*/, Job* work) { work->run_slice(); }, &job);
 }
 
 }  // namespace penstock::detail

@@ -4,17 +4,24 @@
 
 #include <cstddef>
 
+namespace caf {
+class actor_system;
+}
+
 namespace penstock::detail {
 
 class RunQueue;
 
-/// A CAF actor system. Its source file is the only one that includes CAF.
+/// A CAF actor system, our own or the user's. Outside interop/, only its source file includes CAF.
 class CafSystem {
  public:
   CafSystem(RunQueue& queue, std::size_t threads);
+  explicit CafSystem(caf::actor_system& borrowed) : system_(borrowed) {}
   CafSystem(const CafSystem&) = delete;
   CafSystem& operator=(const CafSystem&) = delete;
   ~CafSystem();
+
+  [[nodiscard]] caf::actor_system& get() const { return system_; }
 
   Actor& spawn(Job& job);
   /// Runs one slice of `job` in a detached actor.
@@ -22,7 +29,8 @@ class CafSystem {
 
  private:
   struct Parts;
-  Parts* parts_;
+  Parts* parts_ = nullptr;
+  caf::actor_system& system_;
 };
 
 }  // namespace penstock::detail

@@ -15,17 +15,19 @@ namespace {
 
 class CafExecutor final : public detail::Executor {
  public:
-  explicit CafExecutor(std::size_t threads) : single_thread_(threads == 1), system_(queue_, threads) {}
+  explicit CafExecutor(std::size_t threads) : never_dawdle_(threads == 1), system_(queue_, threads) {}
+  explicit CafExecutor(caf::actor_system& system) : never_dawdle_(true), system_(system) {}
   ~CafExecutor() override { detached_.wait_for_all(); }
 
   detail::Actor& spawn(detail::Job& job) override { return system_.spawn(job); }
   void spawn_detached(std::function<void()> body) override {
     system_.spawn_detached(detached_.job_of(std::move(body)));
   }
-  [[nodiscard]] bool has_backlog() const override { return single_thread_ || !queue_.empty(); }
+  [[nodiscard]] bool has_backlog() const override { return never_dawdle_ || !queue_.empty(); }
+  [[nodiscard]] caf::actor_system& actor_system() const { return system_.get(); }
 
  private:
-  bool single_thread_;
+  bool never_dawdle_;  // there is one thread, or a queue that we cannot see
   detail::DetachedJobs detached_;
   detail::RunQueue queue_;
   detail::CafSystem system_;
@@ -36,6 +38,13 @@ std::unique_ptr<detail::Executor> make_executor(const RuntimeOptions& options) {
   detail::can_fence_all_threads();  // registering takes milliseconds once there are threads
   const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
   return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : cores);
+}
+
+std::unique_ptr<detail::Executor> borrow_executor(caf::actor_system& system, const RuntimeOptions& options) {
+  require(options.threads == 0,
+          "a Runtime on your actor system has its threads: set scheduler.max-threads there");
+  detail::can_fence_all_threads();
+  return std::make_unique<CafExecutor>(system);
 }
 
 detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
@@ -51,6 +60,14 @@ detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
 Runtime::Runtime(const RuntimeOptions& options)
     : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {}
 
+Runtime::Runtime(caf::actor_system& system, const RuntimeOptions& options)
+    : Engine(borrow_executor(system, options), std::make_unique<detail::SystemClock>(),
+             blocking_limits(options)) {}
+
 Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }
+
+caf::actor_system& Runtime::actor_system() const {
+  return static_cast<CafExecutor&>(executor()).actor_system();
+}
 
 }  // namespace penstock

@@ -4,6 +4,10 @@
 
 #include <cstddef>
 
+namespace caf {
+class actor_system;
+}
+
 namespace penstock {
 
 struct RuntimeOptions {
@@ -20,7 +24,12 @@ struct RuntimeOptions {
 class Runtime : public Engine {
  public:
   explicit Runtime(const RuntimeOptions& options = {});
+  /// Runs the streams on the scheduler of `system`, which must outlive it. `threads` must be 0.
+  explicit Runtime(caf::actor_system& system, const RuntimeOptions& options = {});
   ~Runtime();
+
+  /// Actors may be spawned in it. A runtime that owns it waits for them when it is destroyed.
+  [[nodiscard]] caf::actor_system& actor_system() const;
 };
 
 }  // namespace penstock

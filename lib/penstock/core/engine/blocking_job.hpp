@@ -31,6 +31,9 @@ class BlockingJob : public Producer, public std::enable_shared_from_this<Blockin
   void cancel() override;
   void before_waiting() override;
 
+  /// Holds a run back until the job and its result are out of the pool. Legal before it is submitted.
+  void hold(Lease lease) { lease_ = std::move(lease); }
+
  protected:
   BlockingJob(const Where& where, bool stoppable)
       : stop_(stoppable ? std::stop_source{} : std::stop_source{std::nostopstate}), where_(where) {}
@@ -40,6 +43,7 @@ class BlockingJob : public Producer, public std::enable_shared_from_this<Blockin
   virtual void refuse(const std::exception_ptr& error) noexcept = 0;
 
   std::stop_source stop_;
+  Lease lease_;
 
  private:
   friend class BlockingPool;
@@ -72,6 +76,7 @@ class BlockingCall final : public BlockingJob {
 
  private:
   void run() noexcept override {
+    const Lease held = std::move(lease_);
     Promise<Value>{std::move(promise_)}.set_from([this]() -> Value {
       F f = take_function();
       if constexpr (stoppable) {
@@ -83,6 +88,7 @@ class BlockingCall final : public BlockingJob {
   }
 
   void refuse(const std::exception_ptr& error) noexcept override {
+    const Lease held = std::move(lease_);
     f_.reset();
     Promise<Value>{std::move(promise_)}.fail(error);
   }

@@ -1,6 +1,5 @@
 #include <penstock/core/engine/blocking_pool.hpp>
 
-#include <penstock/core/engine/island.hpp>
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/engine/waiting.hpp>
 #include <penstock/core/errors.hpp>
@@ -59,7 +58,7 @@ BlockingPool::Waiting::~Waiting() {
 }
 
 void BlockingPool::submit(JobPtr job) {
-  const bool from_inside = Island::current() != nullptr || is_current();
+  const bool from_inside = in_a_stage() || is_current();
   job->pool_ = this;
   Lock lock{mutex_};
   if (const auto error = refusal(from_inside)) {

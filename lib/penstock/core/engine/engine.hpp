@@ -46,6 +46,10 @@ class Engine {
     return future;
   }
 
+  /// A future that is ready after `time` on the streams' clock, and holds no thread meanwhile. It
+  /// counts as a stream: it can be cancelled, is waited for, and ends as `Aborted` at shutdown.
+  [[nodiscard]] Future<void> sleep(Duration time, Where where = Where::current());
+
   /// Waits until every stream and blocking job has ended, and every guard is idle.
   void wait();
 
@@ -56,6 +60,7 @@ class Engine {
 
   [[nodiscard]] Clock& clock() const { return *clock_; }
   [[nodiscard]] detail::Executor& executor() const { return *executor_; }
+  [[nodiscard]] detail::BlockingPool& blocking_pool() { return blocking_; }
 
   /// Has `wait`, `shutdown` and the destructor include `service`. Aborts it if they already have.
   void attach(const std::shared_ptr<detail::Service>& service);
@@ -68,8 +73,6 @@ class Engine {
   enum class Aborting : bool { aloud, quietly };
   /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
   void abort_and_wait(Aborting manner);
-
-  [[nodiscard]] const detail::BlockingPool& blocking_pool() const { return blocking_; }
 
  private:
   friend class detail::Run;

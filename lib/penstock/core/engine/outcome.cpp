@@ -79,6 +79,11 @@ bool Outcome::subscribe(std::function<void()> callback) {
   return true;
 }
 
+void Outcome::unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted) {
+  const std::lock_guard lock{room_of(this).mutex};
+  callbacks_.remove_if(unwanted);
+}
+
 const std::exception_ptr& Outcome::read_error() {
   if (unread) unread->mark_read();
   return error;

@@ -53,6 +53,8 @@ class Outcome {
   bool wait_until(TimePoint deadline);
   /// Has `publish` call `callback`. Returns false, and does not, if that has already happened.
   bool subscribe(std::function<void()> callback);
+  /// Forgets the callbacks that `unwanted` picks, unless they are being called already.
+  void unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted);
   /// The error, which then counts as read.
   const std::exception_ptr& read_error();
   /// Whether only one future is left to read the value, and no promise to make another.
@@ -102,6 +104,7 @@ class Reader {
   }
 
   OutcomeOf<T>* operator->() const { return outcome_.get(); }
+  [[nodiscard]] std::shared_ptr<Outcome> shared() const { return outcome_; }
 
  private:
   std::shared_ptr<OutcomeOf<T>> outcome_;

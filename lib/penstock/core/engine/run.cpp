@@ -27,6 +27,7 @@ void Run::release() noexcept {
   std::unique_lock lock{mutex_};
   closing_ = over_ = true;
   auto outcomes = std::move(held_back_);
+  if (notes_ && notes_->ending) outcomes.push_front(std::move(notes_->ending));
   lock.unlock();
   outcomes.reverse();  // the last to be settled is the last to be ready
   for (const auto& outcome : outcomes) outcome->publish();
@@ -56,6 +57,16 @@ void Run::publish(std::shared_ptr<Outcome> outcome) {
   if (!over_ && (closing_ || last)) return held_back_.push_front(std::move(outcome));
   lock.unlock();
   outcome->publish();
+}
+
+std::shared_ptr<Outcome> Run::ending() {
+  const std::lock_guard lock{mutex_};
+  auto& ending = notes().ending;
+  if (!ending) {
+    ending = std::make_shared<Outcome>();
+    ending->producer = weak_from_this();
+  }
+  return ending;
 }
 
 bool Run::abort(const std::exception_ptr& cause) {

@@ -45,6 +45,9 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Publishes a settled outcome: now, or when the run is over if it is ending or this is its last.
   void publish(std::shared_ptr<Outcome> outcome);
 
+  /// Published after all the run's futures, when it is over. Legal while a lease is held.
+  std::shared_ptr<Outcome> ending();
+
   /// Tears the run down. Returns false if that had already begun.
   bool abort(const std::exception_ptr& cause);
   void cancel() override;
@@ -77,6 +80,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   struct Notes {
     std::vector<Failure> failures;
     std::vector<std::string> suspects;
+    std::shared_ptr<Outcome> ending;
   };
 
   Notes& notes();

@@ -9,10 +9,16 @@
 namespace penstock::detail {
 namespace {
 thread_local Pump* newest_pump = nullptr;
-}
+thread_local int on_scheduler = 0;
+}  // namespace
+
+OnScheduler::OnScheduler() { ++on_scheduler; }
+OnScheduler::~OnScheduler() { --on_scheduler; }
+
+bool in_a_stage() { return Island::current() != nullptr || on_scheduler > 0; }
 
 void refuse_to_wait_in_a_stage(const char* what) {
-  if (Island::current() == nullptr) return;
+  if (!in_a_stage()) return;
   throw Error{std::string{"cannot wait for "} + what +
               " inside a stage: it could hang the scheduler (use then(), co_await or flow::map_async)"};
 }
@@ -25,6 +31,6 @@ Pump::~Pump() {
   if (*link == this) *link = outer_;
 }
 
-Pump* Pump::current() { return Island::current() == nullptr ? newest_pump : nullptr; }
+Pump* Pump::current() { return in_a_stage() ? nullptr : newest_pump; }
 
 }  // namespace penstock::detail

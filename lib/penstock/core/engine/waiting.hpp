@@ -6,6 +6,17 @@
 
 namespace penstock::detail {
 
+/// Counts its thread as running a stage, for user code that the scheduler runs outside any island.
+class OnScheduler {
+ public:
+  OnScheduler();
+  OnScheduler(const OnScheduler&) = delete;
+  OnScheduler& operator=(const OnScheduler&) = delete;
+  ~OnScheduler();
+};
+
+[[nodiscard]] bool in_a_stage();
+
 /// Throws if this thread is running a stage: waiting there for `what` could hang the scheduler.
 void refuse_to_wait_in_a_stage(const char* what);
 
