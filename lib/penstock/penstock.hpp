@@ -41,7 +41,9 @@
 #include <penstock/flow/map.hpp>
 #include <penstock/flow/map_async.hpp>
 #include <penstock/flow/map_async_partitioned.hpp>
+#include <penstock/flow/map_blocking.hpp>
 #include <penstock/flow/map_concat.hpp>
+#include <penstock/flow/map_parallel.hpp>
 #include <penstock/flow/map_with_resource.hpp>
 #include <penstock/flow/materialize.hpp>
 #include <penstock/flow/recover.hpp>
@@ -94,7 +96,10 @@
 #include <penstock/guard/stages.hpp>
 #include <penstock/guard/stream_tasks.hpp>
 #include <penstock/guard/submitted_task.hpp>
+#include <penstock/runtime/coroutine.hpp>
 #include <penstock/runtime/runtime.hpp>
+#include <penstock/runtime/scope.hpp>
+#include <penstock/runtime/when.hpp>
 #include <penstock/sink/as_range.hpp>
 #include <penstock/sink/cancelled.hpp>
 #include <penstock/sink/collection.hpp>
