@@ -1,4 +1,5 @@
 #include <penstock/flow/buffer.hpp>
+#include <penstock/flow/delay.hpp>
 #include <penstock/flow/drop.hpp>
 #include <penstock/graph/balance.hpp>
 #include <penstock/graph/broadcast.hpp>
@@ -229,6 +230,16 @@ TEST_F(Graph, JoinedFlowsFeedEachOther) {
   EXPECT_EQ(seen, (Ints{1, 2, 4, 8}));
   EXPECT_THROW(graph::join(serve, Step{answer | throw_on(8)}).run(rt).get(), Boom);
   EXPECT_THROW(graph::join(answer, answer).run(rt).get(), Deadlock);
+}
+
+TEST_F(Graph, ShutdownLetsWhatIsInABranchReachTheSink) {
+  SourceProbe<int> in;
+  const Step same = throw_on(-1);
+  const auto got = (in.source() | diamond(same, flow::delay(5ms)) | sink::to_vector()).run(rt);
+  in.send(1).send(2);
+  rt.settle();
+  EXPECT_TRUE(rt.shutdown(1s));
+  EXPECT_EQ(got.get(), (Ints{2, 4}));
 }
 
 TEST(GraphOnThreads, BalancedAsyncWorkersLoseNothing) {
