@@ -11,6 +11,8 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS penstock/*.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/*.hpp)
+list(FILTER sources EXCLUDE REGEX "/lib/penstock/remote/")
+list(FILTER headers EXCLUDE REGEX "/lib/penstock/remote/")
 
 add_library(penstock STATIC ${sources})
 add_library(penstock::penstock ALIAS penstock)
