@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/inline.hpp>
+
 #include <atomic>
 #include <concepts>
 #include <cstddef>
@@ -47,12 +49,14 @@ class Bytes {
   Bytes(const Bytes& other) noexcept : Bytes(other.block_, other.view_) { count(1); }
   Bytes(Bytes&& other) noexcept
       : Bytes(std::exchange(other.block_, nullptr), std::exchange(other.view_, {})) {}
-  Bytes& operator=(Bytes other) noexcept {
+  Bytes& operator=(const Bytes& from) { return *this = Bytes(from); }
+  Bytes& operator=(Bytes&& from) noexcept {
+    Bytes other(std::move(from));
     std::swap(block_, other.block_);
     view_ = other.view_;
     return *this;
   }
-  ~Bytes() { count(-1); }
+  PENSTOCK_INLINE ~Bytes() { count(-1); }
 
   [[nodiscard]] const char* data() const { return view_.data(); }
   [[nodiscard]] std::size_t size() const { return view_.size(); }
@@ -83,7 +87,7 @@ class Bytes {
  private:
   Bytes(detail::ByteBlock* block, std::string_view view) noexcept : block_(block), view_(view) {}
 
-  void count(std::int64_t change) const noexcept {
+  PENSTOCK_INLINE void count(std::int64_t change) const noexcept {
     if (block_ == nullptr) return;
     if (block_ == tally_.block) [[likely]] {
       tally_.balance += change;

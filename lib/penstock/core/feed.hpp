@@ -80,7 +80,9 @@ class Feed {
   Feed() = default;
   Feed(const Feed& /*other*/) {}
   Feed(Feed&&) noexcept = default;
-  Feed& operator=(Feed other) noexcept {
+  Feed& operator=(const Feed& from) { return *this = Feed(from); }
+  Feed& operator=(Feed&& from) noexcept {
+    Feed other(std::move(from));
     std::swap(queue_, other.queue_);
     return *this;
   }

@@ -16,7 +16,9 @@ class Fifo {
     for (std::size_t i = 0; i < other.size(); ++i) push(T(other[i]));
   }
   Fifo(Fifo&& other) noexcept { swap(other); }
-  Fifo& operator=(Fifo other) noexcept {
+  Fifo& operator=(const Fifo& from) { return *this = Fifo(from); }
+  Fifo& operator=(Fifo&& from) noexcept {
+    Fifo other(std::move(from));
     swap(other);
     return *this;
   }

@@ -20,7 +20,9 @@ class Waker {
   Waker(std::shared_ptr<detail::WakeCell> cell, bool outside) noexcept;
   Waker(const Waker& other) noexcept : Waker(other.cell_, other.outside_) {}
   Waker(Waker&& other) noexcept : cell_(std::move(other.cell_)), outside_(other.outside_) {}
-  Waker& operator=(Waker other) noexcept {
+  Waker& operator=(const Waker& from) { return *this = Waker(from); }
+  Waker& operator=(Waker&& from) noexcept {
+    Waker other(std::move(from));
     std::swap(cell_, other.cell_);
     std::swap(outside_, other.outside_);
     return *this;

@@ -11,7 +11,8 @@ class Descriptor {
  public:
   explicit Descriptor(int number = -1) noexcept : number_{number} {}
   Descriptor(Descriptor&& other) noexcept : number_{other.release()} {}
-  Descriptor& operator=(Descriptor other) noexcept {
+  Descriptor& operator=(Descriptor&& from) noexcept {
+    Descriptor other(std::move(from));
     std::swap(number_, other.number_);
     return *this;
   }

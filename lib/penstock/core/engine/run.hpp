@@ -116,7 +116,9 @@ class Lease {
     if (run_) run_->lease();
   }
   Lease(Lease&&) noexcept = default;
-  Lease& operator=(Lease other) noexcept {
+  Lease& operator=(const Lease& from) { return *this = Lease(from); }
+  Lease& operator=(Lease&& from) noexcept {
+    Lease other(std::move(from));
     std::swap(run_, other.run_);
     return *this;
   }
