@@ -79,6 +79,16 @@ TEST_F(LazyTest, ASinkCancelsUpstreamWithItsFailure) {
   EXPECT_TRUE(holds<Boom>(in.cause()));
 }
 
+TEST_F(LazyTest, MakesAFlowOfTheMaterializerForEachRun) {
+  int runs = 0;
+  const Flow<int, int> made = flow::from_materializer([&](Materializer& materializer) {
+    EXPECT_EQ(&materializer.engine(), &rt);
+    return flow::take(++runs);
+  });
+  EXPECT_EQ(collect(range(1, 9) | made), Ints{1});
+  EXPECT_EQ(collect(range(1, 9) | made), (Ints{1, 2}));
+}
+
 TEST_F(LazyTest, APreMaterializedSourceIsControlledBeforeItIsRead) {
   auto [kill, elements] = source::pre_materialize(rt, switched());
   rt.settle();
