@@ -116,7 +116,7 @@ TEST_F(Graph, EachWayOfMiswiringIsNamed) {
     g.add(range(0, 3)) | loop;
   });
   expect_refusal("the output of the source added", "belongs to another graph", [](Builder& g) {
-    const auto outer = g.add(range(0, 3));
+    auto outer = g.add(range(0, 3));
     g.add(source_of([&](Builder& /*inner*/) { return outer; })) | discard;
   });
 
