@@ -56,14 +56,14 @@ class LaunchBlocking {
 template <class F, class In>
 concept BlocksOn = CallableAsConst<F, In> || CallableAsConst<F, In, std::stop_token>;
 
+template <class In, class Launch, class Ordered>
+using WorkInOrderIf = std::conditional_t<Ordered::value, InOrder<In, Launch>, AsReady<In, Launch>>;
+
 template <class In, class F, class Ordered>
   requires BlocksOn<F, In>
-struct MapBlocking : std::conditional_t<Ordered::value, MapInOrder<In, LaunchBlocking<F>>,
-                                        MapAsReady<In, LaunchBlocking<F>>> {
-  using Base = std::conditional_t<Ordered::value, MapInOrder<In, LaunchBlocking<F>>,
-                                  MapAsReady<In, LaunchBlocking<F>>>;
-  MapBlocking(std::size_t parallelism, F f, const Where& where)
-      : Base(parallelism, LaunchBlocking<F>{std::move(f), where}) {}
+struct MapBlocking : InFlight<In, WorkInOrderIf<In, LaunchBlocking<F>, Ordered>> {
+  MapBlocking(F f, std::size_t parallelism, const Where& where)
+      : MapBlocking::InFlight(parallelism, LaunchBlocking<F>{std::move(f), where}) {}
 };
 
 }  // namespace penstock::detail
@@ -85,14 +85,14 @@ namespace penstock::flow {
 template <std::move_constructible F>
 auto map_blocking(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking needs a parallelism of at least 1");
-  return make<detail::MapBlocking, F, std::true_type>({"flow::map_blocking", where}, parallelism.value,
-                                                      std::move(f), where);
+  return detail::make_shared_call<detail::MapBlocking, true>({"flow::map_blocking", where}, std::move(f),
+                                                             parallelism.value, where);
 }
 
 /// As `map_blocking`, but emits each result as soon as it is ready.
 ///
-///     source::iota(1, 4) | flow::map_blocking_unordered(2, [](int x) { return x * x; }) | sink::sum()   //
-///     14
+///     source::iota(1, 4) | flow::map_blocking_unordered(2, [](int x) { return x * x; }) | sink::sum()
+///     // 14
 ///
 /// Emits          when any call has returned
 /// Backpressures  until the first demand, and while `parallelism` results are under way or unwanted
@@ -102,8 +102,8 @@ auto map_blocking(Count parallelism, F f, Where where = Where::current()) {
 template <std::move_constructible F>
 auto map_blocking_unordered(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking_unordered needs a parallelism of at least 1");
-  return make<detail::MapBlocking, F, std::false_type>({"flow::map_blocking_unordered", where},
-                                                       parallelism.value, std::move(f), where);
+  return detail::make_shared_call<detail::MapBlocking, false>({"flow::map_blocking_unordered", where},
+                                                              std::move(f), parallelism.value, where);
 }
 
 }  // namespace penstock::flow

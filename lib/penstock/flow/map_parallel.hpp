@@ -16,7 +16,7 @@ template <class In, class F, class Ordered>
   requires CallableAsConst<F, In>
 class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
  public:
-  MapParallel(std::size_t workers, F f) : workers_(workers), f_(std::move(f)) {}
+  MapParallel(F f, std::size_t workers) : workers_(workers), f_(std::move(f)) {}
 
   void start(Context& context) { ring_ = std::make_shared<Slots>(std::move(f_), workers_, context); }
   void end(const std::exception_ptr& /*cause*/) {
@@ -111,14 +111,14 @@ template <std::move_constructible F>
 auto map_parallel(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0 && parallelism.value <= detail::most_workers,
           "flow::map_parallel needs a parallelism from 1 to 1,024");
-  return make<detail::MapParallel, F, std::true_type>({"flow::map_parallel", where}, parallelism.value,
-                                                      std::move(f));
+  return detail::make_shared_call<detail::MapParallel, true>({"flow::map_parallel", where}, std::move(f),
+                                                             parallelism.value);
 }
 
 /// As `map_parallel`, but emits each result as soon as it is ready.
 ///
-///     source::iota(1, 4) | flow::map_parallel_unordered(2, [](int x) { return x * x; }) | sink::sum()   //
-///     14
+///     source::iota(1, 4) | flow::map_parallel_unordered(2, [](int x) { return x * x; }) | sink::sum()
+///     // 14
 ///
 /// Emits          when any call has returned
 /// Backpressures  until the first demand, and while it holds about 400 µs of work for each worker
@@ -129,8 +129,8 @@ template <std::move_constructible F>
 auto map_parallel_unordered(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0 && parallelism.value <= detail::most_workers,
           "flow::map_parallel_unordered needs a parallelism from 1 to 1,024");
-  return make<detail::MapParallel, F, std::false_type>({"flow::map_parallel_unordered", where},
-                                                       parallelism.value, std::move(f));
+  return detail::make_shared_call<detail::MapParallel, false>({"flow::map_parallel_unordered", where},
+                                                              std::move(f), parallelism.value);
 }
 
 }  // namespace penstock::flow
