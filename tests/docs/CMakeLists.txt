@@ -71,7 +71,7 @@ find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 set(reference ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
 file(GLOB_RECURSE comments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
      ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt)
-foreach(part 1 2 3)
+foreach(part 1 2 3 interop)
   list(APPEND examples ${CMAKE_CURRENT_BINARY_DIR}/reference_${part}/snippets.cpp)
 endforeach()
 add_custom_command(OUTPUT ${examples} COMMAND ${reference} examples ${examples} DEPENDS reference.py ${comments}
@@ -80,7 +80,8 @@ add_custom_command(OUTPUT ${examples} COMMAND ${reference} examples ${examples} 
 add_executable(reference_examples example.cpp ${examples})
 target_include_directories(reference_examples PRIVATE .)
 target_compile_options(reference_examples PRIVATE -O0)
-target_link_libraries(reference_examples PRIVATE penstock::penstock)
+find_package(Boost 1.81 REQUIRED CONFIG)
+target_link_libraries(reference_examples PRIVATE penstock::penstock penstock::caf Boost::headers)
 add_dependencies(docs_tests reference_examples)
 
 add_output_test(docs.reference_examples docs "" $<TARGET_FILE:reference_examples>)

@@ -4,7 +4,7 @@
   reference.py                      rewrites docs/operators.md
   reference.py check                fails if that page is out of date
   reference.py missing CATALOGUE    fails if a tier A or B name of the catalogue has no row
-  reference.py examples FILE...     writes the comments' examples as C++, spread over these files
+  reference.py examples FILE...     writes the comments' examples as C++, spread over two or more files
 """
 import json
 import re
@@ -18,6 +18,7 @@ PAGE = ROOT / "docs/operators.md"
 NOT_BUILT = Path(__file__).with_name("not_built.txt")
 FIRST_FOLDERS = ["source", "flow", "sink", "graph"]
 ROW = re.compile(r"(Emits|Backpressures|Completes|Cancels|Holds|Pekko|Rx) {2,}(\S.*)")
+FOREIGN = re.compile(r"\b(caf|boost)::")
 
 INTRODUCTION = """# Operator reference
 
@@ -165,19 +166,29 @@ def page(entries):
     return "\n".join(parts)
 
 
+def write_unit(file, headers, entries):
+    text = '#include "example.hpp"\n' + "".join(f"#include <{header}>\n" for header in headers)
+    text += "namespace docs {\nnamespace {\n"
+    for serial, entry in enumerate(entries):
+        place = json.dumps(f"{entry.path.relative_to(ROOT)}:{entry.code_line}")
+        expected = json.dumps(entry.expected, ensure_ascii=False)
+        text += (f"const Example example_{serial}{{{place}, {expected}, [](testkit::VirtualRuntime& rt) {{\n"
+                 f'#line {entry.code_line} "{entry.path}"\nreturn shown(rt, {entry.code}); }}}};\n')
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text + "}\n}\n")
+
+
 def write_examples(entries, files):
-    headers = sorted({entry.path.relative_to(LIB) for entry in entries if not entry.is_recipe})
-    includes = '#include "example.hpp"\n' + "".join(f"#include <{header}>\n" for header in headers)
-    share = -(-len(entries) // len(files))
-    for number, file in enumerate(files):
-        text = includes + "namespace docs {\nnamespace {\n"
-        for serial, entry in enumerate(entries[number * share:(number + 1) * share]):
-            place = json.dumps(f"{entry.path.relative_to(ROOT)}:{entry.code_line}")
-            text += (f"const Example example_{serial}{{{place}, {json.dumps(entry.expected, ensure_ascii=False)}, "
-                     f"[](testkit::VirtualRuntime& rt) {{\n"
-                     f'#line {entry.code_line} "{entry.path}"\nreturn shown(rt, {entry.code}); }}}};\n')
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text + "}\n}\n")
+    """The last file gets those of interop/, so that only it pays for the headers of CAF and Asio."""
+    def headers_of(some):
+        return sorted({str(entry.path.relative_to(LIB)) for entry in some if not entry.is_recipe})
+
+    plain = [entry for entry in entries if entry.folder != "interop" and not FOREIGN.search(entry.code)]
+    share = -(-len(plain) // (len(files) - 1))
+    for number, file in enumerate(files[:-1]):
+        write_unit(file, headers_of(plain), plain[number * share:(number + 1) * share])
+    write_unit(files[-1], ["boost/asio.hpp", "caf/all.hpp", *headers_of(entries)],
+               [entry for entry in entries if entry not in plain])
 
 
 def main(command="write", *arguments):
