@@ -1,0 +1,79 @@
+#pragma once
+
+#include <penstock/interop/detail/envoy.hpp>
+#include <penstock/source/queue.hpp>
+
+#include <caf/sec.hpp>
+
+#include <optional>
+#include <utility>
+
+namespace penstock::detail {
+
+template <class T>
+class FromActor : public FromOffers<T> {
+ public:
+  FromActor(caf::actor_system* system, std::size_t capacity, Overflow overflow)
+      : FromOffers<T>(capacity, overflow), system_(system) {}
+
+  caf::actor materialize(Materializer& materializer) {
+    const SourceQueue<T> queue = FromOffers<T>::materialize(materializer);
+    Envoy::Handlers handlers{
+        [queue](caf::message content, Envoy::Reply reply) {
+          offer(queue, std::move(content), std::move(reply));
+        },
+        [queue](const std::exception_ptr& error) { error ? queue.fail(error) : queue.complete(); }};
+    return envoy_.emplace(*system_, std::move(handlers)).handle();
+  }
+
+ private:
+  // A plain sender hears of no refusal, so whatever would lose its message fails the stream.
+  static void offer(const SourceQueue<T>& queue, caf::message content, Envoy::Reply reply) {
+    try {
+      const auto offered = queue.offer(unpack<T>("the message", std::move(content)));
+      offered.on_ready([queue, reply](const Future<Offer>& answer) {
+        if (answer.get() == Offer::closed) return reply(caf::sec::request_receiver_down);
+        if (answer.get() != Offer::failed) return reply({});
+        queue.fail(
+            BufferOverflow{"source::actor is sent more than it can hold (use request, and await the reply)"});
+        reply(caf::sec::runtime_error);
+      });
+    } catch (...) {
+      queue.fail(std::current_exception());
+      reply(caf::sec::unexpected_message);
+    }
+  }
+
+  caf::actor_system* system_;
+  std::optional<Envoy> envoy_;
+};
+
+}  // namespace penstock::detail
+
+namespace penstock::source {
+
+/// Emits each `T` that is sent to its materialized value, a `caf::actor` of `system`. A request is
+/// acknowledged, with an empty reply, once its element is in the buffer, so a sender that awaits the
+/// reply is slowed down. When the buffer is full `overflow` applies, as for `source::queue`. The actor
+/// ends with the stream, and a message of another type fails it.
+///
+///     [] {
+///       Runtime host;
+///       auto [actor, first] = (source::actor<int>(host.actor_system(), 8) | sink::first()).run(host);
+///       caf::anon_send(actor, 7);
+///       return first.get();
+///     }()   // 7
+///
+/// Emits          the oldest element, on demand
+/// Completes      after what it has accepted, on an exit message, as from a linked actor that ends, or when
+///                the runtime shuts down; any reason but `normal` fails it with `ActorError`
+/// Holds          `capacity` elements, and 1,024 that wait; one more fails it with `BufferOverflow`
+/// Pekko          Source.actorRef, Source.actorRefWithBackpressure
+template <Element T>
+auto actor(caf::actor_system& system, Count capacity, Overflow overflow = Overflow::backpressure,
+           Where where = Where::current()) {
+  require(capacity.value > 0, "source::actor needs a capacity of at least 1");
+  return make<detail::FromActor<T>>({"source::actor", where}, &system, capacity.value, overflow);
+}
+
+}  // namespace penstock::source

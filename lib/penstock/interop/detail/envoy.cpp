@@ -1,0 +1,166 @@
+#include <penstock/interop/detail/envoy.hpp>
+
+#include <caf/actor_config.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/default_attachable.hpp>
+#include <caf/exit_reason.hpp>
+#include <caf/mailbox_element.hpp>
+#include <caf/make_actor.hpp>
+#include <caf/monitorable_actor.hpp>
+#include <caf/sec.hpp>
+#include <caf/system_messages.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace penstock::detail {
+namespace {
+
+void deliver(const caf::strong_actor_ptr& to, caf::strong_actor_ptr from, caf::message_id id,
+             caf::message content) {
+  // With no execution unit, the receiver is queued on its own system, behind the others.
+  to->enqueue(caf::make_mailbox_element(std::move(from), id, {}, std::move(content)), nullptr);
+}
+
+caf::strong_actor_ptr pointer_to(const caf::actor& actor) {
+  return caf::actor_cast<caf::strong_actor_ptr>(actor);
+}
+
+bool is_normal(const caf::error& reason) { return !reason || reason == caf::exit_reason::normal; }
+
+}  // namespace
+
+class Envoy::Actor final : public caf::monitorable_actor {
+ public:
+  Actor(caf::actor_config& config, Handlers handlers)
+      : monitorable_actor(config), handlers_(std::make_shared<const Handlers>(std::move(handlers))) {}
+
+  [[nodiscard]] const char* name() const override { return "penstock.envoy"; }
+
+  using abstract_actor::enqueue;
+  void enqueue(caf::mailbox_element_ptr letter, caf::execution_unit* /*unit*/) override {
+    caf::message content = letter->move_content_to_message();
+    if (letter->mid.is_response()) return take_reply(letter->mid, std::move(content));
+    if (content.match_elements<caf::down_msg>()) {
+      ended_.set(failure("the watched actor has ended", content.get_as<caf::down_msg>(0).reason));
+      return;
+    }
+    std::unique_lock lock{mutex_};
+    const auto handlers = handlers_;
+    lock.unlock();
+    if (!handlers || !handlers->on_message) return reply_to(*letter)(caf::sec::request_receiver_down);
+    if (!content.match_elements<caf::exit_msg>())
+      return handlers->on_message(std::move(content), reply_to(*letter));
+    const caf::error& reason = content.get_as<caf::exit_msg>(0).reason;
+    handlers->on_exit(is_normal(reason) ? nullptr : failure("the stream's actor was told to exit", reason));
+  }
+
+  Future<caf::message> request(const caf::actor& to, caf::message content) {
+    std::unique_lock lock{mutex_};
+    const std::uint64_t number = ++requests_;
+    Future<caf::message> reply = pending_[number].future();
+    lock.unlock();
+    deliver(pointer_to(to), ctrl(), caf::make_message_id(number), std::move(content));
+    return reply;
+  }
+
+  void give_up(const Future<caf::message>& request, const std::exception_ptr& error) {
+    std::unique_lock lock{mutex_};
+    const auto found = std::ranges::find_if(
+        pending_, [&](const auto& entry) { return entry.second.future().outcome() == request.outcome(); });
+    if (found == pending_.end()) return;
+    const auto entry = pending_.extract(found);
+    lock.unlock();
+    entry.mapped().fail(error);
+  }
+
+  Future<std::exception_ptr> watch(const caf::actor& watched) {
+    watched_ = watched;
+    watched->attach(caf::default_attachable::make_monitor(watched.address(), address()));
+    return ended_.future();
+  }
+
+  void end() {
+    if (const caf::actor watched = std::move(watched_)) {
+      watched->detach(caf::default_attachable::observe_token{address(), caf::default_attachable::monitor});
+    }
+    ended_.set(nullptr);
+    std::unique_lock lock{mutex_};
+    const auto handlers = std::move(handlers_);
+    const auto unanswered = std::exchange(pending_, {});
+    lock.unlock();
+    cleanup(caf::error{}, nullptr);
+  }
+
+ private:
+  void take_reply(caf::message_id id, caf::message content) {
+    std::unique_lock lock{mutex_};
+    const auto entry = pending_.extract(id.request_id().integer_value());
+    lock.unlock();
+    if (!entry) return;
+    if (content.match_elements<caf::error>() && content.get_as<caf::error>(0)) {
+      entry.mapped().fail(failure("the request to an actor failed", content.get_as<caf::error>(0)));
+    } else {
+      entry.mapped().set(std::move(content));
+    }
+  }
+
+  Reply reply_to(const caf::mailbox_element& letter) {
+    if (!letter.mid.is_request() || !letter.sender) return [](const caf::error& /*error*/) {};
+    return
+        [self = caf::strong_actor_ptr{ctrl()}, to = letter.sender, id = letter.mid](const caf::error& error) {
+          deliver(to, self, id.response_id(), error ? caf::make_message(error) : caf::make_message());
+        };
+  }
+
+  std::exception_ptr failure(const std::string& what, const caf::error& reason) {
+    const std::string why = is_normal(reason) ? "" : ": " + home_system().render(reason);
+    return std::make_exception_ptr(ActorError{what + why, is_normal(reason) ? caf::error{} : reason});
+  }
+
+  std::mutex mutex_;
+  std::shared_ptr<const Handlers> handlers_;  // null once it has ended
+  std::map<std::uint64_t, Promise<caf::message>> pending_;
+  std::uint64_t requests_ = 0;
+  caf::actor watched_;
+  Promise<std::exception_ptr> ended_;
+};
+
+Envoy::Envoy(caf::actor_system& system, Handlers handlers) {
+  caf::actor_config config;
+  handle_ = caf::make_actor<Actor, caf::actor>(system.next_actor_id(), system.node(), &system, config,
+                                               std::move(handlers));
+}
+
+Envoy::~Envoy() {
+  if (handle_) actor().end();
+}
+
+Envoy::Actor& Envoy::actor() const {
+  return *static_cast<Actor*>(caf::actor_cast<caf::abstract_actor*>(handle_));
+}
+
+Future<caf::message> Envoy::request(const caf::actor& to, caf::message content) const {
+  return actor().request(to, std::move(content));
+}
+
+void Envoy::give_up(const Future<caf::message>& request, const std::exception_ptr& error) const {
+  actor().give_up(request, error);
+}
+
+Future<std::exception_ptr> Envoy::watch(const caf::actor& watched) const { return actor().watch(watched); }
+
+caf::actor_system& system_of(const caf::actor& actor) { return actor.home_system(); }
+
+void send_anonymously(const caf::actor& to, caf::message content) {
+  deliver(pointer_to(to), nullptr, caf::make_message_id(), std::move(content));
+}
+
+ActorError wrong_type(const char* what, const caf::message& content) {
+  return {std::string{what} + " " + to_string(content) + " has the wrong type", caf::sec::unexpected_message};
+}
+
+}  // namespace penstock::detail

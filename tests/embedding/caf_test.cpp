@@ -1,0 +1,215 @@
+#include <penstock/core/engine/budget.hpp>
+
+// ThreadSanitizer cannot see the synchronization inside a prebuilt CAF, so it would report races in
+// every actor here.
+#ifndef PENSTOCK_THREAD_SANITIZER
+
+#include <penstock/flow/map_blocking.hpp>
+#include <penstock/flow/map_parallel.hpp>
+#include <penstock/interop/actor_flow.hpp>
+#include <penstock/interop/actor_sink.hpp>
+#include <penstock/interop/actor_source.hpp>
+#include <support/stream_test.hpp>
+
+#include <gmock/gmock.h>
+#include <caf/all.hpp>
+
+namespace penstock::caf_test {
+namespace {
+
+using testing::HasSubstr;
+
+struct TwoWorkers : caf::actor_system_config {
+  TwoWorkers() { set("scheduler.max-threads", 2); }
+};
+
+class Caf : public testing::Test {
+ protected:
+  caf::actor spawn(caf::behavior behavior) {
+    return system.spawn([behavior] { return behavior; });
+  }
+  std::string failure_of(const Source<int>& source) {
+    return describe((source | sink::ignore()).run(rt).error());
+  }
+  static Flow<int, int> ask(const caf::actor& actor, Duration timeout = 10s) {
+    return flow::ask<int>(actor, timeout);
+  }
+  auto actor_and_probe(int capacity) {
+    return (source::actor<int>(system, capacity) | testkit::sink_probe<int>()).run(rt);
+  }
+
+  /// Takes the next message as an actor that leaves it to the test to reply.
+  std::pair<int, caf::response_promise> take_request() {
+    std::pair<int, caf::response_promise> request;
+    self->receive([&](int x) { request = {x, self->make_response_promise()}; });
+    return request;
+  }
+  caf::actor own_handle() { return caf::actor_cast<caf::actor>(self); }
+
+  TwoWorkers config;
+  caf::actor_system system{config};
+  caf::scoped_actor self{system};
+  Runtime rt{system};
+};
+
+TEST_F(Caf, StreamsRunOnTheUsersSystem) {
+  EXPECT_EQ(&rt.actor_system(), &system);
+  const auto before = system.latest_actor_id();
+  const auto actor =
+      (range(0, 1) | flow::map([](int) { return current_actor(); }) | sink::first()).run(rt).get();
+  EXPECT_EQ(actor, before + 1);
+  const auto all = range(0, 1000) | flow::boundary() | flow::map_parallel(2, std::negate{}) |
+                   flow::map_blocking(2, std::negate{}) | sink::fold(0, std::plus{});
+  EXPECT_EQ(all.run(rt).get(), 499'500);
+  EXPECT_THROW(Runtime(system, {.threads = 2}), std::invalid_argument);
+}
+
+TEST_F(Caf, BusyStreamsStarveNoActorAndEndWithTheirRuntime) {
+  const CapturedLog quiet;
+  const caf::actor twice = spawn({[](int x) { return 2 * x; }});
+  std::vector<Future<void>> busy;
+  {
+    Runtime guest{system};
+    for (int i = 0; i < 4; ++i) busy.push_back((repeat(range(0, 1000)) | sink::ignore()).run(guest));
+    testkit::probe(rt, range(1, 2) | ask(twice)).request(1).expect(2);
+  }
+  for (const auto& stream : busy) EXPECT_THROW(stream.get(), Aborted);
+}
+
+TEST_F(Caf, AskEmitsRepliesInTheOrderOfTheirRequests) {
+  auto out = testkit::probe(rt, range(1, 4) | ask(own_handle()));
+  out.request(3);
+  auto first = take_request();
+  auto second = take_request();
+  second.second.deliver(20);
+  out.expect_nothing();
+  EXPECT_FALSE(self->has_next_message());
+  first.second.deliver(10);
+  take_request().second.deliver(30);
+  out.expect_all({10, 20, 30}).expect_complete();
+}
+
+TEST_F(Caf, AskTakesATypedActorAndKeepsAContext) {
+  using Adder = caf::typed_actor<caf::replies_to<int, int>::with<int>>;
+  const Adder adder =
+      system.spawn([]() -> Adder::behavior_type { return {[](int a, int b) { return a + b; }}; });
+  const auto request = flow::map([](int x) {
+    return std::pair{caf::make_message(x, 10), std::make_unique<int>(x)};
+  });
+  const auto [sum, context] =
+      (range(1, 2) | request | flow::ask_data<int>(adder, 10s) | sink::first()).run(rt).get();
+  EXPECT_EQ(sum, 11);
+  EXPECT_EQ(*context, 1);
+}
+
+TEST_F(Caf, AskSaysWhyItFailed) {
+  const caf::actor picky = spawn({[](int x) -> caf::result<int> {
+    if (x == 3) return caf::sec::invalid_argument;
+    return x;
+  }});
+  EXPECT_THAT(failure_of(range(0, 5) | ask(picky)), HasSubstr("invalid_argument"));
+  testkit::probe(rt, range(2, 5) | ask(picky).supervised(Directive::resume))
+      .request(9)
+      .expect_all({2, 4})
+      .expect_complete();
+  EXPECT_THAT(failure_of(range(0, 1) | ask(spawn({[](int) { return 1.5; }}))), HasSubstr("wrong type"));
+  EXPECT_THAT(failure_of(range(0, 1) | ask(own_handle(), 1ms)), HasSubstr("did not reply in time"));
+  take_request().second.deliver(1);  // late, and after the stream has gone
+
+  caf::anon_send_exit(picky, caf::exit_reason::user_shutdown);
+  self->wait_for(picky);
+  EXPECT_THAT(failure_of(range(0, 1) | ask(picky)), HasSubstr("request_receiver_down"));
+  EXPECT_THROW(ask(caf::actor{}), std::invalid_argument);
+}
+
+TEST_F(Caf, WatchFailsTheStreamWhenTheActorEnds) {
+  const caf::actor watched = spawn({[](int) {}});
+  testkit::probe(rt, range(0, 2) | flow::watch(watched)).request(9).expect_all({0, 1}).expect_complete();
+  auto out = testkit::probe(rt, source::never<int>() | flow::watch(watched));
+  caf::anon_send_exit(watched, caf::exit_reason::user_shutdown);
+  out.expect_failure<ActorError>("user_shutdown");
+  EXPECT_THAT(failure_of(range(0, 1) | flow::watch(watched)), HasSubstr("has ended"));
+}
+
+TEST_F(Caf, TheSinkWaitsForAcknowledgementsAndTellsHowItEnded) {
+  const auto last = [](const std::exception_ptr& error) {
+    return caf::make_message(error ? describe(error) : std::string{"complete"});
+  };
+  const auto expect_last = [&](const char* text) {
+    self->receive([&](const std::string& seen) { EXPECT_THAT(seen, HasSubstr(text)); });
+  };
+  const Sink<int, Future<void>> to_self = sink::actor(own_handle(), {.in_flight = 1, .last_message = last});
+
+  const auto done = (range(0, 2) | to_self).run(rt);
+  for (int i = 0; i < 2; ++i) {
+    auto [element, acknowledgement] = take_request();
+    EXPECT_EQ(element, i);
+    EXPECT_FALSE(done.wait_for(5ms));
+    EXPECT_FALSE(self->has_next_message());
+    acknowledgement.deliver(caf::unit);
+  }
+  done.get();
+  expect_last("complete");
+
+  EXPECT_THROW((failing() | to_self).run(rt).get(), Boom);
+  expect_last("boom");
+
+  const auto cut_short = (range(0, INT_MAX) | flow::filter([](int) { return false; }) | to_self).run(rt);
+  rt.shutdown(10s);
+  EXPECT_THROW(cut_short.get(), Aborted);
+  expect_last("shut down");
+}
+
+TEST_F(Caf, TheSourceAcknowledgesOnlyWhatFitsInItsBuffer) {
+  auto [actor, out] = actor_and_probe(1);
+  const auto acknowledged = [&](int x) {
+    return (range(x, x + 1) | Flow<int, Done>{flow::ask<void>(actor, 10s)} | sink::ignore()).run(rt);
+  };
+  acknowledged(1).get();
+  const auto second = acknowledged(2);
+  EXPECT_FALSE(second.wait_for(10ms));
+  out.request(1).expect(1);
+  second.get();
+  caf::anon_send_exit(actor, caf::exit_reason::normal);
+  out.request(1).expect(2).expect_complete();
+  self->wait_for(actor);
+  EXPECT_THROW(acknowledged(3).get(), ActorError);
+}
+
+TEST_F(Caf, TheSourceEndsAsALinkedActorDoes) {
+  for (const auto reason : {caf::exit_reason::normal, caf::exit_reason::user_shutdown}) {
+    auto [actor, out] = actor_and_probe(4);
+    system.spawn([reason, stream = actor](caf::event_based_actor* producer) {
+      producer->link_to(stream);
+      producer->send(stream, 7);
+      producer->quit(reason);
+    });
+    out.request(2).expect(7);
+    reason == caf::exit_reason::normal ? out.expect_complete()
+                                       : out.expect_failure<ActorError>("user_shutdown");
+  }
+}
+
+TEST_F(Caf, TheSourceLosesNoMessageInSilence) {
+  auto [confused, first] = actor_and_probe(1);
+  caf::anon_send(confused, std::string{"seven"});
+  first.expect_failure<ActorError>("wrong type");
+
+  auto [flooded, second] = actor_and_probe(1);
+  for (int i = 0; i < 1100; ++i) caf::anon_send(flooded, i);
+  second.request(2000);
+  for (int i = 0; i <= 1024; ++i) second.expect(i);
+  second.expect_failure<BufferOverflow>("use request");
+}
+
+TEST(OwnSystem, TakesTheUsersActors) {
+  Runtime rt;
+  const auto twice = rt.actor_system().spawn([] { return caf::behavior{[](int x) { return 2 * x; }}; });
+  const Flow<int, int> ask = flow::ask<int>(twice, 10s);
+  EXPECT_EQ((range(0, 1000) | ask | sink::fold(0, std::plus{})).run(rt).get(), 999'000);
+}
+
+}  // namespace
+}  // namespace penstock::caf_test
+
+#endif
