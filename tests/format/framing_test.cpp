@@ -34,6 +34,8 @@ TEST_F(Framing, LinesEndWithLfOrCrlfOrTheStream) {
   EXPECT_EQ(frames(lines, "a\n"), Texts{"a"});
   EXPECT_EQ(frames(lines, "a\0b\r"s), Texts{"a\0b"s});
   EXPECT_EQ(frames(lines, ""), Texts{});
+  EXPECT_TRUE(joined(frames(lines, "a\rb\r"))
+                  .starts_with("fails: line 1 is all of the text, which has CR but no LF"));
 }
 
 TEST_F(Framing, LinesDropALeadingByteOrderMarkAndRefuseUtf16) {

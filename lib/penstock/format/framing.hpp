@@ -38,8 +38,8 @@ struct FieldOptions {
 };
 
 /// Cuts text into lines, without their LF or CRLF. A leading UTF-8 byte-order mark is dropped, and
-/// a last line without its newline is kept. A line over `max_length`, or UTF-16 text, is a
-/// `FramingError`; under `resume` supervision, only that line is lost.
+/// a last line without its newline is kept. UTF-16 text, and text whose lines end in CR alone, are
+/// a `FramingError`. So is a line over `max_length`; under `resume` supervision, only it is lost.
 ///
 ///     source::single(Bytes{"one\r\ntwo\nthree"}) | framing::lines()   // one two three
 ///

@@ -37,6 +37,16 @@ std::exception_ptr name_frame(const char* noun, std::uint64_t number, const Fram
   return std::make_exception_ptr(FramingError{noun + (' ' + std::to_string(number)) + ' ' + error.what()});
 }
 
+bool LineRule::unwrap_last(Bytes& line) {
+  const bool only = first_;
+  if (line.empty() || (only && line.view() == byte_order_mark)) return false;
+  trim(line);
+  if (only && line.view().find('\r') != npos) {
+    throw FramingError{R"(is all of the text, which has CR but no LF (use framing::delimiter("\r")))"};
+  }
+  return true;
+}
+
 std::size_t LineRule::measure_mark(std::string_view line) {
   first_ = false;
   if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) {

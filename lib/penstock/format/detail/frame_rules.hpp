@@ -26,11 +26,7 @@ class LineRule : public EndByteRule<'\n'> {
     trim(line);
     return true;
   }
-  bool unwrap_last(Bytes& line) {
-    if (line.empty() || (first_ && line.view() == byte_order_mark)) return false;
-    trim(line);
-    return true;
-  }
+  bool unwrap_last(Bytes& line);
 
  private:
   static constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";

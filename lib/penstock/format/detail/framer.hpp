@@ -79,19 +79,31 @@ class Framer : public Stage<In, Bytes> {
  private:
   /// Returns false if it stopped at a frame that does not end in this chunk.
   bool emit_whole_frames(auto& next) {
+    // The loop keeps its place in a local, which the compiler can hold in registers.
+    struct Place {
+      Bytes& chunk;
+      std::string_view rest = chunk;
+      ~Place() { chunk.remove_prefix(chunk.size() - rest.size()); }
+    } place{chunk_};
     const Bytes::Slicer slicer{chunk_};
-    const Context& context = next.context();
-    do {
-      const std::size_t length = rule_.find_end({}, chunk_.view());
+    Budget& budget = *next.context().chain().budget;
+    for (std::uint32_t steps = 1;; ++steps) {
+      const std::size_t length = rule_.find_end({}, place.rest);
       if (length == Rule::npos) {
+        budget.spend(steps);
         scanned_ = true;
         return false;
       }
-      Bytes frame = slicer.share({chunk_.data(), length});
-      chunk_.remove_prefix(length);
+      Bytes frame = slicer.share({place.rest.data(), length});
+      place.rest.remove_prefix(length);
       emit(frame, next);
-    } while (next.wants() && !chunk_.empty() && context.keep_going());
-    return true;
+      if (!next.wants() || place.rest.empty() || budget.interrupted()) [[unlikely]] {
+        budget.spend(steps);
+        return true;
+      }
+      if (steps >= budget.stride()) [[unlikely]]
+        budget.spend(std::exchange(steps, 0));
+    }
   }
 
   [[gnu::noinline]] void emit_spanning_frame(auto& next) {
