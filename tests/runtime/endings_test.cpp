@@ -1,6 +1,7 @@
 #include <support/stream_test.hpp>
 
 #include <atomic>
+#include <cstdlib>
 #include <limits>
 #include <memory>
 #include <thread>
@@ -123,6 +124,24 @@ TEST_F(Endings, DestroyingTheRuntimeAbortsAndSaysSo) {
   EXPECT_NE(log.text().find("1 stream still running"), std::string::npos);
   kill.shutdown();
   done.cancel();
+}
+
+TEST(RuntimeLifetime, MayEndOnAnotherThreadThanItBeganOn) {
+  auto rt = std::make_unique<Runtime>();
+  const Promise<void> ran;
+  rt->executor().spawn_detached([ran] { ran.set(); });
+  std::thread{[&] { rt.reset(); }}.join();
+  EXPECT_TRUE(ran.future().ready());
+}
+
+TEST(RuntimeLifetime, MayBeStatic) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto use_and_exit = [] {
+    static Runtime first;
+    static Runtime second;
+    std::exit((ints({3}) | sink::first()).run(first).get() + (ints({4}) | sink::first()).run(second).get());
+  };
+  EXPECT_EXIT(use_and_exit(), testing::ExitedWithCode(7), "^$");
 }
 
 TEST_F(Endings, ABlueprintRunsFromManyThreadsAtOnce) {

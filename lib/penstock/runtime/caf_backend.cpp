@@ -8,6 +8,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/blocking_actor.hpp>
+#include <caf/logger.hpp>
 #include <caf/mailbox_element.hpp>
 #include <caf/make_actor.hpp>
 #include <caf/policy/unprofiled.hpp>
@@ -83,6 +84,10 @@ class IslandActor final : public caf::abstract_actor, public caf::resumable, pub
   Job& job_;
 };
 
+/// CAF leaves a reference to its logger in each thread that makes a system or spawns on it. The
+/// system's destructor waits for all of them to go, and at exit would release the main thread's twice.
+void leave_nothing_in_this_thread() { caf::logger::set_current_actor_system(nullptr); }
+
 Config& configure(Config& config, RunQueue& queue, std::size_t threads) {
   config.queue = &queue;
   config.set("scheduler.max-threads", threads);
@@ -100,7 +105,9 @@ struct CafSystem::Parts {
 };
 
 CafSystem::CafSystem(RunQueue& queue, std::size_t threads)
-    : parts_(new Parts{queue, threads}), system_(parts_->system) {}
+    : parts_(new Parts{queue, threads}), system_(parts_->system) {
+  leave_nothing_in_this_thread();
+}
 
 CafSystem::~CafSystem() { delete parts_; }
 
@@ -116,6 +123,7 @@ Actor& CafSystem::spawn(Job& job) {
 void CafSystem::spawn_detached(Job& job) {
   // With no argument, CAF 0.17 would dereference a null pointer to the empty list of them.
   system_.spawn([](caf::blocking_actor* /*self*/, Job* work) { work->run_slice(); }, &job);
+  leave_nothing_in_this_thread();
 }
 
 }  // namespace penstock::detail
