@@ -1,0 +1,127 @@
+#pragma once
+
+// The stages that read from a hub and write to one.
+
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/operator.hpp>
+#include <penstock/hot/detail/hub.hpp>
+#include <penstock/hot/detail/hub_reader.hpp>
+
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// Emits the elements of a hub: copies, unless it is the `Sole` reader.
+template <class T, bool Sole = false>
+class FromHub : public Stage<void, T> {
+ public:
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
+
+  explicit FromHub(std::shared_ptr<Hub<T>> hub = nullptr) : hub_(std::move(hub)) {}
+
+  void materialize(Materializer& materializer) {
+    reader_ = std::make_unique<HubReader>(hub_, materializer.engine().clock());
+    slots_ = hub_->slots();
+  }
+  void start(Context& context) { reader_->start(context); }
+  void end(const std::exception_ptr& cause) { reader_->leave(cause); }
+
+  Ack ready(auto& next) {
+    do {
+      const HubReader::Turn turn = reader_->begin_turn(next.wants());
+      if (turn == HubReader::Turn::end) return next.fail(reader_->failure());
+      if (turn == HubReader::Turn::wait) break;
+      Cursor cursor{slots_, reader_.get(), reader_->next};
+      next.push_each(cursor, std::default_sentinel);
+      reader_->finish_turn(cursor.position);
+    } while (next.ready() != Ack::stop && next.context().keep_going());
+    return Ack::pause;
+  }
+
+ protected:
+  std::shared_ptr<Hub<T>> hub_;
+
+ private:
+  /// Keeps the reader up to date, since any element may make another subscriber.
+  struct Cursor {
+    typename Hub<T>::Slots slots;
+    HubReader* reader;
+    HubPosition position;
+
+    std::conditional_t<Sole, T&&, const T&> operator*() const {
+      reader->next = position;
+      return std::move(slots[position]);
+    }
+    void operator++() { ++position; }
+    bool operator==(std::default_sentinel_t /*end*/) const { return position >= reader->limit; }
+  };
+
+  std::unique_ptr<HubReader> reader_;
+  typename Hub<T>::Slots slots_{};
+};
+
+/// Writes to a hub. It can hold one element, since another writer may take the room that it saw.
+template <class T>
+class IntoHub : public Stage<T, void> {
+ public:
+  IntoHub(std::shared_ptr<Hub<T>> hub, HubFeeder::Role role)
+      : hub_(std::move(hub)), feeder_(std::make_unique<HubFeeder>(hub_, role)) {}
+  IntoHub(IntoHub&&) noexcept(std::is_nothrow_move_constructible_v<T>) = default;
+  // A stage that never started is not told of its end.
+  ~IntoHub() {
+    if (!feeder_ || run_ == nullptr || context_ != nullptr) return;
+    if (const std::exception_ptr cause = run_->cause()) feeder_->end(cause);
+  }
+
+  void materialize(Materializer& materializer) { run_ = &materializer.run(); }
+  void start(Context& context) {
+    context_ = &context;
+    clock_ = &context.engine().clock();
+  }
+  void end(const std::exception_ptr& cause) { feeder_->end(true_ending(*context_, cause)); }
+
+  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
+    if (hub_->write(element, clock_) == HubWrite::done) [[likely]] {
+      return Ack::more;
+    }
+    held_.emplace(std::move(element));
+    return ready(next);
+  }
+
+  [[nodiscard]] bool holding() const { return held_.has_value(); }
+
+  Ack ready(auto& next) {
+    for (;;) {
+      const Ack room = feeder_->ready(*context_);
+      if (room == Ack::stop) return next.fail(feeder_->refusal());
+      if (room == Ack::pause || !held_) return room;
+      if (hub_->write(*held_, clock_) == HubWrite::done) held_.reset();
+    }
+  }
+
+ protected:
+  std::shared_ptr<Hub<T>> hub_;
+
+ private:
+  std::unique_ptr<HubFeeder> feeder_;
+  Run* run_ = nullptr;
+  Context* context_ = nullptr;
+  const Clock* clock_ = nullptr;
+  std::optional<T> held_;
+};
+
+template <class T>
+auto hub_source(const Label& label, std::shared_ptr<Hub<T>> hub) {
+  return source::make<FromHub<T>>(label, std::move(hub));
+}
+
+template <class T>
+auto hub_sink(const Label& label, std::shared_ptr<Hub<T>> hub, HubFeeder::Role role) {
+  return sink::result_of(Blueprint{stage_part<true, true, Fixed<IntoHub<T>>>(label, std::move(hub), role)});
+}
+
+}  // namespace penstock::detail

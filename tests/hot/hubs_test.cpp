@@ -1,0 +1,138 @@
+#include <penstock/hot/broadcast_hub.hpp>
+#include <penstock/hot/merge_hub.hpp>
+#include <penstock/hot/partition_hub.hpp>
+#include <support/stream_test.hpp>
+
+#include <array>
+#include <functional>
+#include <numeric>
+
+namespace penstock::hubs_test {
+namespace {
+
+using ToHub = Sink<int, Source<int>>;
+
+Sink<int, Future<Ints>> all() { return sink::to_vector(); }
+ToHub broadcast(const HubOptions& options) { return sink::broadcast_hub(options); }
+ToHub partition(std::function<int(std::size_t, int)> choose, const HubOptions& options) {
+  return sink::partition_hub(std::move(choose), options);
+}
+int by_remainder(std::size_t consumers, int x) { return x % static_cast<int>(consumers); }
+Source<int, MergeHub<int>> merged(int buffer) { return source::merge_hub<int>(buffer); }
+Sink<int, Future<void>> into(const MergeHub<int>& hub) { return hub.sink(); }
+
+Ints below(int count) {
+  Ints values(count);
+  std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+using BroadcastHub = StreamTest;
+
+TEST_F(BroadcastHub, WithABufferOfOneAConsumerThatCancelsUnaskedCostsAnotherNothing) {
+  for (const bool cancels_first : {true, false}) {
+    const Source<int> hub = (range(0, 1000) | broadcast({.buffer = 1})).run(rt);
+    auto quitter = probe(hub);
+    quitter.expect_nothing();
+    if (cancels_first) quitter.cancel();
+    const auto reader = (hub | all()).run(rt);
+    quitter.cancel();
+    EXPECT_EQ(reader.get(), below(1000));
+  }
+}
+
+TEST_F(BroadcastHub, KeepsWhatIsUnreadForTheNextConsumerEvenAfterItsEnd) {
+  const Source<int> hub = (range(0, 5) | broadcast({})).run(rt);
+  rt.wait();
+  probe(hub).request(2).expect_all({0, 1}).cancel();
+  EXPECT_EQ(collect(hub), (Ints{2, 3, 4}));
+  EXPECT_EQ(collect(hub), Ints{});
+}
+
+TEST_F(BroadcastHub, WaitsForItsConsumersAndPassesAFailureToAll) {
+  const CapturedLog quiet;
+  const Source<int> hub = (range(0, 5) | throw_on(2) | broadcast({.wait_for = 2})).run(rt);
+  auto first = probe(hub);
+  first.request(9).expect_nothing();
+  probe(hub).request(9).expect_all({0, 1}).expect_failure<Boom>();
+  first.expect_all({0, 1}).expect_failure<Boom>();
+}
+
+class MergeHubs : public StreamTest {
+ protected:
+  std::pair<MergeHub<int>, SinkProbe<int>> start(int buffer) {
+    return merged(buffer).to(testkit::sink_probe<int>(), keep::both).run(rt);
+  }
+};
+
+TEST_F(MergeHubs, OutlivesItsProducersUntilItIsDrained) {
+  auto [hub, out] = start(4);
+  EXPECT_THROW((range(0, 5) | throw_on(2) | into(hub)).run(rt).get(), Boom);
+  SourceProbe<int> last;
+  (last.source() | into(hub)).run(rt);
+  hub.drain();
+  EXPECT_THROW((range(0, 5) | into(hub)).run(rt).get(), Cancelled);
+  out.request(9).expect_all({0, 1}).expect_nothing();
+  last.send(7).complete();
+  out.expect(7).expect_complete();
+}
+
+TEST_F(MergeHubs, NoProducerStarvesAndAllStopWithTheConsumer) {
+  auto [hub, out] = start(1);
+  std::vector<Future<void>> producers;
+  for (const int first : {0, 1000, 2000})
+    producers.push_back((range(first, first + 1000) | into(hub)).run(rt));
+  std::array<int, 3> counts{};
+  for (int i = 0; i < 60; ++i) ++counts.at(out.request(1).next() / 1000);
+  for (const int count : counts) EXPECT_GE(count, 15);
+  out.cancel();
+  for (const auto& producer : producers) EXPECT_THROW(producer.get(), Cancelled);
+}
+
+using PartitionHub = StreamTest;
+
+TEST_F(PartitionHub, FollowsItsConsumersAsTheyJoinAndLeave) {
+  SourceProbe<int> in;
+  const Source<int> hub = (in.source() | partition(by_remainder, {.buffer = 1})).run(rt);
+  in.expect_no_demand();
+  auto first = probe(hub);
+  in.send(1);
+  first.request(9).expect(1);
+  auto second = probe(hub);
+  in.send(2).send(3).send(5).expect_no_demand();  // 3 fills the second, and 5 waits for it
+  first.expect(2).expect_nothing();
+  second.cancel();
+  first.expect(5);
+  in.complete();
+  first.expect_complete();
+  probe(hub).expect_complete();
+}
+
+TEST_F(PartitionHub, AnIndexThatNoConsumerHasFailsItOrIsSkippedOnRequest) {
+  const CapturedLog quiet;
+  const ToHub faulty = partition([](std::size_t /*consumers*/, int x) { return x == 3 ? -1 : 0; }, {});
+  probe((range(1, 6) | faulty).run(rt))
+      .request(9)
+      .expect_all({1, 2})
+      .expect_failure<Error>("consumer -1 of 1");
+  EXPECT_EQ(collect((range(1, 6) | ToHub{faulty.supervised(Directive::resume)}).run(rt)), (Ints{1, 2, 4, 5}));
+}
+
+TEST(HubsOnThreads, PartitionedAndMergedAgainNothingIsLost) {
+  constexpr int count = 20'000;
+  Runtime rt;
+  const auto [merge, broadcast_of_merge] = (merged(16) | broadcast({.buffer = 8, .wait_for = 2})).run(rt);
+  const std::array copies{(broadcast_of_merge | all()).run(rt), (broadcast_of_merge | all()).run(rt)};
+  const Source<int> parts =
+      (range(0, count) | partition(by_remainder, {.buffer = 32, .wait_for = 3})).run(rt);
+  for (int i = 0; i < 3; ++i) (parts | into(merge)).run(rt);
+  merge.drain();
+
+  Ints seen = copies[0].get();
+  EXPECT_EQ(copies[1].get(), seen);
+  std::ranges::sort(seen);
+  EXPECT_EQ(seen, below(count));
+}
+
+}  // namespace
+}  // namespace penstock::hubs_test
