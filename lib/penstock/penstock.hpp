@@ -96,6 +96,15 @@
 #include <penstock/guard/stages.hpp>
 #include <penstock/guard/stream_tasks.hpp>
 #include <penstock/guard/submitted_task.hpp>
+#include <penstock/hot/broadcast_hub.hpp>
+#include <penstock/hot/drop_count.hpp>
+#include <penstock/hot/hot_source.hpp>
+#include <penstock/hot/merge_hub.hpp>
+#include <penstock/hot/options.hpp>
+#include <penstock/hot/partition_hub.hpp>
+#include <penstock/hot/publish.hpp>
+#include <penstock/hot/share.hpp>
+#include <penstock/hot/subject.hpp>
 #include <penstock/runtime/coroutine.hpp>
 #include <penstock/runtime/runtime.hpp>
 #include <penstock/runtime/scope.hpp>
