@@ -36,3 +36,5 @@ install(EXPORT penstock-targets NAMESPACE penstock:: DESTINATION ${package_dir})
 install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/penstock-config-version.cmake
         DESTINATION ${package_dir})
+
+include(cmake/remote-target.cmake)

@@ -40,6 +40,9 @@ foreach(folder IN LISTS folders)
                        PROPERTIES LABELS ${folder} TIMEOUT ${PENSTOCK_TEST_TIMEOUT})
 endforeach()
 
+target_link_libraries(remote_tests PRIVATE penstock::remote)
+add_subdirectory(remote/fuzz)
+
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to
 # run must match its expected.regex.
 if(PENSTOCK_BUILD_EXAMPLES)

@@ -10,8 +10,8 @@ builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev)
-example_packages=("${library_packages[@]}" libcli11-dev)
-test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev python3)
+example_packages=("${library_packages[@]}" libssl-dev libcli11-dev)
+test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev openssl python3)
 conformance_packages=(nlohmann-json3-dev)
 native_peer_packages=(libtbb-dev)
 clang_packages=(clang-16 libclang-rt-16-dev llvm-16)

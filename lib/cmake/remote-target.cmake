@@ -1,0 +1,30 @@
+# The target penstock::remote. It is apart so that other programs link neither CAF's I/O nor OpenSSL.
+include(${CMAKE_CURRENT_LIST_DIR}/penstock-remote.cmake)
+if(penstock_remote_missing)
+  if(PENSTOCK_BUILD_TESTS OR PENSTOCK_BUILD_EXAMPLES OR PENSTOCK_BUILD_BENCH)
+    message(FATAL_ERROR "${penstock_remote_missing}")
+  endif()
+  message(STATUS "Left out: ${penstock_remote_missing}")
+  return()
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS penstock/remote/*.cpp)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/remote/*.hpp)
+
+add_library(penstock_remote STATIC ${sources})
+add_library(penstock::remote ALIAS penstock_remote)
+target_sources(penstock_remote PUBLIC FILE_SET HEADERS FILES ${headers})
+target_link_libraries(penstock_remote PUBLIC penstock Boost::headers PRIVATE penstock::caf_io OpenSSL::SSL)
+target_compile_options(penstock_remote PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+set_target_properties(penstock_remote PROPERTIES EXPORT_NAME remote POSITION_INDEPENDENT_CODE ON)
+if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF
+  set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS penstock_remote EXPORT penstock-remote-targets FILE_SET HEADERS)
+  install(EXPORT penstock-remote-targets NAMESPACE penstock:: DESTINATION ${package_dir})
+  install(FILES cmake/penstock-remote.cmake DESTINATION ${package_dir})
+else()
+  set_target_properties(penstock_remote PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

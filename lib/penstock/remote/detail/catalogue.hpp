@@ -1,0 +1,25 @@
+#pragma once
+
+#include <penstock/remote/detail/offers.hpp>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace penstock::remote::detail {
+
+/// What a node offers. Any thread may use it. Each refusal is a `std::invalid_argument`.
+class Catalogue {
+ public:
+  void add(const std::string& name, Offered offered);
+  /// What has the request's name and signature.
+  [[nodiscard]] std::shared_ptr<const Offered> find(const Open& request) const;
+  [[nodiscard]] std::map<std::string, std::string> signatures() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Offered>> offers_;
+};
+
+}  // namespace penstock::remote::detail

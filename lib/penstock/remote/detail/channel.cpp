@@ -1,0 +1,245 @@
+#include <penstock/remote/detail/channel.hpp>
+
+#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/errors.hpp>
+
+#include <algorithm>
+
+namespace penstock::remote::detail {
+namespace {
+
+constexpr std::size_t full_batch = 64 << 10;
+constexpr std::size_t large_element = 16 << 10;  // travels alone, which saves a copy
+constexpr std::size_t longest_message = 4096;
+constexpr std::int64_t most_credit = std::int64_t{1} << 40;
+
+std::string too_large(const char* what, std::size_t size, const std::string& peer, std::size_t frame_limit) {
+  return std::string{what} + " of " + std::to_string(size) + " bytes does not fit in a frame to " + peer +
+         ", of at most " + std::to_string(frame_limit) + " (raise limits.frame on both nodes)";
+}
+
+}  // namespace
+
+bool Outbox::put(std::shared_ptr<Channel> channel) {
+  const std::lock_guard lock{mutex_};
+  if (!ring_) return false;
+  waiting_.push_back(std::move(channel));
+  if (waiting_.size() == 1) ring_();
+  return true;
+}
+
+std::vector<std::shared_ptr<Channel>> Outbox::take_all() {
+  const std::lock_guard lock{mutex_};
+  return std::exchange(waiting_, {});
+}
+
+void Outbox::close() {
+  const std::lock_guard lock{mutex_};
+  ring_ = nullptr;
+}
+
+std::shared_ptr<Channel> Channel::open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
+                                       Open request) {
+  auto channel = std::make_shared<Channel>(outbox, address, false, 0);
+  Lock lock{channel->mutex_};
+  channel->open_ = std::move(request);
+  channel->announce(lock);
+  return channel;
+}
+
+Channel::Channel(std::shared_ptr<Outbox> outbox, std::string peer, bool serving,
+                 std::uint32_t window_elements)
+    : outbox_(std::move(outbox)),
+      peer_(std::move(peer)),
+      serving_(serving),
+      window_{window_elements == 0 ? outbox_->window.elements
+                                   : std::min(window_elements, outbox_->window.elements),
+              outbox_->window.bytes} {}
+
+void Channel::announce(Lock& lock) {
+  if (std::exchange(announced_, true)) return;
+  lock.unlock();
+  if (!outbox_->put(shared_from_this()))
+    lose(std::make_exception_ptr(PeerLost{peer_, "this node was closed"}));
+}
+
+void Channel::on_room(Waker waker) {
+  const Lock lock{mutex_};
+  std::swap(sender_, waker);
+}
+
+Ack Channel::room() {
+  const Lock lock{mutex_};
+  return room_while_locked();
+}
+
+Ack Channel::room_while_locked() {
+  if (unwanted_) return Ack::stop;
+  // The last condition holds memory down even if the peer grants credit without end.
+  sender_waits_ = may_send_elements_ <= 0 || may_send_bytes_ <= 0 || outgoing_bytes_ >= window_.bytes;
+  return sender_waits_ ? Ack::pause : Ack::more;
+}
+
+Ack Channel::put(std::string& element) {
+  const std::size_t size = element.size();
+  Lock lock{mutex_};
+  if (unwanted_) return Ack::stop;
+  if (size + trailer_size > frame_limit_)
+    throw BufferOverflow{too_large("an element", size, peer_, frame_limit_)};
+  if (size >= large_element) {
+    outgoing_.push({std::move(element), 1});
+  } else if (outgoing_.empty() || outgoing_.back().bytes.size() >= full_batch) {
+    outgoing_.push({element, 1});
+  } else {
+    outgoing_.back().bytes += element;
+    ++outgoing_.back().count;
+  }
+  outgoing_bytes_ += size;
+  may_send_bytes_ -= static_cast<std::int64_t>(size);
+  --may_send_elements_;
+  const Ack answer = room_while_locked();
+  announce(lock);
+  return answer;
+}
+
+void Channel::finish(const std::exception_ptr& failure) {
+  Lock lock{mutex_};
+  if (std::exchange(finished_, true)) return;
+  sent_failure_ = failure;
+  end_ = ending_for(failure);
+  announce(lock);
+}
+
+void Channel::on_arrival(Waker waker) {
+  const Lock lock{mutex_};
+  std::swap(receiver_, waker);
+}
+
+Channel::Arrival Channel::take() {
+  const Lock lock{mutex_};
+  receiver_waits_ = incoming_.empty();
+  if (!incoming_.empty()) return {.batch = incoming_.pop()};
+  return {.ended = ended_, .failure = received_failure_};
+}
+
+void Channel::grant(Credit credit) {
+  Lock lock{mutex_};
+  if (ended_) return;
+  may_come_elements_ += credit.elements;
+  may_come_bytes_ += credit.bytes;
+  credit_.elements += credit.elements;
+  credit_.bytes += credit.bytes;
+  announce(lock);
+}
+
+void Channel::stop_receiving(const std::exception_ptr& cause) {
+  Lock lock{mutex_};
+  if (std::exchange(stopped_, true)) return;
+  incoming_ = {};
+  if (serving_ && (cause || ended_)) return;
+  stop_ = Stop{ending_for(cause)};
+  announce(lock);
+}
+
+void Channel::limit_frames(std::size_t limit) {
+  const Lock lock{mutex_};
+  frame_limit_ = limit;
+}
+
+void Channel::receive(Frame frame) {
+  Lock lock{mutex_};
+  if (Data* batch = std::get_if<Data>(&frame.body)) {
+    accept(std::move(*batch));
+  } else if (const Credit* credit = std::get_if<Credit>(&frame.body)) {
+    may_send_elements_ = std::min(may_send_elements_ + credit->elements, most_credit);
+    may_send_bytes_ = std::min(may_send_bytes_ + credit->bytes, most_credit);
+    if (std::exchange(sender_waits_, false)) sender_.wake();
+  } else if (const End* end = std::get_if<End>(&frame.body)) {
+    if (std::exchange(ended_, true)) malformed("a stream ends twice");
+    received_failure_ = failure_for(*end);
+    receiver_.wake();
+  } else if (serving_) {
+    cut_while_locked(failure_for(std::get<Stop>(frame.body).cause));
+    if (finished_) announce(lock);  // to be found over
+  } else {
+    unwanted_ = true;
+    outgoing_ = {};
+    sender_.wake();
+  }
+}
+
+void Channel::accept(Data batch) {
+  if (ended_ || batch.count > may_come_elements_ || may_come_bytes_ <= 0) malformed("it sent without credit");
+  may_come_elements_ -= batch.count;
+  may_come_bytes_ -= static_cast<std::int64_t>(batch.elements.size());
+  if (stopped_) return;
+  incoming_.push(std::move(batch));
+  if (std::exchange(receiver_waits_, false)) receiver_.wake();
+}
+
+void Channel::lose(const std::exception_ptr& cause) {
+  const Lock lock{mutex_};
+  if (serving_ || !ended_) return cut_while_locked(cause);
+  // The client has the whole answer, and may read it at its own pace.
+  unwanted_ = true;
+  outgoing_ = {};
+}
+
+void Channel::cut_while_locked(const std::exception_ptr& cause) {
+  if (cut()) return;
+  cause_ = cause;
+  cut_.store(true, std::memory_order_release);
+  unwanted_ = stopped_ = true;
+  outgoing_ = {};
+  incoming_ = {};
+  sender_.wake();
+  receiver_.wake();
+}
+
+Channel::Left Channel::collect(std::vector<std::string>& frames) {
+  const Lock lock{mutex_};
+  if (open_) {
+    std::string frame = encode_frame({id, *std::exchange(open_, std::nullopt)});
+    if (frame.size() > frame_limit_) {
+      cut_while_locked(
+          std::make_exception_ptr(BufferOverflow{too_large("a request", frame.size(), peer_, frame_limit_)}));
+      return Left::over;
+    }
+    frames.push_back(std::move(frame));
+  }
+  if (credit_.elements > 0) frames.push_back(encode_frame({id, std::exchange(credit_, {})}));
+  if (stop_) {
+    frames.push_back(encode_frame({id, *std::exchange(stop_, std::nullopt)}));
+    if (!serving_) return Left::over;
+  }
+  if (!outgoing_.empty()) {
+    Batch batch = outgoing_.pop();
+    const bool was_full = outgoing_bytes_ >= window_.bytes;
+    outgoing_bytes_ -= batch.bytes.size();
+    frames.push_back(encode_data(id, std::move(batch.bytes), batch.count));
+    if (was_full) sender_.wake();
+    if (!outgoing_.empty()) return Left::more;
+  }
+  if (end_) frames.push_back(encode_frame({id, *std::exchange(end_, std::nullopt)}));
+  // A server forgets a stream only when its stages have ended and the client has left, too.
+  if (serving_ && finished_ && cut()) return Left::over;
+  announced_ = false;
+  return Left::nothing;
+}
+
+End Channel::ending_for(const std::exception_ptr& failure) const {
+  if (!failure) return {};
+  if (serving_ && failure == received_failure_) return {Status::echoed};
+  return {holds<Aborted>(failure) ? Status::aborted : Status::failed,
+          describe(failure).substr(0, longest_message)};
+}
+
+std::exception_ptr Channel::failure_for(const End& end) const {
+  if (end.status == Status::fine) return nullptr;
+  if (end.status == Status::echoed && sent_failure_) return sent_failure_;
+  if (end.status == Status::refused) return std::make_exception_ptr(Refused{peer_, end.message});
+  if (end.status == Status::aborted) return std::make_exception_ptr(PeerLost{peer_, end.message});
+  return std::make_exception_ptr(RemoteError{peer_, end.message});
+}
+
+}  // namespace penstock::remote::detail

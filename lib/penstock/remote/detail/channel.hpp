@@ -1,0 +1,154 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/fifo.hpp>
+#include <penstock/core/waker.hpp>
+#include <penstock/remote/detail/frames.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace penstock::remote::detail {
+
+class Channel;
+class Session;
+
+struct Window {
+  std::uint32_t elements;
+  std::uint32_t bytes;
+};
+
+/// Where channels that have something to send wait for the node's thread. It outlives the node.
+class Outbox {
+ public:
+  /// `ring` is called when the first channel comes in.
+  Outbox(Window node_window, std::function<void()> ring) : window(node_window), ring_(std::move(ring)) {}
+
+  /// Returns false once it is closed.
+  bool put(std::shared_ptr<Channel> channel);
+  std::vector<std::shared_ptr<Channel>> take_all();
+  void close();
+
+  const Window window;
+
+ private:
+  std::mutex mutex_;
+  std::function<void()> ring_;
+  std::vector<std::shared_ptr<Channel>> waiting_;
+};
+
+/// One stream between two nodes: the elements each way and their credit. Its stages and the node's
+/// thread share it. An element is ready to go once it is `put`, and the node's thread takes all that
+/// has gathered whenever it gets there. So a lone element goes at once, and batches grow with the load.
+class Channel : public std::enable_shared_from_this<Channel> {
+ public:
+  /// The client's end of a new stream.
+  static std::shared_ptr<Channel> open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
+                                       Open request);
+  Channel(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements);
+
+  [[nodiscard]] const std::string& peer() const { return peer_; }
+  [[nodiscard]] Window window() const { return window_; }
+
+  // For the stage that sends.
+
+  void on_room(Waker waker);
+  /// Whether `put` is allowed; `stop` if no more is wanted.
+  Ack room();
+  /// Takes the bytes of one element, and answers as `room`. Throws if they cannot fit in a frame.
+  Ack put(std::string& element);
+  /// Ends what is sent, after what was put. Null completes it. The first call counts.
+  void finish(const std::exception_ptr& failure);
+
+  // For the stage that receives.
+
+  struct Arrival {
+    Data batch{};
+    bool ended = false;
+    std::exception_ptr failure{};
+  };
+  void on_arrival(Waker waker);
+  /// The next batch, or the ending, or neither.
+  Arrival take();
+  void grant(Credit credit);
+  /// On a client this leaves the stream. On a server it cancels what the client sends, unless there
+  /// is a cause: that reaches the client as the stream's failure.
+  void stop_receiving(const std::exception_ptr& cause);
+
+  /// Whether the connection was lost or the client has left. Then elements on their way are dropped.
+  [[nodiscard]] bool cut() const { return cut_.load(std::memory_order_acquire); }
+  /// Why it was cut; null if a client just wanted no more.
+  [[nodiscard]] std::exception_ptr cause() const { return cause_; }
+
+  // For the node's thread.
+
+  /// Before the first `receive` or `collect`.
+  void limit_frames(std::size_t limit);
+  /// Throws `Malformed`.
+  void receive(Frame frame);
+  void lose(const std::exception_ptr& cause);
+
+  enum class Left : unsigned char { nothing, more, over };
+  /// Appends the frames that are due, with at most one batch.
+  Left collect(std::vector<std::string>& frames);
+
+  StreamId id = 0;  ///< 0 until it has a session
+  std::weak_ptr<Session> session;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  struct Batch {
+    std::string bytes;
+    std::uint32_t count;
+  };
+
+  Ack room_while_locked();
+  void announce(Lock& lock);
+  void accept(Data batch);
+  void cut_while_locked(const std::exception_ptr& cause);
+  [[nodiscard]] End ending_for(const std::exception_ptr& failure) const;
+  [[nodiscard]] std::exception_ptr failure_for(const End& end) const;
+
+  const std::shared_ptr<Outbox> outbox_;
+  const std::string peer_;
+  const bool serving_;
+  const Window window_;
+
+  std::mutex mutex_;
+  bool announced_ = false;
+  std::atomic<bool> cut_ = false;
+  std::exception_ptr cause_;  // written once, before `cut_`
+
+  std::optional<Open> open_;
+  Fifo<Batch> outgoing_;
+  std::size_t outgoing_bytes_ = 0;
+  std::size_t frame_limit_ = least_frame_limit;
+  std::int64_t may_send_elements_ = 0;
+  std::int64_t may_send_bytes_ = 0;
+  std::optional<End> end_;
+  bool finished_ = false;
+  bool unwanted_ = false;
+  std::exception_ptr sent_failure_;
+  Waker sender_;
+  bool sender_waits_ = false;
+
+  Fifo<Data> incoming_;
+  std::int64_t may_come_elements_ = 0;
+  std::int64_t may_come_bytes_ = 0;
+  Credit credit_;
+  std::optional<Stop> stop_;
+  bool stopped_ = false;
+  bool ended_ = false;
+  std::exception_ptr received_failure_;
+  Waker receiver_;
+  bool receiver_waits_ = false;
+};
+
+}  // namespace penstock::remote::detail

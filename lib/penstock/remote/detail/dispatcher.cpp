@@ -1,0 +1,164 @@
+#include <penstock/remote/detail/dispatcher.hpp>
+
+#include <penstock/core/log.hpp>
+#include <penstock/remote/errors.hpp>
+
+#include <algorithm>
+
+namespace penstock::remote::detail {
+namespace {
+
+constexpr int partition_bits = 10;
+constexpr const char* needs_one_each =
+    "; to be ordered or repeatable, a flow must give one result for each element";
+
+std::size_t partition_of(std::uint64_t hash) { return (hash * 0x9E3779B97F4A7C15U) >> (64 - partition_bits); }
+
+}  // namespace
+
+void Dispatcher::start(Context& context) {
+  context_ = &context;
+  waker_ = std::make_shared<const Waker>(context.waker());
+  plan_.workers.watch(waker_);
+}
+
+void Dispatcher::stop(const std::exception_ptr& cause) {
+  for (Worker& worker : workers) {
+    worker.elements.stop();
+    worker.results.stop(cause);
+  }
+}
+
+bool Dispatcher::has_room(std::uint64_t emitted) const {
+  const std::size_t in_flight = plan_.options.in_flight.value;
+  if (closed_ || waiting_.size() >= in_flight) return false;
+  return !counts() || added_ - emitted < 2 * in_flight * std::max<std::size_t>(workers.size(), 1);
+}
+
+void Dispatcher::add(std::string element, std::optional<std::size_t> hash) {
+  if (workers.empty() && waiting_.empty()) alone_since_ = context_->now();
+  if (hash) owners_.resize(1U << partition_bits);
+  waiting_.emplace(added_++,
+                   Job{std::move(element), hash ? std::optional{partition_of(*hash)} : std::nullopt});
+}
+
+std::uint64_t Dispatcher::settle(Worker& worker) {
+  if (worker.owed.empty()) throw Error{worker.channel->peer() + " gave a result too many" + needs_one_each};
+  const std::uint64_t number = worker.owed.front().first;
+  worker.owed.pop_front();
+  worker.waiting_since = context_->now();
+  return number;
+}
+
+void Dispatcher::advance() {
+  workers.remove_if([this](Worker& worker) { return retire(worker); });
+  admit();
+  if (workers.empty() && last_loss_ && !done()) std::rethrow_exception(last_loss_);
+  deal();
+  check_patience();
+
+  // Until nothing is owed, any worker may yet have to take over from another.
+  const auto owes = [](const Worker& worker) { return !worker.owed.empty(); };
+  if (!closed_ || !waiting_.empty() || (plan_.options.repeatable && std::ranges::any_of(workers, owes)))
+    return;
+  for (Worker& worker : workers) {
+    if (!std::exchange(worker.finished, true)) worker.elements.finish(nullptr, *context_);
+  }
+}
+
+void Dispatcher::admit() {
+  if (closed_ && waiting_.empty()) return;
+  for (const std::string& address : plan_.workers.news(seen_)) {
+    if (std::ranges::any_of(workers, [&](const Worker& one) { return one.channel->peer() == address; }))
+      continue;
+    Worker& worker = workers.emplace_back(Worker{Channel::open(plan_.outbox, address, plan_.request)});
+    worker.elements.start(worker.channel, *context_);
+    worker.results.start(worker.channel, *context_);
+    worker.results.ask();
+    worker.results.has_element();  // so that the first one wakes the stage
+  }
+}
+
+bool Dispatcher::retire(Worker& worker) {
+  if (worker.results.has_element() || !worker.results.ended()) return false;
+  if (const std::exception_ptr failure = worker.results.failure()) {
+    if (!plan_.options.repeatable || !holds<PeerLost>(failure)) std::rethrow_exception(failure);
+    log_message(context_->name() + " goes on without a worker: " + describe(failure));
+    last_loss_ = failure;
+    for (auto& job : worker.owed) waiting_.insert(std::move(job));
+    std::ranges::replace(owners_, &worker, nullptr);
+  } else if (!worker.owed.empty()) {
+    throw Error{worker.channel->peer() + " gave too few results" + needs_one_each};
+  } else if (!worker.finished) {
+    throw Error{"the flow on " + worker.channel->peer() + " completed before its elements did"};
+  }
+  worker.elements.stop();
+  worker.results.stop(nullptr);
+  return true;
+}
+
+void Dispatcher::deal() {
+  std::vector<std::size_t> held_up;  // partitions, whose later elements must not overtake
+  for (auto next = waiting_.begin(); next != waiting_.end();) {
+    auto& [number, job] = *next;
+    const bool behind = job.partition && std::ranges::count(held_up, *job.partition) > 0;
+    Worker* const worker = behind ? nullptr : choose(job);
+    if (worker == nullptr) {
+      if (!job.partition) return;
+      if (!behind) held_up.push_back(*job.partition);
+      ++next;
+      continue;
+    }
+    std::string bytes = plan_.options.repeatable ? job.bytes : std::exchange(job.bytes, {});
+    worker->channel->put(bytes);
+    if (counts()) {
+      if (worker->owed.empty()) worker->waiting_since = context_->now();
+      worker->owed.emplace_back(number, std::move(job));
+    }
+    next = waiting_.erase(next);
+  }
+}
+
+bool Dispatcher::is_free(Worker& worker) const {
+  return worker.owed.size() < plan_.options.in_flight.value && worker.channel->room() == Ack::more;
+}
+
+Dispatcher::Worker* Dispatcher::choose(const Job& job) {
+  if (workers.empty()) return nullptr;
+  if (job.partition) {
+    Worker*& owner = owners_[*job.partition];
+    if (owner == nullptr) {
+      owner = &*std::ranges::min_element(workers, {}, &Worker::partitions);
+      ++owner->partitions;
+    }
+    return is_free(*owner) ? owner : nullptr;
+  }
+  auto best = workers.end();
+  for (auto one = workers.begin(); one != workers.end(); ++one) {
+    if ((best == workers.end() || one->owed.size() < best->owed.size()) && is_free(*one)) best = one;
+  }
+  if (best == workers.end()) return nullptr;
+  workers.splice(workers.end(), workers, best);  // so that equals take turns
+  return &*best;
+}
+
+void Dispatcher::check_patience() {
+  const Duration patience = plan_.options.patience;
+  const auto in_time = [&] {
+    return " in " + std::to_string(patience / std::chrono::milliseconds{1}) + " ms";
+  };
+  if (workers.empty() && !waiting_.empty() && context_->reached(later(alone_since_, patience))) {
+    throw Error{"no worker joined" + in_time()};
+  }
+  const Worker* slowest = nullptr;
+  for (Worker& worker : workers) {
+    if (worker.owed.empty() || worker.results.has_element()) continue;
+    if (slowest == nullptr || worker.waiting_since < slowest->waiting_since) slowest = &worker;
+  }
+  if (slowest != nullptr && context_->reached(later(slowest->waiting_since, patience))) {
+    throw Error{slowest->channel->peer() + " gave no result" + in_time() + " (raise `patience`?)" +
+                needs_one_each};
+  }
+}
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <penstock/remote/detail/flows.hpp>
+#include <penstock/remote/workers.hpp>
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace penstock::remote::detail {
+
+struct SpreadPlan {
+  std::shared_ptr<Outbox> outbox;
+  Workers workers;
+  Open request;
+  SpreadOptions options;
+};
+
+/// Deals encoded elements to the workers of a spread flow, and knows what each of them owes.
+class Dispatcher {
+ public:
+  struct Job {
+    std::string bytes;
+    std::optional<std::size_t> partition;
+  };
+
+  struct Worker {
+    std::shared_ptr<Channel> channel;
+    Inflow results{};
+    Outflow elements{};
+    std::deque<std::pair<std::uint64_t, Job>> owed{};  ///< by number, and with bytes only if repeatable
+    TimePoint waiting_since{};
+    std::size_t partitions = 0;
+    bool finished = false;
+  };
+
+  explicit Dispatcher(SpreadPlan plan) : plan_(std::move(plan)) {}
+
+  void start(Context& context);
+  void stop(const std::exception_ptr& cause);
+
+  /// Whether results are matched to elements, which needs a flow with one for each.
+  [[nodiscard]] bool counts() const { return plan_.options.ordered || plan_.options.repeatable; }
+  [[nodiscard]] bool ordered() const { return plan_.options.ordered; }
+  /// Whether it takes another element, when `emitted` results have been passed on.
+  [[nodiscard]] bool has_room(std::uint64_t emitted) const;
+
+  void add(std::string element, std::optional<std::size_t> hash);
+  void close() { closed_ = true; }
+  /// The number of the element that the worker's next result is for.
+  std::uint64_t settle(Worker& worker);
+  /// Has workers join and leave, and gives them what waits. Throws if the stream must fail.
+  void advance();
+  /// Whether the input has ended, and every result has been read.
+  [[nodiscard]] bool done() const { return closed_ && waiting_.empty() && workers.empty(); }
+
+  std::list<Worker> workers;
+
+ private:
+  void admit();
+  bool retire(Worker& worker);
+  void deal();
+  Worker* choose(const Job& job);
+  [[nodiscard]] bool is_free(Worker& worker) const;
+  void check_patience();
+
+  SpreadPlan plan_;
+  Context* context_ = nullptr;
+  std::shared_ptr<const Waker> waker_;
+  std::size_t seen_ = 0;
+  std::map<std::uint64_t, Job> waiting_;
+  std::uint64_t added_ = 0;
+  std::vector<Worker*> owners_;  // of each partition
+  TimePoint alone_since_{};
+  std::exception_ptr last_loss_;
+  bool closed_ = false;
+};
+
+}  // namespace penstock::remote::detail

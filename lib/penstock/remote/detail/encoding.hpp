@@ -1,0 +1,76 @@
+#pragma once
+
+// The bytes under every value on the wire: numbers in little-endian order, and sizes in base 128.
+
+#include <penstock/core/bytes.hpp>
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace penstock::remote::detail {
+
+static_assert(std::endian::native == std::endian::little, "penstock::remote needs a little-endian machine");
+
+template <class T>
+void put(std::string& out, T number) {
+  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+void put_size(std::string& out, std::size_t size);
+void put_text(std::string& out, std::string_view text);
+
+[[noreturn]] void malformed(const std::string& what);
+
+/// Reads bytes that nobody has vouched for. Whatever is wrong with them throws `Malformed`.
+class Reader {
+ public:
+  Reader() = default;
+  explicit Reader(Bytes bytes) : whole_(std::move(bytes)), rest_(whole_) {}
+
+  template <class T>
+  T get() {
+    T number;
+    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    return number;
+  }
+  /// A byte that is less than `choices`.
+  std::size_t choice(std::size_t choices);
+  std::string_view text() { return take(size()); }
+  /// Shares the buffer if it is much of it, and copies otherwise.
+  Bytes bytes();
+  /// The size of a collection, if the bytes left can hold it and the element may take that much memory.
+  std::size_t count(std::size_t item_size);
+
+  void begin_element() { claimed_ = 0; }
+  void expect_end() const;
+
+ private:
+  std::size_t size();
+  std::string_view take(std::size_t length) {
+    if (length > rest_.size()) malformed("a value is cut off");
+    const std::string_view taken{rest_.data(), length};
+    rest_.remove_prefix(length);
+    return taken;
+  }
+
+  Bytes whole_;
+  std::string_view rest_;
+  std::size_t claimed_ = 0;
+};
+
+/// Counts how deep a shape is, to refuse a type that contains itself.
+struct Nesting {
+  Nesting();
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting();
+};
+
+std::string joined(std::initializer_list<std::string> shapes);
+std::string number_shape(char kind, std::size_t bytes);
+
+}  // namespace penstock::remote::detail

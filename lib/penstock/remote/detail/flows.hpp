@@ -1,0 +1,95 @@
+#pragma once
+
+// What a stage holds of a channel: its incoming or its outgoing elements.
+
+#include <penstock/core/context.hpp>
+#include <penstock/remote/codec.hpp>
+#include <penstock/remote/detail/channel.hpp>
+
+#include <exception>
+#include <memory>
+#include <string>
+
+namespace penstock::remote::detail {
+
+/// Decodes what arrives, and grants credit for what has been read.
+class Inflow {
+ public:
+  void start(std::shared_ptr<Channel> channel, const Context& context);
+  void stop(const std::exception_ptr& cause);
+
+  /// Grants the first credit, if it has not yet. Until then the other side produces nothing.
+  void ask();
+  /// Whether an element can be read. If not, the stage is woken when that or `ended` changes.
+  bool has_element() { return (left_ > 0 && !channel_->cut()) || take_batch(); }
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
+
+  template <class T>
+  T read() {
+    try {
+      reader_.begin_element();
+      T element = detail::read<T>(reader_);
+      ++read_.elements;
+      if (--left_ == 0 || read_.elements == half_window_) give_back();
+      return element;
+    } catch (...) {
+      throw_undecodable();
+    }
+  }
+
+  /// Emits what has arrived, as far as it is wanted.
+  template <class T>
+  void emit(auto& next) {
+    if (next.wants()) ask();
+    while (has_element() && next.wants()) {
+      next.push(read<T>());
+      if (!next.context().keep_going()) return;
+    }
+  }
+
+ private:
+  bool take_batch();
+  void give_back();
+  [[noreturn]] void throw_undecodable() const;
+
+  std::shared_ptr<Channel> channel_;
+  Reader reader_;
+  std::uint32_t left_ = 0;  // of the batch
+  std::uint32_t batch_bytes_ = 0;
+  std::uint32_t half_window_ = 0;
+  Credit read_;  // and not yet granted anew
+  bool asked_ = false;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+};
+
+/// Encodes what is sent.
+class Outflow {
+ public:
+  void start(std::shared_ptr<Channel> channel, const Context& context) {
+    channel_ = std::move(channel);
+    channel_->on_room(context.waker());
+  }
+  void stop() {
+    if (channel_) channel_->on_room({});
+  }
+
+  template <class T>
+  Ack put(const T& element) {
+    bytes_.clear();
+    write(bytes_, element);
+    return channel_->put(bytes_);
+  }
+
+  /// Ends it as the stage's upstream has ended, unless that only seems complete because of a shutdown.
+  void finish(const std::exception_ptr& failure, const Context& context) const;
+
+  [[nodiscard]] Channel& channel() const { return *channel_; }
+
+ private:
+  std::shared_ptr<Channel> channel_;
+  std::string bytes_;
+};
+
+}  // namespace penstock::remote::detail

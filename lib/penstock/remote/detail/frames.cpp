@@ -1,0 +1,82 @@
+#include <penstock/remote/detail/frames.hpp>
+
+#include <penstock/remote/codec.hpp>
+
+namespace penstock::remote::detail {
+namespace {
+
+enum Kind : std::uint8_t { hello, ping, open, data, credit, end, stop, kinds };  // as in `Frame::body`
+
+std::string with_trailer(std::string body, StreamId stream, std::uint32_t count, std::size_t kind) {
+  put(body, stream);
+  put(body, count);
+  put(body, static_cast<std::uint8_t>(kind));
+  return body;
+}
+
+template <class Body>
+Body read_all(const Bytes& bytes) {
+  Reader in{bytes};
+  Body body = read<Body>(in);
+  in.expect_end();
+  return body;
+}
+
+Hello read_hello(const Bytes& bytes) {
+  const auto version = Reader{bytes}.get<std::uint32_t>();
+  if (version != protocol_version) return {version};
+  const auto greeting = read_all<Hello>(bytes);
+  if (greeting.frame_limit < least_frame_limit ||
+      std::chrono::milliseconds{greeting.silence_ms} < least_deadline) {
+    malformed("its limits are too low");
+  }
+  return greeting;
+}
+
+End read_end(const Bytes& bytes) {
+  auto ending = read_all<End>(bytes);
+  if (ending.status > Status::echoed) malformed("an ending is of no known kind");
+  return ending;
+}
+
+}  // namespace
+
+std::string encode_frame(const Frame& frame) {
+  if (const Data* batch = std::get_if<Data>(&frame.body)) {
+    return encode_data(frame.stream, std::string{batch->elements}, batch->count);
+  }
+  return with_trailer(std::visit([](const auto& body) { return encode(body); }, frame.body), frame.stream, 0,
+                      frame.body.index());
+}
+
+std::string encode_data(StreamId stream, std::string elements, std::uint32_t count) {
+  return with_trailer(std::move(elements), stream, count, data);
+}
+
+Frame decode_frame(std::string bytes) {
+  if (bytes.size() < trailer_size) malformed("a frame is too short");
+  Bytes body{std::move(bytes)};
+  Reader trailer{body.slice(body.size() - trailer_size)};
+  body.remove_suffix(trailer_size);
+  const auto stream = trailer.get<StreamId>();
+  const auto count = trailer.get<std::uint32_t>();
+  switch (trailer.choice(kinds)) {
+    case hello:
+      return {stream, read_hello(body)};
+    case ping:
+      return {stream, read_all<Ping>(body)};
+    case open:
+      return {stream, read_all<Open>(body)};
+    case data:
+      if (count == 0 || count > body.size()) malformed("a batch does not hold its count");
+      return {stream, Data{std::move(body), count}};
+    case credit:
+      return {stream, read_all<Credit>(body)};
+    case end:
+      return {stream, read_end(body)};
+    default:
+      return {stream, Stop{read_end(body)}};
+  }
+}
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,81 @@
+#pragma once
+
+// What two nodes say to each other. A frame is the string in one CAF message: a body, then a trailer
+// of the stream's number, a count and the kind. The trailer is last so that a batch need not move.
+
+#include <penstock/core/bytes.hpp>
+#include <penstock/core/clock.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+
+namespace penstock::remote::detail {
+
+inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::size_t trailer_size = 13;
+inline constexpr std::size_t least_frame_limit = 128 << 10;
+inline constexpr Duration least_deadline = std::chrono::milliseconds{10};
+
+using StreamId = std::uint64_t;
+
+/// The first frame each way. With another version, the rest is not read.
+struct Hello {
+  std::uint32_t version = protocol_version;
+  std::uint32_t frame_limit = 0;
+  std::uint32_t silence_ms = 0;
+};
+
+struct Ping {};
+
+/// A client starts a stream.
+struct Open {
+  std::string name;
+  std::string signature;
+  std::string arguments{};
+  std::uint32_t window = 0;  ///< if not 0, the most elements that the server is to ask for ahead
+};
+
+struct Data {
+  Bytes elements;
+  std::uint32_t count = 0;
+};
+
+/// Allows more elements. One may be sent as long as any bytes are allowed.
+struct Credit {
+  std::uint32_t elements = 0;
+  std::uint32_t bytes = 0;
+};
+
+enum class Status : std::uint8_t {
+  fine,
+  failed,
+  refused,
+  aborted,  ///< the node is shutting down
+  echoed,   ///< failed with the failure that the other side had sent
+};
+
+/// No more elements will be sent.
+struct End {
+  Status status = Status::fine;
+  std::string message{};
+};
+
+/// No more elements are wanted. From a client, it also ends what the client sends.
+struct Stop {
+  End cause{};
+};
+
+struct Frame {
+  StreamId stream = 0;
+  std::variant<Hello, Ping, Open, Data, Credit, End, Stop> body;
+};
+
+std::string encode_frame(const Frame& frame);
+/// A `Data` frame that takes over the bytes of its elements.
+std::string encode_data(StreamId stream, std::string elements, std::uint32_t count);
+/// Throws `Malformed`.
+Frame decode_frame(std::string bytes);
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,85 @@
+#include <penstock/remote/detail/hub.hpp>
+
+#include <penstock/sink/for_each.hpp>
+#include <penstock/source/single.hpp>
+
+namespace penstock::remote::detail {
+namespace {
+
+NodeOptions checked(NodeOptions options) {
+  const auto within = [](Count count, std::size_t least) {
+    return count.value >= least && count.value <= 1U << 30;
+  };
+  const Limits& limits = options.limits;
+  require(!options.port || (*options.port >= 0 && *options.port <= 65535), "a port is from 0 to 65535");
+  require(!options.host.empty(), "a node's host cannot be empty");
+  require(within(limits.frame, least_frame_limit), "the limit of a frame is from 128 KiB to 1 GiB");
+  require(within(limits.window_elements, 1) && within(limits.window_bytes, 1), "a window is from 1 to 2^30");
+  require(limits.streams.value > 0 && limits.connections.value > 0,
+          "a node must allow a connection and a stream");
+  for (const Duration deadline : {options.deadlines.connect, options.deadlines.silence}) {
+    require(deadline >= least_deadline && deadline <= std::chrono::hours{24},
+            "a deadline is from 10 ms to a day");
+  }
+  return options;
+}
+
+Window window_of(const Limits& limits) {
+  return {static_cast<std::uint32_t>(limits.window_elements.value),
+          static_cast<std::uint32_t>(limits.window_bytes.value)};
+}
+
+}  // namespace
+
+Hub::Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue)
+    : engine_(engine),
+      catalogue_(catalogue),
+      options_(checked(std::move(options))),
+      sockets_(Sockets::make(options_)),
+      outbox_(std::make_shared<Outbox>(window_of(options_.limits),
+                                       [this] { sockets_->post([this] { empty_outbox(); }); })),
+      middleman_(*sockets_, options_.limits, [this](Line& line) {
+        return std::make_shared<Session>(static_cast<Host&>(*this), line, true);
+      }) {}
+
+// What is in the outbox by now gets its session before the middleman closes them all.
+Hub::~Hub() { outbox_->close(); }
+
+std::shared_ptr<Channel> Hub::serve(Open request, const std::string& client) {
+  const std::shared_ptr<const Offered> offered = catalogue_.find(request);
+  auto channel = std::make_shared<Channel>(outbox_, client, true, request.window);
+  // User code runs in a stream, since on this thread it could hold up every connection.
+  const auto launch = [&engine = engine_, offered, channel](Bytes arguments) {
+    Reader in{std::move(arguments)};
+    offered->run(engine, channel, in).on_ready([channel](const Future<void>& run) {
+      channel->finish(run.error());
+    });
+  };
+  (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(launch))
+      .run(engine_)
+      .on_ready([channel](const Future<void>& launched) {
+        if (const std::exception_ptr failure = launched.error()) channel->finish(failure);
+      });
+  return channel;
+}
+
+std::shared_ptr<Session> Hub::session_with(const std::string& address) {
+  std::shared_ptr<Session>& session = called_[address];
+  if (!session) {
+    middleman_.call(Address::parse(address), [&](Line& line) {
+      return session = std::make_shared<Session>(static_cast<Host&>(*this), line, false);
+    });
+  }
+  return session;
+}
+
+void Hub::empty_outbox() {
+  for (const std::shared_ptr<Channel>& channel : outbox_->take_all()) {
+    if (const auto session = channel->id == 0 ? session_with(channel->peer()) : channel->session.lock()) {
+      session->attend(channel);
+      session->flush();
+    }
+  }
+}
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <penstock/remote/detail/catalogue.hpp>
+#include <penstock/remote/detail/session.hpp>
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace penstock::remote::detail {
+
+/// The inside of a node: it starts what clients ask for, and has a session with each node that it calls.
+class Hub final : Session::Host {
+ public:
+  Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue);
+  Hub(const Hub&) = delete;
+  Hub& operator=(const Hub&) = delete;
+  ~Hub();
+
+  // Any thread may call these.
+  [[nodiscard]] const NodeOptions& options() const override { return options_; }
+  [[nodiscard]] Address address() const { return sockets_->address(); }
+  [[nodiscard]] const std::shared_ptr<Outbox>& outbox() const { return outbox_; }
+
+ private:
+  std::shared_ptr<Channel> serve(Open request, const std::string& client) override;
+  void forget(const std::string& address) override { called_.erase(address); }
+  std::shared_ptr<Session> session_with(const std::string& address);
+  void empty_outbox();
+
+  Engine& engine_;
+  const Catalogue& catalogue_;
+  const NodeOptions options_;
+  std::map<std::string, std::shared_ptr<Session>> called_;
+  std::unique_ptr<Sockets> sockets_;
+  std::shared_ptr<Outbox> outbox_;
+  Middleman middleman_;  // last, so that its thread sees the rest whole
+};
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,390 @@
+#include <penstock/remote/detail/middleman.hpp>
+
+#include <penstock/core/log.hpp>
+#include <penstock/remote/detail/gate.hpp>
+#include <penstock/remote/errors.hpp>
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/io/basp_broker.hpp>
+#include <caf/io/broker.hpp>
+#include <caf/io/doorman.hpp>
+#include <caf/io/middleman.hpp>
+#include <caf/io/network/multiplexer.hpp>
+#include <caf/io/scribe.hpp>
+#include <caf/send.hpp>
+
+#include <latch>
+#include <map>
+#include <optional>
+#include <set>
+
+namespace penstock::remote::detail {
+namespace {
+
+namespace io = caf::io;
+
+struct Config : caf::actor_system_config {
+  Sockets* sockets = nullptr;
+};
+
+/// The middleman's event loop. It opens no socket of its own accord, so CAF reaches only the scribes
+/// and the doorman below.
+class Multiplexer final : public io::network::multiplexer {
+ public:
+  explicit Multiplexer(caf::actor_system* system)
+      : multiplexer(system), sockets_(*static_cast<const Config&>(system->config()).sockets) {}
+
+  void exec_later(caf::resumable* job) override {
+    if (job->subtype() != caf::resumable::io_actor && job->subtype() != caf::resumable::function_object) {
+      return system().scheduler().enqueue(job);
+    }
+    sockets_.post([this, job] {
+      constexpr std::size_t messages_in_a_turn = 1024;  // more than one read can bring
+      if (job->resume(this, messages_in_a_turn) == caf::resumable::resume_later) return exec_later(job);
+      intrusive_ptr_release(job);
+    });
+  }
+
+  supervisor_ptr make_supervisor() override { return std::make_unique<Release>(sockets_); }
+  void run() override { sockets_.run(); }
+  bool try_run_once() override { return false; }  // these two are for manual multiplexing, which is off
+  void run_once() override {}
+
+  using Descriptor = io::network::native_socket;
+  using Datagrams = io::datagram_servant_ptr;
+  io::scribe_ptr new_scribe(Descriptor) override { return nullptr; }
+  io::doorman_ptr new_doorman(Descriptor) override { return nullptr; }
+  Datagrams new_datagram_servant(Descriptor) override { return nullptr; }
+  Datagrams new_datagram_servant_for_endpoint(Descriptor, const io::network::ip_endpoint&) override {
+    return nullptr;
+  }
+  caf::expected<io::scribe_ptr> new_tcp_scribe(const std::string&, std::uint16_t) override { return no; }
+  caf::expected<io::doorman_ptr> new_tcp_doorman(std::uint16_t, const char*, bool) override { return no; }
+  caf::expected<Datagrams> new_remote_udp_endpoint(const std::string&, std::uint16_t) override { return no; }
+  caf::expected<Datagrams> new_local_udp_endpoint(std::uint16_t, const char*, bool) override { return no; }
+
+ private:
+  static constexpr caf::sec no = caf::sec::feature_disabled;
+
+  struct Release final : supervisor {
+    explicit Release(Sockets& all) : sockets(all) {}
+    ~Release() override {
+      sockets.post([&all = sockets] { all.release(); });
+    }
+    Sockets& sockets;
+  };
+
+  Sockets& sockets_;
+};
+
+caf::node_id alias_of(std::uint32_t connection) {
+  caf::node_id::default_data::host_id_type host;
+  host.fill(Gate::alias_host_byte);
+  return caf::make_node_id(connection, host);
+}
+
+class Scribe;
+
+/// The one actor of a node that others can reach. It sends and receives the frames of every line,
+/// and monitors its counterparts. Being a broker, it runs on the middleman's thread.
+class Exchange final : public io::broker {
+ public:
+  Exchange(caf::actor_config& config, Sockets& all, const Limits& limits, Middleman::PartyFor answer)
+      : broker(config), sockets(all), limits_(limits), answer_(std::move(answer)) {}
+
+  caf::behavior make_behavior() override;
+
+  void accept(const std::shared_ptr<Socket>& socket, io::doorman& doorman);
+  void call(const Address& address, const Middleman::PartyFor& party_for);
+  /// Tells the party that its line is lost, and forgets both.
+  void hang_up(const caf::node_id& alias);
+  void hang_up_all();
+
+  caf::actor basp() { return parent().named_broker<io::basp_broker>(caf::atom("BASP")); }
+
+  Sockets& sockets;
+
+ private:
+  Scribe& add_line(const std::shared_ptr<Socket>& socket, bool serving, const Middleman::PartyFor& party_for);
+  void meet(Scribe& line, const caf::strong_actor_ptr& peer);
+  auto& spawn_servers() { return caf::actor_cast<io::basp_broker*>(basp())->spawn_servers; }
+
+  Limits limits_;
+  Middleman::PartyFor answer_;
+  std::map<caf::node_id, caf::intrusive_ptr<Scribe>> lines_;
+  std::uint32_t serial_ = 0;
+  std::size_t accepted_ = 0;
+};
+
+/// A socket as BASP sees it: it reads only what the gate admits.
+class Scribe final : public io::scribe, public Line {
+ public:
+  Scribe(Exchange& exchange, std::shared_ptr<Socket> socket, const Gate::Rules& rules)
+      : scribe(io::connection_handle::from_int(rules.connection)),
+        alias(alias_of(rules.connection)),
+        serving(rules.serving),
+        exchange_(exchange),
+        keep_exchange_(exchange.ctrl()),
+        socket_(std::move(socket)),
+        gate_(rules, [this](std::vector<char>& part) { hand_over(part); }),
+        backlog_limit_(3 * rules.frame_limit + (4 << 20)) {
+    socket_->on_read = [this](std::size_t length) { on_read(length); };
+    socket_->on_written = [this] { on_written(); };
+    socket_->on_closed = [this](const std::string& why) { on_closed(why); };
+  }
+
+  void send(std::string frame) override {
+    if (peer)
+      peer->enqueue(exchange_.ctrl(), caf::make_message_id(), caf::make_message(std::move(frame)), loop());
+  }
+  bool heard() override { return std::exchange(heard_, false); }
+  Socket& socket() override { return *socket_; }
+
+  void configure_read(io::receive_policy::config /*the gate knows*/) override {
+    if (std::exchange(reading_, true)) return;
+    if (closed) return exchange_.sockets.post([self = lease(), this] { detach(loop(), true); });
+    socket_->read_some(gate_.room(), lease());
+  }
+  void ack_writes(bool /*enable*/) override {}
+  std::vector<char>& rd_buf() override { return *admitted_; }
+  std::vector<char>& wr_buf() override { return waiting_; }
+
+  void flush() override {
+    if (waiting_.size() > backlog_limit_) socket_->close("it does not read what it asks for");
+    if (closed || waiting_.empty() || std::exchange(writing_, true)) return;
+    exchange_.sockets.post([self = lease(), this] { write(); });  // after BASP's turn, to write all at once
+  }
+
+  void graceful_shutdown() override {
+    socket_->close("the node was closed");
+    detach(loop(), false);
+  }
+  void remove_from_loop() override {}
+  void add_to_loop() override {}
+  [[nodiscard]] std::string addr() const override { return socket_->peer().host; }
+  [[nodiscard]] std::uint16_t port() const override { return socket_->peer().port; }
+
+  void refuse(const Malformed& error) {
+    cause = std::string{"it broke the protocol: "} + error.what();
+    refused = true;
+    socket_->close(cause);
+  }
+
+  const caf::node_id alias;
+  const bool serving;
+  std::shared_ptr<Party> party;
+  caf::strong_actor_ptr peer;
+  bool refused = false;
+  bool closed = false;
+  std::string cause = "the node was closed";
+
+ private:
+  caf::execution_unit* loop() { return &exchange_.backend(); }
+  std::shared_ptr<void> lease() {
+    return {nullptr, [self = caf::intrusive_ptr<Scribe>{this}](void*) {}};
+  }
+
+  void hand_over(std::vector<char>& part) {
+    admitted_ = &part;
+    consume(loop(), part.data(), part.size());
+  }
+
+  void on_read(std::size_t length) {
+    heard_ = true;
+    try {
+      gate_.filled(length);
+    } catch (const Malformed& error) {
+      return refuse(error);
+    }
+    socket_->read_some(gate_.room(), lease());
+  }
+
+  void write() {
+    being_written_.swap(waiting_);
+    socket_->write(being_written_, lease());
+  }
+
+  void on_written() {
+    being_written_.clear();
+    if (!waiting_.empty()) return write();
+    writing_ = false;
+    if (party) party->drained();
+  }
+
+  void on_closed(const std::string& why) {
+    const auto self = lease();
+    closed = true;
+    if (!refused) cause = why;
+    detach(loop(), true);
+    if (!peer) exchange_.hang_up(alias);  // or else when CAF reports the peer as down, after its last frames
+  }
+
+  Exchange& exchange_;
+  caf::strong_actor_ptr keep_exchange_;
+  std::shared_ptr<Socket> socket_;
+  Gate gate_;
+  std::vector<char>* admitted_ = nullptr;
+  std::vector<char> waiting_;
+  std::vector<char> being_written_;
+  std::size_t backlog_limit_;
+  bool reading_ = false;
+  bool writing_ = false;
+  bool heard_ = false;
+};
+
+class Doorman final : public io::doorman {
+ public:
+  explicit Doorman(Exchange& exchange)
+      : doorman(io::accept_handle::from_int(1)), exchange_(exchange), keep_exchange_(exchange.ctrl()) {}
+
+  void launch() override {
+    exchange_.sockets.accept(
+        [this](const std::shared_ptr<Socket>& socket) { exchange_.accept(socket, *this); });
+  }
+  void graceful_shutdown() override {
+    exchange_.sockets.stop_accepting();
+    detach(&exchange_.backend(), false);
+  }
+  bool new_connection() override { return false; }  // the exchange announces each, once it is secure
+  void remove_from_loop() override {}
+  void add_to_loop() override {}
+  [[nodiscard]] std::string addr() const override { return exchange_.sockets.address().host; }
+  [[nodiscard]] std::uint16_t port() const override { return exchange_.sockets.address().port; }
+
+ private:
+  Exchange& exchange_;
+  caf::strong_actor_ptr keep_exchange_;
+};
+
+caf::behavior Exchange::make_behavior() {
+  set_down_handler([this](caf::down_msg& down) { hang_up(down.source.node()); });
+  return {[this](std::string& frame) {
+    const auto found = lines_.find(current_sender()->node());
+    if (found == lines_.end() || found->second->refused) return;
+    Scribe& line = *found->second;
+    if (!line.peer && line.serving) meet(line, current_sender());
+    try {
+      if (!line.peer) throw Malformed{"it spoke before it was spoken to"};
+      line.party->received(std::move(frame));
+    } catch (const Malformed& error) {
+      line.refuse(error);
+    }
+  }};
+}
+
+void Exchange::meet(Scribe& line, const caf::strong_actor_ptr& peer) {
+  line.peer = peer;
+  monitor(caf::actor_cast<caf::actor>(peer));
+}
+
+Scribe& Exchange::add_line(const std::shared_ptr<Socket>& socket, bool serving,
+                           const Middleman::PartyFor& party_for) {
+  while (++serial_ == 0 || lines_.contains(alias_of(serial_))) continue;
+  const auto line =
+      caf::make_counted<Scribe>(*this, socket, Gate::Rules{serving, serial_, id(), limits_.frame.value});
+  lines_.emplace(line->alias, line);
+  accepted_ += serving ? 1 : 0;
+  // BASP looks for the spawn server of each node that has no entry here, and never erases an entry.
+  spawn_servers().emplace(line->alias, caf::actor_cast<caf::actor>(this));
+  line->party = party_for(*line);
+  return *line;
+}
+
+void Exchange::accept(const std::shared_ptr<Socket>& socket, io::doorman& doorman) {
+  if (accepted_ >= limits_.connections.value) {
+    log_message("refused " + socket->peer().text() + ": the limit of " + std::to_string(accepted_) +
+                " connections is reached");
+    return socket->close("");
+  }
+  socket->open([this, &doorman, &line = add_line(socket, true, answer_)] {
+    doorman.parent()->add_scribe(io::scribe_ptr{&line});
+    doorman.new_connection(&backend(), line.hdl());
+  });
+}
+
+void Exchange::call(const Address& address, const Middleman::PartyFor& party_for) {
+  const auto socket = sockets.socket_to(address);
+  socket->open([this, &line = add_line(socket, false, party_for)] {
+    request(basp(), caf::infinite, caf::connect_atom::value, io::scribe_ptr{&line}, line.port())
+        .then(
+            [this, alias = line.alias](const caf::node_id&, const caf::strong_actor_ptr& peer,
+                                       const std::set<std::string>&) {
+              const auto found = lines_.find(alias);
+              if (found == lines_.end()) return;
+              meet(*found->second, peer);
+              found->second->party->linked();
+            },
+            [](const caf::error& /*the socket has closed, and says why*/) {});
+  });
+}
+
+void Exchange::hang_up(const caf::node_id& alias) {
+  const auto entry = lines_.extract(alias);
+  if (!entry) return;
+  Scribe& line = *entry.mapped();
+  line.socket().on_closed = nullptr;
+  line.socket().close(line.cause);
+  line.closed = true;
+  line.peer = nullptr;
+  accepted_ -= line.serving ? 1 : 0;
+  spawn_servers().erase(entry.key());
+  std::exchange(line.party, nullptr)->lost(line.cause);
+}
+
+void Exchange::hang_up_all() {
+  sockets.stop_accepting();
+  while (!lines_.empty()) hang_up(lines_.begin()->first);
+}
+
+Config& configure(Config& config, Sockets& sockets) {
+  config.sockets = &sockets;
+  config.set("scheduler.max-threads", 1);
+  config.set("scheduler.policy", caf::atom("sharing"));  // which does not poll
+  config.set("middleman.workers", 0);                    // a string is not worth another thread's time
+  config.set("middleman.app-identifiers", std::vector<std::string>{std::string{application_id}});
+  config.load<io::middleman, Multiplexer>();
+  return config;
+}
+
+}  // namespace
+
+struct Middleman::System {
+  explicit System(Sockets& sockets) : actors(std::in_place, configure(config, sockets)) {}
+  [[nodiscard]] Exchange& exchange() const { return *caf::actor_cast<Exchange*>(handle); }
+
+  Config config;
+  std::optional<caf::actor_system> actors;
+  caf::actor handle;
+};
+
+Middleman::Middleman(Sockets& sockets, const Limits& limits, PartyFor answer)
+    : system_(std::make_unique<System>(sockets)) {
+  sockets.post([&system = *system_, &sockets, limits, answer = std::move(answer)] {
+    caf::actor_config config{&system.actors->middleman().backend()};
+    system.handle = system.actors->spawn_class<Exchange, caf::hidden>(config, sockets, limits, answer);
+    const auto exchange = caf::actor_cast<caf::strong_actor_ptr>(system.handle);
+    system.actors->registry().put(exchange->id(), exchange);
+    if (sockets.address().port == 0) return;
+    caf::anon_send(system.exchange().basp(), caf::publish_atom::value,
+                   io::doorman_ptr{caf::make_counted<Doorman>(system.exchange())}, sockets.address().port,
+                   exchange, std::set<std::string>{});
+  });
+}
+
+Middleman::~Middleman() {
+  std::latch hung_up{1};
+  system_->config.sockets->post([&] {
+    system_->exchange().hang_up_all();
+    caf::anon_send_exit(std::exchange(system_->handle, nullptr), caf::exit_reason::user_shutdown);
+    hung_up.count_down();
+  });
+  hung_up.wait();
+  system_->actors.reset();  // which joins the thread, so the latch outlives its last use
+}
+
+void Middleman::call(const Address& address, const PartyFor& party_for) {
+  system_->exchange().call(address, party_for);
+}
+
+}  // namespace penstock::remote::detail

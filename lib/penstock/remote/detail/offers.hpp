@@ -1,0 +1,134 @@
+#pragma once
+
+// How an offered blueprint is described, and run for a client.
+
+#include <penstock/core/future.hpp>
+#include <penstock/guard/options.hpp>
+#include <penstock/remote/detail/stages.hpp>
+#include <penstock/source/future.hpp>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <type_traits>
+
+namespace penstock::remote::detail {
+
+struct Offered {
+  std::string signature;
+  /// Runs it between the two ends of the channel. The client is told how the future ends.
+  std::function<Future<void>(Engine&, const std::shared_ptr<Channel>&, Reader& arguments)> run;
+};
+
+/// A result, as an element.
+template <class R>
+using Answer = std::conditional_t<std::is_void_v<R>, Done, R>;
+
+/// Such as `flow(i32): bytes -> f64`.
+template <class In, class Out, class... Args>
+std::string signature(const char* kind) {
+  std::string start = std::string{kind} + '(' + shape<Args...>() + "): ";
+  if constexpr (!std::is_void_v<In>) start += shape<In>() + " -> ";
+  return start + shape<Out>();
+}
+
+template <class T>
+auto received(const std::shared_ptr<Channel>& channel) {
+  return source::make<Receiver<T>>({"a remote client"}, Opener{[channel] { return channel; }});
+}
+
+template <class T>
+Future<void> send(const Source<T>& elements, Engine& engine, const std::shared_ptr<Channel>& channel) {
+  return (elements | sink::result_of(flow_of<Sender<T>>({"a remote client"}, channel))).run(engine);
+}
+
+/// What is done with each kind of blueprint. One that has an inlet must be erased, to have types.
+template <class B>
+struct Serving;
+
+template <AnySource B>
+  requires Portable<ElementOf<B>>
+struct Serving<B> {
+  using In = void;
+  using Out = ElementOf<B>;
+  static constexpr const char* kind = "source";
+  static Source<Out> answers(const B& offered, Engine& /*engine*/,
+                             const std::shared_ptr<Channel>& /*channel*/) {
+    return offered.drop_value();
+  }
+};
+
+template <Portable I, Portable O, class Mat>
+struct Serving<Flow<I, O, Mat>> {
+  using In = I;
+  using Out = O;
+  static constexpr const char* kind = "flow";
+  static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/,
+                             const std::shared_ptr<Channel>& channel) {
+    return received<In>(channel).via(offered);
+  }
+};
+
+template <Portable I, class R>
+  requires Portable<Answer<R>>
+struct Serving<Sink<I, Future<R>>> {
+  using In = I;
+  using Out = Answer<R>;
+  static constexpr const char* kind = "sink";
+  static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine,
+                             const std::shared_ptr<Channel>& channel) {
+    return source::future((received<In>(channel) | offered).run(engine));
+  }
+};
+
+template <class B>
+concept Offerable = requires { Serving<B>::kind; };
+
+template <Offerable B, Portable... Args>
+Offered offered(std::function<B(Args...)> make, const char* kind = Serving<B>::kind) {
+  using Serve = Serving<B>;
+  return {signature<typename Serve::In, typename Serve::Out, Args...>(kind),
+          [make = std::move(make)](Engine& engine, const std::shared_ptr<Channel>& channel, Reader& in) {
+            std::tuple<Args...> arguments{read<Args>(in)...};
+            in.expect_end();
+            return send(Serve::answers(std::apply(make, std::move(arguments)), engine, channel), engine,
+                        channel);
+          }};
+}
+
+template <Offerable B, class... Params>
+Offered offered_by(std::function<B(Params...)> make) {
+  return offered(std::function<B(std::decay_t<Params>...)>{std::move(make)});
+}
+
+/// A task's priority travels as its first argument.
+template <AnySource B, class Options, class... Params>
+  requires std::same_as<std::decay_t<Options>, TaskOptions>
+Offered offered_task(std::function<B(Options, Params...)> make) {
+  return offered(
+      std::function<B(int, std::decay_t<Params>...)>{[make](int priority, std::decay_t<Params>... args) {
+        return make(TaskOptions{.priority = priority}, std::move(args)...);
+      }},
+      "task");
+}
+
+/// A function whose parameters can be read off it: no `auto`, and no overloads.
+template <class F>
+concept PlainFunction = requires(F f) { std::function{f}; };
+
+template <class F>
+concept MakesOfferable =
+    PlainFunction<F> && Offerable<typename decltype(std::function{std::declval<F>()})::result_type>;
+
+template <class F>
+concept MakesTask = requires(F f) { offered_task(std::function{f}); };
+
+/// An argument as it is sent: text in any form as a string.
+template <class T>
+using Argument = std::conditional_t<std::is_convertible_v<T, std::string_view>, std::string, T>;
+
+template <class T>
+concept PortableArgument = Portable<Argument<T>>;
+
+}  // namespace penstock::remote::detail

@@ -1,0 +1,135 @@
+#include <penstock/remote/detail/session.hpp>
+
+#include <penstock/core/log.hpp>
+#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/errors.hpp>
+
+#include <algorithm>
+
+namespace penstock::remote::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+// CAF's buffers have no bound, so they get this much and a frame, and then no more until it is written.
+constexpr std::size_t bytes_in_a_round = 256 << 10;
+constexpr int beats_in_a_silence = 8;
+
+std::uint32_t in_ms(Duration time) { return static_cast<std::uint32_t>(time / milliseconds{1}); }
+
+}  // namespace
+
+Session::Session(Host& host, Line& line, bool serving)
+    : host_(host), line_(line), serving_(serving), peer_(line.socket().peer().text()) {
+  const Duration deadline = host_.options().deadlines.connect;
+  line_.socket().after(deadline, [&socket = line_.socket(), deadline] {
+    socket.close((socket.connected() ? "no handshake within " : "no connection within ") +
+                 std::to_string(in_ms(deadline)) + " ms");
+  });
+}
+
+void Session::greet() {
+  const NodeOptions& options = host_.options();
+  send({0, Hello{.frame_limit = static_cast<std::uint32_t>(options.limits.frame.value),
+                 .silence_ms = in_ms(options.deadlines.silence)}});
+}
+
+void Session::meet(const Hello& hello) {
+  if (frame_limit_ || !mismatch_.empty()) malformed("it greets twice");
+  if (serving_) greet();
+  if (hello.version != protocol_version) {
+    mismatch_ = "it speaks version " + std::to_string(hello.version) +
+                " of the protocol, and this node version " + std::to_string(protocol_version);
+    // A server leaves the closing to the client or the deadline, so that its own greeting gets there.
+    if (!serving_) line_.socket().close(mismatch_);
+    return;
+  }
+  const NodeOptions& options = host_.options();
+  frame_limit_ = std::min<std::size_t>(hello.frame_limit, options.limits.frame.value);
+  for (const auto& [id, channel] : channels_) channel->limit_frames(*frame_limit_);
+  beat_ = std::min<Duration>(milliseconds{hello.silence_ms}, options.deadlines.silence) / beats_in_a_silence;
+  watch();
+  flush();
+}
+
+// Counts beats rather than read a clock, so that a node which was itself held up blames nobody.
+void Session::watch() {
+  const Duration limit = host_.options().deadlines.silence;
+  silent_for_ = line_.heard() ? Duration::zero() : silent_for_ + beat_;
+  if (silent_for_ >= limit) return line_.socket().close("silent for " + std::to_string(in_ms(limit)) + " ms");
+  if (unwritten_ == 0) send({0, Ping{}});
+  line_.socket().after(beat_, [this] { watch(); });
+}
+
+void Session::received(std::string bytes) {
+  Frame frame = decode_frame(std::move(bytes));
+  if (const Hello* hello = std::get_if<Hello>(&frame.body)) return meet(*hello);
+  if (!frame_limit_) malformed("it did not greet");
+  if (std::holds_alternative<Ping>(frame.body)) return;
+  if (Open* request = std::get_if<Open>(&frame.body)) return open(frame.stream, std::move(*request));
+  // Frames for a stream that is over may still have been on their way.
+  if (const auto found = channels_.find(frame.stream); found != channels_.end()) {
+    found->second->receive(std::move(frame));
+  }
+}
+
+void Session::open(StreamId id, Open request) {
+  if (!serving_ || id <= last_id_) malformed("it opens a stream out of turn");
+  last_id_ = id;
+  try {
+    if (channels_.size() >= host_.options().limits.streams.value) {
+      throw std::invalid_argument{"the limit of " + std::to_string(channels_.size()) +
+                                  " streams on a connection is reached"};
+    }
+    adopt(id, host_.serve(std::move(request), peer_));
+  } catch (const std::invalid_argument& refusal) {
+    send({id, End{Status::refused, std::string{refusal.what()}.substr(0, least_frame_limit / 2)}});
+  }
+}
+
+void Session::adopt(StreamId id, const std::shared_ptr<Channel>& channel) {
+  channel->id = id;
+  channel->session = weak_from_this();
+  if (frame_limit_) channel->limit_frames(*frame_limit_);
+  channels_.emplace(id, channel);
+}
+
+void Session::attend(std::shared_ptr<Channel> channel) {
+  if (channel->id == 0) adopt(++last_id_, channel);
+  turns_.push(std::move(channel));
+}
+
+void Session::flush() {
+  std::vector<std::string> frames;
+  while (frame_limit_ && !turns_.empty() && unwritten_ < bytes_in_a_round) {
+    std::shared_ptr<Channel> channel = turns_.pop();
+    const Channel::Left left = channel->collect(frames);
+    if (left == Channel::Left::over) channels_.erase(channel->id);
+    if (left == Channel::Left::more) turns_.push(std::move(channel));
+    for (std::string& frame : frames) {
+      unwritten_ += frame.size();
+      line_.send(std::move(frame));
+    }
+    frames.clear();
+  }
+}
+
+void Session::drained() {
+  unwritten_ = 0;
+  flush();
+}
+
+void Session::lost(const std::string& cause) {
+  std::string why = mismatch_.empty() ? cause : mismatch_;
+  if (!serving_) {
+    host_.forget(peer_);
+    if (!frame_limit_ && why.ends_with("the connection was closed")) {
+      why += " in the handshake (it may be at its limit of connections, or not trust this node: see its log)";
+    }
+  } else if (!frame_limit_ || !channels_.empty() || !cause.ends_with(" was closed")) {
+    log_message((frame_limit_ ? "lost " : "refused ") + peer_ + ": " + why);
+  }
+  for (const auto& [id, channel] : channels_) channel->lose(std::make_exception_ptr(PeerLost{peer_, why}));
+}
+
+}  // namespace penstock::remote::detail

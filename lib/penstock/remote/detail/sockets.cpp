@@ -1,0 +1,285 @@
+#include <penstock/remote/detail/sockets.hpp>
+
+#include <penstock/core/errors.hpp>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+#include <fcntl.h>
+#include <openssl/x509v3.h>
+
+#include <optional>
+
+namespace penstock::remote::detail {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using Executor = asio::io_context::executor_type;
+using TcpSocket = asio::basic_stream_socket<tcp, Executor>;
+using Timer = asio::steady_timer::rebind_executor<Executor>::other;
+using Resolver = asio::ip::basic_resolver<tcp, Executor>;
+using Code = boost::system::error_code;
+
+constexpr const char* needs_tls = " is not loopback, so it needs the option `tls`, or else `insecure`";
+
+void close_on_exec(int descriptor) { ::fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
+/// Who may be talked to.
+class Trust {
+ public:
+  explicit Trust(const NodeOptions& options) : insecure_(options.insecure) {
+    if (!options.tls) return;
+    const Tls& tls = *options.tls;
+    require(!options.port || !tls.clients.empty(), "a node that listens with TLS must name its `clients`");
+    clients_ = tls.clients;
+    for (const std::string& name : clients_) require(!name.empty(), "the name of a client cannot be empty");
+
+    context_.emplace(asio::ssl::context::tlsv13);
+    Code code;
+    const auto check = [&](const char* what, const std::string& path) {
+      if (code) throw Error{std::string{"cannot use "} + what + " \"" + path + "\": " + code.message()};
+    };
+    SSL_CTX_set_default_passwd_cb(context_->native_handle(), [](char*, int, int, void*) { return 0; });
+    context_->use_certificate_chain_file(tls.certificate, code);
+    check("the certificate", tls.certificate);
+    context_->use_private_key_file(tls.key, asio::ssl::context::pem, code);
+    if (!code && SSL_CTX_check_private_key(context_->native_handle()) != 1)
+      code = asio::error::invalid_argument;
+    check("the key", tls.key);
+    context_->load_verify_file(tls.authority, code);
+    check("the authority", tls.authority);
+    context_->set_verify_mode(asio::ssl::verify_peer | asio::ssl::verify_fail_if_no_peer_cert);
+    SSL_CTX_set_num_tickets(context_->native_handle(), 0);  // so that every connection shows a certificate
+  }
+
+  [[nodiscard]] bool allows(const asio::ip::address& address) const {
+    return context_ || insecure_ || address.is_loopback();
+  }
+  asio::ssl::context* tls() { return context_ ? &*context_ : nullptr; }
+
+  bool expect_client(SSL* session) const {
+    for (const std::string& name : clients_) {
+      if (SSL_add1_host(session, name.c_str()) != 1) return false;
+    }
+    return true;
+  }
+
+ private:
+  bool insecure_;
+  std::optional<asio::ssl::context> context_;
+  std::vector<std::string> clients_;
+};
+
+class AsioSocket final : public Socket, public std::enable_shared_from_this<AsioSocket> {
+ public:
+  AsioSocket(TcpSocket socket, Address peer, Trust& trust)
+      : trust_(trust),
+        peer_(std::move(peer)),
+        tcp_(std::move(socket)),
+        timer_(tcp_.get_executor()),
+        resolver_(tcp_.get_executor()),
+        accepted_(tcp_.is_open()),
+        connected_(accepted_) {}
+
+  void open(Callback opened) override {
+    opened_ = std::move(opened);
+    if (accepted_) return secure();
+    Code not_numeric;
+    const auto address = asio::ip::make_address(peer_.host, not_numeric);
+    if (!not_numeric) {
+      candidates_.emplace_back(address, peer_.port);
+      return connect(0);
+    }
+    resolver_.async_resolve(peer_.host, std::to_string(peer_.port),
+                            [self = shared_from_this()](Code code, const Resolver::results_type& found) {
+                              if (!self->goes_on(code, "cannot find the host: ")) return;
+                              for (const auto& entry : found) self->candidates_.push_back(entry.endpoint());
+                              self->connect(0);
+                            });
+  }
+
+  void read_some(std::span<char> room, std::shared_ptr<void> owner) override {
+    auto done = [self = shared_from_this(), owner = std::move(owner)](Code code, std::size_t length) {
+      if (self->goes_on(code, "")) self->on_read(length);
+    };
+    const asio::mutable_buffer buffer{room.data(), room.size()};
+    tls_ ? tls_->async_read_some(buffer, std::move(done)) : tcp_.async_read_some(buffer, std::move(done));
+  }
+
+  void write(std::span<const char> bytes, std::shared_ptr<void> owner) override {
+    auto done = [self = shared_from_this(), bytes, owner = std::move(owner)](Code code, std::size_t length) {
+      // After a failed write, the read still gets what the peer sent last, and then reports the end.
+      if (self->closed_ || (code && code.category() == asio::error::get_system_category())) return;
+      if (!self->goes_on(code, "")) return;
+      length == bytes.size() ? self->on_written() : self->write(bytes.subspan(length), owner);
+    };
+    const asio::const_buffer buffer{bytes.data(), bytes.size()};
+    tls_ ? tls_->async_write_some(buffer, std::move(done)) : tcp_.async_write_some(buffer, std::move(done));
+  }
+
+  void after(Duration delay, Callback call) override {
+    if (closed_) return;
+    timer_.expires_after(delay);
+    timer_.async_wait([self = shared_from_this(), call = std::move(call), serial = ++timers_](Code) {
+      if (!self->closed_ && serial == self->timers_) call();
+    });
+  }
+
+  void close(const std::string& cause) override {
+    if (std::exchange(closed_, true)) return;
+    Code ignored;
+    tcp_.close(ignored);
+    timer_.cancel();
+    resolver_.cancel();
+    asio::post(tcp_.get_executor(), [self = shared_from_this(), cause] {
+      if (const auto report = std::exchange(self->on_closed, nullptr)) report(cause);
+    });
+  }
+
+  [[nodiscard]] bool connected() const override { return connected_; }
+  [[nodiscard]] const Address& peer() const override { return peer_; }
+
+ private:
+  bool goes_on(const Code& code, const std::string& context) {
+    const bool ended = code == asio::error::eof || code == asio::ssl::error::stream_truncated ||
+                       code == asio::error::connection_reset;
+    if (code) close(context + (ended ? "the connection was closed" : code.message()));
+    return !closed_;
+  }
+
+  void connect(std::size_t candidate) {
+    const tcp::endpoint endpoint = candidates_.at(candidate);
+    if (!trust_.allows(endpoint.address())) return close(peer_.host + needs_tls);
+    Code failure;
+    tcp_.close(failure);
+    if (!tcp_.open(endpoint.protocol(), failure)) close_on_exec(tcp_.native_handle());
+    tcp_.async_connect(endpoint, [self = shared_from_this(), candidate](Code code) {
+      if (code && !self->closed_ && candidate + 1 < self->candidates_.size())
+        return self->connect(candidate + 1);
+      if (self->goes_on(code, "cannot connect: ")) self->secure();
+    });
+  }
+
+  void secure() {
+    connected_ = true;
+    Code ignored;
+    tcp_.set_option(tcp::no_delay{true}, ignored);
+    if (trust_.tls() == nullptr) return opened_();
+
+    tls_.emplace(tcp_, *trust_.tls());
+    SSL* const session = tls_->native_handle();
+    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    if (!(accepted_ ? trust_.expect_client(session) : expect_server(session))) {
+      return close("TLS: cannot check the peer's name");
+    }
+    const auto role = accepted_ ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
+    tls_->async_handshake(role, [self = shared_from_this(), session](Code code) {
+      if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK) {
+        self->close(std::string{"TLS: its certificate is refused: "} +
+                    X509_verify_cert_error_string(verdict));
+      }
+      if (self->goes_on(code, "TLS: ")) self->opened_();
+    });
+  }
+
+  bool expect_server(SSL* session) const {
+    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), peer_.host.c_str()) == 1 ||
+           SSL_set1_host(session, peer_.host.c_str()) == 1;
+  }
+
+  Trust& trust_;
+  Address peer_;
+  TcpSocket tcp_;
+  std::optional<asio::ssl::stream<TcpSocket&>> tls_;
+  Timer timer_;
+  std::uint64_t timers_ = 0;
+  Resolver resolver_;
+  std::vector<tcp::endpoint> candidates_;
+  Callback opened_;
+  bool accepted_;
+  bool connected_;
+  bool closed_ = false;
+};
+
+class AsioSockets final : public Sockets {
+ public:
+  explicit AsioSockets(const NodeOptions& options) : trust_(options), address_{options.host} {
+    if (!options.port) return;
+    address_.port = static_cast<std::uint16_t>(*options.port);
+    try {
+      listen(Resolver{io_}.resolve(address_.host, std::to_string(address_.port))->endpoint());
+    } catch (const boost::system::system_error& error) {
+      throw Error{"cannot listen on " + address_.text() + ": " + error.code().message()};
+    }
+  }
+
+  [[nodiscard]] Address address() const override { return address_; }
+
+  void accept(std::function<void(std::shared_ptr<Socket>)> accepted) override {
+    accepted_ = std::move(accepted);
+    accept_next();
+  }
+
+  void stop_accepting() override {
+    Code ignored;
+    acceptor_.close(ignored);
+    pause_.cancel();
+  }
+
+  std::shared_ptr<Socket> socket_to(const Address& address) override {
+    return std::make_shared<AsioSocket>(TcpSocket{io_}, address, trust_);
+  }
+
+  void post(std::function<void()> call) override { asio::post(io_, std::move(call)); }
+  void run() override { io_.run(); }
+  void release() override { work_.reset(); }
+
+ private:
+  void listen(const tcp::endpoint& endpoint) {
+    if (!trust_.allows(endpoint.address())) throw std::invalid_argument{address_.host + needs_tls};
+    acceptor_.open(endpoint.protocol());
+    close_on_exec(acceptor_.native_handle());
+    acceptor_.set_option(tcp::acceptor::reuse_address{true});
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    address_.port = acceptor_.local_endpoint().port();
+  }
+
+  void accept_next() {
+    if (!acceptor_.is_open()) return;
+    acceptor_.async_accept(caller_, [this](Code code, TcpSocket socket) {
+      if (!acceptor_.is_open()) return;
+      if (code) {  // out of descriptors, say, which trying again at once would not mend
+        pause_.expires_after(std::chrono::milliseconds{100});
+        return pause_.async_wait([this](Code) { accept_next(); });
+      }
+      close_on_exec(socket.native_handle());
+      const Address caller{caller_.address().to_string(), caller_.port()};
+      accepted_(std::make_shared<AsioSocket>(std::move(socket), caller, trust_));
+      accept_next();
+    });
+  }
+
+  Trust trust_;
+  Address address_;
+  asio::io_context io_{1};
+  asio::executor_work_guard<Executor> work_{io_.get_executor()};
+  asio::basic_socket_acceptor<tcp, Executor> acceptor_{io_};
+  Timer pause_{io_};
+  tcp::endpoint caller_;
+  std::function<void(std::shared_ptr<Socket>)> accepted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sockets> Sockets::make(const NodeOptions& options) {
+  return std::make_unique<AsioSockets>(options);
+}
+
+}  // namespace penstock::remote::detail

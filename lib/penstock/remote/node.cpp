@@ -1,0 +1,84 @@
+#include <penstock/remote/node.hpp>
+
+#include <penstock/core/log.hpp>
+#include <penstock/remote/detail/hub.hpp>
+#include <penstock/sink/first.hpp>
+#include <penstock/source/single.hpp>
+
+namespace penstock::remote {
+namespace {
+
+/// The list of offers is itself a source, under the one name that a user's cannot have.
+constexpr const char* listing = "";
+
+std::vector<Offer> offers_in(const detail::Catalogue& catalogue) {
+  std::vector<Offer> offers;
+  for (auto& [name, signature] : catalogue.signatures()) {
+    if (name != listing) offers.push_back({name, std::move(signature)});
+  }
+  return offers;
+}
+
+std::shared_ptr<detail::Catalogue> new_catalogue() {
+  auto catalogue = std::make_shared<detail::Catalogue>();
+  catalogue->add(listing, detail::offered(std::function{[weak = std::weak_ptr{catalogue}] {
+                   const auto offered = weak.lock();
+                   if (!offered) throw Aborted{"the node was closed"};
+                   return source::single(offers_in(*offered));
+                 }}));
+  return catalogue;
+}
+
+}  // namespace
+
+Node::Node(Engine& engine, NodeOptions options)
+    : engine_(engine),
+      catalogue_(new_catalogue()),
+      hub_(std::make_unique<detail::Hub>(engine, std::move(options), *catalogue_)) {}
+
+Node::~Node() {
+  const auto offered = catalogue_->signatures();
+  for (const auto& [name, where] : hub_->options().placement.rules()) {
+    if (!offered.contains(name))
+      log_message('"' + name + "\" was to run on " + where + ", but no stage has that name");
+  }
+}
+
+std::string Node::address() const {
+  if (!hub_->options().port) throw Error{"this node does not listen; give it the option `port`"};
+  return hub_->address().text();
+}
+
+Future<std::vector<Offer>> Node::list(const std::string& address) const {
+  return (source<std::vector<Offer>>(address, listing) | penstock::sink::first()).run(engine_);
+}
+
+void Node::add(const std::string& name, detail::Offered offered) {
+  require(name != listing, "an offer needs a name");
+  catalogue_->add(name, std::move(offered));
+}
+
+detail::Opener Node::opener(const std::string& address, detail::Open open) const {
+  return [outbox = hub_->outbox(), where = detail::Address::parse(address).text(), open = std::move(open)] {
+    return detail::Channel::open(outbox, where, open);
+  };
+}
+
+detail::SpreadPlan Node::plan(const Workers& workers, detail::Open open, const SpreadOptions& options) const {
+  require(options.in_flight.value > 0 && options.in_flight.value <= 1U << 20,
+          "`in_flight` is from 1 to 2^20");
+  require(options.patience > Duration::zero(), "`patience` must be positive");
+  // Where results are not counted, only a worker's credit says how much room it has.
+  if (!options.ordered && !options.repeatable)
+    open.window = static_cast<std::uint32_t>(options.in_flight.value);
+  return {hub_->outbox(), workers, std::move(open), options};
+}
+
+std::optional<std::string> Node::elsewhere(const std::string& name) const {
+  const auto& rules = hub_->options().placement.rules();
+  const auto rule = rules.find(name);
+  if (rule == rules.end() || rule->second == hub_->address().text()) return std::nullopt;
+  return rule->second;
+}
+
+}  // namespace penstock::remote

@@ -1,0 +1,177 @@
+#pragma once
+
+#include <penstock/core/blueprint.hpp>
+#include <penstock/core/future.hpp>
+#include <penstock/remote/codec.hpp>
+#include <penstock/remote/detail/offers.hpp>
+#include <penstock/remote/detail/spread.hpp>
+#include <penstock/remote/errors.hpp>
+#include <penstock/remote/options.hpp>
+#include <penstock/remote/workers.hpp>
+#include <penstock/sink/for_each.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace penstock::remote {
+
+namespace detail {
+class Catalogue;
+class Hub;
+}  // namespace detail
+
+struct Offer {
+  std::string name;
+  std::string signature;  ///< such as `flow(i32): bytes -> f64`, for a flow with one argument
+  friend bool operator==(const Offer&, const Offer&) = default;
+};
+
+struct Priority {
+  int priority = penstock::priority::normal;
+};
+
+/// This process among others: it offers stages by name, and makes stages of what they offer.
+/// docs/deployment.md has the guarantees and the limits. Any thread may use it.
+///
+/// Destroy it before its engine. That closes its connections, and their streams fail as `PeerLost`.
+class Node {
+ public:
+  /// Throws if it cannot, or may not, listen as asked.
+  explicit Node(Engine& engine, NodeOptions options = {});
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  /// Where it listens, such as `127.0.0.1:4242`. Throws if it does not.
+  [[nodiscard]] std::string address() const;
+
+  /// Offers any source, a `Flow<In, Out>` or a `Sink<In, Future<Result>>`. Each run by a client is a
+  /// run on this node's engine. Of materialized values, only a sink's result reaches the client.
+  template <detail::Offerable B>
+  void offer(const std::string& name, B blueprint) {
+    offer(name, [blueprint = std::move(blueprint)] { return blueprint; });
+  }
+
+  /// Offers what `make` returns for a client's arguments. Several runs may call it at once.
+  template <detail::MakesOfferable F>
+  void offer(const std::string& name, F make) {
+    add(name, detail::offered_by(std::function{std::move(make)}));
+  }
+
+  /// Offers a guard's task. `make` takes `TaskOptions` with the client's priority, then its arguments.
+  template <detail::MakesTask F>
+  void offer_task(const std::string& name, F make) {
+    add(name, detail::offered_task(std::function{std::move(make)}));
+  }
+
+  /// What the node at `address` offers, by name.
+  [[nodiscard]] Future<std::vector<Offer>> list(const std::string& address) const;
+
+  // Each of these runs what the node at `address` offers under `name`, and connects when it has to.
+  // It is an async boundary that holds a window each way.
+
+  template <Portable T, detail::PortableArgument... Args>
+  [[nodiscard]] Source<T> source(const std::string& address, const std::string& name, Args... args) const {
+    return penstock::source::make<detail::Receiver<T>>(
+        {"remote::Node::source"}, opener(address, request<void, T>("source", name, args...)));
+  }
+
+  template <Portable In, Portable Out, detail::PortableArgument... Args>
+  [[nodiscard]] Flow<In, Out> flow(const std::string& address, const std::string& name, Args... args) const {
+    return detail::flow_of<detail::Call<In, Out>>({"remote::Node::flow"},
+                                                  opener(address, request<In, Out>("flow", name, args...)));
+  }
+
+  template <Portable In, class Result = void, detail::PortableArgument... Args>
+    requires Portable<detail::Answer<Result>>
+  [[nodiscard]] Sink<In, Future<Result>> sink(const std::string& address, const std::string& name,
+                                              Args... args) const {
+    using Answer = detail::Answer<Result>;
+    auto call = detail::flow_of<detail::Call<In, Answer>>(
+        {"remote::Node::sink"}, opener(address, request<In, Answer>("sink", name, args...)));
+    if constexpr (std::is_void_v<Result>) {
+      return std::move(call) | penstock::sink::ignore();
+    } else {
+      return penstock::sink::result_of(std::move(call));
+    }
+  }
+
+  template <Portable T, detail::PortableArgument... Args>
+  [[nodiscard]] Source<T> task(const std::string& address, const std::string& name, Priority options = {},
+                               Args... args) const {
+    return penstock::source::make<detail::Receiver<T>>(
+        {"remote::Node::task"}, opener(address, request<void, T>("task", name, options.priority, args...)));
+  }
+
+  /// Runs the flow that every worker offers under `name`, and gives each element to one that has room.
+  /// To be ordered or repeatable, the flow must give one result for each element, in their order.
+  template <Portable In, Portable Out, detail::PortableArgument... Args>
+  [[nodiscard]] Flow<In, Out> spread(const Workers& workers, const std::string& name,
+                                     const SpreadOptions& options = {}, Args... args) const {
+    return spread_with<In, Out>(plan(workers, request<In, Out>("flow", name, args...), options), nullptr);
+  }
+
+  /// As `spread`, but elements of equal `key(element)` go to one worker, for as long as it lives.
+  template <Portable In, Portable Out, std::invocable<const In&> Key, detail::PortableArgument... Args>
+  [[nodiscard]] Flow<In, Out> spread_by(Key key, const Workers& workers, const std::string& name,
+                                        const SpreadOptions& options = {}, Args... args) const {
+    return spread_with<In, Out>(plan(workers, request<In, Out>("flow", name, args...), options),
+                                [key = std::move(key)](const In& element) mutable {
+                                  return std::hash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
+                                });
+  }
+
+  // Each of these offers a stage, and returns it to run where `NodeOptions::placement` says: on the
+  // node that is named there, or here if none or this one is.
+
+  template <Portable T>
+  [[nodiscard]] Source<T> place(const std::string& name, const Source<T>& stage) {
+    offer(name, stage);
+    const auto where = elsewhere(name);
+    return where ? source<T>(*where, name) : stage;
+  }
+
+  template <Portable In, Portable Out>
+  [[nodiscard]] Flow<In, Out> place(const std::string& name, const Flow<In, Out>& stage) {
+    offer(name, stage);
+    const auto where = elsewhere(name);
+    return where ? flow<In, Out>(*where, name) : stage;
+  }
+
+  template <Portable In, class Result>
+  [[nodiscard]] Sink<In, Future<Result>> place(const std::string& name,
+                                               const Sink<In, Future<Result>>& stage) {
+    offer(name, stage);
+    const auto where = elsewhere(name);
+    return where ? sink<In, Result>(*where, name) : stage;
+  }
+
+ private:
+  template <class In, class Out, class... Args>
+  static detail::Open request(const char* kind, const std::string& name, const Args&... args) {
+    return {name, detail::signature<In, Out, detail::Argument<Args>...>(kind),
+            detail::encode(detail::Argument<Args>(args)...)};
+  }
+
+  template <class In, class Out>
+  static Flow<In, Out> spread_with(detail::SpreadPlan how, typename detail::Spread<In, Out>::HashOfKey hash) {
+    return detail::flow_of<detail::Spread<In, Out>>({"remote::Node::spread"}, std::move(how),
+                                                    std::move(hash));
+  }
+
+  void add(const std::string& name, detail::Offered offered);
+  [[nodiscard]] detail::Opener opener(const std::string& address, detail::Open open) const;
+  [[nodiscard]] detail::SpreadPlan plan(const Workers& workers, detail::Open open,
+                                        const SpreadOptions& options) const;
+  [[nodiscard]] std::optional<std::string> elsewhere(const std::string& name) const;
+
+  Engine& engine_;
+  std::shared_ptr<detail::Catalogue> catalogue_;
+  std::unique_ptr<detail::Hub> hub_;
+};
+
+}  // namespace penstock::remote

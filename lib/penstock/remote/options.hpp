@@ -1,0 +1,50 @@
+#pragma once
+
+#include <penstock/core/clock.hpp>
+#include <penstock/core/count.hpp>
+#include <penstock/remote/placement.hpp>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace penstock::remote {
+
+/// Mutual TLS 1.3. The files are in PEM, and are read when the node is made.
+struct Tls {
+  std::string certificate{};
+  std::string key{};
+  std::string authority{};  ///< the only one that is trusted
+  /// For a node that listens: a client's certificate must have one of these DNS names. A server's
+  /// must have the host by which it is called.
+  std::vector<std::string> clients{};
+};
+
+struct Limits {
+  /// Bytes in one frame, and so in one element; from 128 KiB to 1 GiB. Of two nodes' the lower counts.
+  Count frame = 4 << 20;
+  Count streams = 2048;     ///< that one connection may have open here
+  Count connections = 256;  ///< accepted at one time, with those still in their handshake
+  /// How far the sender of a stream may be ahead of its reader here; each at most 2^30.
+  Count window_elements = 1 << 14;
+  Count window_bytes = 1 << 20;
+};
+
+/// Each is from 10 ms to a day.
+struct Deadlines {
+  Duration connect = std::chrono::seconds{4};  ///< for a connection and its handshakes together
+  Duration silence = std::chrono::seconds{4};  ///< after which a peer is lost; noticed within an eighth more
+};
+
+struct NodeOptions {
+  std::string host = "127.0.0.1";  ///< to listen on
+  std::optional<int> port{};       ///< to listen on; 0 for a free one. With none, the node only calls.
+  std::optional<Tls> tls{};
+  bool insecure = false;  ///< allows addresses other than loopback without `tls`
+  Limits limits{};
+  Deadlines deadlines{};
+  Placement placement{};
+};
+
+}  // namespace penstock::remote

@@ -1,0 +1,58 @@
+#pragma once
+
+// BASP messages made by hand, to say what no node would.
+
+#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/detail/frames.hpp>
+
+#include <cstdint>
+#include <string>
+
+namespace penstock::remote::basp {
+
+inline std::string big_endian(std::uint64_t value, int bytes) {
+  std::string out;
+  while (bytes-- > 0) out += static_cast<char>(value >> (8 * bytes));
+  return out;
+}
+
+struct Header {
+  std::uint8_t operation = 2;
+  std::uint8_t flags = 0;
+  std::uint64_t data = std::uint64_t{1} << 60;
+  std::uint64_t from = 7;
+  std::uint64_t to = 0;
+
+  [[nodiscard]] std::string announcing(std::size_t length) const {
+    return big_endian(operation, 1) + big_endian(flags, 3) + big_endian(length, 4) + big_endian(data, 8) +
+           big_endian(from, 8) + big_endian(to, 8);
+  }
+  [[nodiscard]] std::string with(const std::string& payload) const {
+    return announcing(payload.size()) + payload;
+  }
+};
+
+inline std::string client_handshake() {
+  return Header{.operation = 1, .data = 0, .from = 0}.with(std::string(32, 'n'));
+}
+
+inline std::string server_handshake(std::uint64_t actor) {
+  return Header{.operation = 0, .data = 3, .from = 0}.with(std::string(32, 'n') + "\1\x08penstock" +
+                                                           big_endian(actor, 8) + '\0');
+}
+
+/// The payload of a message that holds one value.
+inline std::string payload(const std::string& bytes, const std::string& type = "@str") {
+  std::string out(3, '\0');
+  detail::put_text(out, "@<>+" + type);
+  detail::put_text(out, bytes);
+  return out;
+}
+
+inline std::string frame(std::uint64_t to, const detail::Frame& content) {
+  return Header{.to = to}.with(payload(detail::encode_frame(content)));
+}
+
+inline const detail::Hello hello{.frame_limit = 1 << 20, .silence_ms = 4000};
+
+}  // namespace penstock::remote::basp

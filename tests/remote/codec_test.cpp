@@ -1,0 +1,120 @@
+#include <penstock/remote/codec.hpp>
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "nodes.hpp"
+
+namespace penstock::remote::codec_test {
+
+class Secret {
+ public:
+  explicit Secret(std::string_view text) : text_(text) {}
+  [[nodiscard]] const std::string& text() const { return text_; }
+  friend bool operator==(const Secret&, const Secret&) = default;
+
+ private:
+  std::string text_;
+};
+
+}  // namespace penstock::remote::codec_test
+
+template <>
+struct penstock::remote::Codec<penstock::remote::codec_test::Secret> {
+  static std::string name() { return "Secret"; }
+  static std::string encode(const codec_test::Secret& secret) { return secret.text(); }
+  static codec_test::Secret decode(std::string_view bytes) { return codec_test::Secret{bytes}; }
+};
+
+namespace penstock::remote::codec_test {
+
+enum class Colour : std::uint8_t { red, green };
+
+struct Point {
+  double x;
+  std::int16_t y;
+  friend bool operator==(const Point&, const Point&) = default;
+};
+
+struct Everything {
+  bool flag;
+  Colour colour;
+  std::chrono::milliseconds time;
+  Bytes bytes;
+  std::vector<Point> points;
+  std::map<std::string, std::set<char>> index;
+  std::array<std::uint64_t, 2> pair;
+  std::deque<std::optional<float>> gaps;
+  std::variant<std::monostate, Secret, std::tuple<int, std::vector<bool>>> choice;
+  friend bool operator==(const Everything&, const Everything&) = default;
+};
+
+struct Tree {
+  std::vector<Tree> children;
+};
+
+static_assert(!Portable<int*> && !Portable<std::string_view> && !Portable<std::unique_ptr<int>>);
+
+namespace {
+
+template <class T>
+T decoded(std::string bytes) {
+  detail::Reader in{Bytes{std::move(bytes)}};
+  T value = detail::read<T>(in);
+  in.expect_end();
+  return value;
+}
+
+Everything sample() {
+  return {true,
+          Colour::green,
+          5ms,
+          Bytes{std::string(300, '\xFF')},
+          {{0.5, -2}, {1e300, 3}},
+          {{"", {}}, {"a", {'x', 'y'}}},
+          {0, ~0ULL},
+          {std::nullopt, 1.5F},
+          Secret{"s"}};
+}
+
+TEST(RemoteCodec, ReadsWhatItWrote) {
+  Everything value = sample();
+  EXPECT_TRUE(decoded<Everything>(detail::encode(value)) == value);
+  value.choice = std::tuple{-1, std::vector{true, false}};
+  EXPECT_TRUE(decoded<Everything>(detail::encode(value)) == value);
+  EXPECT_TRUE(decoded<Everything>(detail::encode(Everything{})) == Everything{});
+}
+
+TEST(RemoteCodec, HasAFixedLayout) {
+  EXPECT_EQ(detail::encode(std::int16_t{0x0102}, std::string{"ab"}, std::optional{true}), "\2\1\2ab\1\1");
+}
+
+TEST(RemoteCodec, NamesShapes) {
+  EXPECT_EQ(detail::shape<Everything>(),
+            "{bool, enum<u8>, duration<i64, 1/1000>, bytes, list<{f64, i16}>, map<{bytes, set<char>}>, "
+            "array<u64, 2>, list<optional<f32>>, variant<{}, Secret, {i32, list<bool>}>}");
+  EXPECT_THAT(thrown_by([] { detail::shape<Tree>(); }), HasSubstr("contains itself"));
+}
+
+TEST(RemoteCodec, RefusesEveryTruncation) {
+  const std::string whole = detail::encode(sample());
+  for (std::size_t size = 0; size < whole.size(); ++size) {
+    EXPECT_THROW(decoded<Everything>(whole.substr(0, size)), Malformed) << size;
+  }
+  EXPECT_THROW(decoded<Everything>(whole + 'x'), Malformed);
+}
+
+TEST(RemoteCodec, RefusesBadTagsAndCountsBeforeItAllocates) {
+  EXPECT_THROW(decoded<bool>("\2"), Malformed);
+  EXPECT_THAT(thrown_by([] { decoded<std::vector<Point>>("\xFF\xFF\xFF\xFF\x07"); }),
+              HasSubstr("longer than its bytes"));
+
+  using Sparse = std::vector<std::optional<std::array<char, 1 << 16>>>;
+  std::string empties;
+  detail::put_text(empties, std::string(1000, '\0'));
+  EXPECT_THAT(thrown_by([&] { decoded<Sparse>(empties); }), HasSubstr("too much memory"));
+}
+
+}  // namespace
+}  // namespace penstock::remote::codec_test
