@@ -8,7 +8,7 @@ namespace penstock {
 /// How much a hot source holds.
 struct HotOptions {
   /// How far the producer may run ahead of the slowest subscriber.
-  Count buffer = 1024;
+  Count buffer = 4096;
   /// How many earlier elements a new subscriber is given first.
   Count replay = 0;
   /// Of those, only the ones that are younger than this.

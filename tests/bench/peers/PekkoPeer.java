@@ -5,7 +5,7 @@
 // Prints one line: peer workload value unit checksum [note].
 // Without SIZE, Pekko runs on its defaults.
 // SIZE is the input buffer of a boundary (a power of two), the stream-ref buffer for `remote`,
-// or the number of elements in flight for `parallel*`. Any -Dpekko... property applies as well.
+// the hub's buffer for `subject*`, or the number of elements in flight for `parallel*`. Any -Dpekko... property applies as well.
 
 import com.typesafe.config.ConfigFactory;
 import java.lang.management.ManagementFactory;
@@ -88,6 +88,9 @@ public final class PekkoPeer {
       case "merge4" -> timeSum(
           Source.combine(quarter(0), quarter(1), List.of(quarter(2), quarter(3)),
               inputs -> Merge.<Long>create(inputs)));
+      case "subject1" -> hub(1, ELEMENTS);
+      case "subject8" -> hub(8, ELEMENTS / 10);
+      case "subject1000" -> hub(1000, ELEMENTS / 1000);
       case "lines" -> lines();
       case "materialize" -> materialize();
       case "idle_memory" -> idleMemory();
@@ -174,6 +177,18 @@ public final class PekkoPeer {
     var lines = Source.from(chunks).via(Framing.delimiter(ByteString.fromString("\n"), 1024));
     time(LINES, "ns/line",
         () -> await(lines.runFold(0L, (total, line) -> total + line.size(), system)));
+  }
+
+  static void hub(int consumers, long count) throws Exception {
+    time(count, "ns/element", () -> {
+      Source<Long, NotUsed> hub =
+          range(0, count).runWith(BroadcastHub.of(Long.class, consumers, size > 0 ? size : 256), system);
+      List<CompletionStage<Long>> sums = new ArrayList<>();
+      for (int i = 0; i < consumers; i++) sums.add(hub.runFold(0L, (total, x) -> total + x, system));
+      long total = 0;
+      for (CompletionStage<Long> sum : sums) total += await(sum);
+      return total;
+    });
   }
 
   static void materialize() throws Exception {

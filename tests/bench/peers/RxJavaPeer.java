@@ -12,6 +12,7 @@ import io.reactivex.rxjava3.core.Flowable;
 import io.reactivex.rxjava3.core.Observable;
 import io.reactivex.rxjava3.core.ObservableEmitter;
 import io.reactivex.rxjava3.disposables.Disposable;
+import io.reactivex.rxjava3.processors.PublishProcessor;
 import io.reactivex.rxjava3.processors.UnicastProcessor;
 import io.reactivex.rxjava3.schedulers.Schedulers;
 import java.lang.management.ManagementFactory;
@@ -60,6 +61,9 @@ public final class RxJavaPeer {
       case "diamond" -> timeSum(range(0, ELEMENTS).publish(
           shared -> Flowable.zip(shared.map(x -> mix(x)), shared.map(x -> x + 1), (a, b) -> a ^ b)));
       case "merge4" -> timeSum(Flowable.merge(quarter(0), quarter(1), quarter(2), quarter(3)));
+      case "subject1" -> subject(1, ELEMENTS);
+      case "subject8" -> subject(8, ELEMENTS);
+      case "subject1000" -> subject(1000, ELEMENTS / 50);
       case "lines" -> lines();
       case "materialize" -> materialize();
       case "idle_memory" -> idleMemory();
@@ -151,6 +155,20 @@ public final class RxJavaPeer {
         .concatMapIterable(new LineSplitter()::split)
         .reduce(0L, (total, line) -> total + line.length)
         .blockingGet());
+  }
+
+  // The subscribers run on the producer's thread, inside onNext, so nothing is buffered.
+  static void subject(int subscribers, long count) throws Exception {
+    time(count, "ns/element", () -> {
+      PublishProcessor<Long> subject = PublishProcessor.create();
+      long[] total = new long[1];
+      for (int i = 0; i < subscribers; i++) {
+        subject.collect(() -> new long[1], (sum, x) -> sum[0] += x).subscribe(sum -> total[0] += sum[0]);
+      }
+      for (long i = 0; i < count; i++) subject.onNext(i);
+      subject.onComplete();
+      return total[0];
+    });
   }
 
   static void materialize() throws Exception {

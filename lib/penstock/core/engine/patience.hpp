@@ -17,6 +17,11 @@ inline void relax() {
 #endif
 }
 
+inline void spin_for(std::chrono::nanoseconds time) {
+  const auto until = std::chrono::steady_clock::now() + time;
+  while (std::chrono::steady_clock::now() < until) relax();
+}
+
 /// A one-byte mutex for sections of a few instructions. A thread that finds it taken spins, and
 /// then naps, so that a holder of lower priority can finish.
 class BriefMutex {

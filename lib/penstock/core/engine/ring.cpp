@@ -18,11 +18,6 @@ constexpr Duration window_worth = 200us;
 // After this many fenced writes with the reader awake, one fence for all threads is the cheaper.
 constexpr std::uint32_t fenced_writes_limit = 128;
 
-void spin_for(Duration time) {
-  const auto until = std::chrono::steady_clock::now() + time;
-  while (std::chrono::steady_clock::now() < until) relax();
-}
-
 }  // namespace
 
 struct Ring::Segment {

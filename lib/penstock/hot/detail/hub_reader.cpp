@@ -1,5 +1,7 @@
 #include <penstock/hot/detail/hub_reader.hpp>
 
+#include <penstock/core/engine/engine.hpp>
+
 #include <algorithm>
 #include <iterator>
 
@@ -90,8 +92,10 @@ HubReader::Turn HubReader::begin_turn(bool wanted) {
   if (next != group.floor || (!has_turn && group.turn != group.members.end())) return Turn::wait;
 
   if (next >= group.known_tail) {
+    keep_distance();
     const std::lock_guard lock{hub_->mutex_};
     group.known_tail = hub_->tail_;
+    group.last_find = group.known_tail - next;
     if (next == group.known_tail) {
       if (hub_->closed()) return Turn::end;
       // Only here does the run wait for the outside, so one that is stuck on itself is reported.
@@ -109,6 +113,15 @@ HubReader::Turn HubReader::begin_turn(bool wanted) {
   limit = std::min(group.known_tail, next + most);
   outer_emitting_ = std::exchange(group.emitting, this);
   return Turn::emit;
+}
+
+// Each look takes the lock from the writer, and a sleep costs it a wake. So a reader that is on the
+// writer's heels lets it get ahead, unless another actor could use the thread.
+void HubReader::keep_distance() const {
+  using namespace std::chrono_literals;
+  const std::size_t found = group_->last_find;
+  if (found == 0 || found >= hub_->options_.buffer.value / 4) return;
+  if (!context_->engine().executor().has_backlog()) spin_for(found > 16 ? 8us : 500ns);
 }
 
 void HubReader::finish_turn(HubPosition reached) {
@@ -148,7 +161,6 @@ void HubReader::give_turn(Lockstep::Members::iterator from) {
 void HubReader::move_hold() {
   hub_->hold(group_->floor);
   hub_->release(std::exchange(group_->held, group_->floor));
-  group_->known_tail = hub_->tail_;
 }
 
 }  // namespace penstock::detail

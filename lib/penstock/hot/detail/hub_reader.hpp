@@ -27,6 +27,7 @@ struct Lockstep {
   std::size_t at_floor = 0;
   HubPosition held = 0;
   HubPosition known_tail = 0;
+  std::size_t last_find = 0;  ///< how far that moved when it was last looked up
   const HubReader* emitting = nullptr;
   bool suspected = false;
 };
@@ -57,6 +58,7 @@ class HubReader {
   HubPosition limit = 0;
 
  private:
+  void keep_distance() const;
   void give_turn(Lockstep::Members::iterator from);
   void begin_round();
   void move_hold();
