@@ -23,11 +23,12 @@ struct TwoWorkers : caf::actor_system_config {
   TwoWorkers() { set("scheduler.max-threads", 2); }
 };
 
+// Every spawn here has an argument: with none, CAF 0.17 binds a reference to null.
+caf::behavior behave_as(caf::behavior behavior) { return behavior; }
+
 class Caf : public testing::Test {
  protected:
-  caf::actor spawn(caf::behavior behavior) {
-    return system.spawn([behavior] { return behavior; });
-  }
+  caf::actor spawn(caf::behavior behavior) { return system.spawn(behave_as, std::move(behavior)); }
   std::string failure_of(const Source<int>& source) {
     return describe((source | sink::ignore()).run(rt).error());
   }
@@ -71,7 +72,7 @@ TEST_F(Caf, BusyStreamsStarveNoActorAndEndWithTheirRuntime) {
   {
     Runtime guest{system};
     for (int i = 0; i < 4; ++i) busy.push_back((repeat(range(0, 1000)) | sink::ignore()).run(guest));
-    testkit::probe(rt, range(1, 2) | ask(twice)).request(1).expect(2);
+    testkit::probe(rt, range(1, 2) | ask(twice)).request(2).expect(2).expect_complete();
   }
   for (const auto& stream : busy) EXPECT_THROW(stream.get(), Aborted);
 }
@@ -91,8 +92,8 @@ TEST_F(Caf, AskEmitsRepliesInTheOrderOfTheirRequests) {
 
 TEST_F(Caf, AskTakesATypedActorAndKeepsAContext) {
   using Adder = caf::typed_actor<caf::replies_to<int, int>::with<int>>;
-  const Adder adder =
-      system.spawn([]() -> Adder::behavior_type { return {[](int a, int b) { return a + b; }}; });
+  const Adder adder = system.spawn([](Adder::behavior_type own) { return own; },
+                                   Adder::behavior_type{[](int a, int b) { return a + b; }});
   const auto request = flow::map([](int x) {
     return std::pair{caf::make_message(x, 10), std::make_unique<int>(x)};
   });
@@ -179,11 +180,13 @@ TEST_F(Caf, TheSourceAcknowledgesOnlyWhatFitsInItsBuffer) {
 TEST_F(Caf, TheSourceEndsAsALinkedActorDoes) {
   for (const auto reason : {caf::exit_reason::normal, caf::exit_reason::user_shutdown}) {
     auto [actor, out] = actor_and_probe(4);
-    system.spawn([reason, stream = actor](caf::event_based_actor* producer) {
-      producer->link_to(stream);
-      producer->send(stream, 7);
-      producer->quit(reason);
-    });
+    system.spawn(
+        [reason](caf::event_based_actor* producer, const caf::actor& stream) {
+          producer->link_to(stream);
+          producer->send(stream, 7);
+          producer->quit(reason);
+        },
+        actor);
     out.request(2).expect(7);
     reason == caf::exit_reason::normal ? out.expect_complete()
                                        : out.expect_failure<ActorError>("user_shutdown");
@@ -204,7 +207,7 @@ TEST_F(Caf, TheSourceLosesNoMessageInSilence) {
 
 TEST(OwnSystem, TakesTheUsersActors) {
   Runtime rt;
-  const auto twice = rt.actor_system().spawn([] { return caf::behavior{[](int x) { return 2 * x; }}; });
+  const auto twice = rt.actor_system().spawn(behave_as, caf::behavior{[](int x) { return 2 * x; }});
   const Flow<int, int> ask = flow::ask<int>(twice, 10s);
   EXPECT_EQ((range(0, 1000) | ask | sink::fold(0, std::plus{})).run(rt).get(), 999'000);
 }

@@ -115,8 +115,8 @@ namespace flow {
 ///
 ///     [] {
 ///       Runtime host;
-///       const auto doubling = [] { return caf::behavior{[](int x) { return 2 * x; }}; };
-///       const auto twice = host.actor_system().spawn(doubling);
+///       const auto times = [](int n) { return caf::behavior{[n](int x) { return n * x; }}; };
+///       const auto twice = host.actor_system().spawn(times, 2);
 ///       return (source::iota(1, 4) | flow::ask<int>(twice, 5s) | sink::to_vector()).run(host).get();
 ///     }()   // [2 4 6]
 ///
@@ -138,8 +138,8 @@ auto ask(const ActorHandle auto& actor, Duration timeout, AskOptions options = {
 ///
 ///     [] {
 ///       Runtime host;
-///       const auto doubling = [] { return caf::behavior{[](int x) { return 2 * x; }}; };
-///       const auto twice = host.actor_system().spawn(doubling);
+///       const auto times = [](int n) { return caf::behavior{[n](int x) { return n * x; }}; };
+///       const auto twice = host.actor_system().spawn(times, 2);
 ///       const auto tagged = source::single(std::pair{1, 'a'});
 ///       return (tagged | flow::ask_data<int>(twice, 5s) | sink::first()).run(host).get();
 ///     }()   // (2,a)
@@ -161,7 +161,7 @@ auto ask_data(const ActorHandle auto& actor, Duration timeout, AskOptions option
 ///
 ///     [] {
 ///       Runtime host;
-///       const auto brief = host.actor_system().spawn([] {});
+///       const auto brief = host.actor_system().spawn([](int) {}, 0);
 ///       return describe((source::never<int>() | flow::watch(brief) | sink::ignore()).run(host).error());
 ///     }()   // the watched actor has ended
 ///

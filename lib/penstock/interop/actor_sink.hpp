@@ -41,10 +41,10 @@ namespace sink {
 ///     [] {
 ///       Runtime host;
 ///       int sum = 0;
-///       const auto adding = [&] { return caf::behavior{[&](int x) { sum += x; }}; };
-///       (source::iota(1, 4) | sink::actor(host.actor_system().spawn(adding))).run(host).get();
+///       const auto adding = [&](int n) { return caf::behavior{[&sum, n](int x) { sum += n * x; }}; };
+///       (source::iota(1, 4) | sink::actor(host.actor_system().spawn(adding, 10))).run(host).get();
 ///       return sum;
-///     }()   // 6
+///     }()   // 60
 ///
 /// Backpressures  while `in_flight` elements are not acknowledged
 /// Cancels        with the failures of `flow::ask`
