@@ -3,13 +3,16 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp workloads/*.cpp)
 add_executable(bench ${sources})
-target_include_directories(bench PRIVATE .)
+target_include_directories(bench PRIVATE . ..)
 target_compile_definitions(bench PRIVATE PREPARE_PEER="${CMAKE_CURRENT_SOURCE_DIR}/peers/prepare")
 target_link_libraries(bench PRIVATE penstock::penstock CLI11::CLI11)
 
 file(GLOB sources CONFIGURE_DEPENDS operators/*.cpp)
 add_executable(operator_bench EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(operator_bench PRIVATE penstock::penstock)
+
+find_package(OpenSSL REQUIRED)
+target_link_libraries(bench PRIVATE penstock::remote penstock::caf_io OpenSSL::SSL)
 
 find_package(Threads REQUIRED)
 function(add_peer name)
