@@ -1,5 +1,7 @@
 #include <penstock/io/descriptor.hpp>
+#include <penstock/io/serial_list.hpp>
 #include <penstock/io/serial_port.hpp>
+#include <penstock/io/serial_terminal.hpp>
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -11,6 +13,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "../support/scratch.hpp"
 #include "devices.hpp"
 
 namespace penstock::serial_port_test {
@@ -88,11 +91,17 @@ TEST(SerialOpen, NamesAMissingPermission) {
 
 TEST(SerialOpen, NamesAnOptionThatMakesNoSense) {
   SimulatedDevice device;
-  const std::pair<serial::Options, const char*> cases[] = {{{.baud = 0}, "baud"},
-                                                           {{.timeout = 0s}, "timeout"},
-                                                           {{.settle = -1s}, "settle"},
-                                                           {{.drain = -1s}, "drain"},
-                                                           {{.max_line = 0}, "max_line"}};
+  const std::pair<serial::Options, const char*> cases[] = {
+      {{.baud = 0}, "baud"},
+      {{.timeout = 0s}, "timeout"},
+      {{.settle = -1s}, "settle"},
+      {{.drain = -1s}, "drain"},
+      {{.max_line = 0}, "max_line"},
+      {{.data_bits = 9}, "data_bits"},
+      {{.stop_bits = 0}, "stop_bits"},
+      {{.gap = 2s}, "gap"},
+      {{.flow_control = serial::FlowControl::rts_cts, .rts = true}, "flow_control drives"},
+      {{.max_backoff = 1ms}, "max_backoff"}};
   for (const auto& [options, name] : cases) {
     EXPECT_THAT(open_error(device.path(), options), names(device.path(), name));
   }
@@ -118,6 +127,94 @@ TEST(SerialOpen, ClosingFreesThePort) {
   EXPECT_FALSE(onlooker.exclusive());
   Port second{device.path(), {.baud = 250000}};
   EXPECT_EQ(ask(second, "again"), "ok again");
+}
+
+TEST(SerialOpen, SetsStopBitsAndFlowControlAndTheNextOpenClearsThem) {
+  SimulatedDevice device;
+  const Onlooker onlooker{device.path()};
+  const auto modes = [&](const serial::Options& options) {
+    const Port port{device.path(), options};
+    return std::pair{onlooker.settings().c_cflag & (CSTOPB | CRTSCTS), onlooker.settings().c_iflag};
+  };
+  using Modes = std::pair<tcflag_t, tcflag_t>;
+  EXPECT_EQ(modes({.stop_bits = 2, .flow_control = serial::FlowControl::rts_cts}),
+            Modes(CSTOPB | CRTSCTS, 0));
+  EXPECT_EQ(modes({.flow_control = serial::FlowControl::xon_xoff}), Modes(0, IXON | IXOFF));
+  EXPECT_EQ(modes({}), Modes(0, 0));
+}
+
+// A pseudo-terminal has none of these, so only the request and the refusal can be checked.
+TEST(SerialOpen, AsksForParityAndDataBitsAndSaysWhatTheDriverCannotDo) {
+  using serial::terminal::modes_for;
+  EXPECT_EQ(modes_for({.data_bits = 7, .parity = serial::Parity::even}).control, unsigned{CS7 | PARENB});
+  EXPECT_EQ(modes_for({.data_bits = 5, .parity = serial::Parity::odd}).control,
+            unsigned{CS5 | PARENB | PARODD});
+  EXPECT_EQ(modes_for({.parity = serial::Parity::odd}).input, unsigned{INPCK});
+
+  SimulatedDevice device;
+  EXPECT_THAT(open_error(device.path(), {.data_bits = 7}), names(device.path(), "cannot do the data_bits"));
+  EXPECT_THAT(open_error(device.path(), {.parity = serial::Parity::even}),
+              names(device.path(), "cannot do the parity"));
+  EXPECT_THAT(open_error(device.path(), {.dtr = false}), names(device.path(), "DTR cannot be set"));
+  Port port{device.path()};
+  EXPECT_THAT(error_of<serial::PortError>([&] { port.set_rts(true); }),
+              names(device.path(), "RTS cannot be set"));
+}
+
+TEST(SerialList, GivesTheHardwareWithItsStableNames) {
+  namespace fs = std::filesystem;
+  const Scratch root;
+  EXPECT_TRUE(serial::list(root / "").empty());
+  for (const char* name : {"tty0", "ttyS0/device", "ttyS1/device", "ttyACM0/device", "ttyUSB9/device"}) {
+    fs::create_directories(root / "sys/class/tty/" + name);
+  }
+  root.write("sys/class/tty/ttyS0/type", "4\n");
+  root.write("sys/class/tty/ttyS1/type", "0\n");
+  for (const char* link : {"dev/serial/by-path/usb-1", "dev/serial/by-id/usb-Uno"}) {
+    fs::create_directories(fs::path{root / link}.parent_path());
+    fs::create_symlink("../../ttyACM0", root / link);
+  }
+  for (const char* name : {"dev/tty0", "dev/ttyS0", "dev/ttyS1", "dev/ttyACM0"}) root.write(name, "");
+
+  const auto ports = serial::list(root / "");
+  ASSERT_EQ(ports.size(), 2U);
+  EXPECT_EQ(ports[0].path, root / "dev/ttyACM0");
+  EXPECT_THAT(ports[0].stable_names,
+              testing::ElementsAre(root / "dev/serial/by-id/usb-Uno", root / "dev/serial/by-path/usb-1"));
+  EXPECT_EQ(ports[1].path, root / "dev/ttyS0");
+}
+
+TEST(SerialPort, ReadsByCountByDelimiterAndBySilenceWhereverTheInputIsCut) {
+  SimulatedDevice device;
+  Port port{device.path(), {.timeout = never, .max_line = 8}};
+  device.send("ab");
+  EXPECT_THROW(port.read_exact(3, 1ms), serial::Timeout);
+  device.send("c12345678<");
+  EXPECT_EQ(port.read_exact(3).view(), "abc");
+  EXPECT_EQ(port.read_exact(0).view(), "");
+  EXPECT_THROW(port.read_until("<>", 1ms), serial::Timeout);
+  device.send(">frame");
+  EXPECT_EQ(port.read_until("<>").view(), "12345678");
+  EXPECT_EQ(port.read_frame(20ms).view(), "frame");
+  EXPECT_THROW(port.read_frame(20ms, 1ms), serial::Timeout);
+  device.send("123456789");
+  EXPECT_THROW(port.read_frame(never), serial::LineTooLong);
+  device.send("123456789<>");
+  EXPECT_THROW(port.read_until("<>"), serial::LineTooLong);
+  EXPECT_THROW(port.read_until(""), serial::PortError);
+  EXPECT_THROW(port.read_frame(0s), serial::PortError);
+}
+
+TEST(SerialPort, ARequestTimesOutThoughLinesThatDoNotMatchNeverStop) {
+  SimulatedDevice device;
+  Port port{device.path(), patient};
+  const std::jthread babble{[&] {
+    while (device.send("tick\ntick\n")) continue;
+  }};
+  const auto is_ok = [](std::string_view line) { return line == "ok"; };
+  EXPECT_THAT(error_of<serial::Timeout>([&] { port.request("?\n", {.match = is_ok, .timeout = 20ms}); }),
+              names(device.path(), "waiting for a reply"));
+  device.unplug();
 }
 
 TEST(SerialPort, PassesEveryByteValueWhateverThePortWasSetTo) {

@@ -16,18 +16,20 @@ BufferOverflow stalled(std::size_t limit, Duration stall) {
 
 }  // namespace
 
-void AnyChannel::open(const Context& context) {
+void AnyChannel::open(const Context& context, bool outlives_failures) {
   lease_ = context.lease();
   run_ = context.chain().run;
   reader_ = context.passive_waker();
-  outlives_failures_ = context.supervised();
+  outlives_failures_ = outlives_failures;
 }
 
 void AnyChannel::stop(State state) {
-  const std::lock_guard lock{mutex_};
+  Lock lock{mutex_};
   if (state_ == State::open) state_ = state;
   if (state == State::cancelled) halted_ = true;
   if (writer_waits_) room_.notify_one();
+  lock.unlock();
+  stop_.request_stop();
 }
 
 bool AnyChannel::begin_task() {

@@ -11,6 +11,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <utility>
 
 namespace penstock::detail {
@@ -22,11 +23,14 @@ class AnyChannel {
 
   /// Ties it to the stage that reads it, before the first task is posted. From now on, the stage's
   /// run is not over until the channel has gone.
-  void open(const Context& context);
+  void open(const Context& context, bool outlives_failures);
   /// The stage has ended: no further task starts, and `emit` throws `Cancelled`.
   void cancel() { stop(State::cancelled); }
   /// The guard is closing: `emit` throws `Aborted`.
   void abort() { stop(State::aborted); }
+
+  /// Set by `cancel` and `abort`.
+  [[nodiscard]] std::stop_token stop_token() const { return stop_.get_token(); }
 
   /// Returns false if the stream has no use for another task. It asks the run too, which knows of a
   /// cancellation before its stages do.
@@ -60,6 +64,7 @@ class AnyChannel {
   std::atomic<bool> halted_{false};
   std::exception_ptr refusal_;  // for the guard's thread only
   std::condition_variable_any room_;
+  std::stop_source stop_;
 };
 
 /// Carries what the tasks of one stage give, in order, from the guard's thread to the stage.

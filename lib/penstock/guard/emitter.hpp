@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <functional>
+#include <stop_token>
 #include <utility>
 
 namespace penstock {
@@ -23,6 +24,9 @@ class Emitter {
   /// `BufferOverflow` after `TaskOptions::stall` without room. The task has then failed, even if it
   /// catches that.
   void emit(T element) { channel_.emit(std::move(element)); }
+
+  /// Set once the stream wants no more, or the guard is closing.
+  [[nodiscard]] std::stop_token stop_token() const { return channel_.stop_token(); }
 
  private:
   detail::Channel<T>& channel_;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/guard/connection.hpp>
 #include <penstock/guard/emitter.hpp>
 #include <penstock/guard/keeper.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/guard/poll.hpp>
 #include <penstock/guard/stages.hpp>
 #include <penstock/guard/submitted_task.hpp>
 
@@ -17,26 +19,24 @@ namespace penstock {
 
 /// An actor with a thread of its own that owns one `R`, and lends it to one task at a time: highest
 /// priority first, first come among equals. A task may block, and no other task interrupts it.
+/// One that takes a `std::stop_token` last is told when it is cancelled or the guard is closing.
 ///
 /// This is a handle, which any thread may use. When the last copy and the last blueprint made from
 /// one have gone, the guard finishes what is queued, and then destroys the resource.
 template <std::move_constructible R>
 class Guard {
  public:
-  Guard(Engine& engine, R resource, GuardOptions<R> options = {})
+  Guard(Engine& engine, R resource, GuardOptions<R> options = {},
+        std::shared_ptr<detail::DeviceNews> news = {})
       : handle_(std::make_shared<detail::KeeperHandle>(engine, erase(std::move(resource), options),
-                                                       options.capacity.value)) {}
+                                                       options.capacity.value)),
+        news_(std::move(news)) {}
 
   /// Queues `f(resource)` before it returns. If the mailbox is full, the future fails with
   /// `BufferOverflow`. Cancelling it withdraws the task, or drops the result of one that has begun.
   template <std::move_constructible F>
-  auto submit([[maybe_unused]] F f, [[maybe_unused]] const TaskOptions& options = {}) const {
-    if constexpr (!std::invocable<F&, R&>) {
-      static_assert(std::invocable<F&, R&>, "submit takes a function of (R&); one that emits needs task()");
-      return detail::Rejected{};
-    } else {
-      return detail::SubmittedTask<R, F>::submit(handle()->keeper(), std::move(f), options.priority);
-    }
+  auto submit(F f, const TaskOptions& options = {}) const {
+    return queue(&detail::Keeper::submit, std::move(f), options.priority);
   }
 
   /// A source that queues `f(resource)` or `f(resource, emitter)` each time it runs, once there is demand.
@@ -77,17 +77,75 @@ class Guard {
         checked({options.priority, options.buffer, options.stall}), options.in_flight.value);
   }
 
+  /// A source that queues `f(resource)` at once, and then on a fixed grid of `every`. It never has more
+  /// than one poll queued: those that fall due meanwhile are merged into it. A failed poll emits nothing,
+  /// is reported, and is followed by a wait that doubles, so a dead device leaves a shared bus to the others.
+  ///
+  ///     Guard<int>{rt, 0}.poll([](int& x) { return ++x; }, {.every = 10ms}) | flow::take(3)   // 1 2 3
+  ///
+  /// Emits          what each poll gives, as `task` does; none is queued without demand
+  /// Completes      when the runtime shuts down, or a poll finds the guard closed
+  /// Cancels        a poll that is still queued
+  /// Holds          one result
+  template <std::move_constructible F>
+    requires detail::StreamTask<F, R&>
+  [[nodiscard]] auto poll(F f, const PollOptions& options = {}, Where where = Where::current()) const {
+    return source::make<detail::PollSource<R, F>>({"Guard::poll", where}, handle(), std::move(f),
+                                                  options.priority, detail::PollSchedule{options});
+  }
+
+  /// For a guard from `serial::open`: a source of its present `ConnectionState`, and then of each change,
+  /// up to `closed`. A reader that falls 64 changes behind loses the oldest.
+  [[nodiscard]] auto state(Where where = Where::current()) const {
+    return listen(&detail::DeviceNews::states, {"Guard::state", where}, 64, Overflow::drop_head);
+  }
+
+  /// Fails every queued task with `Cancelled`, and returns how many there were. The running one goes on.
+  std::size_t cancel_queued() const { return handle()->keeper()->cancel_queued(); }
+
+  /// Fails the queued tasks and all later ones with `Aborted`, sets the running one's stop token, and runs
+  /// `last` as soon as that has returned, even if `recover` or `prepare` fails. Then the guard closes.
+  /// It does not wait, and gives the `Future` of `last`.
+  template <std::move_constructible F>
+  auto close(F last) const {
+    return queue(&detail::Keeper::close_after, std::move(last), priority::highest);
+  }
+
   /// Fails the queued tasks and all later ones with `Aborted`, interrupts the running one, and waits
   /// until the resource is destroyed. Inside a stage or one of this guard's tasks it does not wait.
   void close() const { handle()->keeper()->close(); }
 
+  /// What `state` and `serial::lines` are made of. The source keeps the guard, as any other does.
+  template <class T>
+  [[nodiscard]] auto listen(detail::Bulletin<T> detail::DeviceNews::*which, const Label& label,
+                            std::size_t capacity, Overflow overflow) const {
+    const auto both = std::make_shared<Guard>(*this);
+    require(handle() && news_, "this guard has no device to tell of (it must come from serial::open)");
+    return source::make<detail::BulletinReader<T>>(
+        label, std::shared_ptr<detail::Bulletin<T>>{both, &std::invoke(which, news_)}, label.kind, capacity,
+        overflow);
+  }
+
  private:
+  template <class F>
+  auto queue([[maybe_unused]] auto how, [[maybe_unused]] F f, [[maybe_unused]] int priority) const {
+    if constexpr (!detail::ReturningTask<F, R&>) {
+      static_assert(detail::ReturningTask<F, R&>,
+                    "submit takes a function of (R&); one that emits needs task()");
+      return detail::Rejected{};
+    } else {
+      return detail::SubmittedTask<R, F>::submit(handle()->keeper(), how, std::move(f), priority);
+    }
+  }
+
   static detail::AnyResource erase(R resource, const GuardOptions<R>& options) {
+    require(!options.idle || options.wake, "a guard's idle hook needs a wake hook");
     auto object = std::make_shared<R>(std::move(resource));
     const auto bound = [target = object.get()](const std::function<void(R&)>& hook) {
       return hook ? std::function<void()>{[target, hook] { hook(*target); }} : nullptr;
     };
-    return {std::move(object), bound(options.prepare), bound(options.recover), bound(options.interrupt)};
+    return {std::move(object),   bound(options.prepare), bound(options.recover), bound(options.interrupt),
+            bound(options.idle), bound(options.wake),    bound(options.finish)};
   }
 
   static TaskOptions checked(const TaskOptions& options) {
@@ -102,6 +160,7 @@ class Guard {
   }
 
   std::shared_ptr<detail::KeeperHandle> handle_;
+  std::shared_ptr<detail::DeviceNews> news_;
 };
 
 }  // namespace penstock

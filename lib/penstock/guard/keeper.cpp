@@ -20,10 +20,28 @@ TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::sec
 
 std::exception_ptr aborted(const char* reason) { return std::make_exception_ptr(Aborted{reason}); }
 
+std::exception_ptr cancelled() {
+  return std::make_exception_ptr(Cancelled{"the guard's queue was cancelled before the task ran"});
+}
+
+/// For a hook whose failure nobody could be given. Returns whether it ran without one.
+bool call_and_log(const std::function<void()>& hook, const char* name) noexcept {
+  try {
+    if (hook) hook();
+    return true;
+  } catch (...) {
+    log_message(std::string{"a guard's "} + name + " hook threw: " + describe(std::current_exception()));
+    return false;
+  }
+}
+
 }  // namespace
 
 Keeper::Keeper(AnyResource resource, std::size_t capacity)
-    : mailbox_(capacity), interruptible_(resource.interrupt != nullptr), resource_(std::move(resource)) {}
+    : mailbox_(capacity),
+      interruptible_(resource.interrupt != nullptr),
+      idles_(resource.idle != nullptr),
+      resource_(std::move(resource)) {}
 
 void Keeper::serve() noexcept {
   serving = this;
@@ -37,6 +55,7 @@ void Keeper::serve() noexcept {
       unfit = make_fit();
       lock.lock();
     }
+    if (closed_by_ != nullptr) unfit = nullptr;  // a last task, such as motors off, is always tried
     if (has_work()) run_first(lock, unfit);
     resource_in_use_.store(false, std::memory_order_relaxed);
     busy_ = false;
@@ -62,14 +81,20 @@ void Keeper::doze(Lock& lock) {
   dozing_ = true;
   alerted_.store(false, std::memory_order_relaxed);
   lock.unlock();
-  const auto alerted = [this] { return alerted_.load(std::memory_order_relaxed); };
-  patience_.wait(alerted, [&] {
-    Lock asleep{mutex_};
-    sleeping_ = true;
-    alarm_.wait(asleep, alerted);
-    sleeping_ = false;
-  });
+  patience_.wait([this] { return alerted_.load(std::memory_order_relaxed); }, [this] { sleep(); });
   lock.lock();
+}
+
+void Keeper::sleep() {
+  const auto alerted = [this] { return alerted_.load(std::memory_order_relaxed); };
+  Lock lock{mutex_};
+  sleeping_ = true;
+  for (bool idling = idles_; idling && !alerted(); lock.lock()) {
+    lock.unlock();
+    idling = call_and_log(resource_.idle, "idle");
+  }
+  alarm_.wait(lock, alerted);
+  sleeping_ = false;
 }
 
 std::exception_ptr Keeper::make_fit() noexcept {
@@ -104,7 +129,8 @@ void Keeper::release_resource() {
     const std::lock_guard no_interrupt{resource_lifetime_};
     std::swap(last, resource_);
   }
-  last = {};
+  call_and_log(last.finish, "finish");
+  last = AnyResource{};
   const std::lock_guard lock{mutex_};
   released_ = true;
   progress_.notify_all();
@@ -122,6 +148,10 @@ void Keeper::submit(std::shared_ptr<GuardTask> task) {
 void Keeper::post(std::shared_ptr<GuardTask> task) {
   Lock lock{mutex_};
   task->reserved = false;
+  if (task->revoked) {
+    lock.unlock();
+    return task->deliver(cancelled());
+  }
   task->queued() ? alert(lock) : enqueue(lock, std::move(task));
 }
 
@@ -139,6 +169,16 @@ void Keeper::end_reservation(GuardTask& task) {
 bool Keeper::withdraw(GuardTask& task) {
   Lock lock{mutex_};
   return take_out(lock, task);
+}
+
+std::size_t Keeper::cancel_queued() {
+  Lock lock{mutex_};
+  if (closed_by_ != nullptr) return 0;
+  const Taken taken = take_all();
+  for (const auto& place : taken.places) place->revoked = true;
+  alert(lock);
+  for (const auto& task : taken.posted) task->deliver(cancelled());
+  return taken.posted.size() + taken.places.size();
 }
 
 bool Keeper::take_out(Lock& lock, GuardTask& task) {
@@ -163,7 +203,11 @@ void Keeper::alert(Lock& lock) {
   const bool slept = dozed && sleeping_;
   if (dozed) alerted_.store(true, std::memory_order_relaxed);
   lock.unlock();
-  if (slept) alarm_.notify_one();
+  if (!slept) return;
+  alarm_.notify_one();
+  if (!idles_) return;
+  const std::lock_guard alive{resource_lifetime_};
+  call_and_log(resource_.wake, "wake");
 }
 
 void Keeper::retire() {
@@ -184,25 +228,45 @@ void Keeper::abort() {
   if (interruptible_ || !resource_in_use_.load(std::memory_order_relaxed)) await_release(shortly());
 }
 
+void Keeper::close_after(std::shared_ptr<GuardTask> last) {
+  Lock lock{mutex_};
+  if (closed_by_ != nullptr) return enqueue(lock, std::move(last));
+  refuse_tasks(lock, "the guard was closed before the task ran", std::move(last));
+}
+
+bool Keeper::closed() {
+  const std::lock_guard lock{mutex_};
+  return closed_by_ != nullptr;
+}
+
 void Keeper::shut(const char* reason) {
   Lock lock{mutex_};
-  if (closed_by_ != nullptr) return;
+  if (!std::exchange(shut_, true)) refuse_tasks(lock, reason, nullptr);
+}
+
+// Unlocks. The resource is interrupted only if no last task needs it.
+void Keeper::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last) {
   closed_by_ = reason;
-  std::vector<std::shared_ptr<GuardTask>> refused;
-  std::vector<std::shared_ptr<GuardTask>> places;  // their streams are refused when they post
-  while (GuardTask* task = mailbox_.first())
-    (task->reserved ? places : refused).push_back(mailbox_.remove(*task));
+  const Taken taken = take_all();
   const auto running = current_;
+  const bool at_once = last == nullptr;
+  if (last) mailbox_.add(std::move(last));
   alert(lock);
 
   if (running) running->interrupt();
-  try {
+  if (at_once) {
     const std::lock_guard alive{resource_lifetime_};
-    if (resource_.interrupt) resource_.interrupt();
-  } catch (...) {
-    log_message("a guard's interrupt hook threw: " + describe(std::current_exception()));
+    call_and_log(resource_.interrupt, "interrupt");
   }
-  for (const auto& task : refused) task->deliver(aborted(reason));
+  for (const auto& task : taken.posted) task->deliver(aborted(reason));
+}
+
+Keeper::Taken Keeper::take_all() {
+  Taken taken;
+  while (GuardTask* task = mailbox_.first()) {
+    (task->reserved ? taken.places : taken.posted).push_back(mailbox_.remove(*task));
+  }
+  return taken;
 }
 
 // Neither a task nor a stage may wait.

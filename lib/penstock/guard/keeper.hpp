@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace penstock::detail {
 
@@ -19,6 +20,9 @@ struct AnyResource {
   std::function<void()> prepare;
   std::function<void()> recover;
   std::function<void()> interrupt;
+  std::function<void()> idle;
+  std::function<void()> wake;
+  std::function<void()> finish;
 };
 
 /// The actor behind a guard: it owns the resource, and runs the mailbox's tasks on it one by one.
@@ -40,11 +44,17 @@ class Keeper final : public Service {
   void end_reservation(GuardTask& task);
   /// Takes `task` out of the queue. Returns false if it was not there.
   bool withdraw(GuardTask& task);
+  /// Refuses what is queued as `Cancelled`, and returns how many tasks that was.
+  std::size_t cancel_queued();
 
   /// No more tasks will come: close once the queue is empty.
   void retire();
   /// Refuses what is queued, interrupts what runs, and waits until the resource is gone.
   void close();
+  /// Refuses what is queued, sets the stop token of what runs, and closes once `last` has run.
+  void close_after(std::shared_ptr<GuardTask> last);
+  /// Whether it refuses tasks.
+  [[nodiscard]] bool closed();
   /// Throws if this is the actor's own thread, where the wait for `what` could never end.
   void refuse_to_wait_in_a_task(const char* what) const;
 
@@ -54,9 +64,15 @@ class Keeper final : public Service {
  private:
   using Lock = std::unique_lock<BriefMutex>;
 
+  struct Taken {
+    std::vector<std::shared_ptr<GuardTask>> posted;
+    std::vector<std::shared_ptr<GuardTask>> places;  // their streams are refused when they post
+  };
+
   [[nodiscard]] bool has_work() const;
   bool await_work(Lock& lock);
   void doze(Lock& lock);
+  void sleep();
   std::exception_ptr make_fit() noexcept;
   void run_first(Lock& lock, const std::exception_ptr& unfit);
   void release_resource();
@@ -64,6 +80,8 @@ class Keeper final : public Service {
   void enqueue(Lock& lock, std::shared_ptr<GuardTask> task);
   bool take_out(Lock& lock, GuardTask& task);
   void alert(Lock& lock);
+  Taken take_all();
+  void refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last);
   void shut(const char* reason);
   void await_release(TimePoint deadline);
 
@@ -75,6 +93,7 @@ class Keeper final : public Service {
   bool sleeping_ = false;  // and has stopped spinning
   bool busy_ = false;      // it is preparing, performing or delivering
   bool retired_ = false;
+  bool shut_ = false;
   bool released_ = false;
   int watchers_ = 0;                 // of `progress_`
   const char* closed_by_ = nullptr;  // why tasks are refused
@@ -87,9 +106,10 @@ class Keeper final : public Service {
   std::atomic<bool> resource_in_use_{false};
   bool needs_recovery_ = false;
   const bool interruptible_;
+  const bool idles_;
   Patience patience_;
   AnyResource resource_;
-  std::mutex resource_lifetime_;  // keeps it from going during an interrupt
+  std::mutex resource_lifetime_;  // keeps it from going during an interrupt or a wake
   std::condition_variable_any alarm_;
   std::condition_variable_any progress_;
 };

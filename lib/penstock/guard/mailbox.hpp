@@ -28,6 +28,8 @@ class GuardTask {
 
   /// It only keeps a place in the queue: nothing behind it may start, and neither may it.
   bool reserved = false;
+  /// Its place was cancelled with the rest of the queue, so it is refused when it is posted.
+  bool revoked = false;
 
  protected:
   ~GuardTask() = default;

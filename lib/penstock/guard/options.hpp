@@ -4,6 +4,8 @@
 #include <penstock/core/count.hpp>
 
 #include <chrono>
+#include <cstddef>
+#include <exception>
 #include <functional>
 #include <limits>
 
@@ -34,6 +36,24 @@ struct GuardFlowOptions {
   Duration stall = TaskOptions{}.stall;
 };
 
+/// A poll that failed, or that took so long that others were merged into it.
+struct PollMiss {
+  std::exception_ptr failure{};  ///< null if it succeeded
+  std::size_t failures = 0;      ///< in a row, this one included
+  std::size_t merged = 0;        ///< how many more polls fell due before it ended
+  Duration wait{};               ///< until the next
+};
+
+struct PollOptions {
+  Duration every = std::chrono::seconds{1};
+  /// The least wait after a failure. It doubles with each further one, up to `max_backoff`.
+  Duration backoff = std::chrono::seconds{1};
+  Duration max_backoff = std::chrono::minutes{1};
+  int priority = penstock::priority::low;
+  /// If it throws, the stream fails. If not given, the first of a row of failures is logged, and its end.
+  std::function<void(const PollMiss&)> on_miss{};
+};
+
 template <class R>
 struct GuardOptions {
   /// How many tasks of one priority may be queued before `submit` refuses another. Each priority has
@@ -46,6 +66,12 @@ struct GuardOptions {
   std::function<void(R&)> recover{};
   /// Runs on the thread that closes the guard, perhaps beside a task, to make that task return.
   std::function<void(R&)> interrupt{};
+  /// Runs again and again while no task is waiting, in place of sleep, so it should block.
+  std::function<void(R&)> idle{};
+  /// Needed with `idle`. Runs on any thread, to make the `idle` in progress, or else the next, return.
+  std::function<void(R&)> wake{};
+  /// Runs last of all, on the guard's thread, however the guard ended. No `interrupt` comes after it starts.
+  std::function<void(R&)> finish{};
 };
 
 }  // namespace penstock

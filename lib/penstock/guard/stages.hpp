@@ -20,7 +20,7 @@ class TaskSource : public Stage<void, typename StreamTasks<R, F>::Out> {
       : tasks_(std::move(guard), std::move(f), options) {}
 
   void materialize(Materializer& materializer) { tasks_.reserve_place(materializer); }
-  void start(Context& context) { tasks_.start(context); }
+  void start(Context& context) { tasks_.start(context, false); }
 
   Ack ready(auto& next) {
     if (!posted_ && !next.wants()) {
@@ -44,7 +44,7 @@ class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
   TaskFlow(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
       : tasks_(std::move(guard), std::move(f), options), in_flight_(in_flight) {}
 
-  void start(Context& context) { tasks_.start(context); }
+  void start(Context& context) { tasks_.start(context, context.supervised()); }
   [[nodiscard]] bool holding() const { return tasks_.open() > 0; }
 
   Ack push(In&& element, auto& next) {

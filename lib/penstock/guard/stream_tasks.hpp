@@ -19,11 +19,11 @@ namespace penstock::detail {
 
 /// A function that a stream can run on a guard: it returns its result, or emits.
 template <class F, class... Args>
-concept StreamTask = std::move_constructible<F> && (std::invocable<F&, Args...> || Emits<F, Args...>);
+concept StreamTask = std::move_constructible<F> && (ReturningTask<F, Args...> || Emits<F, Args...>);
 
 template <class F, class... Args>
 auto output_of_task() {
-  if constexpr (std::invocable<F&, Args...>) {
+  if constexpr (ReturningTask<F, Args...>) {
     return std::type_identity<ElementFrom<F, Args...>>{};
   } else {
     return std::type_identity<EmittedBy<F>>{};
@@ -49,7 +49,9 @@ class StreamTasks {
     while (!open_.empty()) keeper().withdraw(*open_.pop());
   }
 
-  void start(const Context& context) { shared_->open(context); }
+  /// Unless it `outlives_failures`, no task starts after one that failed.
+  void start(const Context& context, bool outlives_failures) { shared_->open(context, outlives_failures); }
+  [[nodiscard]] bool guard_closed() const { return keeper().closed(); }
 
   /// Keeps a place in the guard's queue for the next `post`.
   void reserve_place(Materializer& materializer) {
@@ -114,11 +116,11 @@ class StreamTasks {
       }
     }
 
-    [[nodiscard]] bool may_wait() const noexcept override { return emits; }
+    [[nodiscard]] bool may_wait() const noexcept override { return emits || WatchesStop<F, R&, In...>; }
     void interrupt() noexcept override { shared_->abort(); }
 
    private:
-    static constexpr bool emits = !std::invocable<F&, R&, In...>;
+    static constexpr bool emits = !ReturningTask<F, R&, In...>;
 
     void call(R& resource, In&&... element) {
       if constexpr (emits) {
@@ -126,7 +128,8 @@ class StreamTasks {
         std::invoke(shared_->f, resource, std::move(element)..., out);
         shared_->check_nothing_was_refused();
       } else {
-        result_.emplace(invoke_for_element(shared_->f, resource, std::move(element)...));
+        const auto token = [this] { return shared_->stop_token(); };
+        result_.emplace(invoke_for_element(shared_->f, token, resource, std::move(element)...));
       }
     }
 

@@ -19,12 +19,12 @@ struct Timeout : PortError {
   using PortError::PortError;
 };
 
-/// The device is gone. The port stays so: open it again.
+/// The device is gone. The port stays so, unless its guard was told to `reopen`.
 struct Disconnected : PortError {
   using PortError::PortError;
 };
 
-/// More than `Options::max_line` bytes came with no line feed.
+/// More than `Options::max_line` bytes came with no end to the line or frame.
 struct LineTooLong : PortError {
   using PortError::PortError;
 };

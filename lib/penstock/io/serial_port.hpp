@@ -1,35 +1,28 @@
 #pragma once
 
 #include <penstock/core/bytes.hpp>
-#include <penstock/core/clock.hpp>
+#include <penstock/core/count.hpp>
 #include <penstock/io/serial_errors.hpp>
+#include <penstock/io/serial_options.hpp>
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+namespace penstock::detail {
+class SerialDialogue;
+class SerialLifeCycle;
+}  // namespace penstock::detail
+
 namespace penstock::serial {
 
-struct Options {
-  /// Any rate that the driver can do.
-  int baud = 115200;
-  /// The deadline of each read and write that is not given its own.
-  Duration timeout = std::chrono::seconds{1};
-  /// How long the device may take to start once the port is open. Zero: it is ready at once.
-  Duration settle = std::chrono::seconds{2};
-  /// How long input may go on after a failed task. Zero: keep it, for a device that talks unasked.
-  Duration drain = std::chrono::seconds{10};
-  /// The longest line that `read_line` accepts, in bytes, without its ending.
-  std::size_t max_line = std::size_t{64} * 1024;
-};
-
-/// An open serial port: raw, exclusive, 8N1. One thread uses it at a time; `serial::open` sees to that.
+/// An open serial port, raw and exclusive. One thread uses it at a time; `serial::open` sees to that.
 ///
 /// Reads and writes throw Timeout at their deadline, Disconnected once the device is gone, and
-/// Aborted after `interrupt`. It holds at most `max_line` bytes of input and one read of 4 KB.
+/// Aborted after `interrupt`. After a Timeout, the part that came is kept for the next read.
+/// It holds at most `max_line` bytes of input, or what `read_exact` asked for, and one read of 4 KB.
 class Port {
  public:
   /// Throws OpenError.
@@ -39,20 +32,34 @@ class Port {
   /// Gives written bytes one timeout to leave, but no more than a second.
   ~Port();
 
+  /// Writes `bytes`, and returns the first line that comes after that and matches, without its ending.
+  /// All other lines go to `serial::lines`.
+  std::string request(std::string_view bytes, const RequestOptions& options = {});
+
   /// Hands all of `bytes` to the driver. After a Timeout, a part of them may have been sent.
+  /// If an exchange begins with a write, what came before cannot be its reply, and goes to `serial::lines`.
   void write(std::string_view bytes, std::optional<Duration> timeout = {});
 
-  /// The next line, without its LF or CRLF. After a Timeout, the part that came is kept for the next read.
+  /// The next line, without its LF or CRLF.
   std::string read_line(std::optional<Duration> timeout = {});
-
   /// What has arrived: at least one byte and at most `limit`.
   Bytes read_some(std::size_t limit = 4096, std::optional<Duration> timeout = {});
+  /// The next `count` bytes.
+  Bytes read_exact(Count count, std::optional<Duration> timeout = {});
+  /// What comes before the next `delimiter`, which is dropped.
+  Bytes read_until(std::string_view delimiter, std::optional<Duration> timeout = {});
+  /// At least one byte, and all that follow until the line has been quiet for `silence`.
+  Bytes read_frame(Duration silence, std::optional<Duration> timeout = {});
+
+  /// Raises or lowers a control line. Throws PortError if the port has none.
+  void set_dtr(bool raised);
+  void set_rts(bool raised);
 
   [[nodiscard]] const std::string& path() const noexcept;
 
   /// Starts an exchange with the device, as a guard does before each task. The first call waits for
-  /// the device to settle and drops its banner. After a Timeout, a LineTooLong or `abandon_exchange`,
-  /// it drops input until the line has been quiet for one timeout, or throws Timeout after `drain`.
+  /// the device to settle. After a Timeout, a LineTooLong or `abandon_exchange`, it calls `resync`, or
+  /// else passes over input until the line has been quiet for one timeout, or throws Timeout after `drain`.
   void begin_exchange();
 
   /// Says that the exchange was cut short, so a reply may still be on its way.
@@ -62,8 +69,9 @@ class Port {
   void interrupt() noexcept;
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  friend class detail::SerialLifeCycle;
+
+  std::unique_ptr<detail::SerialDialogue> dialogue_;
 };
 
 }  // namespace penstock::serial

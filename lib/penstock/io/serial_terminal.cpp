@@ -61,21 +61,34 @@ tcflag_t speed_code(int baud) {
   return BOTHER;
 }
 
-void configure(const std::string& path, int descriptor, int baud) {
+void configure(const std::string& path, int descriptor, const Options& options) {
+  const int baud = options.baud;
+  const Modes modes = modes_for(options);
   termios2 settings{};
   if (::ioctl(descriptor, TCGETS2, &settings) != 0) refuse(path, explain(errno));
-  settings.c_iflag = 0;
+  settings.c_iflag = modes.input;
   settings.c_oflag = 0;
   settings.c_lflag = 0;
-  settings.c_cflag = (settings.c_cflag & HUPCL) | CS8 | CREAD | CLOCAL | speed_code(baud);
+  settings.c_cflag = (settings.c_cflag & HUPCL) | modes.control | CREAD | CLOCAL | speed_code(baud);
   settings.c_ispeed = settings.c_ospeed = static_cast<speed_t>(baud);
+  settings.c_cc[VSTART] = 0x11;
+  settings.c_cc[VSTOP] = 0x13;
   settings.c_cc[VMIN] = 1;
   settings.c_cc[VTIME] = 0;
   if (::ioctl(descriptor, TCSETS2, &settings) != 0 || ::ioctl(descriptor, TCGETS2, &settings) != 0) {
     refuse(path, explain(errno));
   }
 
-  // A driver picks another rate and reports success. A UART tolerates a few percent.
+  // A driver leaves out what it cannot do, and reports success.
+  constexpr auto features = std::to_array<std::pair<tcflag_t, const char*>>(
+      {{CSIZE, "data_bits"}, {PARENB | PARODD, "parity"}, {CSTOPB, "stop_bits"}, {CRTSCTS, "flow_control"}});
+  for (const auto& [mask, name] : features) {
+    if ((settings.c_cflag & mask) != (modes.control & mask)) {
+      refuse(path, std::string{"its driver cannot do the "} + name + " that was asked for");
+    }
+  }
+
+  // It picks another rate in the same way. A UART tolerates a few percent.
   const double ratio = static_cast<double>(settings.c_ospeed) / baud;
   if (ratio < 0.95 || ratio > 1.05) {
     refuse(path, "it cannot run at " + std::to_string(baud) + " baud (its driver chose " +
@@ -90,14 +103,38 @@ bool has_output(int descriptor) {
 
 }  // namespace
 
-detail::Descriptor open(const std::string& path, int baud) {
+Modes modes_for(const Options& options) {
+  constexpr std::array<tcflag_t, 4> sizes{CS5, CS6, CS7, CS8};
+  Modes modes{.control = sizes.at(static_cast<std::size_t>(options.data_bits - 5))};
+  if (options.parity != Parity::none) {
+    modes.control |= options.parity == Parity::odd ? PARENB | PARODD : PARENB;
+    modes.input |= INPCK;
+  }
+  if (options.stop_bits == 2) modes.control |= CSTOPB;
+  if (options.flow_control == FlowControl::rts_cts) modes.control |= CRTSCTS;
+  if (options.flow_control == FlowControl::xon_xoff) modes.input |= IXON | IXOFF;
+  return modes;
+}
+
+std::optional<std::string> set(int descriptor, Control control, bool raised) {
+  const int bit = control == Control::dtr ? TIOCM_DTR : TIOCM_RTS;
+  if (::ioctl(descriptor, raised ? TIOCMBIS : TIOCMBIC, &bit) == 0) return std::nullopt;
+  const int error = errno;
+  return std::string{control == Control::dtr ? "DTR" : "RTS"} + " cannot be set: " +
+         (error == ENOTTY || error == EINVAL ? "the port has no control lines" : explain(error));
+}
+
+detail::Descriptor open(const std::string& path, const Options& options) {
   detail::Descriptor port{::open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
   if (!port) refuse(path, explain(errno));
   if (::isatty(port.get()) == 0) refuse(path, explain(ENOTTY));
 
   // The lock stops all who ask for it, root too. TIOCEXCL stops all who do not ask, but for root.
   if (::flock(port.get(), LOCK_EX | LOCK_NB) != 0) refuse(path, explain(errno));
-  configure(path, port.get(), baud);
+  configure(path, port.get(), options);
+  for (const auto& [control, raised] : {std::pair{Control::dtr, options.dtr}, {Control::rts, options.rts}}) {
+    if (const auto fault = raised ? set(port.get(), control, *raised) : std::nullopt) refuse(path, *fault);
+  }
   if (::ioctl(port.get(), TCFLSH, TCIOFLUSH) != 0 || ::ioctl(port.get(), TIOCEXCL) != 0) {
     refuse(path, explain(errno));
   }

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <penstock/guard/bulletin.hpp>
+#include <penstock/io/detail/serial_wire.hpp>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace penstock::detail {
+
+/// What is behind a `serial::Port`: it cuts input into replies, and keeps apart what is none.
+class SerialDialogue {
+ public:
+  using Limit = std::optional<Duration>;
+
+  SerialDialogue(const std::string& path, serial::Options options);
+
+  /// Opens the port, and forgets all that was heard before.
+  void open();
+  /// Has the lines that no task takes posted to `lines`.
+  void pass_lines_to(Bulletin<std::string>& lines) { lines_ = &lines; }
+
+  std::string request(std::string_view bytes, const serial::RequestOptions& options);
+  void write(std::string_view bytes, Limit timeout);
+  std::string read_line(Limit timeout);
+  std::string read_between(std::size_t least, std::size_t most, Limit timeout);
+  std::string read_until(std::string_view delimiter, Limit timeout);
+  std::string read_frame(Duration silence, Limit timeout);
+
+  /// Waits until the device has started. Returns false if it was woken first.
+  bool settle(SerialWire::Wakes wakes);
+  void begin_exchange(serial::Port& port);
+  /// What follows is another exchange, even without `begin_exchange` and its waits.
+  void end_exchange() { used_ = false; }
+  void abandon_exchange();
+  /// Between exchanges: waits for input, a wake or an unplug.
+  void listen();
+  /// Leaves no more input than the start of a line. Returns whether any may have been a reply.
+  bool pass_on_lines();
+
+  [[nodiscard]] SerialWire& wire() { return wire_; }
+  [[nodiscard]] const serial::Options& options() const { return options_; }
+
+ private:
+  /// One call of the user's.
+  struct Call {
+    const char* action;
+    Duration timeout;
+    TimePoint deadline;
+    std::size_t passed_over = 0;  // lines or frames
+  };
+
+  Call begin_call(const char* action, Limit timeout);
+  bool fill(TimePoint deadline, SerialWire::Wakes wakes = SerialWire::Wakes::no);
+  void need_more(const Call& call);
+  std::string take(std::size_t count, std::size_t ending = 0);
+  void drop_stale() { take(0, stale_); }
+
+  void send(const Call& call, std::string_view bytes, bool afresh);
+  void await_gap(const Call& call, bool afresh);
+  std::size_t find(const Call& call, std::string_view delimiter);
+  std::string next_line(Call& call, const serial::Match& match);
+  std::string next_frame(const Call& call, Duration silence);
+
+  bool is_unasked(std::string_view line) const { return options_.unasked && options_.unasked(line); }
+  void pass_on(const std::string& line);
+  void sweep();
+  void drain();
+
+  [[noreturn]] void refuse_long(const char* what);
+  [[noreturn]] void time_out(const Call& call, const std::string& cause);
+
+  serial::Options options_;
+  SerialWire wire_;
+  Bulletin<std::string>* lines_ = nullptr;
+  std::string input_;
+  std::size_t stale_ = 0;  // bytes at the start of `input_`: a line that began before the request
+  TimePoint opened_{};
+  TimePoint last_heard_{};
+  TimePoint last_sent_{};  // when the last byte should have left, which may be yet to come
+  bool greeted_ = false;
+  bool settled_ = false;
+  bool used_ = false;                       // in this exchange
+  std::optional<TimePoint> suspect_since_;  // while a stale reply may come: the last sign of life
+};
+
+}  // namespace penstock::detail
