@@ -86,12 +86,15 @@
 #include <penstock/graph/substream.hpp>
 #include <penstock/graph/zip.hpp>
 #include <penstock/graph/zip_latest.hpp>
+#include <penstock/guard/bulletin.hpp>
 #include <penstock/guard/channel.hpp>
+#include <penstock/guard/connection.hpp>
 #include <penstock/guard/emitter.hpp>
 #include <penstock/guard/guard.hpp>
 #include <penstock/guard/keeper.hpp>
 #include <penstock/guard/mailbox.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/guard/poll.hpp>
 #include <penstock/guard/reservation.hpp>
 #include <penstock/guard/stages.hpp>
 #include <penstock/guard/stream_tasks.hpp>
@@ -119,6 +122,7 @@
 #include <penstock/sink/fold.hpp>
 #include <penstock/sink/for_each.hpp>
 #include <penstock/sink/for_each_async.hpp>
+#include <penstock/sink/latest.hpp>
 #include <penstock/sink/lazy.hpp>
 #include <penstock/sink/on_complete.hpp>
 #include <penstock/sink/pre_materialize.hpp>
