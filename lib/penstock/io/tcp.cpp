@@ -19,7 +19,7 @@ void check_idle_timeout(const std::optional<Duration>& limit) {
   require(!limit || *limit > Duration::zero(), "a connection's idle_timeout must be above zero");
 }
 
-ByteChannel both_directions(const std::shared_ptr<Socket>& socket) {
+ByteChannel both_directions(const std::shared_ptr<TcpSocket>& socket) {
   return {socket_reader(socket), socket_writer(socket)};
 }
 

@@ -34,7 +34,7 @@ struct ServerOptions {
 
 namespace penstock::detail {
 
-class Socket;
+class TcpSocket;
 
 using OpenChannel = std::function<ByteChannel(Context&)>;
 OpenChannel tcp_dialler(tcp::Endpoint peer, const tcp::ConnectOptions& options);
@@ -47,7 +47,7 @@ namespace penstock::tcp {
 /// closed when both directions have ended, or when nothing refers to it any more.
 class Connection {
  public:
-  Connection(std::shared_ptr<detail::Socket> socket, Endpoint peer)
+  Connection(std::shared_ptr<detail::TcpSocket> socket, Endpoint peer)
       : socket_(std::move(socket)), peer_(std::move(peer)) {}
 
   [[nodiscard]] const Endpoint& peer() const { return peer_; }
@@ -70,7 +70,7 @@ class Connection {
   [[nodiscard]] detail::OpenWriter writer() const;
   [[nodiscard]] detail::OpenChannel channel() const;
 
-  std::shared_ptr<detail::Socket> socket_;
+  std::shared_ptr<detail::TcpSocket> socket_;
   Endpoint peer_;
 };
 

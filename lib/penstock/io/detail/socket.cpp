@@ -16,14 +16,11 @@
 #include <cerrno>
 
 namespace penstock::detail {
-namespace {
-
-using namespace std::chrono_literals;
 
 /// Finds a host's addresses, and tries each in turn for its share of the time.
-class Dial {
+class TcpDial {
  public:
-  Dial(tcp::Endpoint peer, TimePoint deadline) : peer_(std::move(peer)), deadline_(deadline) {}
+  TcpDial(tcp::Endpoint peer, TimePoint deadline) : peer_(std::move(peer)), deadline_(deadline) {}
 
   /// Whether `wire` is connected. If not, the stage is woken to ask again.
   bool advance(std::optional<Pollable>& wire, Context& context) {
@@ -77,17 +74,18 @@ class Dial {
   int cause_ = EHOSTUNREACH;
 };
 
-}  // namespace
-
-class Socket {
+class TcpSocket {
  public:
-  Socket(const tcp::Endpoint& peer, const SocketOptions& options) : peer_(peer.text()), options_(options) {}
+  TcpSocket(const tcp::Endpoint& peer, const SocketOptions& options)
+      : peer_(peer.text()), options_(options) {}
 
   void adopt(Descriptor descriptor, TimePoint now) {
     wire_.emplace(std::move(descriptor));
     begin(now);
   }
-  void dial(const tcp::Endpoint& peer, TimePoint deadline) { dial_ = std::make_unique<Dial>(peer, deadline); }
+  void dial(const tcp::Endpoint& peer, TimePoint deadline) {
+    dial_ = std::make_unique<TcpDial>(peer, deadline);
+  }
 
   void claim(Direction direction) {
     if (!(direction == Direction::in ? has_reader_ : has_writer_).exchange(true)) return;
@@ -140,7 +138,7 @@ class Socket {
     if (std::exchange(unacknowledged_, unacknowledged) > unacknowledged) note_activity(context);
     alive(context);
     while (context.reached(next_look_)) {
-      look_every_ = std::min<Duration>(look_every_ * 2, 100ms);
+      look_every_ = std::min<Duration>(look_every_ * 2, std::chrono::milliseconds{100});
       next_look_ = later(context.now(), look_every_);
     }
     return false;
@@ -202,7 +200,7 @@ class Socket {
 
   std::string peer_;
   SocketOptions options_;
-  std::unique_ptr<Dial> dial_;
+  std::unique_ptr<TcpDial> dial_;
   std::optional<Pollable> wire_;
   std::atomic<TimePoint> last_active_{};
   std::atomic<bool> has_reader_{false};
@@ -214,7 +212,7 @@ class Socket {
   bool shut_ = false;
   int unacknowledged_ = 0;
   TimePoint next_look_ = TimePoint::min();
-  Duration look_every_ = 50us;
+  Duration look_every_ = std::chrono::microseconds{50};
 };
 
 namespace {
@@ -222,7 +220,7 @@ namespace {
 /// The use of one direction of a socket.
 class Side {
  public:
-  Side(std::shared_ptr<Socket> socket, Direction direction) : socket_(std::move(socket)) {
+  Side(std::shared_ptr<TcpSocket> socket, Direction direction) : socket_(std::move(socket)) {
     socket_->claim(direction);
   }
   Side(const Side&) = delete;
@@ -230,7 +228,7 @@ class Side {
   ~Side() { socket_->release(); }
 
  protected:
-  std::shared_ptr<Socket> socket_;
+  std::shared_ptr<TcpSocket> socket_;
 };
 
 struct SocketReader final : ByteReader, Side {
@@ -253,25 +251,25 @@ struct SocketWriter final : ByteWriter, Side {
 
 }  // namespace
 
-std::shared_ptr<Socket> accepted_socket(Descriptor descriptor, const tcp::Endpoint& peer,
-                                        const SocketOptions& options, TimePoint now) {
-  auto socket = std::make_shared<Socket>(peer, options);
+std::shared_ptr<TcpSocket> accepted_socket(Descriptor descriptor, const tcp::Endpoint& peer,
+                                           const SocketOptions& options, TimePoint now) {
+  auto socket = std::make_shared<TcpSocket>(peer, options);
   socket->adopt(std::move(descriptor), now);
   return socket;
 }
 
-std::shared_ptr<Socket> dialling_socket(const tcp::Endpoint& peer, const SocketOptions& options,
-                                        TimePoint deadline) {
-  auto socket = std::make_shared<Socket>(peer, options);
+std::shared_ptr<TcpSocket> dialling_socket(const tcp::Endpoint& peer, const SocketOptions& options,
+                                           TimePoint deadline) {
+  auto socket = std::make_shared<TcpSocket>(peer, options);
   socket->dial(peer, deadline);
   return socket;
 }
 
-std::unique_ptr<ByteReader> socket_reader(std::shared_ptr<Socket> socket) {
+std::unique_ptr<ByteReader> socket_reader(std::shared_ptr<TcpSocket> socket) {
   return std::make_unique<SocketReader>(std::move(socket), Direction::in);
 }
 
-std::unique_ptr<ByteWriter> socket_writer(std::shared_ptr<Socket> socket) {
+std::unique_ptr<ByteWriter> socket_writer(std::shared_ptr<TcpSocket> socket) {
   return std::make_unique<SocketWriter>(std::move(socket), Direction::out);
 }
 
