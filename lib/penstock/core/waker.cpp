@@ -13,6 +13,8 @@ Waker::~Waker() {
   if (cell_ && outside_ && cell_->island->run().rest()) cell_->island->run().report_deadlock();
 }
 
+bool Waker::belongs_to(const detail::Run& run) const { return cell_ && &cell_->island->run() == &run; }
+
 void Waker::wake() const noexcept {
   if (cell_) cell_->island->post(cell_);
 }

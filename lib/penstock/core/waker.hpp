@@ -6,8 +6,9 @@
 namespace penstock {
 
 namespace detail {
+class Run;
 struct WakeCell;
-}
+}  // namespace detail
 
 /// Asks for a stage's `ready` to be called again. It may be copied, and used from any thread at any
 /// time, even after the stream or its runtime has gone. A wake is a hint, never permission to push.
@@ -33,6 +34,7 @@ class Waker {
   void wake() const noexcept;
   /// The same waker, as if from `Context::waker`.
   [[nodiscard]] Waker from_outside() const { return {cell_, true}; }
+  [[nodiscard]] bool belongs_to(const detail::Run& run) const;
   explicit operator bool() const { return cell_ != nullptr; }
 
  private:

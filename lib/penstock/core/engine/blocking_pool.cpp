@@ -48,6 +48,7 @@ BlockingPool::Waiting::Waiting(std::function<bool()> done) : done_(std::move(don
         "or use co_await or flow::map_async)"};
   }
   own_pool->lenders_.push_back(this);
+  own_pool->executor_.blocking_job_rests();
   own_pool->dispatch(lock);
 }
 
@@ -123,6 +124,7 @@ void BlockingPool::dispatch(Lock& lock) {
 
 void BlockingPool::finish(const JobPtr& job) {
   std::erase(running_, job);
+  executor_.blocking_job_rests();
   if (running_.empty()) none_running_.notify_all();
 }
 

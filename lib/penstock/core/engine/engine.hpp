@@ -73,6 +73,8 @@ class Engine {
   enum class Aborting : bool { aloud, quietly };
   /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
   void abort_and_wait(Aborting manner);
+  /// Aborts every stream, now and later, and does not wait. Returns how many were running.
+  std::size_t abort_all(const char* reason);
 
  private:
   friend class detail::Run;
@@ -85,7 +87,6 @@ class Engine {
   void refuse_to_wait_for_itself(const char* what) const;
   bool wait_until(TimePoint deadline);
   bool wait_for_runs(TimePoint deadline);
-  std::size_t abort_all(const char* reason);
   Runs refuse_more_runs();
   std::vector<std::shared_ptr<detail::Service>> services();
 

@@ -110,6 +110,16 @@ Turn Island::run_slice() noexcept {
   return turn;
 }
 
+void Island::visit(Chain& chain) noexcept {
+  Island* const outer = std::exchange(running, this);
+  chain.hurry();
+  while (first_woken_ != nullptr && !budget_.interrupted()) poll_next();
+  running = outer;
+  if (!budget_.interrupted() && !drivers_.empty()) return;
+  const std::lock_guard lock{mutex_};
+  alert();
+}
+
 Turn Island::work() {
   budget_.begin_slice();
   while (!drivers_.empty()) {

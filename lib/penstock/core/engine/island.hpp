@@ -33,6 +33,10 @@ class Island final : public Job, public Listed<Island> {
   /// Drives one more chain. Legal before `begin`, and from the island's own slices.
   void drive(Seam<void> head);
 
+  /// Polls one of its chains now, between slices and for less than a slice costs. Legal only for an
+  /// executor that runs one actor at a time, and while it holds an outside waker of the chain.
+  void visit(Chain& chain) noexcept;
+
   // For any thread.
   void begin(bool killed);
   void post(const std::shared_ptr<WakeCell>& cell);

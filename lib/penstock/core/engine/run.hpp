@@ -64,6 +64,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   void stir() { activity_.fetch_add(1, std::memory_order_relaxed); }
   /// Returns true if nothing is left that could.
   [[nodiscard]] bool rest() { return activity_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+  [[nodiscard]] int activity() const { return activity_.load(std::memory_order_acquire); }
   void report_deadlock();
   /// Names a junction or a feedback edge for `report_deadlock`.
   void note_suspect(std::string name);
