@@ -3,6 +3,7 @@ include(GNUInstallDirs)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(simdjson REQUIRED CONFIG)
 find_package(Boost 1.81 REQUIRED CONFIG)
 include(cmake/penstock-caf.cmake)
 if(NOT TARGET penstock::caf)
@@ -18,7 +19,8 @@ add_library(penstock STATIC ${sources})
 add_library(penstock::penstock ALIAS penstock)
 target_sources(penstock PUBLIC FILE_SET HEADERS FILES ${headers})
 target_compile_features(penstock PUBLIC cxx_std_20)
-target_link_libraries(penstock PUBLIC Threads::Threads PRIVATE penstock::caf ZLIB::ZLIB $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(penstock PUBLIC Threads::Threads PRIVATE penstock::caf ZLIB::ZLIB simdjson::simdjson
+                                                        $<BUILD_INTERFACE:Boost::headers>)
 set_target_properties(penstock PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Position-independent code would otherwise keep GCC from inlining the library's own functions.
 target_compile_options(penstock PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)

@@ -9,7 +9,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
-library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev)
+library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
 example_packages=("${library_packages[@]}" libssl-dev libcli11-dev)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev openssl python3)
 conformance_packages=(nlohmann-json3-dev)

@@ -1,6 +1,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 find_dependency(ZLIB)
+find_dependency(simdjson CONFIG)
 
 include("${CMAKE_CURRENT_LIST_DIR}/penstock-caf.cmake")
 if(NOT TARGET penstock::caf)

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <penstock/format/detail/csv_parser.hpp>
+
+#include <ranges>
+#include <string>
+#include <vector>
+
+namespace penstock {
+
+namespace format {
+
+struct CsvWriteOptions {
+  char separator = ',';
+  bool crlf = false;
+  bool header = true;
+};
+
+}  // namespace format
+
+namespace detail {
+
+template <ByteChunk In>
+struct ReadCsv : Stage<In, format::Record> {
+  CsvParser parser;
+  Bytes chunk{};
+  bool last_due = false;
+
+  Ack push(In&& bytes, auto& next) {
+    chunk = to_bytes(std::move(bytes));
+    return ready(next);
+  }
+  // What is left when shutdown cut the source short is only the start of a record.
+  void complete(auto& next) { last_due = !next.context().chain().run->cut_short(); }
+  [[nodiscard]] bool holding() const { return !chunk.empty() || last_due; }
+
+  // Supervision is not asked: `skip_bad` is the way to skip.
+  Ack ready(auto& next) try {
+    while (holding()) {
+      if (!next.wants() || !next.context().keep_going()) return Ack::pause;
+      const bool last = chunk.empty() && std::exchange(last_due, false);
+      if (auto record = last ? parser.finish() : parser.read(chunk)) next.push(std::move(*record));
+    }
+    return next.ready();
+  } catch (const BadRecord&) {
+    return next.fail(std::current_exception());
+  }
+};
+
+/// Makes lines of CSV, a field at a time.
+class CsvWriter {
+ public:
+  CsvWriter(std::vector<std::string> columns, const format::CsvWriteOptions& options);
+
+  template <class Row>
+  Bytes line_of(const Row& row) {
+    begin();
+    if constexpr (std::derived_from<Row, format::Record>) {
+      for (const auto& column : columns_) add(row[column]);
+    } else {
+      for (const auto& field : row) add(field);
+    }
+    return end();
+  }
+  Bytes header() { return line_of(columns_); }
+
+ private:
+  void begin();
+  void add(std::string_view field);
+  Bytes end();
+
+  std::vector<std::string> columns_;
+  format::CsvWriteOptions options_;
+  std::string line_;
+  std::size_t count_ = 0;
+};
+
+template <class T>
+concept CsvRow = std::derived_from<T, format::Record> || ByteChunk<std::ranges::range_value_t<const T>>;
+
+template <CsvRow In>
+struct WriteCsv : Stage<In, Bytes> {
+  CsvWriter writer;
+  bool header_due;
+
+  [[nodiscard]] bool holding() const { return header_due; }
+  Ack ready(auto& next) {
+    if (next.wants() && std::exchange(header_due, false)) next.push(writer.header());
+    return next.ready();
+  }
+  Ack push(In&& row, auto& next) { return next.push(writer.line_of(row)); }
+};
+
+}  // namespace detail
+
+namespace format {
+
+/// Reads CSV (RFC 4180), whose first row names the columns. It takes a byte-order mark, any line ending,
+/// and commas, semicolons or tabs, and passes over blank lines. A row with stray quotes or the wrong
+/// number of fields is a `BadRecord`, unless `skip_bad` is given.
+///
+///     source::single(Bytes{"city;people\r\n\"Bonn; Beuel\";67\r\n"}) | format::csv() |
+///         flow::map([](format::Record row) { return std::string{row["city"]}; })   // Bonn; Beuel
+///
+/// Emits          a `Record` for each row
+/// Backpressures  until the chunk's rows are used up
+/// Completes      when upstream has, after the last row
+/// Cancels        when downstream does
+/// Holds          one chunk, and up to `max_length` of a row
+inline auto csv(CsvOptions options = {}, Where where = Where::current()) {
+  return flow::make<detail::ReadCsv>({"format::csv", where}, detail::CsvParser{std::move(options)});
+}
+
+/// Writes CSV, with quotes where they are needed. A row is a range of strings, one for each of `columns`,
+/// or a `Record`, of which those columns are taken.
+///
+///     source::single(std::array{"1", "a,b"}) | format::to_csv({"id", "text"}) | framing::lines()
+///     // id,text 1,"a,b"
+///
+/// Emits          the header, then a line for each row
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          nothing
+inline auto to_csv(std::vector<std::string> columns, CsvWriteOptions options = {},
+                   Where where = Where::current()) {
+  return flow::make<detail::WriteCsv>({"format::to_csv", where},
+                                      detail::CsvWriter{std::move(columns), options}, options.header);
+}
+
+}  // namespace format
+}  // namespace penstock

@@ -1,0 +1,109 @@
+#pragma once
+
+// What drives a playback. It is one stage of a stream on the host, which merges the inputs, moves the
+// clock and runs the queries' actors. An event is played, or an alarm rung, only when they are at rest.
+
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/hot/detail/event_clock.hpp>
+#include <penstock/hot/detail/serial_executor.hpp>
+#include <penstock/hot/detail/topics.hpp>
+#include <penstock/hot/playback_options.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace penstock::detail {
+
+/// An input, as far as it does not depend on the type of its events.
+class PlaybackInput {
+ public:
+  explicit PlaybackInput(InputOptions input_options) : options(std::move(input_options)) {}
+  virtual ~PlaybackInput() = default;
+
+  virtual void prepare(Materializer& materializer) = 0;
+  virtual void start(Context& context) = 0;
+  /// Plays events for as long as the conductor is free for them, and then keeps one. Throws its failure.
+  virtual void poll() = 0;
+  virtual void play_kept() = 0;
+  /// Whether more may come, beyond the one that is kept.
+  [[nodiscard]] virtual bool running() const = 0;
+  /// Whether it only stopped to let others run.
+  [[nodiscard]] virtual bool woken() const = 0;
+
+  InputOptions options;
+  std::optional<TimePoint> kept_time;
+  std::optional<TimePoint> silent_since;  ///< on the host's clock
+  bool idle = false;
+};
+
+class Conductor {
+ public:
+  Conductor(Engine& playback, const PlaybackOptions& options, std::function<void()> abort_queries);
+
+  Topics& topics() { return topics_; }
+  void add(std::unique_ptr<PlaybackInput> input) { inputs_.push_back(std::move(input)); }
+
+  // The hooks of the stage.
+  void prepare(Materializer& materializer);
+  void start(Context& context);
+  /// Returns true once every query has ended. If not, the stage is woken when it can go on.
+  bool advance(Context& context);
+  /// Aborts the queries that are left.
+  void close();
+
+  [[nodiscard]] std::uint64_t played() const { return played_; }
+  [[nodiscard]] std::exception_ptr failure() const { return topics_.ending().value_or(nullptr); }
+
+  /// Whether an event of the input that is being polled has nothing to wait for.
+  bool free_for(TimePoint time) {
+    return time < horizon_ && time < clock_.next_alarm() && !actors_.has_work() && topics_.carefree() &&
+           (time <= clock_.now() || (flat_out() && !actors_.has_threads()));
+  }
+  /// Moves the clock to an event's time. Returns false if the event is to be skipped.
+  bool admit(TimePoint time, const Late& late) {
+    if (time < latest_ && !late.admit(latest_ - time)) return false;
+    latest_ = std::max(latest_, time);
+    clock_.move_to(time);
+    waiting_since_.reset();
+    ++played_;
+    return true;
+  }
+
+ private:
+  /// A moment on both clocks.
+  struct Moment {
+    TimePoint host;
+    TimePoint event;
+  };
+
+  [[nodiscard]] bool flat_out() const { return options_.speed == PlaybackOptions::flat_out; }
+
+  // Each of these returns false if there is nothing to do but wait.
+  bool step(Context& context);
+  bool read_inputs(Context& context);
+  bool move_on(Context& context);
+
+  [[nodiscard]] TimePoint horizon_for(const PlaybackInput& polled) const;
+  [[nodiscard]] PlaybackInput* earliest_input() const;
+  bool may_move_to(TimePoint time, bool in_real_time, Context& context);
+  void end_inputs(const std::exception_ptr& error);
+
+  Engine& playback_;
+  SerialExecutor& actors_;
+  EventClock& clock_;
+  PlaybackOptions options_;
+  std::function<void()> abort_queries_;
+  Topics topics_;
+  std::vector<std::unique_ptr<PlaybackInput>> inputs_;
+  TimePoint horizon_ = TimePoint::min();  // no other input has, or may yet have, an earlier event
+  TimePoint latest_ = TimePoint::min();   // an earlier event is late
+  std::optional<Moment> began_;
+  std::optional<Moment> waiting_since_;  // for the outside world
+  std::uint64_t played_ = 0;
+  bool closed_ = false;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,93 @@
+#include <penstock/hot/detail/topics.hpp>
+
+#include <penstock/core/engine/island.hpp>
+
+#include <string>
+
+namespace penstock::detail {
+
+void Topics::join(std::type_index type, std::shared_ptr<TopicListener> listener, Context& context) {
+  const auto topic = topics_.find(type);
+  if (topic == topics_.end()) {
+    throw Error{"no input of the playback has the type of event that " + context.name() + " asks for"};
+  }
+  listener->ending = ending_;
+  if (ending_) return;
+  listener->chain = &context.chain();
+  listener->waker = context.waker();
+  if (topic->second.size() == topic->second.capacity()) has_leavers_ = true;  // look before it grows far
+  topic->second.push_back(std::move(listener));
+}
+
+void Topics::deliver(Topic& topic, const void* event) {
+  // Those that join meanwhile begin with the next event.
+  for (std::size_t i = 0, count = topic.size(); i < count; ++i) {
+    TopicListener& listener = *topic[i];
+    listener.offered = event;
+    if (listener.chain != nullptr && listener.backlog == 0) listener.chain->island->visit(*listener.chain);
+    if (listener.offered == nullptr) [[likely]] {
+      continue;
+    }
+    if (listener.chain == nullptr) {
+      has_leavers_ = true;
+    } else {
+      listener.keep_offered();
+      ++listener.backlog;
+      if (!std::exchange(listener.listed_as_behind, true)) behind_.push_back(topic[i]);
+    }
+    listener.offered = nullptr;
+  }
+}
+
+void Topics::end(const std::exception_ptr& error) {
+  ending_ = error;
+  for (const auto& [type, topic] : topics_) {
+    for (const auto& listener : topic) {
+      listener->offered = nullptr;
+      listener->ending = error;
+      std::exchange(listener->waker, {}).wake();
+    }
+  }
+}
+
+void Topics::clear() {
+  end(std::make_exception_ptr(Aborted{}));
+  behind_.clear();
+  topics_.clear();
+}
+
+Topics::Holdup Topics::review(const Alarms& clock) {
+  if (std::exchange(has_leavers_, false)) {
+    for (auto& [type, topic] : topics_) {
+      std::erase_if(topic, [](const auto& listener) { return listener->chain == nullptr; });
+    }
+  }
+  std::erase_if(behind_, [](const auto& listener) {
+    listener->listed_as_behind = listener->backlog != 0;
+    return !listener->listed_as_behind;
+  });
+  Holdup holdup;
+  for (const auto& listener : behind_) {
+    Run& run = *listener->chain->run;
+    const int alarms = clock.count_for(run);
+    const bool outside = run.activity() > alarms + wakers_of(run);
+    const bool full = listener->backlog >= buffer_;
+    if (full && !outside && alarms == 0) {
+      run.abort(std::make_exception_ptr(
+          Deadlock{"a query is " + std::to_string(buffer_) + " events behind, and waits for one that comes " +
+                   "after them (raise the playback's buffer, or use flow::join_by_key)"}));
+    }
+    holdup = {holdup.full || full, holdup.outside || outside};
+  }
+  return holdup;
+}
+
+int Topics::wakers_of(const Run& run) const {
+  int count = 0;
+  for (const auto& [type, topic] : topics_) {
+    for (const auto& listener : topic) count += listener->waker.belongs_to(run) ? 1 : 0;
+  }
+  return count;
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <penstock/core/inner.hpp>
+#include <penstock/core/operator.hpp>
+
+#include <concepts>
+#include <functional>
+#include <optional>
+
+namespace penstock {
+
+namespace detail {
+
+template <class T, class F>
+class PastThenLive : public Stage<void, T> {
+ public:
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // each of the two has its own policy
+
+  PastThenLive(Source<T> past, Source<T> live, F number_of)
+      : past_source_(std::move(past)), live_source_(std::move(live)), number_of_(std::move(number_of)) {}
+
+  void materialize(Materializer& materializer) {
+    live_.prepare(materializer, live_source_);
+    past_.prepare(materializer, past_source_);
+  }
+  void start(Context& context) {
+    live_.start(context, AtShutdown::cut_short);
+    past_.start(context, AtShutdown::cut_short);
+  }
+
+  Ack ready(auto& next) {
+    past_.poll(next.ready(), [&](T&& event) {
+      last_ = std::invoke(number_of_, std::as_const(event));
+      return next.push(std::move(event));
+    });
+    if (past_.failure()) return next.fail(past_.failure());
+    live_.poll(past_.done() ? next.ready() : Ack::pause, [&](T&& event) {
+      if (last_ && std::invoke(number_of_, std::as_const(event)) <= *last_) return Ack::more;
+      last_.reset();
+      return next.push(std::move(event));
+    });
+    return past_.done() && live_.done() ? next.fail(live_.failure()) : Ack::pause;
+  }
+
+ private:
+  Source<T> past_source_;
+  Source<T> live_source_;
+  F number_of_;
+  Inner<Source<T>> past_;
+  Inner<Source<T>> live_;
+  std::optional<ResultOf<F, const T&>> last_;  // of the past, until the live source is beyond it
+};
+
+}  // namespace detail
+
+namespace source {
+
+/// Emits `past` and then `live`, with no gap and no repeat. It subscribes to `live` before it reads the
+/// past, and passes over the live elements whose `number_of(element)`, which must rise from each to the
+/// next, is not above the past's last. Until then `live` is backpressured.
+///
+///     source::past_then_live(source::iota(1, 4), source::iota(2, 6), std::identity{})   // 1 2 3 4 5
+///
+/// Emits          the past, then what is new in `live`
+/// Completes      when both have
+/// Holds          nothing
+template <PlainSource Past, PlainSource Live, std::invocable<const ElementOf<Past>&> F>
+  requires std::same_as<ElementOf<Past>, ElementOf<Live>> &&
+           std::totally_ordered<ResultOf<F, const ElementOf<Past>&>>
+auto past_then_live(Past past, Live live, F number_of, Where where = Where::current()) {
+  using T = ElementOf<Past>;
+  return make<detail::PastThenLive<T, F>>({"source::past_then_live", where}, Source<T>{std::move(past)},
+                                          Source<T>{std::move(live)}, std::move(number_of));
+}
+
+}  // namespace source
+}  // namespace penstock

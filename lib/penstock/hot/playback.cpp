@@ -1,0 +1,67 @@
+#include <penstock/hot/playback.hpp>
+
+namespace penstock {
+namespace {
+
+using detail::Conductor;
+
+class Conduct : public Stage<void, std::uint64_t> {
+ public:
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // each input has its own policy
+
+  explicit Conduct(Conductor* conductor) : conductor_(conductor) {}
+
+  void materialize(Materializer& materializer) { conductor_->prepare(materializer); }
+  void start(Context& context) { conductor_->start(context); }
+
+  Ack ready(auto& next) {
+    if (!conductor_->advance(next.context())) return Ack::pause;
+    next.push(conductor_->played());
+    return next.fail(conductor_->failure());
+  }
+
+ private:
+  struct Close {
+    void operator()(Conductor* conductor) const { conductor->close(); }
+  };
+
+  std::unique_ptr<Conductor, Close> conductor_;
+};
+
+const PlaybackOptions& checked(const PlaybackOptions& options) {
+  require(options.speed > 0, "a playback needs a speed above zero");
+  require(options.buffer.value > 0, "a playback needs a buffer of at least 1");
+  return options;
+}
+
+}  // namespace
+
+Playback::Playback(Engine& host, const PlaybackOptions& options)
+    : Engine(std::make_unique<detail::SerialExecutor>(host.executor()),
+             std::make_unique<detail::EventClock>(),
+             {.idle = Duration::max()}),  // the executor keeps each thread that it has started
+      host_(host),
+      conductor_(*this, checked(options), [this] { abort_all("the playback ended before the query did"); }) {}
+
+Playback::~Playback() {
+  if (played_) {
+    played_->cancel();
+    played_->wait();
+  }
+  conductor_.close();
+  abort_and_wait(Aborting::quietly);
+}
+
+void Playback::check_input(const InputOptions& options) const {
+  if (played_) throw Error{"cannot add an input to a playback that has been run"};
+  require(options.disorder >= Duration::zero(), "an input cannot have a negative disorder");
+  require(options.idle > Duration::zero(), "an input needs an idle time above zero");
+}
+
+Future<std::uint64_t> Playback::run(Where where) {
+  if (played_) throw Error{"this playback has been run before"};
+  const auto stream = source::make<Conduct>({"Playback::run", where}, &conductor_);
+  return played_.emplace((stream | Blueprint{detail::ResultPart{}}).run(host_));
+}
+
+}  // namespace penstock

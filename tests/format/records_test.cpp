@@ -1,0 +1,199 @@
+#include <penstock/format/apache.hpp>
+#include <penstock/format/csv.hpp>
+#include <penstock/format/json_lines.hpp>
+#include <penstock/format/w3c.hpp>
+#include <support/byte_streams.hpp>
+#include <support/shared_data.hpp>
+
+#include <map>
+
+namespace penstock::records_test {
+namespace {
+
+const std::string mark = "\xEF\xBB\xBF";
+
+std::string shown(const format::Record& record) {
+  std::string text;
+  for (const auto& column : record.columns()) text += column + "=" + std::string{record[column]} + "|";
+  return text;
+}
+std::string shown(std::chrono::sys_time<Duration> time) {
+  return std::to_string(time.time_since_epoch() / 1ms);
+}
+
+ByteFlow csv(format::CsvOptions options = {.name = "f"}) {
+  return format::csv(std::move(options)) |
+         flow::map([](const format::Record& row) { return Bytes{shown(row)}; });
+}
+ByteFlow w3c(format::Options options = {.name = "f"}) {
+  return format::w3c(std::move(options)) | flow::map([](const format::W3cEntry& entry) {
+           return Bytes{shown(entry.time) + " " + std::string{entry["uri"]}};
+         });
+}
+ByteFlow apache(format::Options options = {.name = "f"}) {
+  return format::apache(std::move(options)) | flow::map([](const format::ApacheEntry& e) {
+           std::string text = shown(e.time) + "|" + std::to_string(e.status) + "|" + std::to_string(e.size);
+           for (const auto field : {e.client, e.user, e.method, e.target, e.protocol, e.referrer, e.agent}) {
+             text.append("|").append(field);
+           }
+           return Bytes{text};
+         });
+}
+ByteFlow json(format::Options options = {.name = "f"}) {
+  return format::json_lines(std::move(options)) |
+         flow::map([](const format::Json& line) { return Bytes{std::to_string(line["a"].integer())}; });
+}
+
+std::string replaced(const std::string& text, const std::string& newline) {
+  std::string result;
+  for (const char c : text) result += c == '\n' ? newline : std::string{c};
+  return result;
+}
+
+class Records : public StreamTest {
+ protected:
+  Texts read(const std::string& text, const ByteFlow& parse, std::size_t chunk = 1000) {
+    return outcome(rt, cut(text, chunk) | parse);
+  }
+
+  void expect_however_saved(const std::string& text, const ByteFlow& parse, const Texts& expected) {
+    for (const std::string& saved :
+         {text, mark + text, replaced(text, "\r\n"), "\n" + replaced(text, "\n \n"),
+          text.substr(0, text.size() - 1), text + "\x1A"}) {
+      for (const std::size_t chunk : {1, 7, 1000}) EXPECT_EQ(read(saved, parse, chunk), expected) << saved;
+    }
+  }
+};
+
+TEST_F(Records, W3cFindsFieldsByNameAsTheyChange) {
+  expect_however_saved(
+      "#Version: 1.0\n#Fields: date time uri\n1970-01-02 00:00:01.5 /a\n"
+      "#Fields: uri x time date\n\"/b c\" - 00:01 1970-01-01\n\"/q x\" 00:00:00 1970-01-01\n"
+      "#Date: 1970-01-01 23:59:00\n#Fields: time\turi\n23:59:59\t/d e\n00:00:01\t/f\n",
+      w3c(), {"86401500 /a", "60000 /b c", "0 \"/q", "86399000 /d e", "86401000 /f"});
+}
+
+TEST_F(Records, ApacheReadsTheCombinedAndTheCommonFormat) {
+  expect_however_saved(
+      "::1 - a b [02/Jan/1970:01:00:00 +0130] \"GET /x y HTTP/1.1\" 200 5 \"r\\\\\" \"u \\\"v\\\"\" 0.1\n"
+      "h - - [01/Jan/1970:00:00:01 -0100] \"-\" 408 -\n",
+      apache(), {R"(84600000|200|5|::1|a b|GET|/x y|HTTP/1.1|r\\|u \"v\")", "3601000|408|0|h|-|||||"});
+}
+
+TEST_F(Records, JsonLinesReadsAValueALine) {
+  expect_however_saved("{\"a\":1}\n {\"b\":0,\"a\":2}\n", json(), {"1", "2"});
+}
+
+TEST_F(Records, CsvReadsQuotesAndFindsTheSeparator) {
+  for (const char separator : {',', ';', '\t'}) {
+    std::string text = "a ~\"b\"\n\"x,;\"\"y\"~\n5\" nail~2\n";
+    std::ranges::replace(text, '~', separator);
+    expect_however_saved(text, csv(), {"a=x,;\"y|b=|", "a=5\" nail|b=2|"});
+  }
+  EXPECT_EQ(read("sep=;\ra,b;c\r1,5;2\r", csv()), Texts{"a,b=1,5|c=2|"});
+  EXPECT_EQ(read("a\nx;y\n\"\"\n", csv()), (Texts{"a=x;y|", "a=|"}));
+  EXPECT_EQ(read("1:2,3\n", csv({.separator = ':', .columns = {"a", "b"}})), Texts{"a=1|b=2,3|"});
+}
+
+TEST_F(Records, ABadOneFailsWithItsFileLineAndCause) {
+  const std::string head = "h - - [01/Jan/2024:00:00:00 +0000] ";
+  const std::vector<std::tuple<ByteFlow, std::string, std::string>> cases{
+      {w3c(), "\nx y\n", "f:2: a record comes before any #Fields line (is this a W3C log?)"},
+      {w3c(), "#Fields: date uri\nx\n", "f:2: the record has 1 field, but its header names 2"},
+      {w3c(), "#Fields: date\n2023-02-29\n", "f:2: the date \"2023-02-29\" is not one such as 2024-05-31"},
+      {w3c(), "#Fields: time\n24:00\n", "f:2: the time \"24:00\" is not one such as 23:59:00"},
+      {w3c(), "#Fields: date\n2024-02-29\n", R"(f:2: there is no field "uri"; there are "date")"},
+      {w3c(), "\xFF\xFE#\n", "f: line 1 starts with the byte-order mark of UTF-16 (save the text as UTF-8)"},
+      {apache(), head + "\"GET /", R"(f:1: expected the "request" of an access log, but found ""GET /")"},
+      {apache(), head + "\"-\" 200",
+       "f:1: expected the size of an access log, but found the end of the line"},
+      {apache(), head + "\"-\" OK 1", "f:1: the status \"OK\" is not three digits"},
+      {apache(), "h - - [] \"-\" 200 1", "f:1: the time \"\" is not one such as 31/May/2024:23:59:00 +0200"},
+      {json(), "{\"a\":1.5}", "f:1: a is \"1.5\", which is not a whole number in range"},
+      {json(), "\n{}", "f:2: there is no field \"a\""},
+      {csv(), "a,b\r\n\"1\r\n\",2\r\n3\r\n", "f:4: the record has 1 field, but its header names 2"},
+      {csv(), "a\n\"1\n2\n", "f:2: a quote is never closed"},
+      {csv(), "a\n\"1\"2\n", R"(f:2: text follows a closing quote (write a quote inside a field as ""))"},
+      {csv(), "a,a\n1,2\n", "f:2: two columns are named \"a\""},
+      {csv({.max_length = 3}), "abc\nabcd\n",
+       "line 2: the record is longer than 3 bytes (is a quote left open? if not, raise max_length)"}};
+  for (const auto& [parse, text, message] : cases) {
+    const Texts all = read(text, parse);
+    EXPECT_EQ(all.empty() ? "" : all.back(), "fails: " + message);
+  }
+}
+
+TEST_F(Records, ABadOneIsSkippedAndCountedOnRequest) {
+  const Tally bad;
+  EXPECT_EQ(read("a,b\n1\n2,3\n", csv({.name = "f", .skip_bad = bad})), Texts{"a=2|b=3|"});
+  EXPECT_EQ(read("{\"a\":1}{}\n{\"a\":2}\n{\"a", json({.skip_bad = bad})), Texts{"2"});
+  EXPECT_EQ(bad.count(), 3U);
+  EXPECT_EQ(bad.first(), "f:2: the record has 1 field, but its header names 2");
+}
+
+TEST_F(Records, ANumberMustBeWholeAndFit) {
+  const format::Record row = collect(chunks({"a;b;c\n 12 ;1,5;300"}) | format::csv()).at(0);
+  EXPECT_EQ(row.number<int>("a"), 12);
+  EXPECT_THROW((void)row.number<double>("b"), BadRecord);
+  EXPECT_THROW((void)row.number<std::uint8_t>("c"), BadRecord);
+}
+
+TEST_F(Records, JsonValuesOutliveTheStream) {
+  const auto lines = collect(chunks({R"({"a":[true,null,1.5,18446744073709551615,"\u00e9"]})", "\n7"}) |
+                             format::json_lines());
+  const auto a = lines.at(0)["a"].elements();
+  EXPECT_TRUE(a.at(0).boolean() && a.at(1).is_null());
+  EXPECT_EQ(a.at(2).number(), 1.5);
+  EXPECT_EQ(a.at(3).unsigned_integer(), ~std::uint64_t{0});
+  EXPECT_EQ(a.at(4).text(), "\xC3\xA9");
+  EXPECT_EQ(lines.at(1).dump(), "7");
+}
+
+TEST_F(Records, CsvThatIsWrittenReadsBack) {
+  const auto write = [](const std::vector<Texts>& rows, const Texts& columns) {
+    return Source<Bytes>{source::from(rows) | format::to_csv(columns)};
+  };
+  const Source<Bytes> text = write({{"\"q\"", "x\r\ny"}, {"", "1,2"}}, {"a;", "b"});
+  EXPECT_EQ(outcome(rt, text), (Texts{"\"a;\",b\n", "\"\"\"q\"\"\",\"x\r\ny\"\n", ",\"1,2\"\n"}));
+  EXPECT_EQ(outcome(rt, text | csv()), (Texts{"a;=\"q\"|b=x\r\ny|", "a;=|b=1,2|"}));
+  EXPECT_EQ(outcome(rt, write({{""}}, {"a"}) | csv()), Texts{"a=|"});
+  EXPECT_EQ(outcome(rt, write({}, {"a"})), Texts{"a\n"});
+  EXPECT_EQ(outcome(rt, write({{}}, {"a"})).back(),
+            "fails: format::to_csv has 1 column, but was given a row of 0");
+}
+
+TEST_F(Records, ARealIisLogChangesItsColumns) {
+  SKIP_WITHOUT_SHARED_DATA();
+  std::map<int, int> statuses;
+  std::map<std::size_t, int> widths;
+  for (const auto& entry : collect(chunks({shared_file("w3c/u_ex130609.log")}) | format::w3c())) {
+    ++statuses[entry.number<int>("sc-status")];
+    ++widths[entry.columns().size()];
+  }
+  EXPECT_EQ(statuses, (std::map<int, int>{{200, 5}, {304, 10}, {404, 2}}));
+  EXPECT_EQ(widths, (std::map<std::size_t, int>{{15, 6}, {22, 11}}));
+}
+
+TEST_F(Records, CsvSpectrumAtEveryChunkSize) {
+  SKIP_WITHOUT_SHARED_DATA();
+  int files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator{shared_data / "csv-spectrum/csvs"}) {
+    const std::string name = entry.path().stem();
+    const Bytes rows{shared_file("csv-spectrum/json/" + name + ".json")};
+    Texts expected;
+    for (const auto& row : format::JsonParser{}(rows, {}).value().elements()) {
+      std::string& text = expected.emplace_back();
+      for (const auto column : row.names()) text.append(column).append("=").append(row[column].text()) += '|';
+    }
+    const std::string text = shared_file("csv-spectrum/csvs/" + name + ".csv");
+    for (const std::string& saved : {text, mark + text}) {
+      for (std::size_t chunk = 1; chunk <= saved.size(); ++chunk)
+        EXPECT_EQ(read(saved, csv(), chunk), expected) << name;
+    }
+    ++files;
+  }
+  EXPECT_EQ(files, 11);
+}
+
+}  // namespace
+}  // namespace penstock::records_test
