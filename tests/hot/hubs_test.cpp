@@ -132,6 +132,7 @@ TEST(HubsOnThreads, PartitionedAndMergedAgainNothingIsLost) {
   EXPECT_EQ(copies[1].get(), seen);
   std::ranges::sort(seen);
   EXPECT_EQ(seen, below(count));
+  rt.wait();
 }
 
 }  // namespace

@@ -132,6 +132,7 @@ TEST(Lockstep, AFullFlatMapMergeThatWaitsOnItsOwnSourceFailsAndPointsToJoinByKey
   } catch (const Deadlock& error) {
     EXPECT_NE(std::string_view{error.what()}.find("join_by_key"), std::string_view::npos) << error.what();
   }
+  rt.wait();
 }
 
 TEST_F(Locksteps, AFullFlatMapMergeThatTheNextElementFreesGoesOn) {

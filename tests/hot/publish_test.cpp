@@ -61,6 +61,17 @@ TEST_F(Publish, ReplaysByTheStreamsClock) {
   EXPECT_EQ(collect(of(events)), Ints{3});
 }
 
+TEST(PublishOnThreads, ASubscriberEndsAfterTheSourcesRun) {
+  Runtime rt;
+  for (int round = 0; round < 200; ++round) {
+    const Events events = publish(range(0, 3));
+    const auto seen = (of(events) | all()).run(rt);
+    const Future<void> ended = events.connect(rt);
+    ASSERT_EQ(seen.get(), (Ints{0, 1, 2}));
+    ASSERT_TRUE(ended.ready());
+  }
+}
+
 using Share = StreamTest;
 
 TEST_F(Share, RunsTheSourceFromTheFirstSubscriberToTheLast) {

@@ -21,13 +21,15 @@ class Published : public HotSource<ElementOf<Src>> {
   auto connect(Engine& engine, Count subscribers = 0) const {
     if (plug_->connected.exchange(true)) throw Error{"this published source has been connected before"};
     this->hub_->wait_for_subscribers(subscribers.value);
-    const Label label{"publish", plug_->where};
-    try {
-      return (plug_->cold | detail::hub_sink(label, this->hub_, detail::HubFeeder::ends_the_hub)).run(engine);
-    } catch (...) {
-      this->hub_->close(std::current_exception());
-      throw;
-    }
+    // The subscribers end after the source's run has, so that their results vouch for it too.
+    const auto end_hub_after = [last_word = std::make_shared<detail::HubFeeder>(
+                                    this->hub_, detail::HubFeeder::ends_the_hub)](Future<void> run) {
+      run.on_ready([last_word](const Future<void>& ended) { last_word->end(ended.outcome()->error); });
+      return run;
+    };
+    const auto into_hub =
+        detail::hub_sink({"publish", plug_->where}, this->hub_, detail::HubFeeder::one_of_many);
+    return (plug_->cold | into_hub.map_materialized(end_hub_after)).run(engine);
   }
 
  private:
