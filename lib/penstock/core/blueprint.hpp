@@ -124,6 +124,7 @@ class Blueprint {
   {
     const detail::Scoped same_place{materializer.place, materializer.place};
     const detail::Scoped driven{materializer.reader_wanted, nullptr};
+    if (auto* observer = materializer.observer()) observer->begin_chain(materializer);
     std::optional<detail::MatOf<Part, void>> value;
     materializer.drive(
         detail::Seam<void>(part_.template build<void>(materializer, detail::ChainEnd{}, value)));

@@ -44,12 +44,7 @@ Directive Context::supervise(const std::exception_ptr& error) const {
   }
 }
 
-std::string Context::name() const {
-  const auto own = attributes();
-  if (!own || own->name.empty()) return describe(label());
-  const std::string kind = std::string{label().kind} + " \"" + own->name + '"';
-  return describe(Label{kind.c_str(), label().where});
-}
+std::string Context::name() const { return describe(label(), attributes().get()); }
 
 bool Context::told_to_stop(AtShutdown policy) const noexcept {
   policy = std::max(policy, chain_->at_shutdown);

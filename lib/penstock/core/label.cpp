@@ -12,4 +12,10 @@ std::string describe(const Label& label) {
          std::to_string(label.where.line());
 }
 
+std::string describe(const Label& label, const Attributes* attributes) {
+  if (attributes == nullptr || attributes->name.empty()) return describe(label);
+  const std::string kind = std::string{label.kind} + " \"" + attributes->name + '"';
+  return describe(Label{kind.c_str(), label.where});
+}
+
 }  // namespace penstock

@@ -2,9 +2,14 @@
 
 #include <exception>
 #include <functional>
+#include <memory>
 #include <string>
 
 namespace penstock {
+
+namespace detail {
+class BuildObserver;
+}
 
 /// The line of user code that made a stage. A factory takes it as a last, defaulted argument.
 /// Not `std::source_location`, which Clang 16 refuses in a default member initializer.
@@ -47,6 +52,10 @@ using Decider = std::function<Directive(const std::exception_ptr&)>;
 struct Attributes {
   std::string name;
   Decider decider;
+  std::shared_ptr<detail::BuildObserver> observer{};
 };
+
+/// Such as `flow::map "parse" at sensors.cpp:42`. `attributes` may be null.
+std::string describe(const Label& label, const Attributes* attributes);
 
 }  // namespace penstock

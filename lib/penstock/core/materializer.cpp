@@ -15,6 +15,20 @@ Materializer::Materializer(const Context& context)
       run_(*context.chain().run),
       home_(context.chain().island) {}
 
+detail::BuildObserver* Materializer::observer() const {
+  return attributes ? attributes->observer.get() : nullptr;
+}
+
+void Materializer::drive(detail::Seam<void> head) {
+  if (auto* watching = observer()) watching->at_head(*this, head);
+  chains_.push_back({std::move(head), place});
+}
+
+void Materializer::add_boundary(const Label& label, detail::Seam<void> reader) {
+  if (auto* watching = observer()) return watching->at_boundary(*this, label, std::move(reader));
+  if (reader) cut(std::move(reader));
+}
+
 void Materializer::cut(detail::Seam<void> reader) {
   if (reader_wanted != nullptr) {
     *std::exchange(reader_wanted, nullptr) = std::move(reader);

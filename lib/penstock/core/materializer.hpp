@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/observer.hpp>
 #include <penstock/core/engine/run.hpp>
 #include <penstock/core/engine/seam.hpp>
 #include <penstock/core/future.hpp>
@@ -46,13 +47,19 @@ class Materializer {
   [[nodiscard]] detail::Run& run() const { return run_; }
 
   /// Has the island at the present place drive `head`.
-  void drive(detail::Seam<void> head) { chains_.push_back({std::move(head), place}); }
+  void drive(detail::Seam<void> head);
   /// Has the present place drive `reader`, and goes on upstream in a new one.
   void cut(detail::Seam<void> reader);
+  /// `cut`, for a boundary. `reader` is empty if that has merged with the one just built.
+  void add_boundary(const Label& label, detail::Seam<void> reader);
   /// A place that is not yet tied to any other.
   Place new_place() { return places_++; }
   /// Makes two places one island.
   void join(Place a, Place b);
+  /// The place that stands for all those that have been joined with `member`.
+  Place root_of(Place member);
+  /// Null unless the blueprint is being inspected.
+  [[nodiscard]] detail::BuildObserver* observer() const;
   /// Starts all that was built.
   void launch() {
     if (!chains_.empty()) launch_chains();
@@ -73,7 +80,6 @@ class Materializer {
     Place place;
   };
 
-  Place root_of(Place member);
   void launch_chains();
   void end_own_run() noexcept;
 

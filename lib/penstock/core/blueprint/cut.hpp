@@ -21,8 +21,10 @@ struct Cut {
     std::shared_ptr<Ring>& ring = materializer.last_boundary;
     if (!ring || !ring->carries(typeid(In)) || (buffer && ring->was_asked_for())) {
       ring = make_ring<In>();
-      materializer.cut(
-          Seam<void>{Link<RingReader<In>, Next>{label, nullptr, RingReader<In>{ring}, std::move(next)}});
+      materializer.add_boundary(label, Seam<void>{Link<RingReader<In>, Next>{
+                                           label, nullptr, RingReader<In>{ring}, std::move(next)}});
+    } else {
+      materializer.add_boundary(label, {});
     }
     if (buffer) ring->ask_for(*buffer);
     value.emplace();

@@ -74,8 +74,11 @@ class Erased {
   auto build(Materializer& materializer, Next next, std::optional<Value>& value) const {
     const Scoped deeper{materializer.depth, materializer.depth + 1};
     if (materializer.depth > deepest_nesting) throw_nested_too_deeply();
-    return converting<In, Input>(materializer,
-                                 node_->build(materializer, Downstream(std::move(next)), value));
+    Downstream rest(std::move(next));
+    if constexpr (outlet) offer_seam(materializer, rest);
+    Seam<Input> links = node_->build(materializer, std::move(rest), value);
+    if constexpr (inlet) offer_seam(materializer, links);
+    return converting<In, Input>(materializer, std::move(links));
   }
 
  private:

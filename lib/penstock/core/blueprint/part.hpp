@@ -34,6 +34,12 @@ struct Gives {
   using Mat = M;
 };
 
+/// Lets an observer, if there is one, put something in front of `seam`.
+template <class T>
+void offer_seam(Materializer& materializer, Seam<T>& seam) {
+  if (auto* observer = materializer.observer()) observer->at_seam(materializer, typeid(T), &seam);
+}
+
 template <class From, class To>
 struct Convert : Stage<From, To> {
   PENSTOCK_INLINE Ack push(From&& element, auto& next) { return next.push(std::move(element)); }

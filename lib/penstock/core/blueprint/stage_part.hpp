@@ -84,6 +84,11 @@ struct StagePart {
   auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
     using S = typename On<In>::S;
     materializer.last_boundary.reset();
+    BuildObserver* const observer = materializer.observer();
+    if (observer != nullptr) {
+      observer->enter(materializer, {label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
+                                     Hooks<S>::materialize, !(Copyable<Args> && ...)});
+    }
     S stage = recipe.template make<S>(label);
     if constexpr (!Hooks<S>::materialize) {
       value.emplace();
@@ -93,6 +98,7 @@ struct StagePart {
     } else {
       value.emplace(stage.materialize(materializer));
     }
+    if (observer != nullptr) observer->leave(materializer);
     return converting<In, typename S::Input>(
         materializer, Link<S, Next>{label, materializer.attributes, std::move(stage), std::move(next)});
   }

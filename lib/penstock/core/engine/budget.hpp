@@ -23,6 +23,8 @@ class Budget {
     left_ = slice;
   }
 
+  [[nodiscard]] std::chrono::steady_clock::time_point last_look() const { return last_look_; }
+
   /// How many steps a loop may take before it calls `spend`.
   [[nodiscard]] std::uint32_t stride() const { return stride_; }
   void spend(std::uint32_t steps) {

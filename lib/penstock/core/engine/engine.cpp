@@ -115,8 +115,15 @@ std::size_t Engine::abort_all(const char* reason) {
 }
 
 Engine::Runs Engine::refuse_more_runs() {
+  {
+    const std::lock_guard lock{mutex_};
+    refusing_ = true;
+  }
+  return runs();
+}
+
+Engine::Runs Engine::runs() {
   const std::lock_guard lock{mutex_};
-  refusing_ = true;
   Runs all;
   runs_.for_each([&](detail::Run& run) { all.push_back(run.shared_from_this()); });
   return all;

@@ -62,6 +62,15 @@ class Engine {
   [[nodiscard]] detail::Executor& executor() const { return *executor_; }
   [[nodiscard]] detail::BlockingPool& blocking_pool() { return blocking_; }
 
+  /// A stream whose stages keep a scheduler thread for longer than this at a stretch is logged, once,
+  /// as they give it back. It is one second to begin with.
+  void log_holds_over(Duration limit) { longest_hold_.store(limit, std::memory_order_relaxed); }
+  [[nodiscard]] Duration longest_hold() const { return longest_hold_.load(std::memory_order_relaxed); }
+
+  using Runs = std::vector<std::shared_ptr<detail::Run>>;
+  /// The runs that are not yet over, newest first.
+  [[nodiscard]] Runs runs();
+
   /// Has `wait`, `shutdown` and the destructor include `service`. Aborts it if they already have.
   void attach(const std::shared_ptr<detail::Service>& service);
 
@@ -78,7 +87,6 @@ class Engine {
 
  private:
   friend class detail::Run;
-  using Runs = std::vector<std::shared_ptr<detail::Run>>;
 
   /// Returns false if the engine has been shut down.
   bool add(detail::Run& run);
@@ -94,6 +102,7 @@ class Engine {
   std::condition_variable no_runs_;
   detail::IntrusiveList<detail::Run> runs_;  // each is kept alive by those that hold its leases
   std::vector<std::weak_ptr<detail::Service>> services_;
+  std::atomic<Duration> longest_hold_{std::chrono::seconds{1}};
   bool refusing_ = false;
   bool aborted_ = false;
   std::unique_ptr<Clock> clock_;

@@ -1,13 +1,25 @@
 #include <penstock/core/engine/island.hpp>
 
 #include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/link_state.hpp>
+#include <penstock/core/log.hpp>
 
 #include <utility>
 
 namespace penstock::detail {
 namespace {
 thread_local Island* running = nullptr;
+
+/// Milliseconds that wrap around, and are never 0.
+std::uint32_t stamp(TimePoint time) {
+  return static_cast<std::uint32_t>(time.time_since_epoch() / std::chrono::milliseconds{1}) | 1U;
 }
+
+std::chrono::milliseconds since(std::uint32_t then) {
+  return std::chrono::milliseconds{stamp(std::chrono::steady_clock::now()) - then};
+}
+
+}  // namespace
 
 Waker Chain::waker(bool outside) {
   if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{island->self(), this});
@@ -63,8 +75,10 @@ Island& Island::make(Run& run) {
 Island* Island::current() { return running; }
 
 void Island::drive(Seam<void> head) {
-  drivers_.add(*new Driver{*this, std::move(head)});
-  drivers_.front().wake();
+  Driver& driver = *new Driver{*this, std::move(head)};
+  driver.wake();
+  const std::lock_guard lock{mutex_};
+  drivers_.add(driver);
 }
 
 void Island::begin(bool killed) {
@@ -95,6 +109,43 @@ void Island::kill() {
   alert();
 }
 
+IslandState Island::state() {
+  const std::lock_guard lock{mutex_};
+  const std::uint32_t began = running_since_.load(std::memory_order_relaxed);
+  IslandState island{.parked = !scheduled_, .running = began != 0};
+  if (island.running) island.running_for = since(began);
+  if (ending_) return island;
+  island.actor = actor_number();
+  drivers_.for_each([&](const Driver& driver) {
+    island.chains.emplace_back();
+    driver.head.list_in(island);
+  });
+  return island;
+}
+
+std::shared_ptr<Island> Island::wake_if_parked() {
+  const std::lock_guard lock{mutex_};
+  if (scheduled_) return nullptr;
+  auto self = self_;
+  wake_all_ = true;
+  alert();
+  return self;
+}
+
+bool Island::at_rest() {
+  const std::lock_guard lock{mutex_};
+  return !scheduled_ || ending_;
+}
+
+void Island::log_a_long_hold() {
+  const std::uint32_t began = running_since_.load(std::memory_order_relaxed);
+  if (began == 0) return;  // a visit is part of another island's slice
+  const auto held = since(began);
+  if (held <= run_->engine().longest_hold() || std::exchange(hold_logged_, true)) return;
+  log_message("a stage held a scheduler thread for " + std::to_string(held.count()) + " ms; look at " +
+              names_of_stages(state()) + " (a call that waits belongs in flow::map_blocking)");
+}
+
 // Under the lock, which also keeps the island from ending, and so its runtime from going, meanwhile.
 void Island::alert() {
   budget_.interrupt();
@@ -122,16 +173,21 @@ void Island::visit(Chain& chain) noexcept {
 
 Turn Island::work() {
   budget_.begin_slice();
+  const std::uint32_t began = stamp(budget_.last_look());
+  running_since_.store(began, std::memory_order_relaxed);
   while (!drivers_.empty()) {
     if (budget_.interrupted() && !read_news()) break;
-    if (first_woken_ == nullptr) {
-      if (park()) return Turn::wait;
-    } else if (budget_.expired()) {
-      return Turn::again;
-    } else {
+    if (first_woken_ != nullptr && !budget_.expired()) {
       poll_next();
+      continue;
     }
+    log_a_long_hold();
+    running_since_.store(0, std::memory_order_relaxed);
+    if (first_woken_ != nullptr) return Turn::again;
+    if (park()) return Turn::wait;
+    running_since_.store(began, std::memory_order_relaxed);
   }
+  if (!drivers_.empty()) log_a_long_hold();
   end();
   return Turn::done;
 }
@@ -147,13 +203,18 @@ void Island::poll_next() {
   driver.queued = false;
   driver.poll();
   budget_.spend(1);
-  if (driver.ended && !driver.queued) drop(driver);  // a queued one goes when its turn comes
+  if (!driver.ended || driver.queued) return;  // a queued one goes when its turn comes
+  log_a_long_hold();
+  drop(driver);
 }
 
 void Island::drop(Driver& driver) {
   driver.queued = true;  // for good, as its stages may wake it while they go
+  {
+    const std::lock_guard lock{mutex_};
+    drivers_.remove(driver);
+  }
   driver.head = {};
-  drivers_.remove(driver);
   delete &driver;
 }
 
@@ -188,7 +249,7 @@ bool Island::park() {
 void Island::end() {
   {
     const std::lock_guard lock{mutex_};
-    killed_ = true;
+    killed_ = ending_ = true;
     inbox_.clear();
   }
   if (!drivers_.empty()) {

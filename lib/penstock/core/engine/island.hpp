@@ -42,6 +42,12 @@ class Island final : public Job, public Listed<Island> {
   void post(const std::shared_ptr<WakeCell>& cell);
   void wake_all();
   void kill();
+  /// Has no chains once the island has begun to end.
+  [[nodiscard]] IslandState state();
+  /// Returns the island if it was parked, and else null.
+  std::shared_ptr<Island> wake_if_parked();
+  /// Whether it is parked, or has begun to end.
+  [[nodiscard]] bool at_rest();
 
   Turn run_slice() noexcept override;
 
@@ -56,21 +62,25 @@ class Island final : public Job, public Listed<Island> {
   void drop(Driver& driver);
   void end();
   void alert();
+  void log_a_long_hold();
 
   std::shared_ptr<Run> run_;
   std::shared_ptr<Island> self_;
   Actor* actor_ = nullptr;
   Budget budget_;
-  IntrusiveList<Driver> drivers_;  // owned
+  IntrusiveList<Driver> drivers_;  // owned; changed under the lock
   Driver* first_woken_ = nullptr;
   Driver* last_woken_ = nullptr;
   unsigned hurried_ = 0;
+  std::atomic<std::uint32_t> running_since_{0};  // a `stamp`; 0 between slices
 
   std::vector<std::shared_ptr<WakeCell>> inbox_;  // this and what follows are under the lock
   BriefMutex mutex_;
   bool scheduled_ = true;  // stays true once it has ended, so that nothing schedules it again
   bool wake_all_ = false;
   bool killed_ = false;
+  bool ending_ = false;
+  bool hold_logged_ = false;  // on the island only
 };
 
 }  // namespace penstock::detail

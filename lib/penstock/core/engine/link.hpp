@@ -106,6 +106,12 @@ class Link final : public LinkBase {
     }
   }
 
+  void list_in(IslandState& island) const {
+    add_to(
+        island, Has::ready, requires { S::is_boundary; });
+    list_links(next_, island);
+  }
+
  private:
   /// Made only where a stage does push without demand, so no other pays for a second call downstream.
   struct Spilled final : Spill {
@@ -169,6 +175,7 @@ class Link final : public LinkBase {
       demand = next.demand_;
       const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
       if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
+        if constexpr (!Has::holding) demand_ = demand;  // for `list_in`
         return conclude(answer, demand, next.unusual_, next.finished_);
       }
     }

@@ -1,5 +1,6 @@
 #include <penstock/core/engine/link_base.hpp>
 
+#include <penstock/core/engine/link_state.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
 
@@ -91,6 +92,16 @@ Ack LinkBase::flush(Ack demand) noexcept {
     spilled_ = !spill.empty();
   }
   return demand;
+}
+
+void LinkBase::add_to(IslandState& island, bool can_pause, bool is_boundary) const {
+  const Attributes* own = has_attributes_ ? extras_->attributes.get() : nullptr;
+  LinkState state{describe(label(), own), own != nullptr ? own->observer : nullptr, is_boundary, can_pause};
+  if (island.parked) {
+    state.ended = phase_ >= Phase::flushing;
+    state.demand = demand_;
+  }
+  island.chains.back().push_back(std::move(state));
 }
 
 Ack LinkBase::threw() noexcept {

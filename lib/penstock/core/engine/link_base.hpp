@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/context.hpp>
+#include <penstock/core/engine/seam.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -28,7 +29,7 @@ class LinkBase : public Context {
   };
 
   LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold)
-      : Context(label, attributes), can_hold_(can_hold) {}
+      : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
   LinkBase(LinkBase&&) noexcept = default;
   ~LinkBase() = default;
 
@@ -54,6 +55,8 @@ class LinkBase : public Context {
   void pass_ending_on(const std::exception_ptr& error) noexcept;
   void release(const std::exception_ptr& cause) noexcept;
 
+  void add_to(IslandState& island, bool can_pause, bool is_boundary) const;
+
   // For a catch block.
   Ack threw() noexcept;
   Ack threw_on_element(Ack demand, bool finished, bool ask_again) noexcept;
@@ -69,7 +72,8 @@ class LinkBase : public Context {
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;
 
-  bool can_hold_;
+  bool can_hold_ : 1;
+  bool has_attributes_ : 1;  // if so `extras_` never changes, and any thread may read it
 };
 
 }  // namespace penstock::detail

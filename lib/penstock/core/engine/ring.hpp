@@ -44,6 +44,11 @@ class Ring {
   [[nodiscard]] bool was_asked_for() const { return asked_for_; }
   [[nodiscard]] bool carries(const std::type_info& type) const { return *layout_.type == type; }
 
+  // For any thread.
+  [[nodiscard]] std::uint64_t written() const { return written_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t released() const { return released_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t window() const { return window_.load(std::memory_order_relaxed); }
+
   // The writer's side.
   void start_writing(const Context& context);
   /// `more` if one element may be built at `slot()`; `stop` if the reader has gone.

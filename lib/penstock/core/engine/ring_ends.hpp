@@ -31,6 +31,7 @@ std::shared_ptr<Ring> make_ring() {
 /// The last stage before a boundary.
 template <class T>
 struct RingWriter : Stage<T, void> {
+  static constexpr bool is_boundary = true;
   std::shared_ptr<Ring> ring;
 
   void start(Context& context) { ring->start_writing(context); }
@@ -57,6 +58,7 @@ template <class T>
 class RingReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr bool is_boundary = true;
 
   explicit RingReader(std::shared_ptr<Ring> ring) : ring_(std::move(ring)) {}
   RingReader(RingReader&&) noexcept = default;

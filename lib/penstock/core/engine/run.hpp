@@ -37,6 +37,11 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
 
   void add(Island& island);
   void remove(Island& island);
+  /// Calls `f` under the run's lock.
+  void for_each_island(auto f) {
+    const std::lock_guard lock{mutex_};
+    islands_.for_each(f);
+  }
 
   void open_sink() { open_sinks_.fetch_add(1, std::memory_order_relaxed); }
   void close_sink(const std::exception_ptr& error);

@@ -11,6 +11,14 @@
 
 namespace penstock::detail {
 
+struct IslandState;
+
+/// Adds the stages from `link` on to the last chain of `island`.
+template <class L>
+void list_links([[maybe_unused]] const L& link, [[maybe_unused]] IslandState& island) {
+  if constexpr (requires { link.list_in(island); }) link.list_in(island);
+}
+
 /// The calls of a link that do not depend on its element type.
 class AnyLink {
  public:
@@ -18,6 +26,7 @@ class AnyLink {
   virtual void start(Chain& chain) noexcept = 0;
   virtual Ack ready() noexcept = 0;
   virtual void close(const std::exception_ptr& error) noexcept = 0;
+  virtual void list_in(IslandState& island) const = 0;
 };
 
 /// A small plain element crosses a seam in registers.
@@ -39,6 +48,7 @@ class BoxedCalls : public AnyLinkOf<T> {
   void start(Chain& chain) noexcept final { link_.start(chain); }
   Ack ready() noexcept final { return link_.ready(); }
   void close(const std::exception_ptr& error) noexcept final { link_.close(error); }
+  void list_in(IslandState& island) const final { list_links(link_, island); }
 
  protected:
   L link_;
@@ -72,6 +82,7 @@ class Seam {
     return link_->push(std::forward<decltype(element)>(element));
   }
   void close(const std::exception_ptr& error) noexcept { link_->close(error); }
+  void list_in(IslandState& island) const { link_->list_in(island); }
 
  private:
   std::unique_ptr<AnyLinkOf<T>> link_;

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/label.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace penstock::detail {
+
+/// What another thread may know of a running stage.
+struct LinkState {
+  std::string name;
+  std::shared_ptr<BuildObserver> observer;
+  bool is_boundary = false;
+  bool can_pause = false;
+  bool ended = false;       ///< known only while its island is parked
+  Ack demand = Ack::pause;  ///< downstream's last answer; the same, and only if it can pause
+};
+
+struct IslandState {
+  bool parked = false;
+  bool running = false;  ///< if it is neither, it waits for a thread
+  std::chrono::milliseconds running_for{};
+  std::uint64_t actor = 0;
+  std::vector<std::vector<LinkState>> chains{};  ///< each from its source on
+};
+
+/// Such as `flow::map at a.cpp:3, sink::fold at a.cpp:4`. Boundaries are left out.
+std::string names_of_stages(const IslandState& island);
+
+}  // namespace penstock::detail
