@@ -60,11 +60,14 @@ Ack Ring::after_write() {
 }
 
 void Ring::wake_reader() {
-  // An exchange even when nothing changes: it is the fence between the write and this look.
-  Reader seen = Reader::fenced;
+  // An exchange must succeed even when nothing changes: it is the fence between the write and this look.
   const bool unfence = ++fenced_writes_ > fenced_writes_limit && can_fence_all_threads();
-  if (reader_.compare_exchange_strong(seen, unfence ? Reader::unfenced : Reader::fenced)) return;
-  if (seen != Reader::parked || !reader_.compare_exchange_strong(seen, Reader::fenced)) return;
+  Reader seen = Reader::fenced;
+  while (!reader_.compare_exchange_weak(
+      seen, unfence && seen == Reader::fenced ? Reader::unfenced : Reader::fenced)) {
+    if (seen == Reader::gone) return;
+  }
+  if (seen != Reader::parked) return;
   fenced_writes_ = 0;
   wake_reader_.wake();
 }
@@ -178,7 +181,8 @@ bool Ring::park_reader() {
   const Reader before = reader_.exchange(Reader::parked);
   if (before == Reader::unfenced) fence_all_threads();
   if (written_.load(std::memory_order_acquire) == read_count_) return false;
-  reader_ = Reader::fenced;
+  Reader parked = Reader::parked;  // unless the writer has moved it on, perhaps as far as `unfenced`
+  reader_.compare_exchange_strong(parked, Reader::fenced);
   return true;
 }
 
