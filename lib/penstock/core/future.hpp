@@ -18,16 +18,6 @@ namespace detail {
 template <class F, class T>
 concept Continues = (std::is_void_v<T> && std::invocable<F&>) || std::invocable<F&, T>;
 
-/// `callback` in a form that `std::function` takes even if it cannot be copied.
-template <class F>
-auto shareable(F callback) {
-  if constexpr (std::is_copy_constructible_v<F>) {
-    return callback;
-  } else {
-    return [shared = std::make_shared<F>(std::move(callback))] { (*shared)(); };
-  }
-}
-
 }  // namespace detail
 
 /// A result to come. It always ends: with a value, the stream's own exception, `Cancelled` or
@@ -69,8 +59,10 @@ class Future {
   /// the thread that makes it so. The callback must not block.
   template <std::invocable<Future> F>
   void on_ready(F callback) const {
-    auto call = detail::shareable([self = *this, f = std::move(callback)]() mutable { f(std::move(self)); });
-    if (!outcome_->subscribe(call)) call();
+    if (ready()) return void(callback(Future{*this}));
+    auto call =
+        detail::Callback::of([self = *this, f = std::move(callback)]() mutable { f(std::move(self)); });
+    if (!outcome_->subscribe(call)) call->call();
   }
 
   /// A future of `f(value)`, called as by `on_ready`. A failure skips `f` and is passed on.

@@ -48,7 +48,7 @@ class AnyPromise {
 template <class T>
 class Promise : public detail::AnyPromise {
  public:
-  Promise() : AnyPromise(std::make_shared<detail::OutcomeOf<T>>(), nullptr) {}
+  Promise() : AnyPromise(std::allocate_shared<detail::OutcomeOf<T>>(detail::Recycling<char>{}), nullptr) {}
   /// A place to assign a promise to.
   explicit Promise(std::nullptr_t) : AnyPromise(nullptr, nullptr) {}
   explicit Promise(const std::shared_ptr<detail::Run>& run)

@@ -56,7 +56,7 @@ class SubmittedTask final : public GuardTask, public Producer {
   using Queueing = void (Keeper::*)(std::shared_ptr<GuardTask>);
 
   static Future<Result> submit(const std::shared_ptr<Keeper>& keeper, Queueing queue, F f, int priority) {
-    auto task = std::make_shared<SubmittedTask>(keeper, std::move(f), priority);
+    auto task = std::allocate_shared<SubmittedTask>(Recycling<char>{}, keeper, std::move(f), priority);
     task->promise_.produced_by(task);
     Future<Result> future = task->promise_.future();
     std::invoke(queue, *keeper, std::move(task));

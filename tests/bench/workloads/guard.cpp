@@ -1,7 +1,11 @@
 // An outside thread keeps a number of tasks open on a guard. Each task only returns its own number.
-#include <deque>
+// Each reply's callback releases a semaphore, as in the peers.
+#include <penstock/guard/guard.hpp>
+#include <penstock/runtime/runtime.hpp>
+
+#include <atomic>
 #include <functional>
-#include <penstock/penstock.hpp>
+#include <semaphore>
 
 #include "workload.hpp"
 
@@ -12,24 +16,31 @@ using namespace penstock;
 
 struct Resource {};
 
-void time_tasks(std::size_t in_flight, i64 tasks) {
+Future<i64> submit(const Guard<Resource>& guard, i64 number) {
+  return guard.submit([number](Resource&) { return number; }, {.priority = static_cast<int>(number & 3)});
+}
+
+void time_tasks(std::ptrdiff_t in_flight, i64 tasks) {
+  std::counting_semaphore<> slots{in_flight};
+  std::atomic<i64> total = 0;
   Runtime rt;
   Guard<Resource> guard{rt, Resource{}};
   peer::time(tasks, "ns/task", [&] {
-    std::deque<Future<i64>> open;
-    i64 total = 0;
-    for (i64 sent = 0; sent < tasks || !open.empty(); open.pop_front()) {
-      for (; sent < tasks && open.size() < in_flight; ++sent) {
-        open.push_back(
-            guard.submit([sent](Resource&) { return sent; }, {.priority = static_cast<int>(sent & 3)}));
-      }
-      total += open.front().get();
+    total = 0;
+    for (i64 number = 0; number < tasks; ++number) {
+      slots.acquire();
+      submit(guard, number).on_ready([&](const Future<i64>& reply) {
+        total += reply.get();
+        slots.release();
+      });
     }
-    return total;
+    for (std::ptrdiff_t i = 0; i < in_flight; ++i) slots.acquire();
+    slots.release(in_flight);
+    return total.load();
   });
 }
 
-Workload guarded(std::size_t in_flight) {
+Workload guarded(std::ptrdiff_t in_flight) {
   return {.name = "guard" + std::to_string(in_flight),
           .size = 10'000,
           .penstock = std::bind_front(time_tasks, in_flight),

@@ -10,6 +10,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 namespace penstock::detail {
 namespace {
@@ -32,16 +33,21 @@ UnreadFailure::~UnreadFailure() {
 }
 
 void Outcome::publish() noexcept {
-  if ((state_.fetch_or(is_ready, std::memory_order_acq_rel) & is_watched) == 0) return;
-  WaitingRoom& room = room_of(this);
-  std::unique_lock lock{room.mutex};
-  auto callbacks = std::move(callbacks_);
-  lock.unlock();
-  room.published.notify_all();
-  callbacks.reverse();
-  for (auto& callback : callbacks) {
+  const unsigned char before = state_.fetch_or(is_ready, std::memory_order_acq_rel);
+  Callback* oldest = nullptr;
+  if ((before & has_callbacks) != 0) {
+    const std::lock_guard lock{callbacks_mutex_};
+    while (Callback* const callback = callbacks_)
+      callbacks_ = std::exchange(callback->next, std::exchange(oldest, callback));
+  }
+  if ((before & is_slept_on) != 0) {
+    WaitingRoom& room = room_of(this);
+    { const std::lock_guard asleep_by_now{room.mutex}; }
+    room.published.notify_all();
+  }
+  while (oldest != nullptr) {
     try {
-      std::exchange(callback, nullptr)();
+      Callback::Owned { std::exchange(oldest, oldest->next) } -> call();
     } catch (...) {
       log_message("a future's callback threw: " + describe(std::current_exception()));
     }
@@ -65,7 +71,7 @@ bool Outcome::wait_until(TimePoint deadline) {
     const BlockingPool::Waiting lending{done};
     WaitingRoom& room = room_of(this);
     std::unique_lock lock{room.mutex};
-    state_.fetch_or(is_watched, std::memory_order_acq_rel);
+    state_.fetch_or(is_slept_on, std::memory_order_acq_rel);
     room.published.wait_until(lock, deadline, done);
   });
   return done();
@@ -73,15 +79,29 @@ bool Outcome::wait_until(TimePoint deadline) {
 
 bool Outcome::subscribe(std::function<void()> callback) {
   if (ready()) return false;
-  const std::lock_guard lock{room_of(this).mutex};
-  if ((state_.fetch_or(is_watched, std::memory_order_acq_rel) & is_ready) != 0) return false;
-  callbacks_.push_front(std::move(callback));
+  Callback::Owned owned = Callback::of(std::move(callback));
+  return subscribe(owned);
+}
+
+bool Outcome::subscribe(Callback::Owned& callback) {
+  const std::lock_guard lock{callbacks_mutex_};
+  if ((state_.fetch_or(has_callbacks, std::memory_order_acq_rel) & is_ready) != 0) return false;
+  callback->next = callbacks_;
+  callbacks_ = callback.release();
   return true;
 }
 
 void Outcome::unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted) {
-  const std::lock_guard lock{room_of(this).mutex};
-  callbacks_.remove_if(unwanted);
+  std::vector<Callback::Owned> dropped;  // once the lock is free
+  const std::lock_guard lock{callbacks_mutex_};
+  for (Callback** link = &callbacks_; *link != nullptr;) {
+    const auto* const function = dynamic_cast<CallbackOf<std::function<void()>>*>(*link);
+    if (function != nullptr && unwanted(function->f)) {
+      *link = dropped.emplace_back(*link)->next;
+    } else {
+      link = &(*link)->next;
+    }
+  }
 }
 
 const std::exception_ptr& Outcome::read_error() {

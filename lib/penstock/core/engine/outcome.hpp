@@ -1,10 +1,11 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
+#include <penstock/core/engine/patience.hpp>
+#include <penstock/core/engine/recycler.hpp>
 
 #include <atomic>
 #include <exception>
-#include <forward_list>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -40,9 +41,56 @@ class UnreadFailure {
   std::atomic<bool> read_{false};
 };
 
+/// Something to call once a future is ready.
+class Callback {
+ public:
+  struct Discard {
+    void operator()(Callback* callback) const noexcept { callback->discard(); }
+  };
+  using Owned = std::unique_ptr<Callback, Discard>;
+
+  template <class F>
+  static Owned of(F f);
+
+  virtual void call() = 0;
+
+  Callback* next = nullptr;
+
+ protected:
+  ~Callback() = default;
+  virtual void discard() noexcept = 0;
+};
+
+template <class F>
+struct CallbackOf final : Callback {
+  explicit CallbackOf(F&& function) : f(std::move(function)) {}
+  void call() override { f(); }
+  void discard() noexcept override {
+    this->~CallbackOf();
+    Recycling<CallbackOf>{}.deallocate(this, 1);
+  }
+
+  F f;
+};
+
+template <class F>
+Callback::Owned Callback::of(F f) {
+  const auto free = [](CallbackOf<F>* block) { Recycling<CallbackOf<F>>{}.deallocate(block, 1); };
+  std::unique_ptr<CallbackOf<F>, decltype(free)> block{Recycling<CallbackOf<F>>{}.allocate(1), free};
+  std::construct_at(block.get(), std::move(f));
+  return Owned{block.release()};
+}
+
 /// What a promise and its futures share, but for the value.
 class Outcome {
  public:
+  Outcome() = default;
+  Outcome(const Outcome&) = delete;
+  Outcome& operator=(const Outcome&) = delete;
+  ~Outcome() {
+    while (callbacks_ != nullptr) Callback::Discard{}(std::exchange(callbacks_, callbacks_->next));
+  }
+
   /// True for the one caller that may now write the value or the error.
   bool claim() { return !claimed_.exchange(true, std::memory_order_acq_rel); }
   /// Makes the futures ready, wakes those who wait and runs the callbacks.
@@ -53,7 +101,9 @@ class Outcome {
   bool wait_until(TimePoint deadline);
   /// Has `publish` call `callback`. Returns false, and does not, if that has already happened.
   bool subscribe(std::function<void()> callback);
-  /// Forgets the callbacks that `unwanted` picks, unless they are being called already.
+  /// The same. If it returns false, the caller still has `callback`.
+  bool subscribe(Callback::Owned& callback);
+  /// Forgets the functions that `unwanted` picks, unless they are being called already.
   void unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted);
   /// The error, which then counts as read.
   const std::exception_ptr& read_error();
@@ -71,12 +121,14 @@ class Outcome {
 
  private:
   static constexpr unsigned char is_ready = 1;
-  static constexpr unsigned char is_watched = 2;
+  static constexpr unsigned char is_slept_on = 2;
+  static constexpr unsigned char has_callbacks = 4;
 
   std::atomic<unsigned char> state_{0};
   std::atomic<bool> claimed_{false};
   std::atomic<bool> taken_{false};
-  std::forward_list<std::function<void()>> callbacks_;  // newest first
+  BriefMutex callbacks_mutex_;
+  Callback* callbacks_ = nullptr;  // owned, newest first
 };
 
 template <class T>
