@@ -25,6 +25,16 @@ set_target_properties(penstock PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Position-independent code would otherwise keep GCC from inlining the library's own functions.
 target_compile_options(penstock PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
+# A folder's files are compiled together, as each alone would mostly parse standard headers. Those
+# with the headers of CAF, simdjson or the kernel, or with private types in a class, stay apart.
+set_target_properties(penstock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "^.*/lib/penstock/([a-z]+)/.*$" "\\1" folder ${source})
+  if(NOT source MATCHES "/(caf_backend|json_lines|envoy|socket|serial_port|simulated_device|serial_terminal)\\.cpp$")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endif()
+endforeach()
+
 # ThreadSanitizer cannot see the synchronization inside a prebuilt CAF, so it would report races in
 # the inline half of CAF that this file compiles.
 if(PENSTOCK_SANITIZE MATCHES thread)

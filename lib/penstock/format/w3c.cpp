@@ -11,29 +11,29 @@ using namespace std::chrono_literals;
 using detail::digits_at;
 using detail::quote_text;
 using Extents = std::vector<Record::Extent>;
-constexpr auto npos = std::string_view::npos;
 
-/// Where the quoted string that opens at `at` closes; npos if it is not one.
+/// Where the quoted string that opens at `at` closes; std::string_view::npos if it is not one.
 std::size_t closing_quote(std::string_view line, std::size_t at, char separator) {
-  if (line[at] != '"') return npos;
-  for (at = line.find('"', at + 1); at != npos; at = line.find('"', at + 2)) {
+  if (line[at] != '"') return std::string_view::npos;
+  for (at = line.find('"', at + 1); at != std::string_view::npos; at = line.find('"', at + 2)) {
     if (at + 1 == line.size() || line[at + 1] == separator) return at;
     if (line[at + 1] != '"') break;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 /// In a line with tabs, only they divide the fields. A quoted field loses its outer quotes.
 Extents split(std::string_view line, std::size_t expected, bool quotes) {
   const std::size_t size = line.size();
   const std::string_view text = detail::without_blanks(line);
-  const char separator = text.find('\t') == npos ? ' ' : '\t';
+  const char separator = text.find('\t') == std::string_view::npos ? ' ' : '\t';
   std::size_t at = text.empty() ? size : static_cast<std::size_t>(text.data() - line.data());
   line = line.substr(0, at + text.size());
   Extents fields;
   fields.reserve(expected);
   while (at < line.size()) {
-    if (const std::size_t quote = quotes ? closing_quote(line, at, separator) : npos; quote != npos) {
+    if (const std::size_t quote = quotes ? closing_quote(line, at, separator) : std::string_view::npos;
+        quote != std::string_view::npos) {
       fields.push_back({at + 1, quote - at - 1});
       at = quote + 2;
       continue;
