@@ -47,6 +47,18 @@ foreach(page IN LISTS pages)
       file(WRITE ${expected} "${output}")
     endif()
 
+    # A template of Penstock cannot be specialized inside a namespace, so this one stands alone.
+    if(code MATCHES "<google/protobuf/")
+      find_package(Protobuf REQUIRED)
+      file(CONFIGURE OUTPUT ${name}/snippets.cpp CONTENT "#line @line@ \"@page@\"\n@code@" @ONLY)
+      add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}/snippets.cpp)
+      set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${name} COMPILE_OPTIONS -O0)
+      target_link_libraries(${name} PRIVATE penstock::remote protobuf::libprotobuf)
+      add_output_test(docs.${name} docs "${expected}" $<TARGET_FILE:${name}>)
+      list(APPEND programs ${name})
+      continue()
+    endif()
+
     string(REGEX MATCHALL "#include *<[^>\n]+>" found "${code}")
     list(APPEND includes ${found})
     string(REGEX REPLACE "#include *<[^>\n]+>" "" code "${code}")
@@ -64,7 +76,9 @@ file(CONFIGURE OUTPUT snippets.cpp CONTENT "#include \"snippet.hpp\"\n@includes@
 
 add_executable(docs_tests main.cpp ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 target_include_directories(docs_tests PRIVATE .)
-target_link_libraries(docs_tests PRIVATE penstock::penstock)
+# After a #line, GCC takes the code for a header, and warns about the frames that it makes for coroutines.
+target_compile_options(docs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+target_link_libraries(docs_tests PRIVATE penstock::remote)
 
 # The operator reference: its page is up to date and complete, and its examples give what they say.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
@@ -81,8 +95,8 @@ add_executable(reference_examples example.cpp ${examples})
 target_include_directories(reference_examples PRIVATE .)
 target_compile_options(reference_examples PRIVATE -O0)
 find_package(Boost 1.81 REQUIRED CONFIG)
-target_link_libraries(reference_examples PRIVATE penstock::penstock penstock::caf Boost::headers)
-add_dependencies(docs_tests reference_examples)
+target_link_libraries(reference_examples PRIVATE penstock::remote penstock::caf Boost::headers)
+add_dependencies(docs_tests reference_examples ${programs})
 
 add_output_test(docs.reference_examples docs "" $<TARGET_FILE:reference_examples>)
 add_output_test(docs.reference_is_up_to_date docs "" "${reference};check")
