@@ -59,5 +59,6 @@ if(PENSTOCK_BUILD_EXAMPLES)
 endif()
 
 add_subdirectory(conformance)
+add_subdirectory(devices)
 add_subdirectory(docs)
 add_subdirectory(misuse)

@@ -12,6 +12,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
 example_packages=("${library_packages[@]}" libssl-dev libcli11-dev)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev openssl python3)
+device_packages=(libsimavr-dev gcc-avr avr-libc arduino-core-avr libmodbus-dev)
 conformance_packages=(nlohmann-json3-dev)
 native_peer_packages=(libtbb-dev)
 clang_packages=(clang-16 libclang-rt-16-dev llvm-16)
