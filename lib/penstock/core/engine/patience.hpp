@@ -49,6 +49,21 @@ class BriefMutex {
   std::atomic<bool> locked_{false};
 };
 
+/// Lets another thread have this core, as the one that a spinner waits for may need it. Returns
+/// false, without doing so, while the machine is crowded: there a yield costs a whole time slice
+/// and a sleep does not, so the caller should sleep.
+inline bool give_way() {
+  using Steady = std::chrono::steady_clock;
+  static std::atomic<Steady::time_point> crowded_until{};
+  const auto before = Steady::now();
+  if (before < crowded_until.load(std::memory_order_relaxed)) return false;
+  std::this_thread::yield();
+  const auto lost = std::min<Steady::duration>(Steady::now() - before, std::chrono::milliseconds{10});
+  if (lost > std::chrono::microseconds{700})
+    crowded_until.store(before + 10 * lost, std::memory_order_relaxed);
+  return true;
+}
+
 /// Decides whether a thread spins before it sleeps. Sleeping and waking take some 20 µs, so a
 /// short wait is better spun; but only while waits have been short, so an idle thread costs nothing.
 class Patience {
@@ -72,8 +87,7 @@ class Patience {
         if (ready()) return true;
         relax();
       }
-      std::this_thread::yield();  // the thread we wait for may need this very core
-    } while (Steady::now() < until);
+    } while (give_way() && Steady::now() < until);
     return false;
   }
 

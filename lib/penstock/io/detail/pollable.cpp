@@ -1,6 +1,7 @@
 #include <penstock/io/detail/pollable.hpp>
 
 #include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/patience.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -10,7 +11,6 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 namespace penstock::detail {
 namespace {
@@ -113,8 +113,8 @@ void Pollable::await(Direction direction, const Context& context) try {
   Pace& pace = paces_[index(direction)];
   const TimePoint now = Steady::now();
   if (pace.blocked_since == TimePoint{}) pace.blocked_since = now;
-  if (pace.brisk && now - pace.blocked_since < retry_limit && !context.engine().executor().has_backlog()) {
-    std::this_thread::yield();  // the peer may need this very core
+  if (pace.brisk && now - pace.blocked_since < retry_limit && !context.engine().executor().has_backlog() &&
+      give_way()) {
     return context.wake();
   }
 
