@@ -31,10 +31,10 @@ std::shared_ptr<detail::Catalogue> new_catalogue() {
 
 }  // namespace
 
-Node::Node(Engine& engine, NodeOptions options)
-    : engine_(engine),
+Node::Node(Runtime& runtime, NodeOptions options)
+    : engine_(runtime),
       catalogue_(new_catalogue()),
-      hub_(std::make_unique<detail::Hub>(engine, std::move(options), *catalogue_)) {}
+      hub_(std::make_unique<detail::Hub>(runtime, std::move(options), *catalogue_)) {}
 
 Node::~Node() {
   const auto offered = catalogue_->signatures();

@@ -8,6 +8,7 @@
 #include <penstock/remote/errors.hpp>
 #include <penstock/remote/options.hpp>
 #include <penstock/remote/workers.hpp>
+#include <penstock/runtime/runtime.hpp>
 #include <penstock/sink/for_each.hpp>
 
 #include <functional>
@@ -37,11 +38,11 @@ struct Priority {
 /// This process among others: it offers stages by name, and makes stages of what they offer.
 /// docs/deployment.md has the guarantees and the limits. Any thread may use it.
 ///
-/// Destroy it before its engine. That closes its connections, and their streams fail as `PeerLost`.
+/// Destroy it before its runtime. That closes its connections, and their streams fail as `PeerLost`.
 class Node {
  public:
   /// Throws if it cannot, or may not, listen as asked.
-  explicit Node(Engine& engine, NodeOptions options = {});
+  explicit Node(Runtime& runtime, NodeOptions options = {});
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
@@ -50,7 +51,7 @@ class Node {
   [[nodiscard]] std::string address() const;
 
   /// Offers any source, a `Flow<In, Out>` or a `Sink<In, Future<Result>>`. Each run by a client is a
-  /// run on this node's engine. Of materialized values, only a sink's result reaches the client.
+  /// run on this node's runtime. Of materialized values, only a sink's result reaches the client.
   template <detail::Offerable B>
   void offer(const std::string& name, B blueprint) {
     offer(name, [blueprint = std::move(blueprint)] { return blueprint; });
@@ -74,18 +75,46 @@ class Node {
   // Each of these runs what the node at `address` offers under `name`, and connects when it has to.
   // It is an async boundary that holds a window each way.
 
+  /// A source that runs on another node, which has offered it.
+  ///
+  ///     [] {
+  ///       Runtime here;
+  ///       remote::Node node{here, {.port = 0}};
+  ///       node.offer("numbers", [](int last) { return source::iota(1, last + 1); });
+  ///       return (node.source<int>(node.address(), "numbers", 3) | sink::to_vector()).run(here).get();
+  ///     }()   // [1 2 3]
+  ///
+  /// Emits          what that source does, from the first demand on
+  /// Completes      when that source does; fails as `Refused`, `RemoteError` or `PeerLost`
+  /// Cancels        that source
+  /// Holds          one window of `remote::Limits`
+  /// Pekko          StreamRefs.sourceRef
   template <Portable T, detail::PortableArgument... Args>
   [[nodiscard]] Source<T> source(const std::string& address, const std::string& name, Args... args) const {
     return penstock::source::make<detail::Receiver<T>>(
         {"remote::Node::source"}, opener(address, request<void, T>("source", name, args...)));
   }
 
+  /// Ends when and as the flow on the other node does.
   template <Portable In, Portable Out, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> flow(const std::string& address, const std::string& name, Args... args) const {
     return detail::flow_of<detail::Call<In, Out>>({"remote::Node::flow"},
                                                   opener(address, request<In, Out>("flow", name, args...)));
   }
 
+  /// A sink that runs on another node, which has offered it. Its future gets the result from there.
+  ///
+  ///     [] {
+  ///       Runtime here;
+  ///       remote::Node node{here, {.port = 0}};
+  ///       node.offer("sum", Sink<int, Future<int>>{sink::fold(0, std::plus{})});
+  ///       return (source::iota(1, 4) | node.sink<int, int>(node.address(), "sum")).run(here).get();
+  ///     }()   // 6
+  ///
+  /// Backpressures  when that sink is a window behind
+  /// Cancels        when that sink does, or its node is lost
+  /// Holds          one window of `remote::Limits`
+  /// Pekko          StreamRefs.sinkRef
   template <Portable In, class Result = void, detail::PortableArgument... Args>
     requires Portable<detail::Answer<Result>>
   [[nodiscard]] Sink<In, Future<Result>> sink(const std::string& address, const std::string& name,
@@ -100,11 +129,14 @@ class Node {
     }
   }
 
+  /// What `offer_task` has offered, queued on its guard with this priority.
   template <Portable T, detail::PortableArgument... Args>
   [[nodiscard]] Source<T> task(const std::string& address, const std::string& name, Priority options = {},
                                Args... args) const {
-    return penstock::source::make<detail::Receiver<T>>(
-        {"remote::Node::task"}, opener(address, request<void, T>("task", name, options.priority, args...)));
+    detail::Open open = request<void, T>("task", name, args...);
+    open.arguments.insert(0, detail::encode(options.priority));
+    return penstock::source::make<detail::Receiver<T>>({"remote::Node::task"},
+                                                       opener(address, std::move(open)));
   }
 
   /// Runs the flow that every worker offers under `name`, and gives each element to one that has room.

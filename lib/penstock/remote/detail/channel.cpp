@@ -185,6 +185,11 @@ void Channel::lose(const std::exception_ptr& cause) {
   outgoing_ = {};
 }
 
+bool Channel::finished() {
+  const Lock lock{mutex_};
+  return finished_;
+}
+
 void Channel::cut_while_locked(const std::exception_ptr& cause) {
   if (cut()) return;
   cause_ = cause;

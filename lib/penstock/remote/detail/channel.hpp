@@ -94,6 +94,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Throws `Malformed`.
   void receive(Frame frame);
   void lose(const std::exception_ptr& cause);
+  /// Whether `finish` has been called.
+  [[nodiscard]] bool finished();
 
   enum class Left : unsigned char { nothing, more, over };
   /// Appends the frames that are due, with at most one batch.

@@ -86,9 +86,9 @@ template <class B>
 concept Offerable = requires { Serving<B>::kind; };
 
 template <Offerable B, Portable... Args>
-Offered offered(std::function<B(Args...)> make, const char* kind = Serving<B>::kind) {
+Offered offered(std::function<B(Args...)> make) {
   using Serve = Serving<B>;
-  return {signature<typename Serve::In, typename Serve::Out, Args...>(kind),
+  return {signature<typename Serve::In, typename Serve::Out, Args...>(Serve::kind),
           [make = std::move(make)](Engine& engine, const std::shared_ptr<Channel>& channel, Reader& in) {
             std::tuple<Args...> arguments{read<Args>(in)...};
             in.expect_end();
@@ -102,15 +102,15 @@ Offered offered_by(std::function<B(Params...)> make) {
   return offered(std::function<B(std::decay_t<Params>...)>{std::move(make)});
 }
 
-/// A task's priority travels as its first argument.
+/// A task's priority travels before its arguments.
 template <AnySource B, class Options, class... Params>
   requires std::same_as<std::decay_t<Options>, TaskOptions>
 Offered offered_task(std::function<B(Options, Params...)> make) {
-  return offered(
-      std::function<B(int, std::decay_t<Params>...)>{[make](int priority, std::decay_t<Params>... args) {
-        return make(TaskOptions{.priority = priority}, std::move(args)...);
-      }},
-      "task");
+  const auto with_priority = [make](int priority, std::decay_t<Params>... args) {
+    return make(TaskOptions{.priority = priority}, std::move(args)...);
+  };
+  return {signature<void, ElementOf<B>, std::decay_t<Params>...>("task"),
+          offered(std::function{with_priority}).run};
 }
 
 /// A function whose parameters can be read off it: no `auto`, and no overloads.

@@ -120,13 +120,14 @@ void Session::drained() {
 }
 
 void Session::lost(const std::string& cause) {
+  const auto running = [](const auto& entry) { return !entry.second->finished(); };
   std::string why = mismatch_.empty() ? cause : mismatch_;
   if (!serving_) {
     host_.forget(peer_);
     if (!frame_limit_ && why.ends_with("the connection was closed")) {
       why += " in the handshake (it may be at its limit of connections, or not trust this node: see its log)";
     }
-  } else if (!frame_limit_ || !channels_.empty() || !cause.ends_with(" was closed")) {
+  } else if (!frame_limit_ || std::ranges::any_of(channels_, running) || !cause.ends_with(" was closed")) {
     log_message((frame_limit_ ? "lost " : "refused ") + peer_ + ": " + why);
   }
   for (const auto& [id, channel] : channels_) channel->lose(std::make_exception_ptr(PeerLost{peer_, why}));
