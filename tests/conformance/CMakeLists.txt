@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(conformance ${sources})
-target_link_libraries(conformance PRIVATE penstock::penstock nlohmann_json::nlohmann_json)
+target_link_libraries(conformance PRIVATE penstock::remote nlohmann_json::nlohmann_json)
 add_custom_target(conformance_tests DEPENDS conformance)
 
 # Adds a test that runs the runner with the remaining arguments. What it prints must match `pattern`.
@@ -14,6 +14,8 @@ endfunction()
 set(all_pass "^[0-9]+ passed, 0 failed\n$")
 add_conformance_test(own_cases "${all_pass}" right.jsonl --shuffles 8)
 add_conformance_test(pekko_cases "${all_pass}" ${PROJECT_SOURCE_DIR}/../shared/conformance/cases.jsonl --shuffles 2)
+add_conformance_test(own_cases_remote "${all_pass}" right.jsonl --remote)
+add_conformance_test(pekko_cases_remote "${all_pass}" ${PROJECT_SOURCE_DIR}/../shared/conformance/cases.jsonl --remote)
 add_conformance_test(notices_each_wrong_outcome "\n0 passed, 12 failed\n$" wrong.jsonl)
 add_conformance_test(names_a_bad_line "CMakeLists.txt:1: this is not a JSON object" CMakeLists.txt)
 

@@ -46,13 +46,14 @@ bool agrees(Outcome got, Outcome wanted, bool any_order, bool prefix_ok) {
 
 }  // namespace
 
-std::optional<std::string> find_mismatch(penstock::Engine& engine, const Spec& spec, bool cut) {
+std::optional<std::string> find_mismatch(penstock::Engine& engine, const Spec& spec, bool cut,
+                                         const Flow& hop) {
   const Outcome wanted{spec["out"].numbers(),
                        spec.has("error") ? std::optional{spec["error"].text()} : std::nullopt};
   const bool any_order = spec.has("order") && spec["order"].text() == "any";
   const bool prefix_ok = wanted.error && spec.flag("prefix_ok");
 
-  const Pipeline pipeline{engine, cut};
+  const Pipeline pipeline{engine, cut, hop};
   const auto record = std::make_shared<Record>();
   (pipeline.source(spec) | recorder(record)).run(engine);
   const Outcome got = outcome_of(*record);

@@ -57,7 +57,7 @@ penstock::Flow<std::pair<Number, Number>, Number> hash_pairs() {
 }
 
 Source Pipeline::source(const Spec& pipeline) const {
-  return origin(pipeline["source"]) | flow(pipeline["ops"]);
+  return origin(pipeline["source"]) | hop_ | flow(pipeline["ops"]);
 }
 
 Flow Pipeline::flow(const Spec& operators) const {

@@ -27,8 +27,8 @@ Sink recorder(const std::shared_ptr<Record>& record);
 /// Builds the blueprint of a case, for one run, from the public operators.
 class Pipeline {
  public:
-  /// With `cut`, there is a boundary between all stages.
-  Pipeline(penstock::Engine& engine, bool cut) : engine_(engine), cut_(cut) {}
+  /// With `cut`, there is a boundary between all stages. `hop` follows each source.
+  Pipeline(penstock::Engine& engine, bool cut, Flow hop) : engine_(engine), cut_(cut), hop_(std::move(hop)) {}
 
   [[nodiscard]] Source source(const Spec& pipeline) const;
   /// What the second sink has got, if there is one.
@@ -46,6 +46,7 @@ class Pipeline {
 
   penstock::Engine& engine_;
   bool cut_;
+  Flow hop_;
   std::shared_ptr<Record> side_ = std::make_shared<Record>();
 };
 
