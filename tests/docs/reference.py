@@ -179,11 +179,11 @@ def write_unit(file, headers, entries):
 
 
 def write_examples(entries, files):
-    """The last file gets those of interop/, so that only it pays for the headers of CAF and Asio."""
+    """The last file gets those of interop/ and remote/, so that only it pays for their headers."""
     def headers_of(some):
         return sorted({str(entry.path.relative_to(LIB)) for entry in some if not entry.is_recipe})
 
-    plain = [entry for entry in entries if entry.folder != "interop" and not FOREIGN.search(entry.code)]
+    plain = [entry for entry in entries if entry.folder not in ("interop", "remote") and not FOREIGN.search(entry.code)]
     share = -(-len(plain) // (len(files) - 1))
     for number, file in enumerate(files[:-1]):
         write_unit(file, headers_of(plain), plain[number * share:(number + 1) * share])
