@@ -1,0 +1,72 @@
+#include <penstock/inspect/findings.hpp>
+
+#include <penstock/core/errors.hpp>
+#include <penstock/inspect/detail/table.hpp>
+#include <penstock/inspect/detail/text.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+#include <system_error>
+
+namespace penstock::inspect {
+namespace {
+
+using namespace detail::survey;
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+}  // namespace
+
+Rate Rate::of(std::vector<double> repeats) {
+  require(!repeats.empty(), "a rate needs at least one repeat");
+  Rate rate{median_of(repeats), std::ranges::min(repeats), std::ranges::max(repeats)};
+  for (double& value : repeats) value = std::abs(value - rate.median);
+  rate.deviation = median_of(std::move(repeats));
+  return rate;
+}
+
+bool Rate::ties_with(const Rate& other) const {
+  constexpr double to_standard_deviation = 1.5;
+  const double noise = to_standard_deviation * (deviation + other.deviation);
+  return std::abs(median - other.median) <= std::max(noise, 0.03 * std::max(median, other.median));
+}
+
+std::string Findings::verdict(const Layout& layout) const {
+  const Rate& best =
+      std::ranges::max_element(layouts, {}, [](const Layout& it) { return it.rate.median; })->rate;
+  if (layout.rate.median == 0) return "no elements";
+  if (!layout.rate.ties_with(best)) return show_number(best.median / layout.rate.median) + "x slower";
+  // The advised layout may be one of the others, and is no rival of itself.
+  const auto is_rival = [&](const Layout& it) {
+    return it.rate.median != best.median && it.rate.ties_with(best);
+  };
+  return std::ranges::any_of(layouts, is_rival) ? "tie" : "fastest";
+}
+
+void Findings::write_html(const std::filesystem::path& path) const {
+  std::ofstream file{path, std::ios::binary};
+  if (file) file << to_html() << std::flush;
+  if (!file) throw Error{"cannot write " + path.string() + ": " + std::generic_category().message(errno)};
+}
+
+std::ostream& operator<<(std::ostream& out, const Findings& findings) {
+  const auto rows = table_of(findings);
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  for (const auto& row : rows) {
+    out << row.front() << std::string(widths.front() - row.front().size(), ' ');
+    for (std::size_t i = 1; i < row.size(); ++i) out << right_aligned(row[i], widths[i] + 2);
+    out << '\n';
+  }
+  for (const std::string& note : findings.notes) out << note << '\n';
+  return out << "Advice: " << findings.advice << '\n';
+}
+
+}  // namespace penstock::inspect

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <penstock/inspect/readings.hpp>
+
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace penstock::inspect {
+
+/// Elements of the source a second, over the repeats.
+struct Rate {
+  double median = 0;
+  double lowest = 0;
+  double highest = 0;
+  double deviation = 0;  ///< the median distance from the median
+
+  /// `repeats` must not be empty.
+  static Rate of(std::vector<double> repeats);
+  /// Whether the two medians are no further apart than their deviations explain, or than 3%.
+  [[nodiscard]] bool ties_with(const Rate& other) const;
+};
+
+struct Layout {
+  std::string name;
+  Rate rate{};
+  double cpu_seconds = 0;  ///< of the whole process, for each element
+  // The rest is from one more run, with taps.
+  Duration p50{};  ///< from leaving the source to reaching the sink; zero if no element was seen to
+  Duration p99{};
+  Readings readings{};
+};
+
+enum class Results : unsigned char { same, different, not_compared };
+
+/// What `compare` has found.
+struct Findings {
+  std::vector<Layout> layouts;  ///< fused, as written, all cut, advised
+  Results results = Results::not_compared;
+  std::string advice;
+  std::vector<std::string> notes;  ///< how it was measured, and what the figures include
+
+  /// `fastest`, `tie` if it is within the noise of that, or such as `1.80x slower`.
+  [[nodiscard]] std::string verdict(const Layout& layout) const;
+  /// One page that needs no network and no script.
+  [[nodiscard]] std::string to_html() const;
+  /// Throws if the file cannot be written.
+  void write_html(const std::filesystem::path& path) const;
+};
+
+std::ostream& operator<<(std::ostream& out, const Findings& findings);
+
+}  // namespace penstock::inspect

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <penstock/core/engine/engine.hpp>
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace penstock::inspect {
+
+/// One thing that a stream is waiting on.
+struct Wait {
+  enum class Reason : unsigned char {
+    running,       ///< the stage has a thread, and may be blocked in user code
+    holding_back,  ///< it takes no element, though downstream wants one
+    no_element,    ///< it is a source, and has nothing to emit
+    no_thread,     ///< it could go on, but every thread is taken
+  };
+
+  Reason reason;
+  /// With the line that made it. A running actor does not note which of its stages it is in, as
+  /// that would cost every element, so all of them are named unless the stream is being profiled.
+  std::string stage;
+  Duration running_for{};
+};
+
+struct StreamState {
+  std::vector<std::string> stages;
+  std::vector<Wait> waits;  ///< the likeliest culprit first
+};
+
+struct Snapshot {
+  std::vector<StreamState> streams;  ///< oldest first
+};
+
+/// What each live stream is waiting on. It wakes the streams that are parked, to have their stages
+/// answer afresh, and gives them up to a tenth of a second for that.
+[[nodiscard]] Snapshot snapshot(Engine& engine);
+
+std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot);
+
+}  // namespace penstock::inspect

@@ -1,0 +1,189 @@
+#include <penstock/flow/throttle.hpp>
+#include <penstock/inspect/snapshot.hpp>
+
+#include <latch>
+
+#include "inspect/support.hpp"
+
+namespace penstock::profile_test {
+namespace {
+
+using namespace inspect_support;
+using inspect::StageReading;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr inspect::ProfileOptions by_hand{.every = 24h};
+
+std::vector<std::string> counts_of(const inspect::Readings& readings) {
+  std::vector<std::string> rows;
+  for (const auto& stage : readings.stages) {
+    rows.push_back(without_lines(stage.name) + " " + std::to_string(stage.in) + ">" +
+                   std::to_string(stage.out));
+  }
+  return rows;
+}
+
+/// After one sample, all of a stage's time is of one kind.
+std::string states_of(const inspect::Readings& readings) {
+  std::string letters;
+  for (const StageReading& stage : readings.stages) {
+    const Duration all = readings.elapsed;
+    letters += stage.busy == all            ? 'B'
+               : stage.waiting == all       ? 'W'
+               : stage.starved == all       ? 's'
+               : stage.backpressured == all ? 'p'
+                                            : '-';
+  }
+  return letters;
+}
+
+/// Blocks the stage that is given it on element 0, until it is opened.
+struct Gate {
+  std::latch reached{1};
+  std::latch opened{1};
+
+  Flow<int, int> stage() {
+    return step("gate", [this](int x) {
+      if (x == 0) {
+        reached.count_down();
+        opened.wait();
+      }
+      return x;
+    });
+  }
+};
+
+class Profile : public StreamTest {};
+
+TEST_F(Profile, CountsEachStageAndKeepsTheResult) {
+  const auto odd = flow::filter([](int x) { return x % 2 == 1; });
+  auto [profile, count] = inspect::profile(
+      rt, source::iota(0, 100) | odd.async() | flow::boundary() | add_one("a") | sink::count());
+  EXPECT_EQ(count.get(), 50U);
+  EXPECT_THAT(counts_of(profile.read()),
+              ElementsAre("source::iota 0>100", "async 100>100", "flow::filter 100>50",
+                          "flow::boundary 50>50", "flow::map \"a\" 50>50", "sink::count 50>0"));
+}
+
+TEST_F(Profile, ReadsStagesThatAreErasedTogetherAsOne) {
+  auto [profile, sum] = inspect::profile(
+      rt, summed(source::iota(0, 9) | flow::take(4) | flow::boundary() | flow::take(4) | add_one("a")));
+  EXPECT_EQ(sum.get(), 10);
+  EXPECT_THAT(counts_of(profile.read()),
+              ElementsAre("source::iota | flow::take 0>4", "flow::boundary 4>4", "flow::take 4>4",
+                          "flow::map \"a\" 4>4", "sink::fold 4>0"));
+}
+
+TEST_F(Profile, FindsAStageThatWaitsAndTheBoundaryThatFillsBeforeIt) {
+  const Flow<int, int> slow = flow::throttle(1, 1h);
+  auto [profile, sum] = inspect::profile(
+      rt, summed(range(0, 100) | flow::boundary({.buffer = 8}) | slow | add_one("a")), by_hand);
+  clock.advance(1s);
+  profile.sample();
+  const auto readings = profile.read();
+  EXPECT_EQ(states_of(readings), "ppWss");
+  EXPECT_EQ(readings.bottleneck(), &readings.stages[2]);
+  ASSERT_EQ(readings.boundaries.size(), 1U);
+  EXPECT_EQ(readings.boundaries[0].buffered, 8U);
+  EXPECT_EQ(readings.boundaries[0].window, 8U);
+  EXPECT_DOUBLE_EQ(readings.boundaries[0].fill, 1);
+  EXPECT_EQ(readings.peak_buffered, 8U);
+  EXPECT_THAT(printed(readings), HasSubstr("The bottleneck is flow::throttle at profile_test.cpp:"));
+  EXPECT_EQ(sum.get(), 5050);
+}
+
+TEST(ProfileOnThreads, FindsTheStageThatIsBlockedInUserCode) {
+  Gate gate;
+  Runtime rt;
+  auto [profile, sum] = inspect::profile(rt, summed(range(0, 4) | gate.stage() | add_one("a")), by_hand);
+  gate.reached.wait();
+  profile.sample();
+  const auto readings = profile.read();
+  const auto streams = inspect::snapshot(rt).streams;
+  gate.opened.count_down();
+  EXPECT_EQ(sum.get(), 10);
+  EXPECT_EQ(states_of(readings), "pBss");
+  EXPECT_EQ(readings.timelines.at(0).at(0).node, 1U);
+  EXPECT_EQ(without_lines(streams.at(0).waits.at(0).stage), "flow::map \"gate\"");
+}
+
+TEST(Exports, SayTheSameInEachFormat) {
+  const inspect::Readings readings{.diagram = {{{"a", 0}, {"b", 1, true}}, {{0, 1}}, 2},
+                                   .stages = {{"say \"\\\n", 0, 1234567890, 1500ms}, {"b", 7, 5}},
+                                   .boundaries = {{1, 2, 16, 3, 0.25}},
+                                   .timelines = {{{0, 1ms, 3ms}}, {}},
+                                   .samples = 9,
+                                   .elapsed = 2s};
+  const std::string metrics = to_prometheus(readings);
+  EXPECT_THAT(metrics, HasSubstr("# TYPE penstock_stage_elements_out_total counter\n"
+                                 R"(penstock_stage_elements_out_total{node="0",stage="say \"\\ "} 1234567890)"
+                                 "\n"));
+  EXPECT_THAT(metrics, HasSubstr("penstock_boundary_fill_ratio{node=\"1\",stage=\"b\"} 0.25\n"));
+  const std::string json = to_json(readings);
+  EXPECT_THAT(json, HasSubstr(R"({"elapsed_seconds":2,"samples":9,"bottleneck":0,"stages":[)"));
+  EXPECT_THAT(
+      json,
+      HasSubstr(
+          R"("name":"say \"\\ ","actor":1,"elements_in":0,"elements_out":1234567890,"busy_seconds":1.5,)"));
+  EXPECT_THAT(to_trace(readings),
+              HasSubstr(R"({"pid":1,"tid":1,"ph":"X","name":"say \"\\ ","ts":1000,"dur":2000})"));
+}
+
+class Snapshot : public StreamTest {};
+
+TEST_F(Snapshot, NamesWhatEachParkedStreamWaitsOn) {
+  EXPECT_EQ(printed(inspect::snapshot(rt)), "No stream is running.\n");
+  const Flow<int, int> slow = flow::throttle(1, 1h);
+  const unsigned line = __LINE__ - 1;
+  const Flow<int, int> twice = flow::map_concat([](int x) { return Ints{x, x}; });
+  const auto held = summed(range(0, 100) | flow::boundary() | twice | slow.named("slow") | twice).run(rt);
+  const auto idle = summed(source::never<int>() | flow::boundary() | twice).run(rt);
+  clock.advance(1s);
+  const auto snapshot = inspect::snapshot(rt);
+  EXPECT_EQ(
+      without_lines(printed(snapshot)),
+      "Stream 1 is held back by flow::throttle \"slow\"\nStream 2 waits for an element from source::never\n");
+  EXPECT_THAT(printed(snapshot), HasSubstr("at profile_test.cpp:" + std::to_string(line)));
+  EXPECT_EQ(snapshot.streams.at(0).stages.size(), 5U);
+  idle.cancel();
+  EXPECT_EQ(held.get(), 4 * 4950);
+}
+
+TEST(SnapshotOnThreads, AnswersWhileAStageIsBlockedAndTheHoldIsLoggedOnce) {
+  CapturedLog log;
+  Gate gate;
+  Runtime rt{{.threads = 1}};
+  rt.log_holds_over(10ms);
+  const auto blocked = summed(range(0, 4) | gate.stage()).run(rt);
+  gate.reached.wait();
+  const auto queued = summed(range(0, 4)).run(rt);
+  std::vector<inspect::StreamState> streams;
+  do {
+    streams = inspect::snapshot(rt).streams;
+  } while (streams.at(0).waits.at(0).running_for < 20ms);
+  gate.opened.count_down();
+  EXPECT_EQ(blocked.get(), queued.get());
+
+  EXPECT_EQ(streams[0].waits[0].reason, inspect::Wait::Reason::running);
+  EXPECT_EQ(without_lines(streams[0].waits[0].stage), "source::iota, flow::map \"gate\", sink::fold");
+  EXPECT_EQ(streams.at(1).waits.at(0).reason, inspect::Wait::Reason::no_thread);
+  const std::string text = log.text();
+  EXPECT_THAT(text, testing::ContainsRegex("held a scheduler thread for .*\"gate\" at .*map_blocking"));
+  EXPECT_EQ(text.find("\"gate\""), text.rfind("\"gate\""));
+}
+
+TEST(SnapshotOnThreads, IsSafeWhileStreamsComeAndGo) {
+  Runtime rt{{.threads = 2}};
+  const auto stream = summed(range(0, 500) | add_one("a").async());
+  for (int i = 0; i < 50; ++i) {
+    const auto plain = stream.run(rt);
+    auto [profile, sum] = inspect::profile(rt, stream, {.every = 50us});
+    for (const auto& state : inspect::snapshot(rt).streams) EXPECT_LE(state.stages.size(), 3U);
+    EXPECT_LE(profile.read().stages.at(0).out, 500U);
+    EXPECT_EQ(plain.get(), sum.get());
+  }
+}
+
+}  // namespace
+}  // namespace penstock::profile_test
