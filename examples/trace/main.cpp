@@ -31,12 +31,12 @@ struct Settings {
 };
 
 Event event_in(const format::Record& row) {
-  const std::string kind{row["event"]};
+  const std::string kind{row.trimmed("event")};
   if (kind != "begin" && kind != "end")
     throw row.place().error("event is \"" + kind + "\", not begin or end");
   const auto time = row.number<double>("time");
   if (!(std::abs(time) < 4e9)) throw row.place().error("time is out of range (is it in seconds?)");
-  return {Seconds{time}, kind == "begin", std::string{row["id"]}, std::string{row["name"]}};
+  return {Seconds{time}, kind == "begin", std::string{row.trimmed("id")}, std::string{row.trimmed("name")}};
 }
 
 /// 2,000 overlapping calls, of which every 500th never ends.
@@ -60,8 +60,9 @@ void print_slowest(const Settings& settings) {
   Runtime rt;
   Playback playback{rt};
   const auto add = [&](const Source<Bytes>& bytes, const std::string& name) {
-    playback.add(bytes | format::csv({.name = name}) | flow::map(event_in), &Event::time,
-                 {.disorder = std::chrono::round<Duration>(Seconds{settings.disorder})});
+    playback.add(
+        bytes | format::csv({.name = name}) | flow::filter_not(&format::Record::blank) | flow::map(event_in),
+        &Event::time, {.disorder = std::chrono::round<Duration>(Seconds{settings.disorder})});
   };
   for (const auto& name : settings.files) add(file::read(name), name);
   if (settings.files.empty()) add(generated(), "the generated trace");
@@ -77,8 +78,9 @@ void print_slowest(const Settings& settings) {
       (playback.get<Event>() | flow::join_by_key(&Event::id, &Event::begins, {.timeout = timeout}) |
        sink::for_each(note))
           .run(playback);
-  playback.run();
+  const std::exception_ptr failure = playback.run().error();
   joined.get();
+  if (failure) std::rethrow_exception(failure);
 
   std::cout << "The slowest calls\n" << std::fixed << std::setprecision(3);
   for (const auto& [length, begin] : slowest) {

@@ -79,8 +79,9 @@ void analyse(const Settings& settings) {
   if (settings.follow) print_as_it_changes(playback, report, settings.top);
   const auto played = playback.run();
   if (!settings.follow && isatty(STDERR_FILENO) != 0) show_progress(played, bytes_read);
-  played.wait();
+  const std::exception_ptr failure = played.error();
   report.wait();
+  if (failure) std::rethrow_exception(failure);
   report.print(std::cout, settings.top);
   if (bad.count() > 0)
     std::cerr << "Lines skipped: " << bad.count() << ". The first was " << bad.first() << '\n';

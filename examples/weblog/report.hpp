@@ -46,7 +46,11 @@ class Report {
 
   /// Throws if a query failed.
   void wait() const {
-    for (const auto& future : futures_) future.get();
+    std::exception_ptr failure;
+    for (const auto& future : futures_) {
+      if (auto error = future.error()) failure = std::move(error);  // one left unread would be logged
+    }
+    if (failure) std::rethrow_exception(failure);
   }
 
   [[nodiscard]] std::uint64_t total() const {

@@ -138,6 +138,15 @@ TEST_F(Records, ANumberMustBeWholeAndFit) {
   EXPECT_THROW((void)row.number<std::uint8_t>("c"), BadRecord);
 }
 
+TEST_F(Records, NamesNeedTheirCaseOnlyWhereItTellsThemApart) {
+  const auto rows = collect(chunks({"ID,ab,AB\n x ,1,2\n, ,\n"}) | format::csv());
+  EXPECT_EQ(rows.at(0).trimmed("id"), "x");
+  EXPECT_EQ(rows.at(0)["AB"], "2");
+  EXPECT_THROW((void)rows.at(0)["Ab"], BadRecord);
+  EXPECT_FALSE(rows.at(0).blank());
+  EXPECT_TRUE(rows.at(1).blank());
+}
+
 TEST_F(Records, JsonValuesOutliveTheStream) {
   const auto lines = collect(chunks({R"({"a":[true,null,1.5,18446744073709551615,"\u00e9"]})", "\n7"}) |
                              format::json_lines());

@@ -26,13 +26,25 @@ Record::Record(Columns columns, Bytes text, std::vector<Extent> fields, Place pl
                      std::to_string(columns_->size()));
 }
 
-std::optional<std::string_view> Record::find(std::string_view name) const {
-  const auto column = std::ranges::find(*columns_, name);
-  if (column == columns_->end()) return std::nullopt;
-  if (std::find(column + 1, columns_->end(), name) != columns_->end()) {
-    throw place_.error("two columns are named " + quote_text(name));
+bool Record::blank() const {
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    if (!detail::without_blanks(at(column)).empty()) return false;
   }
-  return at(static_cast<std::size_t>(column - columns_->begin()));
+  return true;
+}
+
+std::optional<std::string_view> Record::find(std::string_view name) const {
+  const auto only = [&](const auto& matches) -> std::optional<std::string_view> {
+    const auto column = std::ranges::find_if(*columns_, matches);
+    if (column == columns_->end()) return std::nullopt;
+    if (std::any_of(column + 1, columns_->end(), matches)) {
+      throw place_.error("two columns are named " + quote_text(name));
+    }
+    return at(static_cast<std::size_t>(column - columns_->begin()));
+  };
+  if (const auto field = only([&](const std::string& column) { return column == name; })) return field;
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return only([&](const std::string& column) { return std::ranges::equal(column, name, {}, lower, lower); });
 }
 
 std::string_view Record::operator[](std::string_view name) const {

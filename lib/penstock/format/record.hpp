@@ -43,10 +43,17 @@ class Record {
   [[nodiscard]] const std::vector<std::string>& columns() const { return *columns_; }
   [[nodiscard]] const Place& place() const { return place_; }
 
-  /// Throws `BadRecord` if two columns have this name.
+  /// Whether no field has anything but blanks, as in the empty rows that a spreadsheet saves.
+  [[nodiscard]] bool blank() const;
+
+  /// Case matters only where it tells columns apart. Throws `BadRecord` if two have this name.
   [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
   /// Throws `BadRecord` unless exactly one column has this name. The view is valid while the record is.
   [[nodiscard]] std::string_view operator[](std::string_view name) const;
+  /// The same, without the blanks around it.
+  [[nodiscard]] std::string_view trimmed(std::string_view name) const {
+    return detail::without_blanks((*this)[name]);
+  }
   /// By position. Throws `std::out_of_range` beyond the last.
   [[nodiscard]] std::string_view at(std::size_t column) const;
 
@@ -54,7 +61,7 @@ class Record {
   template <class T>
     requires std::integral<T> || std::floating_point<T>
   [[nodiscard]] T number(std::string_view name) const {
-    const std::optional<T> value = detail::whole_number<T>(detail::without_blanks((*this)[name]));
+    const std::optional<T> value = detail::whole_number<T>(trimmed(name));
     if (!value) throw not_a_number(name, std::integral<T>);
     return *value;
   }
