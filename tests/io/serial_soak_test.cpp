@@ -40,7 +40,7 @@ class UnrulyFirmware {
     const long number = std::stol(line);
     if (newest_.exchange(number) >= number) ++repeats_;
 
-    const std::string reply = "reply " + line + "\n";
+    std::string reply = "reply " + line + "\n";
     const auto dice = random_() % 2000;
     if (dice == 0) return "";
     if (dice == 1) return noise() + reply;
