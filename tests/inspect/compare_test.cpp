@@ -79,7 +79,7 @@ TEST_F(Compare, RefusesAStageThatTouchesTheWorldUnlessItIsMadeAfresh) {
   CapturedLog log;
   const Guard<int> calls{rt, 0};
   const Source<int> task = calls.task([](int& count) { return ++count * 0; });
-  const Flow<int, int> late = flow::flat_map_concat([task](int /*x*/) { return task; });
+  const Flow<int, int> late = flow::flat_map_concat([task](int /*x*/) { return Source<int>{task}; });
   const Source<int> hidden = range(0, 1) | late;
   const auto refused = ThrowsMessage<Error>(HasSubstr("would run Guard::task at compare_test.cpp:"));
   for (const Source<int>& source : {task, hidden, Source<int>{retry(hidden, {.attempts = 3})}}) {

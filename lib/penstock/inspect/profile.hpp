@@ -9,7 +9,7 @@
 namespace penstock::inspect {
 
 struct ProfileOptions {
-  Duration every = std::chrono::milliseconds{1};  ///< the time between two samples
+  Duration every = std::chrono::milliseconds{5};  ///< the time between two samples
 };
 
 /// Samples a running stream, on a thread of its own, until that has ended. Copies share the

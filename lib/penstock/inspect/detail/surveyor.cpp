@@ -86,17 +86,17 @@ void Surveyor::vet(Materializer& materializer, const Label& label, const StageNo
   if (plan_.admit == Admit::all) return;
   const bool unnoticed = is_pure(label.kind) || (plan_.admit == Admit::harmless && !stage.materializes);
   if (unnoticed && !(stage.runs_once && &materializer == building_)) return;
-  const Refusal refusal{
+  const std::string message =
       "inspect::compare would run " + describe(label, materializer.attributes.get()) +
       " many times, and it " +
       (unnoticed ? "holds a value that cannot be copied" : "may touch the world outside the stream") +
-      " (give compare a function that makes a fresh pipeline for each run)"};
+      " (give compare a function that makes a fresh pipeline for each run)";
   {
     const std::lock_guard lock{mutex_};
-    refusal_ = std::make_exception_ptr(refusal);
+    refusal_ = std::make_exception_ptr(Refusal{message});
   }
   materializer.run().cancel();  // so that no `retry` or `recover` gets round it
-  throw refusal;
+  throw Refusal{message};
 }
 
 void Surveyor::skip_refused(bool whole_part) {

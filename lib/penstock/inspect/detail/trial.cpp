@@ -125,9 +125,10 @@ Trials::Recording Trials::record(const Cuts& cuts, std::uint64_t time_every) {
     Attempt attempt{
         *this, Form::with_seams, {.cuts = cuts, .tap_everywhere = true, .time_every = time_every}};
     recorder.follow(attempt.surveyor);
+    // The first run has longer if it is known to end, or has yet to emit.
     const auto may_go_on = [&] {
-      return now() < deadline || (!recording.first && elements_emitted(*attempt.surveyor) == 0 &&
-                                  now() < deadline + patience * sample_);
+      const bool excused = !recording.first && (elements_ || elements_emitted(*attempt.surveyor) == 0);
+      return now() < (excused ? deadline + patience * sample_ : deadline);
     };
     bool ended = false;
     while (!(ended = attempt.ends_by(now() + between_samples)) && may_go_on()) recorder.sample(longest_step);

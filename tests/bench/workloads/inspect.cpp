@@ -1,0 +1,133 @@
+// How near the advice of inspect::compare comes to the best cuts, and what profiling costs.
+#include <penstock/penstock.hpp>
+
+#include <penstock/inspect/compare.hpp>
+#include <penstock/inspect/profile.hpp>
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "workload.hpp"
+#include "workloads/steps.hpp"
+
+namespace bench {
+namespace {
+
+using namespace penstock;
+using namespace std::chrono_literals;
+using Stream = Runnable<Future<i64>>;
+
+auto working(double nanoseconds) {
+  const auto rounds =
+      static_cast<int>(opaque(std::lround(nanoseconds * peer::rounds_per_microsecond / 1000)));
+  return flow::map([rounds](i64 x) { return peer::work(x, rounds); });
+}
+
+struct Pipeline {
+  std::vector<double> costs;  // in nanoseconds
+  i64 elements = 0;
+
+  /// 3 to 8 stages of 5 ns to 50 us, with elements for about `length` when fused.
+  Pipeline(unsigned seed, Duration length) : costs(3 + seed % 6) {
+    std::mt19937 random{seed};
+    // Half of them keep their stages within a factor of ten, where the choice of cuts is hardest.
+    const auto uniform = [&] {
+      return static_cast<double>(random()) / static_cast<double>(std::mt19937::max());
+    };
+    const double decades = seed % 4 < 2 ? 4 : 1;
+    const double lowest = uniform() * (4 - decades);
+    for (double& cost : costs) cost = 5 * std::pow(10, lowest + uniform() * decades);
+    elements =
+        1 + static_cast<i64>(static_cast<double>(length.count()) / std::reduce(costs.begin(), costs.end()));
+  }
+
+  /// Bit `i` of `cuts` puts a boundary after stage `i`.
+  [[nodiscard]] auto cut_at(unsigned cuts) const {
+    Source<i64> stages = numbers(elements);
+    for (std::size_t i = 0; i < costs.size(); ++i) {
+      stages = stages | working(costs[i]);
+      if ((cuts >> i & 1U) != 0) stages = stages | flow::boundary();
+    }
+    return stages | sum();
+  }
+};
+
+/// The median time of each stream, over rounds in which they take turns.
+std::vector<double> race(Runtime& rt, const std::vector<Stream>& streams, std::size_t rounds) {
+  std::vector<std::vector<i64>> times(streams.size());
+  for (std::size_t turn = 0; turn < rounds * streams.size(); ++turn) {
+    const i64 began = peer::now();
+    streams[turn % streams.size()].run(rt).get();
+    times[turn % streams.size()].push_back(peer::now() - began);
+  }
+  std::vector<double> medians;
+  for (auto& each : times) {
+    std::ranges::sort(each);
+    medians.push_back(static_cast<double>(each[(each.size() - 1) / 2]));
+  }
+  return medians;
+}
+
+/// The time of the advised layout, as a multiple of the best among all ways to cut.
+double advised_over_best(Runtime& rt, const Pipeline& pipeline, const inspect::CompareOptions& options) {
+  std::vector<Stream> all;
+  for (unsigned cuts = 0; cuts < 1U << (pipeline.costs.size() - 1); ++cuts)
+    all.emplace_back(pipeline.cut_at(cuts));
+  const std::vector<double> heats = race(rt, all, 2);
+  std::vector<std::size_t> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return heats[i]; });
+
+  // The best of many noisy times is too good, so the leaders run again beside the advice.
+  const Stream advised = inspect::compare(rt, pipeline.cut_at(0), options).advised();
+  const std::vector<double> finals = race(rt, {advised, all[order[0]], all[order[1]], all[order[2]]}, 9);
+  return finals[0] / *std::min_element(finals.begin() + 1, finals.end());
+}
+
+// A small size only shows that it works: it has fewer pipelines, and shorter runs of each.
+void try_every_cut(i64 count) {
+  Runtime rt;
+  std::vector<double> ratios;
+  for (unsigned seed = 0; seed < count; ++seed) {
+    ratios.push_back(advised_over_best(rt, Pipeline{seed, count * 1ms}, {.sample = count * 3ms}));
+  }
+  const auto worst = std::ranges::max_element(ratios);
+  const auto near = std::ranges::count_if(ratios, [](double ratio) { return ratio <= 1.1; });
+  peer::report(*worst, "advised/best", std::ssize(ratios),
+               "the worst, seed " + std::to_string(worst - ratios.begin()) + "; " + std::to_string(near) +
+                   " within 10%");
+}
+
+const Registration advice{{.name = "advice",
+                           .size = 20,
+                           .penstock = try_every_cut,
+                           .checksum = std::identity{},
+                           .size_matters = false}};
+
+Workload four_stages_of_100ns(const char* name, bool profiled) {
+  const auto time_stream = [profiled](i64 count) {
+    Runtime rt;
+    const auto stage = working(100);
+    const auto stream = numbers(count) | stage | stage | stage | stage | sum();
+    peer::time(count, "ns/element", [&] {
+      if (!profiled) return stream.run(rt).get();
+      const auto [profile, total] = inspect::profile(rt, stream);
+      return total.get();
+    });
+  };
+  const auto checksum = [](i64 count) {
+    i64 total = 0;
+    for (i64 i = 0; i < count; ++i)
+      total = peer::add(total, peer::work(i, 4 * peer::rounds_per_microsecond / 10));
+    return total;
+  };
+  return {
+      .name = name, .size = 200'000, .penstock = time_stream, .checksum = checksum, .size_matters = false};
+}
+
+const Registration profile_off{four_stages_of_100ns("profile_off", false)};
+const Registration profile_on{four_stages_of_100ns("profile_on", true)};
+
+}  // namespace
+}  // namespace bench
