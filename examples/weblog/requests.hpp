@@ -49,7 +49,7 @@ class RequestParser {
 inline penstock::Flow<penstock::Bytes, Request> requests(const penstock::format::Options& options) {
   using namespace penstock;
   const auto unzip_if_zipped = [name = options.name](const std::vector<Bytes>& first) -> Flow<Bytes, Bytes> {
-    const Flow<Bytes, Bytes> whole = flow::prepend(source::from(first));
+    Flow<Bytes, Bytes> whole = flow::prepend(source::from(first));
     if (first.empty() || !first[0].view().starts_with('\x1F')) return whole;
     return whole | compression::gunzip() |
            flow::map_error<CompressionError>([name](const CompressionError& error) {
