@@ -27,7 +27,7 @@ constexpr bool recycling = true;
 constexpr std::size_t step = 64;
 constexpr std::align_val_t line{step};
 constexpr std::size_t sizes = 5;
-constexpr std::size_t batch = 32;
+constexpr std::size_t blocks_per_batch = 32;
 
 template <std::size_t Capacity>
 struct Stack {
@@ -36,10 +36,10 @@ struct Stack {
 
   /// Moves a batch to `other`, unless there is none or no room for it.
   bool give(auto& other) {
-    if (size < batch || other.size + batch > other.blocks.size()) return false;
-    size -= batch;
-    std::copy_n(blocks.data() + size, batch, other.blocks.data() + other.size);
-    other.size += batch;
+    if (size < blocks_per_batch || other.size + blocks_per_batch > other.blocks.size()) return false;
+    size -= blocks_per_batch;
+    std::copy_n(blocks.data() + size, blocks_per_batch, other.blocks.data() + other.size);
+    other.size += blocks_per_batch;
     return true;
   }
 
@@ -50,12 +50,12 @@ struct Stack {
 
 struct Depot {
   BriefMutex mutex;
-  Stack<8 * batch> stack;
+  Stack<8 * blocks_per_batch> stack;
 };
 
 // Neither has a destructor, since blocks may come back while a thread or the program ends.
 constinit std::array<Depot, sizes> depots{};
-constinit thread_local std::array<Stack<2 * batch>, sizes> own{};
+constinit thread_local std::array<Stack<2 * blocks_per_batch>, sizes> own{};
 constinit thread_local bool thread_ends = false;
 
 struct Janitor {
@@ -94,7 +94,7 @@ void recycle(void* block, std::size_t size) noexcept {
     std::unique_lock lock{depots[index].mutex};
     stack.give(depots[index].stack);
     lock.unlock();
-    stack.shrink_to(batch);
+    stack.shrink_to(blocks_per_batch);
   }
   stack.blocks[stack.size++] = block;
 }
