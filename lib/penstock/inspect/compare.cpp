@@ -130,10 +130,13 @@ Entrant& simplest_of_the_best(std::vector<Entrant>& entrants, bool written_has_c
 }
 
 std::vector<std::string> stages_before(const Trials& trials, const std::set<Gap>& cuts) {
+  const inspect::Diagram& diagram = trials.fused_readings().diagram;
   std::vector<std::string> names;
   for (const auto& [pipe, elements] : trials.pipes()) {
-    const auto& node = trials.fused_readings().diagram.nodes[pipe.from];
-    if (cuts.contains(pipe.gap) && !node.boundary) names.push_back(node.name);
+    if (!cuts.contains(pipe.gap) || diagram.nodes[pipe.from].boundary) continue;
+    const bool fans_out = std::ranges::count(diagram.edges, pipe.from, &inspect::Diagram::Edge::from) > 1;
+    names.push_back(diagram.nodes[pipe.from].name +
+                    (fans_out ? " on the way to " + diagram.nodes[pipe.to].name : ""));
   }
   return names;
 }

@@ -32,14 +32,14 @@ constexpr Family pure_families[] = {
      "flatten_optional fold fold_while from_graph group_by grouped grouped_adjacent_by "
      "grouped_adjacent_by_weighted grouped_until grouped_weighted grouped_weighted_within "
      "grouped_within identity idle_timeout ignore_elements initial_delay initial_timeout interleave "
-     "intersperse keep_alive kill_switch lazy_flow limit limit_weighted map map_concat map_data "
+     "intersperse join_by_key keep_alive kill_switch lazy_flow limit limit_weighted map map_concat map_data "
      "map_error map_parallel map_parallel_unordered materialize merge merge_preferred "
      "merge_prioritized merge_sorted merge_substreams on_error_complete optional_via or_else pairwise "
-     "prefix_and_tail prepend recover recover_with recover_with_retries reduce restart "
+     "prefix_and_tail prepend recover recover_with recover_with_retries reduce reorder restart "
      "restart_on_failure retry sample scan skip_last sliding split_after split_when stateful_map "
      "switch_map take take_last take_until take_while take_within throttle throttle_first "
-     "time_interval timestamp watch_termination wire_tap with_context with_latest_from zip zip_all "
-     "zip_latest zip_latest_with zip_with zip_with_index "},
+     "time_interval timestamp watch_termination window_by_time wire_tap with_context with_latest_from zip "
+     "zip_all zip_latest zip_latest_with zip_with zip_with_index "},
     {"sink::",
      "average cancelled collection count element_at exists first first_optional fold fold_while forall "
      "from_graph ignore last last_optional lazy_sink max min none reduce sum take_last to_map "
@@ -50,6 +50,7 @@ constexpr Family pure_families[] = {
     {"framing::",
      "cobs delimiter encode_cobs encode_length_prefix encode_slip json_objects length_field "
      "length_prefix lines slip "},
+    {"format::", "apache csv json_lines parse_lines to_csv w3c"},
     {"compression::", "deflate gunzip gzip inflate "},
     {"", "repeat repeat_when retry retry_when"}};
 
