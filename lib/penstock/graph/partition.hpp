@@ -51,6 +51,7 @@ struct ToLaneOfEachPart<F, Parts, std::index_sequence<I...>> {
 
   void operator()(auto element, const Outlets& outlets) {
     Parts parts = std::invoke(split, std::move(element));
+    // NOLINTNEXTLINE(bugprone-use-after-move): each step moves another part
     (offer(outlets.at<Part<I>>(I), std::get<I>(std::move(parts))), ...);
   }
 

@@ -58,7 +58,7 @@ std::string rect(double x, double y, double width, double height, const std::str
               "</rect>\n");
 }
 
-std::string text(double x, double y, const std::string& words, const char* style = "") {
+std::string svg_text(double x, double y, const std::string& words, const char* style = "") {
   return join(R"(<text x=")", tenths(x), R"(" y=")", y, "\" ", style, '>', for_html(words), "</text>\n");
 }
 
@@ -73,11 +73,11 @@ std::string bars(const Findings& findings) {
   for (const Layout& layout : findings.layouts) {
     const Rate& rate = layout.rate;
     const char* fill = &layout == &findings.layouts.back() ? "fill=\"var(--accent)\"" : "fill=\"var(--bar)\"";
-    body += text(0, y + 17, layout.name) +
+    body += svg_text(0, y + 17, layout.name) +
             rect(label_width, y + 2, x_of(rate.median) - label_width, 20, fill) +
             join(R"(<path class="line" d="M)", x_of(rate.lowest), ' ', y + 7, "v10m0 -5H", x_of(rate.highest),
                  "m0 -5v10\"/>\n") +
-            text(x_of(rate.highest) + 8, y + 17, show_number(rate.median));
+            svg_text(x_of(rate.highest) + 8, y + 17, show_number(rate.median));
     y += 27;
   }
   return svg(y, "Elements a second", body);
@@ -140,7 +140,7 @@ class Graph {
         ++end;
       out += rect(1, top_of(first) - 6, page_width - 2, top_of(end) - top_of(first) - 2,
                   R"(class="island" rx="6")") +
-             text(10, top_of(first) + 16, join("actor ", nodes_[first].island + 1), R"(class="small")");
+             svg_text(10, top_of(first) + 16, join("actor ", nodes_[first].island + 1), R"(class="small")");
     }
     return out;
   }
@@ -168,8 +168,8 @@ class Graph {
                      is_boundary ? 0 : tenths(load * 10) / 10, '"'),
                 join(reading.name, ": ", reading.in, " in, ", reading.out, " out")) +
            rect(left + 8, top + 7, 10, 10, colour_of(readings_, node)) +
-           text(left + 26, top + 17, fitted(reading.name)) +
-           text(left + width - 10, top + 17, figure, R"(text-anchor="end")");
+           svg_text(left + 26, top + 17, fitted(reading.name)) +
+           svg_text(left + width - 10, top + 17, figure, R"(text-anchor="end")");
   }
 
   const Readings& readings_;
@@ -183,16 +183,16 @@ std::string timelines(const Readings& readings) {
   std::string body;
   double y = 4;
   for (std::size_t actor = 0; actor < readings.timelines.size(); ++actor, y += 24) {
-    body += text(0, y + 14, join("actor ", actor + 1)) +
+    body += svg_text(0, y + 14, join("actor ", actor + 1)) +
             rect(label_width, y, page_width - label_width, 18, "fill=\"var(--panel)\"");
     for (const Span& span : readings.timelines[actor]) {
       body +=
           rect(x_of(span.begin), y, x_of(span.end) - x_of(span.begin), 18, colour_of(readings, span.node));
     }
   }
-  body +=
-      text(label_width, y + 10, "0", R"(class="small")") +
-      text(page_width, y + 10, show_seconds(seconds(readings.elapsed)), R"(class="small" text-anchor="end")");
+  body += svg_text(label_width, y + 10, "0", R"(class="small")") +
+          svg_text(page_width, y + 10, show_seconds(seconds(readings.elapsed)),
+                   R"(class="small" text-anchor="end")");
   return svg(y + 16, "The stage that each actor was in",
              "<g shape-rendering=\"crispEdges\">" + body + "</g>");
 }

@@ -91,12 +91,13 @@ void Surveyor::vet(Materializer& materializer, const Label& label, const StageNo
       " many times, and it " +
       (unnoticed ? "holds a value that cannot be copied" : "may touch the world outside the stream") +
       " (give compare a function that makes a fresh pipeline for each run)";
+  const auto refusal = std::make_exception_ptr(Refusal{message});
   {
     const std::lock_guard lock{mutex_};
-    refusal_ = std::make_exception_ptr(Refusal{message});
+    refusal_ = refusal;
   }
   materializer.run().cancel();  // so that no `retry` or `recover` gets round it
-  throw Refusal{message};
+  std::rethrow_exception(refusal);
 }
 
 void Surveyor::skip_refused(bool whole_part) {
