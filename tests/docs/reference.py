@@ -15,7 +15,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIB = ROOT / "lib"
 PAGE = ROOT / "docs/operators.md"
-NOT_BUILT = Path(__file__).with_name("not_built.txt")
 FIRST_FOLDERS = ["source", "flow", "sink", "graph"]
 ROW = re.compile(r"(Emits|Backpressures|Completes|Cancels|Holds|Pekko|Rx) {2,}(\S.*)")
 FOREIGN = re.compile(r"\b(caf|boost)::")
@@ -147,8 +146,6 @@ def page(entries):
         pairs = [(name, entry.rows.get("Rx", "")) for name in entry.names("Pekko")]
         pairs = pairs or [("", name) for name in entry.names("Rx")] or [("", "")]
         index += [(pekko, rx, ours, entry.rows["Holds"]) for pekko, rx in pairs]
-    for group, name in without_entry(catalogue_lines(NOT_BUILT), entries):
-        index.append((*(("", name) if group == "rx" else (name, "")), "not built", ""))
     index.sort(key=lambda row: (not row[0], not row[1] and not row[0], (row[0] or row[1]).lower(), row[2]))
 
     parts = [INTRODUCTION, "## Index\n", table(["Pekko", "Rx", "Penstock", "Holds"], index)]
@@ -200,8 +197,7 @@ def main(command="write", *arguments):
             sys.exit("docs/operators.md is out of date: run tests/docs/reference.py")
     elif command == "missing":
         wanted = [line for line in catalogue_lines(Path(arguments[0])) if line[2] in "AB"]
-        excused = {name for _, name in catalogue_lines(NOT_BUILT)}
-        if missing := [name for _, name in without_entry(wanted, entries) if name not in excused]:
+        if missing := [name for _, name in without_entry(wanted, entries)]:
             sys.exit("the reference has no row for: " + " ".join(missing))
     elif command == "examples":
         write_examples(entries, [Path(argument) for argument in arguments])
