@@ -10,7 +10,7 @@ class Framing : public StreamTest {
  protected:
   /// The outcome, which must be the same at every size of chunk.
   Texts frames(const ByteFlow& framer, const std::string& text) {
-    const Texts whole = outcome(rt, chunks({"", text, ""}) | framer);
+    Texts whole = outcome(rt, chunks({"", text, ""}) | framer);
     for (std::size_t size = 1; size < std::min<std::size_t>(text.size(), 24); ++size) {
       EXPECT_EQ(outcome(rt, cut(text, size) | framer), whole) << "in chunks of " << size;
     }

@@ -108,7 +108,7 @@ class Maker {
       case 7:
         return {flow::also_to(Sink<int>{first.to(sink::ignore())}) | second, b.model};
       case 8:
-        return {flow::lazy_flow([=] { return first; }).drop_value(), a.model};
+        return {flow::lazy_flow([=] { return Step{first}; }).drop_value(), a.model};
       case 9:
         return {first.async(), a.model};
       default:
