@@ -1,5 +1,6 @@
 #include <penstock/graph/also_to.hpp>
 #include <penstock/graph/broadcast.hpp>
+#include <penstock/graph/group_by.hpp>
 #include <penstock/graph/merge.hpp>
 
 #include "inspect/support.hpp"
@@ -73,6 +74,11 @@ TEST(Draw, FollowsJunctionsAndCycles) {
                            "flow::map \"again\" > the feedback edge", "the feedback edge > graph::merge"));
   EXPECT_EQ(diagram.nodes.size(), 6U);
   EXPECT_EQ(diagram.islands, 1U);
+}
+
+TEST(Draw, ShowsAStageThatMakesSubstreams) {
+  const auto groups = range(0, 3) | flow::group_by(2, [](int x) { return x % 2; }) | flow::merge_substreams();
+  EXPECT_THAT(to_mermaid(inspect::draw(groups)), HasSubstr("flow::group_by"));
 }
 
 TEST(Draw, FollowsTheSidesOfAFlow) {

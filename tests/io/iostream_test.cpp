@@ -10,7 +10,7 @@ using Iostream = StreamTest;
 
 TEST_F(Iostream, CopiesFromAnIstreamToAnOstream) {
   const std::string data = noise(200'000);
-  const auto out = std::make_shared<std::ostringstream>();
+  auto out = std::make_shared<std::ostringstream>();
   const auto in = source::from_istream([&] { return std::make_unique<std::istringstream>(data); });
   EXPECT_EQ((in | sink::to_ostream([&] { return out; })).run(rt).get(), data.size());
   EXPECT_TRUE(out->str() == data);

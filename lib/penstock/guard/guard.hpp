@@ -126,6 +126,9 @@ class Guard {
         overflow);
   }
 
+  /// For `inspect::GuardProfile`.
+  [[nodiscard]] std::shared_ptr<detail::Keeper> keeper() const { return handle()->keeper(); }
+
  private:
   template <class F>
   auto queue([[maybe_unused]] auto how, [[maybe_unused]] F f, [[maybe_unused]] int priority) const {

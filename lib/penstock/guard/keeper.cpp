@@ -65,6 +65,11 @@ void Keeper::serve() noexcept {
   serving = nullptr;
 }
 
+std::vector<PriorityLoad> Keeper::load() {
+  const Lock lock{mutex_};
+  return mailbox_.load();
+}
+
 bool Keeper::has_work() const { return mailbox_.first() != nullptr && !mailbox_.first()->reserved; }
 
 // Returns false if there will be none.
@@ -109,7 +114,7 @@ std::exception_ptr Keeper::make_fit() noexcept {
 }
 
 void Keeper::run_first(Lock& lock, const std::exception_ptr& unfit) {
-  std::shared_ptr<GuardTask> task = mailbox_.remove(*mailbox_.first());
+  std::shared_ptr<GuardTask> task = mailbox_.take_first();
   if (task->may_wait()) current_ = task;
   lock.unlock();
   if (!unfit && !task->perform(resource_.object.get())) needs_recovery_ = resource_.recover != nullptr;

@@ -53,6 +53,8 @@ class Keeper final : public Service {
   void close();
   /// Refuses what is queued, sets the stop token of what runs, and closes once `last` has run.
   void close_after(std::shared_ptr<GuardTask> last);
+  /// As `Mailbox::load`.
+  std::vector<PriorityLoad> load();
   /// Whether it refuses tasks.
   [[nodiscard]] bool closed();
   /// Throws if this is the actor's own thread, where the wait for `what` could never end.

@@ -7,6 +7,7 @@ namespace penstock::detail {
 namespace {
 
 constexpr std::size_t most_full_levels = 16;
+constexpr std::size_t most_counted_levels = 256;
 
 auto level_from(auto& levels, int priority) {
   return std::ranges::partition_point(levels, [=](const auto& level) { return level.priority < priority; });
@@ -32,6 +33,7 @@ void Mailbox::add(std::shared_ptr<GuardTask> task) {
   }
   GuardTask& added = *task;
   added.self_ = std::move(task);
+  if (waits_) added.queued_at_ = std::chrono::steady_clock::now();
   added.behind_ = nullptr;
   added.ahead_ = std::exchange(level->last, &added);
   (added.ahead_ != nullptr ? added.ahead_->behind_ : level->first) = &added;
@@ -46,6 +48,28 @@ std::shared_ptr<GuardTask> Mailbox::remove(GuardTask& task) {
   if (--level->size == 0) levels_.erase(level);
   --size_;
   return std::move(task.self_);
+}
+
+std::shared_ptr<GuardTask> Mailbox::take_first() {
+  GuardTask& task = *first();
+  if (waits_ && task.queued_at_ != TimePoint{} &&
+      (waits_->size() < most_counted_levels || waits_->contains(task.priority_))) {
+    const Duration wait = std::chrono::steady_clock::now() - task.queued_at_;
+    PriorityLoad& level = (*waits_)[task.priority_];
+    ++level.started;
+    level.waited += wait;
+    level.longest_wait = std::max(level.longest_wait, wait);
+  }
+  return remove(task);
+}
+
+std::vector<PriorityLoad> Mailbox::load() {
+  if (!waits_) waits_ = std::make_unique<std::map<int, PriorityLoad>>();
+  std::map<int, PriorityLoad, std::greater<>> merged{waits_->begin(), waits_->end()};
+  for (const Level& level : levels_) merged[level.priority].queued = level.size;
+  std::vector<PriorityLoad> all;
+  for (const auto& [priority, level] : merged) all.emplace_back(level).priority = priority;
+  return all;
 }
 
 }  // namespace penstock::detail

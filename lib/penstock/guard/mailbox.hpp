@@ -1,7 +1,11 @@
 #pragma once
 
+#include <penstock/core/clock.hpp>
+
 #include <cstddef>
+#include <cstdint>
 #include <exception>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -38,9 +42,18 @@ class GuardTask {
   friend class Mailbox;
 
   int priority_;
+  TimePoint queued_at_{};  // only while waits are counted
   GuardTask* ahead_ = nullptr;
   GuardTask* behind_ = nullptr;
   std::shared_ptr<GuardTask> self_;  // while it is queued
+};
+
+struct PriorityLoad {
+  int priority = 0;
+  std::size_t queued = 0;     ///< now
+  std::uint64_t started = 0;  ///< of those queued since counting began
+  Duration waited{};          ///< by those, in all
+  Duration longest_wait{};
 };
 
 /// Tasks in the order in which they will run: highest priority first, and first come among equals.
@@ -58,6 +71,11 @@ class Mailbox {
   std::shared_ptr<GuardTask> remove(GuardTask& task);
   /// The task whose turn it is, or null.
   [[nodiscard]] GuardTask* first() const { return levels_.empty() ? nullptr : levels_.back().first; }
+  /// Removes that task in order to run it.
+  std::shared_ptr<GuardTask> take_first();
+
+  /// Highest priority first. Waits are counted from the first call on.
+  std::vector<PriorityLoad> load();
 
  private:
   struct Level {
@@ -70,6 +88,7 @@ class Mailbox {
   std::vector<Level> levels_;  // rising, and none empty
   std::size_t size_ = 0;
   std::size_t capacity_;
+  std::unique_ptr<std::map<int, PriorityLoad>> waits_;
 };
 
 }  // namespace penstock::detail

@@ -83,6 +83,13 @@ struct StagePart {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
     using S = typename On<In>::S;
+    S stage = make_stage<S>(materializer, value);
+    return converting<In, typename S::Input>(
+        materializer, Link<S, Next>{label, materializer.attributes, std::move(stage), std::move(next)});
+  }
+
+  template <class S, class Value>
+  S make_stage(Materializer& materializer, std::optional<Value>& value) const {
     materializer.last_boundary.reset();
     BuildObserver* const observer = materializer.observer();
     if (observer != nullptr) {
@@ -99,8 +106,7 @@ struct StagePart {
       value.emplace(stage.materialize(materializer));
     }
     if (observer != nullptr) observer->leave(materializer);
-    return converting<In, typename S::Input>(
-        materializer, Link<S, Next>{label, materializer.attributes, std::move(stage), std::move(next)});
+    return stage;
   }
 
   Label label;

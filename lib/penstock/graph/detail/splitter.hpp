@@ -90,9 +90,7 @@ struct SplitterPart : Base {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
     using S = typename Base::template On<In>::S;
-    materializer.last_boundary.reset();
-    value.emplace();
-    S stage = this->recipe.template make<S>(this->label);
+    S stage = this->template make_stage<S>(materializer, value);
     Lingering<Next> rest{stage.watch.left_flag(), std::move(next)};
     return Link<S, Lingering<Next>>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
   }
