@@ -59,6 +59,20 @@ TEST_F(Boundary, AsyncGivesEachPartAnActorAndNeighboursShareABoundary) {
   EXPECT_EQ(*actors.rbegin() - *actors.begin(), 3U) << "an actor with nothing in it";
 }
 
+TEST(BoundaryOnVirtualTime, ActorsTakeTheSameTurnsHoweverSlowTheirSteps) {
+  const auto turns = [](Duration each_step) {
+    testkit::VirtualRuntime rt;
+    std::string order;
+    const auto note = [&](char side) -> Flow<int, int> {
+      return flow::map(
+          [&order, side, each_step](int x) { return detail::spin_for(each_step), order += side, x; });
+    };
+    (range(0, 40) | note('a') | flow::boundary() | note('b') | sink::ignore()).run(rt).get();
+    return order;
+  };
+  EXPECT_EQ(turns(100us), turns(0us));
+}
+
 TEST(BoundaryOnThreads, DeliversAnElementWhileItsProducerBlocks) {
   Runtime rt{{.threads = 2}};
   constexpr int count = 60'000;

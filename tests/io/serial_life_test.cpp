@@ -227,7 +227,8 @@ TEST_F(SerialLife, ReopensThroughALinkAndNeitherResendsATaskNorJoinsAHalfLine) {
                                          return line == "move" ? (heard.open(), "ok ha") : acknowledge(line);
                                        }};
   Lines sent;
-  SimulatedDevice second{[&](const std::string& line) { return acknowledge(sent.emplace_back(line)); }};
+  std::optional<SimulatedDevice> second{
+      std::in_place, [&](const std::string& line) { return acknowledge(sent.emplace_back(line)); }};
   const std::string link = scratch / "uno";
   plug_in(*first, link);
   const auto port = serial::open(rt, link,
@@ -248,12 +249,13 @@ TEST_F(SerialLife, ReopensThroughALinkAndNeitherResendsATaskNorJoinsAHalfLine) {
   EXPECT_TRUE(holds<serial::Disconnected>(states.pull().get()->cause));
   EXPECT_THROW(port.submit(request("meanwhile")).get(), serial::Disconnected);
 
-  plug_in(second, link);
+  plug_in(*second, link);
   EXPECT_THAT(next_of(states, 2), ElementsAre("connecting", "connected"));
-  second.send("lf\n");
+  second->send("lf\n");
   EXPECT_EQ(next_of(lines), "lf");
   EXPECT_EQ(port.submit(request("again")).get(), "ok again");
   port.close();
+  second.reset();  // joins the thread that wrote `sent`
   EXPECT_THAT(next_of(states, 2), ElementsAre("closed", ""));
   EXPECT_THAT(sent, ElementsAre("hello", "again", "bye"));
 }
@@ -299,9 +301,10 @@ TEST_F(SerialLife, OnCloseCanUseThePortAfterAShutdownHasInterruptedATask) {
 
 TEST_F(SerialLife, CtrlCRunsTheLastTaskAndFlushesTheLog) {
   Lines sent;
-  SimulatedDevice device{
-      [&](const std::string& line) { return heard.open(), acknowledge(sent.emplace_back(line)); }};
-  const auto port = serial::open(rt, device.path(), patient);
+  std::optional<SimulatedDevice> device{std::in_place, [&](const std::string& line) {
+                                          return heard.open(), acknowledge(sent.emplace_back(line));
+                                        }};
+  const auto port = serial::open(rt, device->path(), patient);
   const auto signal = (source::signals({SIGINT}) | sink::first()).run(rt);
   const auto logged =
       (port.poll(request("t"), {.every = 1ms}) | file::write(scratch / "log", {.sync = false})).run(rt);
@@ -310,6 +313,7 @@ TEST_F(SerialLife, CtrlCRunsTheLastTaskAndFlushesTheLog) {
   signal.get();
   EXPECT_EQ(port.close(request("motors off")).get(), "ok motors off");
   EXPECT_TRUE(rt.shutdown(10s));
+  device.reset();  // joins the thread that wrote `sent`
   EXPECT_EQ(sent.back(), "motors off");
   EXPECT_EQ(logged.get(), (sent.size() - 1) * std::string_view{"ok t"}.size());
   EXPECT_EQ(scratch.read("log").size(), logged.get());

@@ -1,6 +1,8 @@
 #include <penstock/testkit/virtual_runtime.hpp>
 
+#include <penstock/core/engine/counted_slices.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/materializer.hpp>
 
 #include <algorithm>
 #include <condition_variable>
@@ -40,6 +42,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
     Queued* const actor = queue_.front();
     queue_.pop_front();
     lock.unlock();
+    const detail::Scoped alike_on_every_run{detail::counted_slices, true};
     const detail::Turn turn = actor->job.run_slice();
     if (turn == detail::Turn::again) actor->schedule();
     if (turn == detail::Turn::done) delete actor;

@@ -1,5 +1,7 @@
 #include <penstock/core/engine/budget.hpp>
 
+#include <penstock/core/engine/counted_slices.hpp>
+
 #include <algorithm>
 
 namespace penstock::detail {
@@ -7,8 +9,9 @@ namespace penstock::detail {
 void Budget::look_at_clock() {
   constexpr std::chrono::nanoseconds between_looks = slice / 4;
   constexpr std::int64_t longest_stride = 4096;
+  constexpr std::chrono::nanoseconds counted_step{100};
 
-  const auto now = Steady::now();
+  const auto now = counted_slices ? last_look_ + spent_ * counted_step : Steady::now();
   const auto elapsed = std::max<std::chrono::nanoseconds>(now - last_look_, std::chrono::nanoseconds{1});
   const std::int64_t fitting = between_looks * spent_ / elapsed;
   stride_ = static_cast<std::uint32_t>(
