@@ -33,7 +33,7 @@ Workload subject_to(int subscribers, i64 size, i64 pekko_size) {
           .size = size,
           .penstock = time_pushes,
           .checksum = [subscribers](i64 count) { return count * (count - 1) / 2 * subscribers; },
-          .peers = {{.name = "pekko", .tunings = {0, 4096}, .size = pekko_size}, {"rxjava"}}};
+          .peers = {{.name = "pekko", .tunings = {0, 2048}, .size = pekko_size}, {"rxjava"}}};
 }
 
 const Registration subject1{subject_to(1, 1'000'000, 1'000'000)};
