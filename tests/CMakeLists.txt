@@ -41,7 +41,6 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 target_link_libraries(remote_tests PRIVATE penstock::remote)
-add_subdirectory(remote/fuzz)
 
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to
 # run must match its expected.regex.
@@ -61,4 +60,5 @@ endif()
 add_subdirectory(conformance)
 add_subdirectory(devices)
 add_subdirectory(docs)
+add_subdirectory(fuzz)
 add_subdirectory(misuse)
