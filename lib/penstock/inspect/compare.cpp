@@ -36,11 +36,11 @@ class Progress {
          show_share(share(static_cast<double>(done_++), static_cast<double>(steps_))));
   }
 
- private:
   static void show(const std::string& line) {
     if (isatty(STDERR_FILENO) != 0) std::cerr << "\r\x1b[K" << line << std::flush;
   }
 
+ private:
   std::size_t steps_;
   std::size_t done_ = 0;
 };
@@ -49,7 +49,12 @@ struct Entrant {
   Arrangement arrangement;
   std::vector<double> rates{};
   std::vector<double> cpu_seconds{};
-  std::optional<Layout> profiled{};
+  std::optional<Layout> layout{};
+
+  void note(const Pace& pace) {
+    rates.push_back(pace.elements_a_second);
+    cpu_seconds.push_back(pace.cpu_seconds_each);
+  }
 };
 
 double seconds_to_cross_a_boundary(Engine& engine) {
@@ -100,33 +105,43 @@ void run_rounds(Trials& trials, std::vector<Entrant>& entrants, std::size_t repe
       progress.step();
       Entrant& entrant = entrants[(round + turn) % entrants.size()];
       const Pace pace = trials.time(entrant.arrangement);
-      if (round == 0) continue;
-      entrant.rates.push_back(pace.elements_a_second);
-      entrant.cpu_seconds.push_back(pace.cpu_seconds_each);
+      if (round != 0) entrant.note(pace);
     }
   }
 }
 
 Layout layout_of(Trials& trials, Entrant& entrant, const char* name) {
-  if (!entrant.profiled) {
-    entrant.profiled = Layout{"", Rate::of(entrant.rates), Rate::of(entrant.cpu_seconds).median};
-    trials.profile(entrant.arrangement, *entrant.profiled);
-  }
-  entrant.profiled->name = name;
-  return *entrant.profiled;
+  const bool profiled = entrant.layout.has_value();
+  Layout& layout = profiled ? *entrant.layout : entrant.layout.emplace();
+  layout.name = name;
+  layout.rate = Rate::of(entrant.rates);
+  layout.cpu_seconds = Rate::of(entrant.cpu_seconds).median;
+  if (!profiled) trials.profile(entrant.arrangement, layout);
+  return layout;
 }
 
+double median(const Entrant* entrant) { return Rate::of(entrant->rates).median; }
+
 /// The first that ties with the fastest. One that only differs from fused by chance is passed over.
-Entrant& simplest_of_the_best(std::vector<Entrant>& entrants, bool written_has_cuts) {
+/// A wide tie may hide a real difference, so the two of them run again, until `deadline`.
+Entrant& simplest_of_the_best(Trials& trials, std::vector<Entrant>& entrants, bool written_has_cuts,
+                              TimePoint deadline) {
   std::vector<Entrant*> rivals;
   for (Entrant& entrant : entrants) {
     const Cuts& cuts = entrant.arrangement.cuts;
     if (rivals.empty() || (cuts.as_written ? written_has_cuts : !cuts.at.empty())) rivals.push_back(&entrant);
   }
-  const auto median = [](const Entrant* entrant) { return Rate::of(entrant->rates).median; };
-  const Rate best = Rate::of(std::ranges::max(rivals, {}, median)->rates);
-  return **std::ranges::find_if(
-      rivals, [&](const Entrant* entrant) { return Rate::of(entrant->rates).ties_with(best); });
+  for (;;) {
+    Entrant* const fastest = std::ranges::max(rivals, {}, median);
+    Entrant* const simplest = *std::ranges::find_if(rivals, [&](const Entrant* entrant) {
+      return Rate::of(entrant->rates).ties_with(Rate::of(fastest->rates));
+    });
+    if (median(simplest) >= median(fastest) * (1 - Rate::closest) ||
+        std::chrono::steady_clock::now() > deadline)
+      return *simplest;
+    Progress::show("comparing layouts: the closest two, again");
+    for (Entrant* entrant : {simplest, fastest}) entrant->note(trials.time(entrant->arrangement));
+  }
 }
 
 std::vector<std::string> stages_before(const Trials& trials, const std::set<Gap>& cuts) {
@@ -142,7 +157,7 @@ std::vector<std::string> stages_before(const Trials& trials, const std::set<Gap>
 }
 
 std::vector<std::string> notes_on(const Trials& trials, const inspect::CompareOptions& options) {
-  const std::string repeats = join("The median of ", options.repeats.value, ", each of ");
+  const std::string repeats = join("The median of at least ", options.repeats.value, ", each of ");
   std::vector<std::string> notes{
       trials.elements()
           ? join(repeats, "whole runs of ", *trials.elements(),
@@ -166,21 +181,25 @@ std::pair<inspect::Findings, Arrangement> hold_contest(Engine& engine, Start sta
                                                        const inspect::CompareOptions& options) {
   require(options.sample > Duration::zero() && options.sample <= std::chrono::hours{1},
           "a sample must be some time, up to an hour");
-  require(options.repeats.value >= 1, "a comparison needs at least one repeat");
+  require(options.repeats.value >= 1 && options.repeats.value <= 100'000,
+          "a comparison needs at least one repeat, and at most 100,000");
   require(Pump::current() == nullptr,
           "inspect::compare measures real time, so it needs a Runtime and no VirtualRuntime");
   refuse_to_wait_in_a_stage("a comparison");
 
+  const TimePoint deadline =
+      std::chrono::steady_clock::now() + options.sample * 10 * static_cast<int>(options.repeats.value);
   Trials trials{std::move(start), admit, options.sample};
   std::vector<Entrant> entrants = entrants_for(costs_of(engine, trials, options.cores.value));
   Progress progress{entrants.size() * (options.repeats.value + 1)};
   run_rounds(trials, entrants, options.repeats.value, progress);
+  const bool written_has_cuts =
+      layout_of(trials, entrants[1], "").readings.diagram.islands > trials.fused_readings().diagram.islands;
+  Entrant& best = simplest_of_the_best(trials, entrants, written_has_cuts, deadline);
 
   const Layout fused = layout_of(trials, entrants[0], "fused");
   const Layout written = layout_of(trials, entrants[1], "as written");
   const Layout all_cut = layout_of(trials, entrants.back(), "all cut");
-  Entrant& best =
-      simplest_of_the_best(entrants, written.readings.diagram.islands > fused.readings.diagram.islands);
   const Layout advised = layout_of(trials, best, "advised");
   const Choice choice = &best == entrants.data() ? Choice::fused
                         : &best == &entrants[1]  ? Choice::as_written

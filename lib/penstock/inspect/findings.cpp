@@ -26,14 +26,18 @@ Rate Rate::of(std::vector<double> repeats) {
   require(!repeats.empty(), "a rate needs at least one repeat");
   Rate rate{median_of(repeats), std::ranges::min(repeats), std::ranges::max(repeats)};
   for (double& value : repeats) value = std::abs(value - rate.median);
+  rate.repeats = repeats.size();
   rate.deviation = median_of(std::move(repeats));
   return rate;
 }
 
 bool Rate::ties_with(const Rate& other) const {
-  constexpr double to_standard_deviation = 1.5;
-  const double noise = to_standard_deviation * (deviation + other.deviation);
-  return std::abs(median - other.median) <= std::max(noise, 0.03 * std::max(median, other.median));
+  // A standard deviation is 1.48 median ones, and a median errs by 1.25 of those over the root of the count.
+  const auto error = [](const Rate& rate) {
+    return 1.48 * 1.25 * rate.deviation / std::sqrt(static_cast<double>(rate.repeats));
+  };
+  const double noise = 2 * std::hypot(error(*this), error(other));
+  return std::abs(median - other.median) <= std::max(noise, closest * std::max(median, other.median));
 }
 
 std::string Findings::verdict(const Layout& layout) const {

@@ -15,10 +15,13 @@ struct Rate {
   double lowest = 0;
   double highest = 0;
   double deviation = 0;  ///< the median distance from the median
+  std::size_t repeats = 1;
+
+  static constexpr double closest = 0.03;  ///< the least difference that counts
 
   /// `repeats` must not be empty.
   static Rate of(std::vector<double> repeats);
-  /// Whether the two medians are no further apart than their deviations explain, or than 3%.
+  /// Whether the two medians are no further apart than the noise of their repeats explains, or than 3%.
   [[nodiscard]] bool ties_with(const Rate& other) const;
 };
 
