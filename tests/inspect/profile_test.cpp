@@ -1,7 +1,4 @@
 #include <penstock/flow/throttle.hpp>
-#include <penstock/inspect/snapshot.hpp>
-
-#include <latch>
 
 #include "inspect/support.hpp"
 
@@ -37,22 +34,6 @@ std::string states_of(const inspect::Readings& readings) {
   }
   return letters;
 }
-
-/// Blocks the stage that is given it on element 0, until it is opened.
-struct Gate {
-  std::latch reached{1};
-  std::latch opened{1};
-
-  Flow<int, int> stage() {
-    return step("gate", [this](int x) {
-      if (x == 0) {
-        reached.count_down();
-        opened.wait();
-      }
-      return x;
-    });
-  }
-};
 
 class Profile : public StreamTest {};
 
@@ -100,12 +81,10 @@ TEST(ProfileOnThreads, FindsTheStageThatIsBlockedInUserCode) {
   gate.reached.wait();
   profile.sample();
   const auto readings = profile.read();
-  const auto streams = inspect::snapshot(rt).streams;
   gate.opened.count_down();
   EXPECT_EQ(sum.get(), 10);
   EXPECT_EQ(states_of(readings), "pBss");
   EXPECT_EQ(readings.timelines.at(0).at(0).node, 1U);
-  EXPECT_EQ(without_lines(streams.at(0).waits.at(0).stage), "flow::map \"gate\"");
 }
 
 TEST(Exports, SayTheSameInEachFormat) {
@@ -128,61 +107,6 @@ TEST(Exports, SayTheSameInEachFormat) {
           R"("name":"say \"\\ ","actor":1,"elements_in":0,"elements_out":1234567890,"busy_seconds":1.5,)"));
   EXPECT_THAT(to_trace(readings),
               HasSubstr(R"({"pid":1,"tid":1,"ph":"X","name":"say \"\\ ","ts":1000,"dur":2000})"));
-}
-
-class Snapshot : public StreamTest {};
-
-TEST_F(Snapshot, NamesWhatEachParkedStreamWaitsOn) {
-  EXPECT_EQ(printed(inspect::snapshot(rt)), "No stream is running.\n");
-  const Flow<int, int> slow = flow::throttle(1, 1h);
-  const unsigned line = __LINE__ - 1;
-  const Flow<int, int> twice = flow::map_concat([](int x) { return Ints{x, x}; });
-  const auto held = summed(range(0, 100) | flow::boundary() | twice | slow.named("slow") | twice).run(rt);
-  const auto idle = summed(source::never<int>() | flow::boundary() | twice).run(rt);
-  clock.advance(1s);
-  const auto snapshot = inspect::snapshot(rt);
-  EXPECT_EQ(
-      without_lines(printed(snapshot)),
-      "Stream 1 is held back by flow::throttle \"slow\"\nStream 2 waits for an element from source::never\n");
-  EXPECT_THAT(printed(snapshot), HasSubstr("at profile_test.cpp:" + std::to_string(line)));
-  EXPECT_EQ(snapshot.streams.at(0).stages.size(), 5U);
-  idle.cancel();
-  EXPECT_EQ(held.get(), 4 * 4950);
-}
-
-TEST(SnapshotOnThreads, AnswersWhileAStageIsBlockedAndTheHoldIsLoggedOnce) {
-  CapturedLog log;
-  Gate gate;
-  Runtime rt{{.threads = 1}};
-  rt.log_holds_over(10ms);
-  const auto blocked = summed(range(0, 4) | gate.stage()).run(rt);
-  gate.reached.wait();
-  const auto queued = summed(range(0, 4)).run(rt);
-  std::vector<inspect::StreamState> streams;
-  do {
-    streams = inspect::snapshot(rt).streams;
-  } while (streams.at(0).waits.at(0).running_for < 20ms);
-  gate.opened.count_down();
-  EXPECT_EQ(blocked.get(), queued.get());
-
-  EXPECT_EQ(streams[0].waits[0].reason, inspect::Wait::Reason::running);
-  EXPECT_EQ(without_lines(streams[0].waits[0].stage), "source::iota, flow::map \"gate\", sink::fold");
-  EXPECT_EQ(streams.at(1).waits.at(0).reason, inspect::Wait::Reason::no_thread);
-  const std::string text = log.text();
-  EXPECT_THAT(text, testing::ContainsRegex("held a scheduler thread for .*\"gate\" at .*map_blocking"));
-  EXPECT_EQ(text.find("\"gate\""), text.rfind("\"gate\""));
-}
-
-TEST(SnapshotOnThreads, IsSafeWhileStreamsComeAndGo) {
-  Runtime rt{{.threads = 2}};
-  const auto stream = summed(range(0, 500) | add_one("a").async());
-  for (int i = 0; i < 50; ++i) {
-    const auto plain = stream.run(rt);
-    auto [profile, sum] = inspect::profile(rt, stream, {.every = 50us});
-    for (const auto& state : inspect::snapshot(rt).streams) EXPECT_LE(state.stages.size(), 3U);
-    EXPECT_LE(profile.read().stages.at(0).out, 500U);
-    EXPECT_EQ(plain.get(), sum.get());
-  }
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 
+#include <latch>
 #include <regex>
 
 #include "support/stream_test.hpp"
@@ -24,6 +25,23 @@ inline Flow<int, int> step(const std::string& name, std::function<int(int)> f) {
 inline Flow<int, int> add_one(const std::string& name) {
   return step(name, [](int x) { return x + 1; });
 }
+
+/// Blocks the stage that is given it on element 0, until it is opened.
+struct Gate {
+  std::latch reached{1};
+  std::latch opened{1};
+
+  int pass(int x) {
+    if (x == 0) {
+      reached.count_down();
+      opened.wait();
+    }
+    return x;
+  }
+  Flow<int, int> stage() {
+    return step("gate", [this](int x) { return pass(x); });
+  }
+};
 
 inline std::string without_lines(const std::string& text) {
   static const std::regex line{R"( at \w+\.[ch]pp:\d+)"};

@@ -66,8 +66,10 @@ concept AnyFunction = std::is_function_v<std::remove_pointer_t<F>> ||
                       (std::is_class_v<F> && !std::is_final_v<F> && !AnyBlueprint<F> &&
                        !requires { &BesideCall<F>::operator(); });
 
-template <class A, class B, class Keep>
-auto compose([[maybe_unused]] A first, [[maybe_unused]] B second, [[maybe_unused]] Keep keep) {
+template <class First, class Second, class Keep>
+auto compose([[maybe_unused]] First&& first, [[maybe_unused]] Second&& second, [[maybe_unused]] Keep keep) {
+  using A = std::remove_cvref_t<First>;
+  using B = std::remove_cvref_t<Second>;
   using Both = Compose<A, B, Keep>;
   if constexpr (!A::outlet) {
     static_assert(A::outlet, "nothing can follow a sink");
@@ -82,7 +84,8 @@ auto compose([[maybe_unused]] A first, [[maybe_unused]] B second, [[maybe_unused
     static_assert(!EmitsVoid<Both>, "this function must return an element; for an effect use sink::for_each");
     return Rejected{};
   } else {
-    return Blueprint<Both>{Both{std::move(first), std::move(second), std::move(keep)}};
+    return Blueprint<Both>{std::in_place, std::forward<First>(first), std::forward<Second>(second),
+                           std::move(keep)};
   }
 }
 
@@ -97,6 +100,8 @@ class Blueprint {
   using Part = P;
 
   explicit Blueprint(Part part) : part_(std::move(part)) {}
+  template <class... Members>
+  Blueprint(std::in_place_t /*tag*/, Members&&... members) : part_{std::forward<Members>(members)...} {}
 
   /// Erases another blueprint of the same shape.
   template <class Other>
@@ -126,8 +131,9 @@ class Blueprint {
     const detail::Scoped driven{materializer.reader_wanted, nullptr};
     if (auto* observer = materializer.observer()) observer->begin_chain(materializer);
     std::optional<detail::MatOf<Part, void>> value;
+    detail::ChainEnd end;
     materializer.drive(
-        detail::Seam<void>(part_.template build<void>(materializer, detail::ChainEnd{}, value)));
+        detail::Seam<void>(detail::Later<Part, void, detail::ChainEnd>{part_, materializer, end, value}));
     return std::move(*value);
   }
 
@@ -176,12 +182,12 @@ class Blueprint {
   [[nodiscard]] auto drop_value() const { return map_materialized(keep::none); }
 
   [[nodiscard]] const Part& part() const& { return part_; }
-  [[nodiscard]] Part part() && { return std::move(part_); }
+  [[nodiscard]] Part&& part() && { return std::move(part_); }
 
  private:
   [[nodiscard]] auto with(Attributes attributes) const {
     return Blueprint<detail::Attributed<Part>>{
-        {part_, std::make_shared<const Attributes>(std::move(attributes))}};
+        {{}, part_, std::make_shared<const Attributes>(std::move(attributes))}};
   }
 
   Part part_;

@@ -2,12 +2,21 @@
 
 #include <penstock/core/engine/engine.hpp>
 #include <penstock/core/engine/island.hpp>
+#include <penstock/core/engine/spill.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
 
 #include <algorithm>
 
 namespace penstock {
+
+Context::Extras::Extras() = default;
+Context::Extras::~Extras() = default;
+
+Context::Context(const Label& label, const std::shared_ptr<const Attributes>& attributes)
+    : label_(&detail::lasting(label)) {
+  if (attributes) extras().attributes = attributes;
+}
 
 TimePoint Context::now() const { return engine().clock().now(); }
 

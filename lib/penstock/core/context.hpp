@@ -4,6 +4,7 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/engine/chain.hpp>
 #include <penstock/core/engine/run.hpp>
+#include <penstock/core/engine/seat.hpp>
 #include <penstock/core/label.hpp>
 #include <penstock/core/waker.hpp>
 
@@ -15,6 +16,10 @@
 namespace penstock {
 
 class Engine;
+
+namespace detail {
+class Spill;
+}
 
 /// What a running stage can ask of its stream. It is given to `start`, stays valid until the stage
 /// has ended, and is for the stage's own hooks only: other threads use a `Waker`.
@@ -63,7 +68,7 @@ class Context {
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
   /// Such as `flow::map "parse" at sensors.cpp:42`.
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] Label label() const { return {kind_, Where::current(file_, line_)}; }
+  [[nodiscard]] const Label& label() const { return *label_; }
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
   [[nodiscard]] std::shared_ptr<const Attributes> attributes() const {
@@ -71,28 +76,22 @@ class Context {
   }
 
  protected:
-  /// Elements that a stage pushed without demand.
-  struct Spill {
-    virtual ~Spill() = default;
-    [[nodiscard]] virtual bool empty() const = 0;
-    virtual Ack push_one() noexcept = 0;
-  };
-
   /// What most stages never need.
   struct Extras {
+    Extras();
+    ~Extras();
     std::shared_ptr<const Attributes> attributes;
     std::exception_ptr error;  // what downstream will be told
     Alarm alarm;
-    std::unique_ptr<Spill> spill;
+    std::unique_ptr<detail::Spill> spill;
   };
 
-  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes)
-      : kind_(label.kind), file_(label.where.file_name()), line_(label.where.line()) {
-    if (attributes) extras().attributes = attributes;
-  }
+  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes);
   Context(Context&&) noexcept = default;
   ~Context() = default;
 
+  /// Says that this thread is now in the stage's own code.
+  PENSTOCK_INLINE void enter() const { detail::own_seat.enter(label_); }
   Extras& extras();
   void cancel_alarm() noexcept;
 
@@ -106,10 +105,7 @@ class Context {
  private:
   [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
 
-  // The label, in pieces so that a link's flags fit beside the line.
-  const char* kind_;
-  const char* file_;
-  unsigned line_;
+  const Label* label_;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

@@ -224,14 +224,10 @@ auto brought_by(const Label& label, Future<B> future) {
 
 /// The part that `F` makes of the materializer, anew for each run.
 template <class F>
-struct MadeForRun {
+struct MadeForRun : Like<typename ResultOf<F, Materializer&>::Part> {
   using Part = typename ResultOf<F, Materializer&>::Part;
-  static constexpr bool inlet = Part::inlet;
-  static constexpr bool outlet = Part::outlet;
 
-  template <class In>
-    requires Accepts<Part, In>
-  struct On : Gives<OutOf<Part, In>, MatOf<Part, In>> {};
+  explicit MadeForRun(F f) : make(std::move(f)) {}
 
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<MatOf<Part, In>>& value) const {

@@ -151,7 +151,9 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     if (!std::exchange(this->woken_, false) && !newly_wanted && !this->run->draining()) return;
     this->demand_ = demand;
     this->deliver_to(consumer);
+    const Label* const host = detail::own_seat.own_stage();
     head_ ? head_->ready() : reader_.ready();
+    detail::own_seat.enter(host);
     if (this->thrown_) [[unlikely]] {
       std::rethrow_exception(std::exchange(this->thrown_, nullptr));
     }

@@ -39,6 +39,11 @@ struct Label {
 
 std::string describe(const Label& label);
 
+namespace detail {
+/// A copy of `label` that is never freed, and the same one each time. Its texts must be literals.
+const Label& lasting(const Label& label);
+}  // namespace detail
+
 /// What a stage does when user code throws on an element.
 enum class Directive : unsigned char {
   stop,     ///< fail the stream

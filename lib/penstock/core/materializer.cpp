@@ -19,6 +19,13 @@ detail::BuildObserver* Materializer::observer() const {
   return attributes ? attributes->observer.get() : nullptr;
 }
 
+detail::BuildObserver* Materializer::begin_stage(const detail::StageNote& stage) {
+  last_boundary.reset();
+  detail::BuildObserver* const watching = observer();
+  if (watching != nullptr) watching->enter(*this, stage);
+  return watching;
+}
+
 void Materializer::drive(detail::Seam<void> head) {
   if (auto* watching = observer()) watching->at_head(*this, head);
   chains_.push_back({std::move(head), place});
@@ -70,7 +77,8 @@ void Materializer::launch_chains() {
   }
 }
 
-void Materializer::end_own_run() noexcept {
+Materializer::~Materializer() {
+  if (home_ != nullptr) return;
   chains_.clear();
   last_boundary.reset();
   attributes.reset();

@@ -34,9 +34,7 @@ class Materializer {
   explicit Materializer(const Context& context);
   Materializer(const Materializer&) = delete;
   Materializer& operator=(const Materializer&) = delete;
-  ~Materializer() {
-    if (home_ == nullptr) end_own_run();
-  }
+  ~Materializer();
 
   /// A promise that belongs to the run: its future can cancel it, and ends with it at the latest.
   template <class T>
@@ -60,6 +58,8 @@ class Materializer {
   Place root_of(Place member);
   /// Null unless the blueprint is being inspected.
   [[nodiscard]] detail::BuildObserver* observer() const;
+  /// A stage is about to be made. Returns the observer, which has been told.
+  detail::BuildObserver* begin_stage(const detail::StageNote& stage);
   /// Starts all that was built.
   void launch() {
     if (!chains_.empty()) launch_chains();
@@ -81,7 +81,6 @@ class Materializer {
   };
 
   void launch_chains();
-  void end_own_run() noexcept;
 
   std::shared_ptr<detail::Run> own_run_;
   detail::Run& run_;

@@ -3,7 +3,6 @@
 #include <penstock/core/engine/island.hpp>
 #include <penstock/core/engine/link_state.hpp>
 #include <penstock/core/engine/waiting.hpp>
-#include <penstock/inspect/detail/surveyor.hpp>
 #include <penstock/inspect/detail/text.hpp>
 
 #include <algorithm>
@@ -52,17 +51,6 @@ std::optional<Wait> wait_of(const std::vector<LinkState>& chain) {
   return Wait{culprit == &chain.front() ? Reason::no_element : Reason::holding_back, culprit->name};
 }
 
-/// The stage that a running island is in, if taps tell, and else all of them.
-std::string running_stage(const IslandState& island) {
-  for (const LinkState& link : island.chains | std::views::join) {
-    if (auto* surveyor = dynamic_cast<detail::survey::Surveyor*>(link.observer.get())) {
-      if (const auto node = surveyor->busy_node(island.actor))
-        return surveyor->map().diagram.nodes[*node].name;
-    }
-  }
-  return names_of_stages(island);
-}
-
 StreamState state_of(detail::Run& run) {
   std::vector<IslandState> islands;
   run.for_each_island([&](Island& island) { islands.push_back(island.state()); });
@@ -75,8 +63,9 @@ StreamState state_of(detail::Run& run) {
       if (const auto wait = wait_of(chain); wait && island.parked) stream.waits.push_back(*wait);
     }
     if (island.parked || island.chains.empty()) continue;
-    stream.waits.push_back(island.running ? Wait{Reason::running, running_stage(island), island.running_for}
-                                          : Wait{Reason::no_thread, names_of_stages(island)});
+    stream.waits.push_back(island.running
+                               ? Wait{Reason::running, name_of_running_stage(island), island.running_for}
+                               : Wait{Reason::no_thread, names_of_stages(island)});
   }
   std::ranges::stable_sort(stream.waits, {}, [](const Wait& wait) {
     return std::pair{wait.reason, -wait.running_for};

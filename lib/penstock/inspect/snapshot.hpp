@@ -18,9 +18,7 @@ struct Wait {
   };
 
   Reason reason;
-  /// With the line that made it. A running actor does not note which of its stages it is in, as
-  /// that would cost every element, so all of them are named unless the stream is being profiled.
-  std::string stage;
+  std::string stage;  ///< with the line that made it; for `no_thread`, all those of the actor
   Duration running_for{};
 };
 

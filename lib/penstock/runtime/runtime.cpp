@@ -58,11 +58,15 @@ detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
 }  // namespace
 
 Runtime::Runtime(const RuntimeOptions& options)
-    : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {}
+    : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {
+  watch_for_holds();
+}
 
 Runtime::Runtime(caf::actor_system& system, const RuntimeOptions& options)
     : Engine(borrow_executor(system, options), std::make_unique<detail::SystemClock>(),
-             blocking_limits(options)) {}
+             blocking_limits(options)) {
+  watch_for_holds();
+}
 
 Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }
 

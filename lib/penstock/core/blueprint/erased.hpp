@@ -95,7 +95,7 @@ class Erased {
                       std::optional<Value>& value) const override {
       std::optional<MatOf<P, Input>> own;
       auto rest = converting<OutOf<P, Input>, Output>(materializer, std::move(next));
-      Seam<Input> links(part.template build<Input>(materializer, std::move(rest), own));
+      Seam<Input> links(Later<P, Input, decltype(rest)>{part, materializer, rest, own});
       value.emplace(std::move(*own));
       return links;
     }

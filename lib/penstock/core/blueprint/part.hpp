@@ -16,7 +16,8 @@
 //     template <class In, class Next> auto build(Materializer&, Next next, std::optional<Mat>& value) const;
 //
 // `build` returns the links of the part, followed by `next`. Without an inlet `In` is void, and
-// without an outlet `next` is a `ChainEnd`.
+// without an outlet `next` is a `ChainEnd`. A part that has `builds_in_place` may be given a `next`
+// that is `Unbuilt`; then no link is moved, and building takes a time in proportion to the stages.
 namespace penstock::detail {
 
 template <class P, class In>
@@ -34,6 +35,36 @@ struct Gives {
   using Mat = M;
 };
 
+/// The base of a part that has the shape and the types of `P`.
+template <class P>
+struct Like {
+  static constexpr bool inlet = P::inlet;
+  static constexpr bool outlet = P::outlet;
+
+  template <class In>
+    requires Accepts<P, In>
+  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {};
+};
+
+/// The links of `part`, followed by `next`, for when they are needed.
+template <class P, class In, class Next>
+struct Later {
+  static constexpr bool unbuilt = true;
+
+  auto build() const {
+    if constexpr (requires { P::builds_in_place; }) {
+      return part.template build<In>(materializer, std::move(next), value);
+    } else {
+      return part.template build<In>(materializer, links_of(next), value);
+    }
+  }
+
+  const P& part;
+  Materializer& materializer;
+  Next& next;
+  std::optional<MatOf<P, In>>& value;
+};
+
 /// Lets an observer, if there is one, put something in front of `seam`.
 template <class T>
 void offer_seam(Materializer& materializer, Seam<T>& seam) {
@@ -42,6 +73,7 @@ void offer_seam(Materializer& materializer, Seam<T>& seam) {
 
 template <class From, class To>
 struct Convert : Stage<From, To> {
+  static constexpr bool pushes_last = true;
   PENSTOCK_INLINE Ack push(From&& element, auto& next) { return next.push(std::move(element)); }
 };
 

@@ -71,6 +71,7 @@ template <bool Inlet, bool Outlet, class Chooser, class... Args>
 struct StagePart {
   static constexpr bool inlet = Inlet;
   static constexpr bool outlet = Outlet;
+  static constexpr bool builds_in_place = true;
 
   template <class In>
     requires requires { typename Chooser::template For<In>; }
@@ -83,19 +84,20 @@ struct StagePart {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
     using S = typename On<In>::S;
-    S stage = make_stage<S>(materializer, value);
-    return converting<In, typename S::Input>(
-        materializer, Link<S, Next>{label, materializer.attributes, std::move(stage), std::move(next)});
+    using Links = Link<S, decltype(links_of(next))>;
+    if constexpr (std::is_same_v<In, typename S::Input>) {
+      return Links{std::in_place, *this, materializer, next, value};
+    } else {
+      return converting<In, typename S::Input>(materializer,
+                                               Links{std::in_place, *this, materializer, next, value});
+    }
   }
 
   template <class S, class Value>
   S make_stage(Materializer& materializer, std::optional<Value>& value) const {
-    materializer.last_boundary.reset();
-    BuildObserver* const observer = materializer.observer();
-    if (observer != nullptr) {
-      observer->enter(materializer, {label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
-                                     Hooks<S>::materialize, !(Copyable<Args> && ...)});
-    }
+    BuildObserver* const observer =
+        materializer.begin_stage({label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
+                                  Hooks<S>::materialize, !(Copyable<Args> && ...)});
     S stage = recipe.template make<S>(label);
     if constexpr (!Hooks<S>::materialize) {
       value.emplace();

@@ -13,6 +13,7 @@ template <class A, class B, class Keep>
 struct Compose {
   static constexpr bool inlet = A::inlet;
   static constexpr bool outlet = B::outlet;
+  static constexpr bool builds_in_place = true;
 
   template <class In>
     requires Accepts<A, In> && Accepts<B, OutOf<A, In>>
@@ -27,8 +28,8 @@ struct Compose {
     using Between = typename On<In>::Between;
     std::optional<MatOf<A, In>> left;
     std::optional<MatOf<B, Between>> right;
-    auto links = first.template build<In>(
-        materializer, second.template build<Between>(materializer, std::move(next), right), left);
+    Later<B, Between, Next> rest{second, materializer, next, right};
+    auto links = Later<A, In, decltype(rest)>{first, materializer, rest, left}.build();
     value.emplace(keep(std::move(*left), std::move(*right)));
     return links;
   }
@@ -66,16 +67,9 @@ std::shared_ptr<const Attributes> inherit(const std::shared_ptr<const Attributes
 
 /// `P`, with attributes for its stages.
 template <class P>
-struct Attributed {
-  static constexpr bool inlet = P::inlet;
-  static constexpr bool outlet = P::outlet;
-
-  template <class In>
-    requires Accepts<P, In>
-  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {};
-
+struct Attributed : Like<P> {
   template <class In, class Next>
-  auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
+  auto build(Materializer& materializer, Next next, std::optional<MatOf<P, In>>& value) const {
     const Scoped inside{materializer.attributes, inherit(materializer.attributes, attributes)};
     return part.template build<In>(materializer, std::move(next), value);
   }

@@ -1,5 +1,6 @@
 #include <penstock/core/engine/engine.hpp>
 
+#include <penstock/core/engine/hold_watch.hpp>
 #include <penstock/core/engine/run.hpp>
 #include <penstock/core/engine/waiting.hpp>
 #include <penstock/core/errors.hpp>
@@ -14,6 +15,12 @@ Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock
     : clock_(std::move(clock)), blocking_(*executor, limits), executor_(std::move(executor)) {}
 
 Engine::~Engine() = default;
+
+void Engine::watch_for_holds() { hold_watch_ = std::make_unique<detail::HoldWatch>(*this); }
+
+void Engine::log_holds_over(Duration limit) {
+  if (hold_watch_) hold_watch_->set_limit(limit);
+}
 
 void Engine::wait() {
   refuse_to_wait_for_itself("the runtime");

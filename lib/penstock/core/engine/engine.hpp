@@ -14,6 +14,7 @@ namespace penstock {
 
 namespace detail {
 
+class HoldWatch;
 class Run;
 
 /// Something that works outside any run, such as a guard, and that a runtime waits for and stops.
@@ -62,10 +63,10 @@ class Engine {
   [[nodiscard]] detail::Executor& executor() const { return *executor_; }
   [[nodiscard]] detail::BlockingPool& blocking_pool() { return blocking_; }
 
-  /// A stream whose stages keep a scheduler thread for longer than this at a stretch is logged, once,
-  /// as they give it back. It is one second to begin with.
-  void log_holds_over(Duration limit) { longest_hold_.store(limit, std::memory_order_relaxed); }
-  [[nodiscard]] Duration longest_hold() const { return longest_hold_.load(std::memory_order_relaxed); }
+  /// A stage that has kept a scheduler thread for this long is logged, once for each line that
+  /// makes one. It is one second to begin with. Nothing is logged on virtual time.
+  void log_holds_over(Duration limit);
+  [[nodiscard]] detail::HoldWatch* hold_watch() const { return hold_watch_.get(); }
 
   using Runs = std::vector<std::shared_ptr<detail::Run>>;
   /// The runs that are not yet over, newest first.
@@ -78,6 +79,9 @@ class Engine {
   Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
          const detail::BlockingLimits& limits = {});
   ~Engine();
+
+  /// For a constructor, if streams are to run on threads.
+  void watch_for_holds();
 
   enum class Aborting : bool { aloud, quietly };
   /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
@@ -102,10 +106,10 @@ class Engine {
   std::condition_variable no_runs_;
   detail::IntrusiveList<detail::Run> runs_;  // each is kept alive by those that hold its leases
   std::vector<std::weak_ptr<detail::Service>> services_;
-  std::atomic<Duration> longest_hold_{std::chrono::seconds{1}};
   bool refusing_ = false;
   bool aborted_ = false;
   std::unique_ptr<Clock> clock_;
+  std::unique_ptr<detail::HoldWatch> hold_watch_;
   detail::BlockingPool blocking_;
   std::unique_ptr<detail::Executor> executor_;  // last, so that its threads end first
 };

@@ -1,24 +1,15 @@
 #include <penstock/core/engine/island.hpp>
 
 #include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/hold_watch.hpp>
 #include <penstock/core/engine/link_state.hpp>
-#include <penstock/core/log.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace penstock::detail {
 namespace {
 thread_local Island* running = nullptr;
-
-/// Milliseconds that wrap around, and are never 0.
-std::uint32_t stamp(TimePoint time) {
-  return static_cast<std::uint32_t>(time.time_since_epoch() / std::chrono::milliseconds{1}) | 1U;
-}
-
-std::chrono::milliseconds since(std::uint32_t then) {
-  return std::chrono::milliseconds{stamp(std::chrono::steady_clock::now()) - then};
-}
-
 }  // namespace
 
 Waker Chain::waker(bool outside) {
@@ -42,8 +33,10 @@ class Island::Driver final : public Listed<Driver>, public Chain {
   void hurry() noexcept override {
     constexpr unsigned deepest = 16;  // drivers inside one another, so that the stack stays bounded
     if (polled || island->hurried_ == deepest) return wake();
+    const Label* const caller = own_seat.own_stage();
     ++island->hurried_;
     poll();
+    own_seat.enter(caller);
     --island->hurried_;
     if (ended) wake();
   }
@@ -111,11 +104,10 @@ void Island::kill() {
 
 IslandState Island::state() {
   const std::lock_guard lock{mutex_};
-  const std::uint32_t began = running_since_.load(std::memory_order_relaxed);
-  IslandState island{.parked = !scheduled_, .running = began != 0};
-  if (island.running) island.running_for = since(began);
+  const Seat* const seat = seat_.load(std::memory_order_acquire);
+  IslandState island{.parked = !scheduled_, .running = seat != nullptr, .running_for = running_for()};
+  if (seat != nullptr) island.stage = seat->stage();
   if (ending_) return island;
-  island.actor = actor_number();
   drivers_.for_each([&](const Driver& driver) {
     island.chains.emplace_back();
     driver.head.list_in(island);
@@ -137,13 +129,10 @@ bool Island::at_rest() {
   return !scheduled_ || ending_;
 }
 
-void Island::log_a_long_hold() {
-  const std::uint32_t began = running_since_.load(std::memory_order_relaxed);
-  if (began == 0) return;  // a visit is part of another island's slice
-  const auto held = since(began);
-  if (held <= run_->engine().longest_hold() || std::exchange(hold_logged_, true)) return;
-  log_message("a stage held a scheduler thread for " + std::to_string(held.count()) + " ms; look at " +
-              names_of_stages(state()) + " (a call that waits belongs in flow::map_blocking)");
+Duration Island::running_for() const {
+  const Seat* const seat = seat_.load(std::memory_order_acquire);
+  const TimePoint now = std::chrono::steady_clock::now();
+  return seat != nullptr ? now - std::min(seat->since.load(), now) : Duration::zero();
 }
 
 // Under the lock, which also keeps the island from ending, and so its runtime from going, meanwhile.
@@ -156,7 +145,12 @@ void Island::alert() {
 
 Turn Island::run_slice() noexcept {
   Island* const outer = std::exchange(running, this);
+  budget_.begin_slice();
+  own_seat.enter(nullptr);
+  own_seat.since = budget_.last_look();
+  if (HoldWatch* const watch = run_->engine().hold_watch()) watch->slice_begun();
   const Turn turn = work();  // after `wait` or `done`, this island may be gone
+  own_seat.since.store(TimePoint::max(), std::memory_order_relaxed);
   running = outer;
   return turn;
 }
@@ -172,22 +166,18 @@ void Island::visit(Chain& chain) noexcept {
 }
 
 Turn Island::work() {
-  budget_.begin_slice();
-  const std::uint32_t began = stamp(budget_.last_look());
-  running_since_.store(began, std::memory_order_relaxed);
+  seat_.store(&own_seat, std::memory_order_release);
   while (!drivers_.empty()) {
     if (budget_.interrupted() && !read_news()) break;
     if (first_woken_ != nullptr && !budget_.expired()) {
       poll_next();
       continue;
     }
-    log_a_long_hold();
-    running_since_.store(0, std::memory_order_relaxed);
+    seat_.store(nullptr, std::memory_order_relaxed);
     if (first_woken_ != nullptr) return Turn::again;
     if (park()) return Turn::wait;
-    running_since_.store(began, std::memory_order_relaxed);
+    seat_.store(&own_seat, std::memory_order_release);
   }
-  if (!drivers_.empty()) log_a_long_hold();
   end();
   return Turn::done;
 }
@@ -203,9 +193,7 @@ void Island::poll_next() {
   driver.queued = false;
   driver.poll();
   budget_.spend(1);
-  if (!driver.ended || driver.queued) return;  // a queued one goes when its turn comes
-  log_a_long_hold();
-  drop(driver);
+  if (driver.ended && !driver.queued) drop(driver);  // a queued one goes when its turn comes
 }
 
 void Island::drop(Driver& driver) {

@@ -6,6 +6,7 @@
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/engine/run.hpp>
 #include <penstock/core/engine/seam.hpp>
+#include <penstock/core/engine/seat.hpp>
 
 #include <memory>
 #include <vector>
@@ -44,6 +45,8 @@ class Island final : public Job, public Listed<Island> {
   void kill();
   /// Has no chains once the island has begun to end.
   [[nodiscard]] IslandState state();
+  /// How long its present slice has lasted; zero if there is none.
+  [[nodiscard]] Duration running_for() const;
   /// Returns the island if it was parked, and else null.
   std::shared_ptr<Island> wake_if_parked();
   /// Whether it is parked, or has begun to end.
@@ -62,7 +65,6 @@ class Island final : public Job, public Listed<Island> {
   void drop(Driver& driver);
   void end();
   void alert();
-  void log_a_long_hold();
 
   std::shared_ptr<Run> run_;
   std::shared_ptr<Island> self_;
@@ -72,7 +74,7 @@ class Island final : public Job, public Listed<Island> {
   Driver* first_woken_ = nullptr;
   Driver* last_woken_ = nullptr;
   unsigned hurried_ = 0;
-  std::atomic<std::uint32_t> running_since_{0};  // a `stamp`; 0 between slices
+  std::atomic<const Seat*> seat_{nullptr};  // null between slices
 
   std::vector<std::shared_ptr<WakeCell>> inbox_;  // this and what follows are under the lock
   BriefMutex mutex_;
@@ -80,7 +82,6 @@ class Island final : public Job, public Listed<Island> {
   bool wake_all_ = false;
   bool killed_ = false;
   bool ending_ = false;
-  bool hold_logged_ = false;  // on the island only
 };
 
 }  // namespace penstock::detail

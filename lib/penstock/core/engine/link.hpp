@@ -2,10 +2,8 @@
 
 #include <penstock/core/engine/link_base.hpp>
 #include <penstock/core/engine/outlet.hpp>
-#include <penstock/core/fifo.hpp>
 #include <penstock/core/stage.hpp>
 
-#include <algorithm>
 #include <exception>
 #include <memory>
 #include <type_traits>
@@ -26,22 +24,28 @@ class Link final : public LinkBase {
   friend Outlet;
 
   static constexpr bool is_source = std::is_void_v<In>;
-  // A stage that never hears of its end may pass a `stop` on and be done: a seam is then a tail call.
+  // A stage that never hears of its end may pass a `stop` on and be done.
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
+  // One that does nothing after it has pushed need not be entered again: a seam is then a tail call.
+  static constexpr bool pushes_last = requires { S::pushes_last; };
 
   static_assert(is_source || Has::push, "a stage needs `Ack push(In element, auto& next)`");
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
  public:
   Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
-      : LinkBase(label, attributes, Has::holding), stage_(std::move(stage)), next_(std::move(next)) {}
-  // NOLINTNEXTLINE(performance-noexcept-move-constructor): as the user's stage is
+      : LinkBase(label, attributes, Has::holding), next_(std::move(next)), stage_(std::move(stage)) {}
+  /// Makes what follows, and then the stage, each in its place.
+  Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
+      : LinkBase(part.label, materializer.attributes, Has::holding),
+        next_(links_of(next)),
+        stage_(part.template make_stage<S>(materializer, value)) {}
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
       : LinkBase(std::move(static_cast<LinkBase&>(other))),
-        stage_(std::move(other.stage_)),
-        next_(std::move(other.next_)) {}
-  ~Link() {
+        next_(std::move(other.next_)),
+        stage_(std::move(other.stage_)) {}
+  [[gnu::noinline]] ~Link() {
     if (chain_ == nullptr) {
       stage_.~S();
     } else if (phase_ < Phase::flushing) {
@@ -54,6 +58,7 @@ class Link final : public LinkBase {
     next_.start(chain);
     if constexpr (Has::start) {
       try {
+        enter();
         stage_.start(static_cast<Context&>(*this));
       } catch (...) {
         threw();
@@ -72,7 +77,7 @@ class Link final : public LinkBase {
     if constexpr (Has::ready) {
       return poll(demand);
     } else {
-      return conclude(demand, demand, false, false);
+      return conclude(demand, demand, Has::holding);
     }
   }
 
@@ -83,6 +88,7 @@ class Link final : public LinkBase {
     try {
       static_assert(std::is_same_v<decltype(stage_.push(std::forward<T>(element), next)), Ack>,
                     "a stage's hook must be `Ack push(In element, auto& next)`");
+      enter();
       answer = stage_.push(std::forward<T>(element), next);
     } catch (...) {
       return threw_on_element(next.demand_, next.finished_, Has::ready);
@@ -91,7 +97,7 @@ class Link final : public LinkBase {
       if constexpr (is_plain) {
         if (answer == next.demand_) return answer;
       } else if (answer != Ack::stop && next.demand_ != Ack::stop) [[likely]] {
-        return pass_on(answer, next.demand_);
+        return pass_on(answer, next.demand_, Has::holding);
       }
     }
     return settle(answer, next.demand_, next.finished_);
@@ -113,16 +119,6 @@ class Link final : public LinkBase {
   }
 
  private:
-  /// Made only where a stage does push without demand, so no other pays for a second call downstream.
-  struct Spilled final : Spill {
-    explicit Spilled(Next& downstream) : next(downstream) {}
-    [[nodiscard]] bool empty() const override { return elements.empty(); }
-    Ack push_one() noexcept override { return next.push(elements.pop()); }
-
-    Next& next;
-    Fifo<Output> elements;
-  };
-
   [[nodiscard]] bool holding() const override {
     if constexpr (Has::holding) {
       return stage_.holding();
@@ -148,26 +144,12 @@ class Link final : public LinkBase {
 
   void close_next(const std::exception_ptr& error) noexcept override { next_.close(error); }
 
-  // Only a stage that can hold output may ask for more than downstream does.
-  Ack pass_on(Ack answer, Ack demand) {
-    if constexpr (Has::holding) {
-      demand_ = demand;
-      return answer;
-    } else {
-      return std::max(answer, demand);
-    }
-  }
-
-  Ack conclude(Ack answer, Ack demand, bool unusual, bool finished) noexcept {
-    const bool usual = !unusual && phase_ == Phase::open && answer != Ack::stop && demand != Ack::stop;
-    return usual ? pass_on(answer, demand) : settle(answer, demand, finished);
-  }
-
   Ack poll(Ack demand) noexcept {
     for (;;) {
       Outlet next{*this, demand};
       Ack answer = Ack::stop;
       try {
+        enter();
         answer = stage_.ready(next);
       } catch (...) {
         return threw();
@@ -176,7 +158,7 @@ class Link final : public LinkBase {
       const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
       if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
         if constexpr (!Has::holding) demand_ = demand;  // for `list_in`
-        return conclude(answer, demand, next.unusual_, next.finished_);
+        return conclude(answer, demand, Has::holding, next.unusual_, next.finished_);
       }
     }
   }
@@ -185,6 +167,7 @@ class Link final : public LinkBase {
     if (!begin_closing(demand, error)) return Ack::stop;
     Outlet next{*this, demand};
     try {
+      enter();
       if constexpr (Has::complete) {
         if (!error) stage_.complete(next);
       }
@@ -199,19 +182,15 @@ class Link final : public LinkBase {
     return Ack::stop;
   }
 
-  [[gnu::noinline, gnu::cold]] void spill(Output element) {
-    std::unique_ptr<Spill>& spill = extras().spill;
-    if (!spill) spill.reset(new Spilled{next_});
-    Fifo<Output>& elements = static_cast<Spilled&>(*spill).elements;
-    if (elements.size() == spill_limit) throw_too_many_pushes();
-    elements.push(std::move(element));
-    spilled_ = true;
+  // It is made only where a stage does push without demand, so no other pays for a second call downstream.
+  [[gnu::cold]] static Ack push_spilled(void* next, Output&& element) noexcept {
+    return static_cast<Next*>(next)->push(std::move(element));
   }
 
+  Next next_;
   union {
     S stage_;  // alive until the phase is `flushing`
   };
-  Next next_;
 };
 
 }  // namespace penstock::detail

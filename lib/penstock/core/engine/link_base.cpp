@@ -6,6 +6,9 @@
 
 namespace penstock::detail {
 
+LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold)
+    : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
+
 void LinkBase::blame(std::exception_ptr error) noexcept {
   if (error) chain_->run->note_failure(error, name());
   if (error || extras_) extras().error = std::move(error);
@@ -47,7 +50,7 @@ Ack LinkBase::settle(Ack answer, Ack demand, bool finished) noexcept {
   demand_ = demand;
   if (phase_ == Phase::closing) return Ack::stop;
   if (spilled_) return Ack::pause;
-  return can_hold_ ? answer : std::max(answer, demand);
+  return pass_on(answer, demand, can_hold_);
 }
 
 void LinkBase::pass_ending_on(const std::exception_ptr& error) noexcept {
@@ -81,7 +84,10 @@ Ack LinkBase::cancelled() noexcept {
 
 void LinkBase::release(const std::exception_ptr& cause) noexcept {
   phase_ = Phase::flushing;
+  const Label* const caller = own_seat.own_stage();
+  enter();
   end_stage(cause);
+  own_seat.enter(caller);
   if (extras_) cancel_alarm();
 }
 
@@ -89,14 +95,14 @@ Ack LinkBase::flush(Ack demand) noexcept {
   Spill& spill = *extras_->spill;
   while (demand == Ack::more && spilled_) {
     demand = spill.push_one();
-    spilled_ = !spill.empty();
+    spilled_ = spill.size() != 0;
   }
   return demand;
 }
 
 void LinkBase::add_to(IslandState& island, bool can_pause, bool is_boundary) const {
   const Attributes* own = has_attributes_ ? extras_->attributes.get() : nullptr;
-  LinkState state{describe(label(), own), own != nullptr ? own->observer : nullptr, is_boundary, can_pause};
+  LinkState state{describe(label(), own), &label(), is_boundary, can_pause};
   if (island.parked) {
     state.ended = phase_ >= Phase::flushing;
     state.demand = demand_;

@@ -2,8 +2,8 @@
 
 #include <penstock/core/context.hpp>
 #include <penstock/core/engine/seam.hpp>
+#include <penstock/core/engine/spill.hpp>
 
-#include <algorithm>
 #include <cstddef>
 #include <exception>
 
@@ -28,8 +28,7 @@ class LinkBase : public Context {
     ended,
   };
 
-  LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold)
-      : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
+  LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold);
   LinkBase(LinkBase&&) noexcept = default;
   ~LinkBase() = default;
 
@@ -38,6 +37,28 @@ class LinkBase : public Context {
   /// Tells the stage that it has ended, and destroys it.
   virtual void end_stage(const std::exception_ptr& cause) noexcept = 0;
   virtual void close_next(const std::exception_ptr& error) noexcept = 0;
+
+  /// What upstream is told. Only a stage that can hold output may ask for more than downstream does.
+  PENSTOCK_INLINE Ack pass_on(Ack answer, Ack demand, bool can_hold) {
+    if (!can_hold) return answer > demand ? answer : demand;
+    demand_ = demand;
+    return answer;
+  }
+  /// What upstream is told after `ready`.
+  Ack conclude(Ack answer, Ack demand, bool can_hold, bool unusual = false, bool finished = false) noexcept {
+    const bool usual = !unusual && phase_ == Phase::open && answer != Ack::stop && demand != Ack::stop;
+    return usual ? pass_on(answer, demand, can_hold) : settle(answer, demand, finished);
+  }
+
+  /// Keeps an element that was pushed without demand, for `push(next, element)` later.
+  template <class T>
+  [[gnu::noinline, gnu::cold]] void spill(T element, void* next, typename SpillOf<T>::Push push) {
+    std::unique_ptr<Spill>& spill = extras().spill;
+    if (!spill) spill.reset(new SpillOf<T>{next, push});
+    if (spill->size() == spill_limit) throw_too_many_pushes();
+    static_cast<SpillOf<T>&>(*spill).elements.push(std::move(element));
+    spilled_ = true;
+  }
 
   /// Whether `ready` can go straight to the stage.
   [[nodiscard]] bool undisturbed(Ack demand) const {
@@ -62,13 +83,12 @@ class LinkBase : public Context {
   Ack threw_on_element(Ack demand, bool finished, bool ask_again) noexcept;
   void threw_at_end() const noexcept;
 
-  [[noreturn]] static void throw_too_many_pushes();
-
   Phase phase_ = Phase::open;
   Ack demand_ = Ack::pause;  // downstream's last answer, kept for a stage that can hold output
   bool spilled_ = false;
 
  private:
+  [[noreturn]] static void throw_too_many_pushes();
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;
 

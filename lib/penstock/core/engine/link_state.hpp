@@ -4,8 +4,6 @@
 #include <penstock/core/label.hpp>
 
 #include <chrono>
-#include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,7 +12,7 @@ namespace penstock::detail {
 /// What another thread may know of a running stage.
 struct LinkState {
   std::string name;
-  std::shared_ptr<BuildObserver> observer;
+  const Label* label = nullptr;
   bool is_boundary = false;
   bool can_pause = false;
   bool ended = false;       ///< known only while its island is parked
@@ -24,12 +22,14 @@ struct LinkState {
 struct IslandState {
   bool parked = false;
   bool running = false;  ///< if it is neither, it waits for a thread
-  std::chrono::milliseconds running_for{};
-  std::uint64_t actor = 0;
+  std::chrono::nanoseconds running_for{};
+  const Label* stage = nullptr;                  ///< the one that it is running, if any
   std::vector<std::vector<LinkState>> chains{};  ///< each from its source on
 };
 
 /// Such as `flow::map at a.cpp:3, sink::fold at a.cpp:4`. Boundaries are left out.
 std::string names_of_stages(const IslandState& island);
+/// The name of `island.stage`, or of all stages if it has yet to enter one.
+std::string name_of_running_stage(const IslandState& island);
 
 }  // namespace penstock::detail

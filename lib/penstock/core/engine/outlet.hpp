@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
-#include <iterator>
 #include <utility>
 
 namespace penstock::detail {
@@ -30,6 +29,7 @@ class Outlet {
   /// Asks downstream anew, which lets it act at once on what it was given by another way, as by a `Feed`.
   Ack ask_again() {
     if (demand_ != Ack::stop && !link_.spilled_) demand_ = link_.next_.ready();
+    link_.enter();
     return demand_;
   }
 
@@ -45,10 +45,12 @@ class Outlet {
     } else {
       pushed_ = true;
       if (demand_ == Ack::more) [[likely]] {
-        return demand_ = link_.next_.push(std::forward<U>(element));
+        demand_ = link_.next_.push(std::forward<U>(element));
+        if constexpr (!Link::pushes_last) link_.enter();
+        return demand_;
       }
       if (demand_ == Ack::pause) {
-        link_.spill(std::forward<U>(element));
+        link_.template spill<Out>(std::forward<U>(element), &link_.next_, Link::push_spilled);
         unusual_ = true;
       }
       return demand_;
@@ -74,6 +76,7 @@ class Outlet {
       std::size_t left = steps;
       do {
         answer = downstream.push(Out(*at));
+        link_.enter();
         ++at;
       } while (__builtin_expect(--left != 0, 1) && __builtin_expect(answer == Ack::more, 1) &&
                (sized || __builtin_expect(at != end, 1)) && __builtin_expect(!budget.interrupted(), 1));

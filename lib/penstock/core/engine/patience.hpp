@@ -1,10 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <mutex>
-#include <thread>
 
 namespace penstock::detail {
 
@@ -17,10 +15,7 @@ inline void relax() {
 #endif
 }
 
-inline void spin_for(std::chrono::nanoseconds time) {
-  const auto until = std::chrono::steady_clock::now() + time;
-  while (std::chrono::steady_clock::now() < until) relax();
-}
+void spin_for(std::chrono::nanoseconds time);
 
 /// A one-byte mutex for sections of a few instructions. A thread that finds it taken spins, and
 /// then naps, so that a holder of lower priority can finish.
@@ -32,19 +27,7 @@ class BriefMutex {
   void unlock() { locked_.store(false, std::memory_order_release); }
 
  private:
-  [[gnu::noinline]] void wait_and_lock() {
-    for (int tries = 0;
-         locked_.load(std::memory_order_relaxed) || locked_.exchange(true, std::memory_order_acquire);
-         tries = std::min(tries + 1, 256)) {
-      if (tries < 128) {
-        relax();
-      } else if (tries < 256) {
-        std::this_thread::yield();
-      } else {
-        std::this_thread::sleep_for(std::chrono::microseconds{20});
-      }
-    }
-  }
+  void wait_and_lock();
 
   std::atomic<bool> locked_{false};
 };
@@ -52,17 +35,7 @@ class BriefMutex {
 /// Lets another thread have this core, as the one that a spinner waits for may need it. Returns
 /// false, without doing so, while the machine is crowded: there a yield costs a whole time slice
 /// and a sleep does not, so the caller should sleep.
-inline bool give_way() {
-  using Steady = std::chrono::steady_clock;
-  static std::atomic<Steady::time_point> crowded_until{};
-  const auto before = Steady::now();
-  if (before < crowded_until.load(std::memory_order_relaxed)) return false;
-  std::this_thread::yield();
-  const auto lost = std::min<Steady::duration>(Steady::now() - before, std::chrono::milliseconds{10});
-  if (lost > std::chrono::microseconds{700})
-    crowded_until.store(before + 10 * lost, std::memory_order_relaxed);
-  return true;
-}
+bool give_way();
 
 /// Decides whether a thread spins before it sleeps. Sleeping and waking take some 20 µs, so a
 /// short wait is better spun; but only while waits have been short, so an idle thread costs nothing.

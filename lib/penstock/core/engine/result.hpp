@@ -10,11 +10,7 @@
 namespace penstock::detail {
 
 /// Why a stream that has completed gives no result: shutdown cut it short, or it was empty.
-inline std::exception_ptr no_result(const Run& run) {
-  return run.cut_short()
-             ? std::make_exception_ptr(Aborted{"the runtime shut down before the source had ended"})
-             : std::make_exception_ptr(NoSuchElement{"the stream completed without an element"});
-}
+std::exception_ptr no_result(const Run& run);
 
 /// Counts as one of a run's open sinks until it is closed or destroyed.
 class OpenSink {

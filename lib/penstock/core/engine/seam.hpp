@@ -19,6 +19,19 @@ void list_links([[maybe_unused]] const L& link, [[maybe_unused]] IslandState& is
   if constexpr (requires { link.list_in(island); }) link.list_in(island);
 }
 
+/// Links that are yet to be built, so that they can be built where they are to stay.
+template <class L>
+concept Unbuilt = L::unbuilt;
+
+template <class L>
+auto links_of(L& next) {
+  if constexpr (Unbuilt<L>) {
+    return next.build();
+  } else {
+    return std::move(next);
+  }
+}
+
 /// The calls of a link that do not depend on its element type.
 class AnyLink {
  public:
@@ -44,7 +57,7 @@ class AnyLinkOf<void> : public AnyLink {};
 template <class T, class L>
 class BoxedCalls : public AnyLinkOf<T> {
  public:
-  explicit BoxedCalls(L&& link) : link_(std::move(link)) {}
+  explicit BoxedCalls(auto& next) : link_(links_of(next)) {}
   void start(Chain& chain) noexcept final { link_.start(chain); }
   Ack ready() noexcept final { return link_.ready(); }
   void close(const std::exception_ptr& error) noexcept final { link_.close(error); }
@@ -73,7 +86,7 @@ class Seam {
   Seam() = default;
   template <class L>
     requires(!std::is_same_v<L, Seam>)
-  explicit Seam(L link) : link_(new Boxed<T, L>(std::move(link))) {}
+  explicit Seam(L link) : link_(new Boxed<T, decltype(links_of(link))>(link)) {}
 
   explicit operator bool() const { return link_ != nullptr; }
   void start(Chain& chain) noexcept { link_->start(chain); }

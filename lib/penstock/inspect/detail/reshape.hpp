@@ -31,7 +31,7 @@ auto reshape(const MapValue<P, F>& part, auto change) {
 template <class P>
 auto reshape(const Attributed<P>& part, auto change) {
   auto inner = reshape(part.part, change);
-  return Attributed<decltype(inner)>{std::move(inner), part.attributes};
+  return Attributed<decltype(inner)>{{}, std::move(inner), part.attributes};
 }
 
 /// Where a boundary was.
@@ -62,14 +62,7 @@ constexpr bool is_an_end<Result<R>> = true;
 
 /// `P`, with a seam after it that the surveyor may tap or cut.
 template <class P>
-struct Seamed {
-  static constexpr bool inlet = P::inlet;
-  static constexpr bool outlet = P::outlet;
-
-  template <class In>
-    requires Accepts<P, In>
-  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {};
-
+struct Seamed : Like<P> {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<MatOf<P, In>>& value) const {
     using Out = OutOf<P, In>;
@@ -99,7 +92,7 @@ struct AddSeam {
   ResultPart operator()(ResultPart end) const { return end; }
   template <class P>
   Seamed<P> operator()(const P& part) const {
-    return {part};
+    return {{}, part};
   }
 };
 

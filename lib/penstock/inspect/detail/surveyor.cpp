@@ -183,10 +183,6 @@ std::vector<std::size_t> Surveyor::busy_nodes() {
   return nodes;
 }
 
-std::optional<std::size_t> Surveyor::busy_node(std::uint64_t actor) {
-  return plan_.tap_everywhere ? node_at(position_of(actor)) : std::nullopt;
-}
-
 std::optional<std::size_t> Surveyor::node_at(const Position& position) const {
   const std::uint32_t stage = position.stage.load(std::memory_order_relaxed);
   if (stage == Position::nowhere || map_.node_of[stage] == Map::none) return {};

@@ -76,7 +76,6 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   void rethrow_refusal();
   /// The nodes that actors are in at this moment.
   [[nodiscard]] std::vector<std::size_t> busy_nodes();
-  [[nodiscard]] std::optional<std::size_t> busy_node(std::uint64_t actor);
   [[nodiscard]] RingReading ring_of(std::size_t boundary_node);
   [[nodiscard]] std::vector<Duration> latencies() const;
   Position& position_of(std::uint64_t actor);
