@@ -1,3 +1,4 @@
+#include <penstock/format/detail/write_bytes.hpp>
 #include <support/byte_streams.hpp>
 
 #include <thread>
@@ -44,6 +45,25 @@ TEST(Bytes, ABufferHandsOverMuchAndCopiesLittle) {
   const Bytes much = buffer.take(90);
   EXPECT_EQ(much.data(), room);
   EXPECT_NE(buffer.room().data(), room);
+}
+
+TEST(WriteBytes, UsesItsBlockAgainOnceNoneOfItIsKept) {
+  std::jthread{[] {  // which has no block yet
+    const std::string text(1024, 'x');
+    const char* const start = detail::copy_bytes(text).data();
+    for (std::size_t i = 1; i < 100; ++i) EXPECT_EQ(detail::copy_bytes(text).data(), start + i % 4 * 1024);
+  }}
+      .join();
+}
+
+TEST(WriteBytes, LeavesAloneWhatIsKept) {
+  const auto text = [](std::size_t i) { return std::string(i * i / 4, static_cast<char>(i)); };
+  std::vector<Bytes> kept;
+  for (std::size_t i = 0; i < 300; ++i) {
+    Bytes bytes = detail::copy_bytes(text(i));
+    if (i % 10 == 0) kept.push_back(std::move(bytes));
+  }
+  for (std::size_t i = 0; i < kept.size(); ++i) EXPECT_TRUE(kept[i] == text(10 * i)) << i;
 }
 
 }  // namespace

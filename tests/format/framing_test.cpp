@@ -57,6 +57,11 @@ TEST_F(Framing, ALongLineFailsAfterThoseBeforeItOrIsSkipped) {
   }
 }
 
+TEST_F(Framing, OnlyTheFirstLineLosesAMarkEvenIfItIsSkipped) {
+  EXPECT_EQ(frames(resuming(framing::lines({.max_length = 4})), std::string(20, 'x') + "\n\xEF\xBB\xBFy\n"),
+            Texts{"\xEF\xBB\xBFy"});
+}
+
 TEST_F(Framing, AnEndlessLineFailsWithoutWaitingForItsEnd) {
   EXPECT_EQ(outcome(rt, repeat(chunks({"xxxx"})) | ByteFlow{framing::lines({.max_length = 100})}),
             Texts{too_long("line 1", 100)});

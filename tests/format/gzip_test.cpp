@@ -42,7 +42,8 @@ TEST_F(Gzip, DamageFailsAfterWhatCouldBeReadEvenUnderResume) {
             "hello\nfails: the gzip data is not valid after 22 bytes: incorrect data check");
   EXPECT_EQ(through(gunzip, "plain text"),
             "fails: the gzip data is not valid after 2 bytes: incorrect header check");
-  EXPECT_TRUE(through(gunzip, member + "junk").starts_with("hello\nfails: the gzip data is not valid"));
+  EXPECT_TRUE(
+      through(gunzip, member + "junk").starts_with("hello\nfails: the gzip data is followed by other"));
   EXPECT_TRUE(through(compression::inflate(), through(compression::deflate(), "x") + "junk")
                   .starts_with("xfails: the deflate data is followed by other bytes"));
 }

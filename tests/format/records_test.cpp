@@ -95,12 +95,72 @@ TEST_F(Records, CsvReadsQuotesAndFindsTheSeparator) {
   EXPECT_EQ(read("1:2,3\n", csv({.separator = ':', .columns = {"a", "b"}})), Texts{"a=1|b=2,3|"});
 }
 
+TEST_F(Records, CsvPassesOverWhatASpreadsheetAdds) {
+  expect_however_saved(",,\nsep=|\n|\na|b\n1|2\n | \n||\n3| \"4|\"\n", csv(), {"a=1|b=2|", "a=3|b=4||"});
+  EXPECT_EQ(read("\"Sales\", by town\n\na;b\n1;2\n", csv({.skip_lines = 1})), Texts{"a=1|b=2|"});
+  EXPECT_EQ(read(",\na,b\n,\n\n", csv({.keep_empty_rows = true})), Texts{"a=|b=|"});
+}
+
+TEST_F(Records, CsvDoubtsAHeaderOfOneName) {
+  const ByteFlow column =
+      format::csv() | flow::map([](const format::Record& row) { return Bytes::copy_of(row["a"]); });
+  EXPECT_EQ(
+      read("Sales,\na,b\n", column),
+      Texts{
+          R"(fails: line 2: there is no field "a"; there are "Sales", "" (if line 1 is a title, set skip_lines))"});
+  EXPECT_EQ(read("\nSales\na,b\n", column),
+            Texts{"fails: line 3: the record has 2 fields, but its header names 1 (if line 2 is a title, set "
+                  "skip_lines; if it has another separator, set separator)"});
+}
+
+TEST_F(Records, ALogMayNameItsVirtualHostOrFollowPadding) {
+  const std::string line = "::1 - bo [01/Jan/1970:00:00:01 +0000] \"-\" 408 -\n";
+  EXPECT_EQ(read("example.org:443 " + line + std::string(9, '\0') + line, apache()),
+            Texts(2, "1000|408|0|::1|bo|||||"));
+}
+
+TEST_F(Records, AW3cLogWithoutDatesGoesOnThroughAQuietDay) {
+  EXPECT_EQ(read("#Date: 1970-01-01 03:00:00\n#Fields: Time uri\n01:00 a\n21:00 b\n18:59 c\n", w3c()),
+            (Texts{"3600000 a", "75600000 b", "154740000 c"}));
+}
+
+TEST_F(Records, EachLimitAdmitsItsLastValueAndNoMore) {
+  const auto fails = [&](const std::string& text, const ByteFlow& parse) {
+    return read(text, parse, 5).at(0).starts_with("fails: ");
+  };
+  const auto dated = [](const std::string& date) { return "#Fields: date uri\n" + date + " /"; };
+  const auto zoned = [](const std::string& zone) {
+    return "h - - [02/Jan/1970:00:00:00 " + zone + "] \"\" 200 1";
+  };
+  const auto nested = [](std::size_t depth) {
+    return R"({"a":1,"b":)" + std::string(depth - 1, '[') + '0' + std::string(depth - 1, ']') + '}';
+  };
+  const std::string last_day = "#Date: 2200-12-31 23:00:00\n#Fields: time uri\n";
+  const std::vector<std::tuple<ByteFlow, std::string, std::string>> cases{
+      {w3c(), dated("1970-01-01"), dated("1969-12-31")},
+      {w3c(), dated("2200-12-31"), dated("2201-01-01")},
+      {w3c(), last_day + "23:59:59 /", last_day + "00:00:00 /"},
+      {apache(), zoned("+2359"), zoned("+2400")},
+      {json(), nested(1023), nested(1024)},
+      {json(), R"({"a":9223372036854775807})", R"({"a":9223372036854775808})"},
+      {json({.max_length = 7}), "{\"a\":1}\r\n", "{\"a\":12}\n"},
+      {csv({.max_length = 6}), "a\n\"1\"\"2\"\r\n", "a\n\"1\"\"23\"\n"},
+      {csv({.max_length = 6}), "a\n123456", "a\n1234567"}};
+  for (const auto& [parse, within, beyond] : cases) {
+    EXPECT_FALSE(fails(within, parse)) << within;
+    EXPECT_TRUE(fails(beyond, parse)) << beyond;
+  }
+  EXPECT_EQ(read("a\n1\n", csv({.max_length = SIZE_MAX})), Texts{"a=1|"});
+  EXPECT_THROW(format::csv({.max_length = 0}), std::invalid_argument);
+}
+
 TEST_F(Records, ABadOneFailsWithItsFileLineAndCause) {
   const std::string head = "h - - [01/Jan/2024:00:00:00 +0000] ";
   const std::vector<std::tuple<ByteFlow, std::string, std::string>> cases{
       {w3c(), "\nx y\n", "f:2: a record comes before any #Fields line (is this a W3C log?)"},
       {w3c(), "#Fields: date uri\nx\n", "f:2: the record has 1 field, but its header names 2"},
-      {w3c(), "#Fields: date\n2023-02-29\n", "f:2: the date \"2023-02-29\" is not one such as 2024-05-31"},
+      {w3c(), "#Fields: date\n2023-02-29\n",
+       "f:2: the date \"2023-02-29\" is not one such as 2024-05-31, from 1970 to 2200"},
       {w3c(), "#Fields: time\n24:00\n", "f:2: the time \"24:00\" is not one such as 23:59:00"},
       {w3c(), "#Fields: date\n2024-02-29\n", R"(f:2: there is no field "uri"; there are "date")"},
       {w3c(), "\xFF\xFE#\n", "f: line 1 starts with the byte-order mark of UTF-16 (save the text as UTF-8)"},
@@ -108,7 +168,11 @@ TEST_F(Records, ABadOneFailsWithItsFileLineAndCause) {
       {apache(), head + "\"-\" 200",
        "f:1: expected the size of an access log, but found the end of the line"},
       {apache(), head + "\"-\" OK 1", "f:1: the status \"OK\" is not three digits"},
-      {apache(), "h - - [] \"-\" 200 1", "f:1: the time \"\" is not one such as 31/May/2024:23:59:00 +0200"},
+      {apache(), "h - - [] \"-\" 200 1",
+       "f:1: the time \"\" is not one such as 31/May/2024:23:59:00 +0200, from 1970 to 2200"},
+      {apache(), "x " + head + "\"-\" 200 1", "f:1: \"x\" comes before the client, where only HOST:PORT may"},
+      {json(), "18446744073709551616",
+       "f:1: \"18446744073709551616\" has a number that is malformed, or too large for 64 bits"},
       {json(), "{\"a\":1.5}", "f:1: a is \"1.5\", which is not a whole number in range"},
       {json(), "\n{}", "f:2: there is no field \"a\""},
       {csv(), "a,b\r\n\"1\r\n\",2\r\n3\r\n", "f:4: the record has 1 field, but its header names 2"},
@@ -132,14 +196,14 @@ TEST_F(Records, ABadOneIsSkippedAndCountedOnRequest) {
 }
 
 TEST_F(Records, ANumberMustBeWholeAndFit) {
-  const format::Record row = collect(chunks({"a;b;c\n 12 ;1,5;300"}) | format::csv()).at(0);
+  const format::Record row = collect(chunks({"a;b;c;d;e\n 12 ;1,5;300;NaN;-inf"}) | format::csv()).at(0);
   EXPECT_EQ(row.number<int>("a"), 12);
-  EXPECT_THROW((void)row.number<double>("b"), BadRecord);
+  for (const char* name : {"b", "d", "e"}) EXPECT_THROW((void)row.number<double>(name), BadRecord);
   EXPECT_THROW((void)row.number<std::uint8_t>("c"), BadRecord);
 }
 
 TEST_F(Records, NamesNeedTheirCaseOnlyWhereItTellsThemApart) {
-  const auto rows = collect(chunks({"ID,ab,AB\n x ,1,2\n, ,\n"}) | format::csv());
+  const auto rows = collect(chunks({"ID,ab,AB\n x ,1,2\n, ,\n"}) | format::csv({.keep_empty_rows = true}));
   EXPECT_EQ(rows.at(0).trimmed("id"), "x");
   EXPECT_EQ(rows.at(0)["AB"], "2");
   EXPECT_THROW((void)rows.at(0)["Ab"], BadRecord);
@@ -148,7 +212,7 @@ TEST_F(Records, NamesNeedTheirCaseOnlyWhereItTellsThemApart) {
 }
 
 TEST_F(Records, JsonValuesOutliveTheStream) {
-  const auto lines = collect(chunks({R"({"a":[true,null,1.5,18446744073709551615,"\u00e9"]})", "\n7"}) |
+  const auto lines = collect(chunks({R"({"a":[true,null,1.5,18446744073709551615,"\u00e9"]})", "\n7\n8"}) |
                              format::json_lines());
   const auto a = lines.at(0)["a"].elements();
   EXPECT_TRUE(a.at(0).boolean() && a.at(1).is_null());
@@ -166,6 +230,9 @@ TEST_F(Records, CsvThatIsWrittenReadsBack) {
   EXPECT_EQ(outcome(rt, text), (Texts{"\"a;\",b\n", "\"\"\"q\"\"\",\"x\r\ny\"\n", ",\"1,2\"\n"}));
   EXPECT_EQ(outcome(rt, text | csv()), (Texts{"a;=\"q\"|b=x\r\ny|", "a;=|b=1,2|"}));
   EXPECT_EQ(outcome(rt, write({{""}}, {"a"}) | csv()), Texts{"a=|"});
+  EXPECT_EQ(outcome(rt, write({{" ", ""}}, {"a", "b"}) | csv()), Texts{"a= |b=|"});
+  EXPECT_EQ(outcome(rt, write({{"1"}}, {"sep=x"}) | csv()), Texts{"sep=x=1|"});
+  EXPECT_EQ(outcome(rt, write({{"1"}}, {mark}) | csv()), Texts{mark + "=1|"});
   EXPECT_EQ(outcome(rt, write({}, {"a"})), Texts{"a\n"});
   EXPECT_EQ(outcome(rt, write({{}}, {"a"})).back(),
             "fails: format::to_csv has 1 column, but was given a row of 0");

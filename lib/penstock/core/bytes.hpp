@@ -65,6 +65,8 @@ class Bytes {
   [[nodiscard]] auto end() const { return view_.end(); }
   [[nodiscard]] std::string_view view() const { return view_; }
   operator std::string_view() const { return view_; }
+  /// Whether it has a buffer that no copy or slice shares.
+  [[nodiscard]] bool unshared() const { return block_ != nullptr && block_->references == 1; }
 
   /// Up to `length` bytes from `offset`. Throws `std::out_of_range` if `offset` is past the end.
   [[nodiscard]] Bytes slice(std::size_t offset, std::size_t length = std::string_view::npos) const {

@@ -1,7 +1,6 @@
 #include <penstock/format/apache.hpp>
 
 #include <penstock/format/detail/calendar.hpp>
-#include <penstock/format/record.hpp>
 
 #include <algorithm>
 #include <array>
@@ -81,9 +80,21 @@ std::optional<std::chrono::sys_seconds> time_in(std::string_view text) {
   const auto day = detail::calendar_day(digits_at(text, 7, 4), month, digits_at(text, 0, 2));
   const auto time = detail::time_of_day(text.substr(12, 8));
   const int zone = digits_at(text, 22, 4);
-  if (!day || !time || zone < 0 || zone % 100 > 59 || (text[21] != '+' && text[21] != '-')) return {};
+  if (!day || !time || zone < 0 || zone > 2359 || zone % 100 > 59 || (text[21] != '+' && text[21] != '-'))
+    return {};
   const std::chrono::minutes offset{zone / 100 * 60 + zone % 100};
   return *day + *time - (text[21] == '+' ? offset : -offset);
+}
+
+/// For a line with a word too many at its start, which has made the identity a part of the user.
+void drop_virtual_host(ApacheEntry& entry, const Place& place) {
+  const std::size_t colon = entry.client.rfind(':');
+  if (colon == npos || !detail::finite_number<std::uint16_t>(entry.client.substr(colon + 1))) {
+    throw place.error(quote_text(entry.client) + " comes before the client, where only HOST:PORT may");
+  }
+  entry.client = entry.identity;
+  entry.identity = entry.user.substr(0, 1);
+  entry.user.remove_prefix(2);
 }
 
 void split_request(ApacheEntry& entry) {
@@ -107,6 +118,8 @@ std::optional<ApacheEntry> ApacheParser::operator()(Bytes line, const Place& pla
   entry.client = fields.word("the client");
   entry.identity = fields.word("the identity");
   entry.user = fields.up_to_bracket("the user and the [time]");
+  if (entry.identity != "-" && entry.user.size() > 2 && entry.user.starts_with("- "))
+    drop_virtual_host(entry, place);
   entry.time = read_time(fields.bracketed("the [time]"), place);
   entry.request = fields.quoted("the \"request\"");
   split_request(entry);
@@ -115,7 +128,7 @@ std::optional<ApacheEntry> ApacheParser::operator()(Bytes line, const Place& pla
   entry.status = status.size() == 3 ? digits_at(status, 0, 3) : -1;
   if (entry.status < 0) throw place.error("the status " + quote_text(status) + " is not three digits");
   const std::string_view size = fields.word("the size");
-  const auto bytes = size == "-" ? std::uint64_t{0} : detail::whole_number<std::uint64_t>(size);
+  const auto bytes = size == "-" ? std::uint64_t{0} : detail::finite_number<std::uint64_t>(size);
   if (!bytes) throw place.error("the size " + quote_text(size) + " is not a number");
   entry.size = *bytes;
 
@@ -130,7 +143,8 @@ std::chrono::sys_seconds ApacheParser::read_time(std::string_view text, const Pl
   if (text == last_stamp_ && !text.empty()) return last_time_;
   const auto time = time_in(text);
   if (!time)
-    throw place.error("the time " + quote_text(text) + " is not one such as 31/May/2024:23:59:00 +0200");
+    throw place.error("the time " + quote_text(text) + " is not one such as 31/May/2024:23:59:00 +0200" +
+                      detail::calendar_years);
   last_stamp_ = text;
   return last_time_ = *time;
 }

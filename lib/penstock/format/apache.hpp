@@ -33,8 +33,9 @@ class ApacheParser {
   std::chrono::sys_seconds last_time_{};
 };
 
-/// Reads an access log of Apache or nginx, in the combined or the common format. Further fields at the
-/// end of a line are left in `line`. A bad record is a `BadRecord`, unless `skip_bad` is given.
+/// Reads an access log of Apache or nginx, in the combined or the common format. A virtual host's
+/// `HOST:PORT` at the start of a line, and further fields at its end, are left in `line`. A bad record
+/// is a `BadRecord`, unless `skip_bad` is given.
 ///
 ///     source::single(Bytes{R"(::1 - - [01/May/2024:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "curl")"}) |
 ///         format::apache() |

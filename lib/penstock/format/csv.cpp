@@ -8,6 +8,8 @@ CsvWriter::CsvWriter(std::vector<std::string> columns, const format::CsvWriteOpt
     : columns_(std::move(columns)), options_(options) {
   require(!columns_.empty(), "format::to_csv needs at least one column");
   check_csv_separator(options.separator);
+  special_.add(options.separator);
+  for (char control = 0; control < ' '; ++control) special_.add(control);
 }
 
 void CsvWriter::begin() {
@@ -15,28 +17,38 @@ void CsvWriter::begin() {
   count_ = 0;
 }
 
+// Quotes also keep a reader from taking the start of a file for a byte-order mark or a `sep=` line.
+bool CsvWriter::needs_quotes(std::string_view field) const {
+  if (special_.find(field) < field.size()) return true;
+  if (count_ != 0 || field.empty()) return false;
+  return field.starts_with(utf8_mark) || static_cast<unsigned char>(field.front()) >= 0xFE ||
+         field.starts_with("sep=");
+}
+
 void CsvWriter::add(std::string_view field) {
-  if (count_++ != 0) line_ += options_.separator;
-  // Quotes also keep a reader from taking another character for the separator, or the row for a blank line.
-  const auto special = [this](char c) {
-    return c == options_.separator || c == '"' || c == ',' || c == ';' || static_cast<unsigned char>(c) < ' ';
-  };
-  if (std::ranges::none_of(field, special) && (columns_.size() > 1 || !without_blanks(field).empty())) {
+  if (count_ != 0) line_ += options_.separator;
+  if (needs_quotes(field)) {
+    line_ += '"';
+    for (std::size_t at = 0; (at = field.find('"')) != field.npos; field.remove_prefix(at + 1)) {
+      line_.append(field.substr(0, at + 1)) += '"';
+    }
+    line_.append(field) += '"';
+  } else {
     line_ += field;
-    return;
   }
-  line_ += '"';
-  for (const char c : field) line_.append(c == '"' ? 2 : 1, c);
-  line_ += '"';
+  ++count_;
 }
 
 Bytes CsvWriter::end() {
   if (count_ != columns_.size()) {
-    throw BadRecord{"format::to_csv has " + std::to_string(columns_.size()) + " " +
-                    (columns_.size() == 1 ? "column" : "columns") + ", but was given a row of " +
+    throw BadRecord{"format::to_csv has " + so_many(columns_.size(), "column") + ", but was given a row of " +
                     std::to_string(count_)};
   }
-  return Bytes::copy_of(line_.append(options_.crlf ? "\r\n" : "\n"));
+  // A reader would pass over an empty row that had no quotes.
+  if (std::ranges::all_of(line_, [this](char c) { return c == ' ' || c == options_.separator; })) {
+    line_.insert(std::min(line_.find(options_.separator), line_.size()), 1, '"').insert(0, 1, '"');
+  }
+  return copy_bytes(line_.append(options_.crlf ? "\r\n" : "\n"));
 }
 
 }  // namespace penstock::detail

@@ -66,11 +66,13 @@ class CsvWriter {
 
  private:
   void begin();
+  [[nodiscard]] bool needs_quotes(std::string_view field) const;
   void add(std::string_view field);
   Bytes end();
 
   std::vector<std::string> columns_;
   format::CsvWriteOptions options_;
+  ByteSet special_{"\",;"};  // with any that a reader could take for the separator
   std::string line_;
   std::size_t count_ = 0;
 };
@@ -96,8 +98,8 @@ struct WriteCsv : Stage<In, Bytes> {
 namespace format {
 
 /// Reads CSV (RFC 4180), whose first row names the columns. It takes a byte-order mark, any line ending,
-/// and commas, semicolons or tabs, and passes over blank lines. A row with stray quotes or the wrong
-/// number of fields is a `BadRecord`, unless `skip_bad` is given.
+/// and commas, semicolons or tabs, and passes over blank lines and empty rows. A row with stray quotes or
+/// the wrong number of fields is a `BadRecord`, unless `skip_bad` is given.
 ///
 ///     source::single(Bytes{"city;people\r\n\"Bonn; Beuel\";67\r\n"}) | format::csv() |
 ///         flow::map([](format::Record row) { return std::string{row["city"]}; })   // Bonn; Beuel
@@ -106,7 +108,7 @@ namespace format {
 /// Backpressures  until the chunk's rows are used up
 /// Completes      when upstream has, after the last row
 /// Cancels        when downstream does
-/// Holds          one chunk, and up to `max_length` of a row
+/// Holds          one chunk, the header, and up to `max_length` of a row, with 16 bytes for each field
 inline auto csv(CsvOptions options = {}, Where where = Where::current()) {
   return flow::make<detail::ReadCsv>({"format::csv", where}, detail::CsvParser{std::move(options)});
 }
@@ -121,7 +123,7 @@ inline auto csv(CsvOptions options = {}, Where where = Where::current()) {
 /// Backpressures  when downstream does
 /// Completes      when upstream does
 /// Cancels        when downstream does
-/// Holds          nothing
+/// Holds          room for the longest line so far
 inline auto to_csv(std::vector<std::string> columns, CsvWriteOptions options = {},
                    Where where = Where::current()) {
   return flow::make<detail::WriteCsv>({"format::to_csv", where},

@@ -1,5 +1,7 @@
 #include <penstock/format/gzip.hpp>
 
+#include <penstock/format/detail/write_bytes.hpp>
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -37,7 +39,7 @@ class ZlibCodec : public Codec {
     consume(offered - stream_.avail_in);
     busy_ = !input_.empty() || stream_.avail_out == 0;
     const std::size_t produced = room.size() - stream_.avail_out;
-    return produced == 0 ? Bytes{} : buffer_.take(produced);
+    return produced <= longest_short_bytes ? copy_bytes({room.data(), produced}) : buffer_.take(produced);
   }
 
   void consume(std::size_t count) {
@@ -65,7 +67,9 @@ class Compressor final : public ZlibCodec {
 
   Bytes step() override {
     if (!last_step() || !(ending_ || flush_)) return run(::deflate, Z_NO_FLUSH);
-    return run(::deflate, ending_ && ending_ != Ending::failed ? Z_FINISH : Z_SYNC_FLUSH);
+    Bytes output = run(::deflate, ending_ && ending_ != Ending::failed ? Z_FINISH : Z_SYNC_FLUSH);
+    if (result_ == Z_STREAM_END) busy_ = false;  // zlib may not be called again, even if the room is full
+    return output;
   }
 
  private:
@@ -101,7 +105,7 @@ class Decompressor final : public ZlibCodec {
     // Tapes and some tools pad a gzip file with zeros.
     if (gzip_) consume(std::min(input_.view().find_first_not_of('\0'), input_.size()));
     if (input_.empty()) return false;
-    if (!gzip_) fail("is followed by other bytes");
+    if (!gzip_ || !input_.view().starts_with('\x1F')) fail("is followed by other bytes");
     inflateReset(&stream_);
     return true;
   }

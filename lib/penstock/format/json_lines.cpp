@@ -3,11 +3,24 @@
 #include <simdjson.h>
 
 #include <bit>
+#include <new>
 
 namespace penstock::format {
 
 namespace dom = simdjson::dom;
 using detail::quote_text;
+
+namespace {
+
+std::string fault_of(simdjson::error_code error) {
+  if (error == simdjson::DEPTH_ERROR) {
+    return " nests values more than " + std::to_string(simdjson::DEFAULT_MAX_DEPTH - 1) + " deep";
+  }
+  if (error == simdjson::NUMBER_ERROR) return " has a number that is malformed, or too large for 64 bits";
+  return std::string{" is not one JSON value: "} + simdjson::error_message(error);
+}
+
+}  // namespace
 
 struct Json::Document {
   dom::document parsed;
@@ -15,14 +28,33 @@ struct Json::Document {
 };
 
 std::optional<Json> JsonParser::operator()(const Bytes& line, const Place& place) const {
-  thread_local dom::parser parser;  // only its scratch space lasts from one line to the next
-  auto document = std::make_shared<Json::Document>();
-  document->place = place;
+  // Parsing takes some 15 times the room of the line, so a thread keeps that only for short lines.
+  constexpr std::size_t short_line_bits = 15;
+  struct Workspace {
+    dom::parser parser;
+    // Each is used again if no value of it was kept. They go by size, so that a short line that is kept
+    // does not hold the room of a long one.
+    std::array<std::shared_ptr<Json::Document>, short_line_bits + 1> documents;
+  };
+  thread_local Workspace usual;
+  std::optional<Workspace> own;
+  const auto bits = static_cast<std::size_t>(std::bit_width(line.size()));
+  auto& [parser, documents] = bits <= short_line_bits ? usual : own.emplace();
+  auto& spare = documents[std::min(bits, short_line_bits)];
+
+  if (spare.use_count() != 1) spare = std::make_shared<Json::Document>();
+  // Unlike `use_count`, dropping a reference orders what follows after other threads' reading.
+  std::shared_ptr{spare}.reset();
+  if (spare->place.name != place.name) spare->place.name = place.name;
+  spare->place.line = place.line;
+
+  constexpr bool copy_to_pad = true;  // simdjson reads past the end of what it is given
   dom::element root;
-  if (const auto error = parser.parse_into_document(document->parsed, line.data(), line.size()).get(root)) {
-    throw place.error(quote_text(line) + " is not one JSON value: " + simdjson::error_message(error));
-  }
-  return Json{std::move(document), std::bit_cast<Json::Handle>(root), {}};
+  const auto error =
+      parser.parse_into_document(spare->parsed, line.data(), line.size(), copy_to_pad).get(root);
+  if (error == simdjson::MEMALLOC) throw std::bad_alloc{};
+  if (error) throw place.error(quote_text(line) + fault_of(error));
+  return Json{spare, std::bit_cast<Json::Handle>(root), {}};
 }
 
 template <class T>

@@ -14,7 +14,7 @@ namespace penstock::format {
 /// wrong type, throws a `BadRecord` with the file and the line.
 class Json {
  public:
-  /// The member of an object.
+  /// The member of an object; the first, if several have this name.
   [[nodiscard]] Json operator[](std::string_view name) const;
   [[nodiscard]] std::optional<Json> find(std::string_view name) const;
   /// The names of an object's members, in order.
@@ -65,7 +65,7 @@ struct JsonParser {
 /// Backpressures  until the chunk's lines are used up
 /// Completes      when upstream has, after the last line
 /// Cancels        when downstream does
-/// Holds          one chunk, and up to `max_length` of a line
+/// Holds          one chunk, and up to `max_length` of a line, which takes up to 15 times that to parse
 inline auto json_lines(Options options = {}, Where where = Where::current()) {
   return detail::parse_lines({"format::json_lines", where}, JsonParser{}, std::move(options));
 }

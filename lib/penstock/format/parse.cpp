@@ -1,5 +1,7 @@
 #include <penstock/format/parse.hpp>
 
+#include <algorithm>
+
 namespace penstock {
 
 BadRecord format::Place::error(std::string_view cause) const {
@@ -20,17 +22,14 @@ std::exception_ptr name_input(const std::exception_ptr& error, const std::string
 }
 
 bool tidy_line(Bytes& line) {
+  // A log that was truncated while open has zero bytes before a line, and DOS tools end a file with Ctrl-Z.
   using namespace std::string_view_literals;
-  while (line.view().starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
-  // Some servers pad a log with zero bytes, and DOS tools end a file with Ctrl-Z.
+  for (;;) {
+    line.remove_prefix(std::min(line.view().find_first_not_of("\0\x1A"sv), line.size()));
+    if (!line.view().starts_with(utf8_mark)) break;
+    line.remove_prefix(utf8_mark.size());
+  }
   return line.view().find_first_not_of(" \t\r\0\x1A"sv) != std::string_view::npos;
-}
-
-std::string quote_text(std::string_view text) {
-  constexpr std::size_t longest = 60;
-  std::string quoted = "\"";
-  for (const char c : text.substr(0, longest)) quoted += static_cast<unsigned char>(c) < ' ' ? '?' : c;
-  return quoted + (text.size() > longest ? "...\"" : "\"");
 }
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 
 // What the text formats share: how a bad record is reported, and a flow for formats of a record a line.
 
+#include <penstock/format/detail/text.hpp>
 #include <penstock/format/framing.hpp>
 #include <penstock/format/tally.hpp>
 
@@ -42,10 +43,8 @@ namespace detail {
 void skip_or_throw(const BadRecord& bad, const std::optional<Tally>& skip_bad);
 /// A `FramingError` as a `BadRecord` that names the input; any other error as it is.
 std::exception_ptr name_input(const std::exception_ptr& error, const std::string& name);
-/// Strips byte-order marks, which joined files have in the middle. Returns false if it is blank.
+/// Strips padding, and byte-order marks, which joined files have in the middle. Returns false if it is blank.
 bool tidy_line(Bytes& line);
-/// `text` in quotes, cut short and with no control characters.
-std::string quote_text(std::string_view text);
 
 template <class Parser>
 using ParsedBy = typename ResultOf<Parser, Bytes, const format::Place&>::value_type;

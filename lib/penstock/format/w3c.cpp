@@ -14,7 +14,6 @@ using Extents = std::vector<Record::Extent>;
 
 /// Where the quoted string that opens at `at` closes; std::string_view::npos if it is not one.
 std::size_t closing_quote(std::string_view line, std::size_t at, char separator) {
-  if (line[at] != '"') return std::string_view::npos;
   for (at = line.find('"', at + 1); at != std::string_view::npos; at = line.find('"', at + 2)) {
     if (at + 1 == line.size() || line[at + 1] == separator) return at;
     if (line[at + 1] != '"') break;
@@ -23,17 +22,12 @@ std::size_t closing_quote(std::string_view line, std::size_t at, char separator)
 }
 
 /// In a line with tabs, only they divide the fields. A quoted field loses its outer quotes.
-Extents split(std::string_view line, std::size_t expected, bool quotes) {
-  const std::size_t size = line.size();
-  const std::string_view text = detail::without_blanks(line);
-  const char separator = text.find('\t') == std::string_view::npos ? ' ' : '\t';
-  std::size_t at = text.empty() ? size : static_cast<std::size_t>(text.data() - line.data());
-  line = line.substr(0, at + text.size());
-  Extents fields;
-  fields.reserve(expected);
-  while (at < line.size()) {
-    if (const std::size_t quote = quotes ? closing_quote(line, at, separator) : std::string_view::npos;
-        quote != std::string_view::npos) {
+void split(std::string_view line, bool quotes, Extents& fields) {
+  const char separator = line.find('\t') == line.npos ? ' ' : '\t';
+  fields.clear();
+  for (std::size_t at = 0; at < line.size();) {
+    const std::size_t quote = quotes && line[at] == '"' ? closing_quote(line, at, separator) : line.npos;
+    if (quote != line.npos) {
       fields.push_back({at + 1, quote - at - 1});
       at = quote + 2;
       continue;
@@ -42,13 +36,13 @@ Extents split(std::string_view line, std::size_t expected, bool quotes) {
     if (end > at || separator == '\t') fields.push_back({at, end - at});
     at = end + 1;
   }
-  return fields;
 }
 
 std::chrono::sys_days read_date(std::string_view text, const Place& place) {
   const auto day = detail::calendar_day(digits_at(text, 0, 4), digits_at(text, 5, 2), digits_at(text, 8, 2));
   if (day && text.size() == 10 && text[4] == '-' && text[7] == '-') return *day;
-  throw place.error("the date " + quote_text(text) + " is not one such as 2024-05-31");
+  throw place.error("the date " + quote_text(text) + " is not one such as 2024-05-31" +
+                    detail::calendar_years);
 }
 
 Duration read_time(std::string_view text, const Place& place) {
@@ -66,15 +60,16 @@ Duration read_time(std::string_view text, const Place& place) {
 }  // namespace
 
 std::optional<W3cEntry> W3cParser::operator()(Bytes line, const Place& place) {
-  if (const std::string_view text = detail::without_blanks(line); text.starts_with('#')) {
+  const std::string_view text = detail::without_blanks(line);
+  if (text.starts_with('#')) {
     read_directive(text, place);
     return std::nullopt;
   }
   if (!columns_) throw place.error("a record comes before any #Fields line (is this a W3C log?)");
   // IIS quotes nothing, so a quote that a client sent can look like the start of a string.
-  Extents fields = split(line, columns_->size(), true);
-  if (fields.size() < columns_->size()) fields = split(line, columns_->size(), false);
-  Record record{columns_, std::move(line), std::move(fields), place};
+  split(text, true, fields_);
+  if (fields_.size() < columns_->size()) split(text, false, fields_);
+  Record record{columns_, text, fields_, place, std::move(line)};
   const auto time = time_of(record);
   return W3cEntry{std::move(record), time};
 }
@@ -83,17 +78,16 @@ void W3cParser::read_directive(std::string_view line, const Place& place) {
   const std::string_view name = line.substr(0, line.find(':') + 1);
   std::string value{line.substr(name.size())};
   std::ranges::replace(value, '\t', ' ');
+  split(value, false, fields_);
   std::vector<std::string> words;
-  for (const auto [offset, length] : split(value, 0, false)) words.push_back(value.substr(offset, length));
+  for (const auto [offset, length] : fields_) words.push_back(value.substr(offset, length));
 
   if (name == "#Fields:") {
-    const auto position = [&](const char* column) -> std::optional<std::size_t> {
-      const auto found = std::ranges::find(words, column);
-      return found == words.end() ? std::nullopt : std::optional{std::size_t(found - words.begin())};
-    };
-    date_column_ = position("date");
-    time_column_ = position("time");
-    columns_ = std::make_shared<const std::vector<std::string>>(std::move(words));
+    columns_.reset();  // if this line is skipped as bad, the old columns must not be used
+    auto columns = std::make_shared<const detail::Columns>(std::move(words));
+    date_column_ = columns->find("date", place);
+    time_column_ = columns->find("time", place);
+    columns_ = std::move(columns);
   } else if (name == "#Date:") {
     last_time_.reset();
     try {
@@ -109,8 +103,11 @@ std::chrono::sys_time<Duration> W3cParser::time_of(const Record& record) {
   if (date_column_) return last_time_.emplace(read_date(record.at(*date_column_), place) + time);
   if (!last_time_) throw place.error("there is no date field, nor a line such as #Date: 2024-05-31 23:59:00");
   if (!time_column_) return *last_time_;
-  // The day is the one that puts it nearest the record before, so a log may run past midnight.
-  return last_time_.emplace(std::chrono::round<std::chrono::days>(*last_time_ - time) + time);
+  // Time goes on past midnight, but records may be a little out of order, and clocks are put back.
+  constexpr auto most_disorder = 2h;
+  const auto day = std::chrono::ceil<std::chrono::days>(*last_time_ - most_disorder - time);
+  if (day >= detail::calendar_end) throw place.error("the log has run past the year 2200");
+  return last_time_.emplace(day + time);
 }
 
 }  // namespace penstock::format

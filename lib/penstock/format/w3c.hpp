@@ -22,13 +22,15 @@ class W3cParser {
   std::chrono::sys_time<Duration> time_of(const Record& record);
 
   Record::Columns columns_;
+  std::vector<Record::Extent> fields_;  // kept for its room
   std::optional<std::size_t> date_column_;
   std::optional<std::size_t> time_column_;
   std::optional<std::chrono::sys_time<Duration>> last_time_;
 };
 
 /// Reads a W3C extended log, as IIS and CloudFront write it. Each `#Fields` line names the columns of
-/// the records after it. A bad record is a `BadRecord`, unless `skip_bad` is given.
+/// the records after it. With no `date` field, a time more than two hours before the last is on the next
+/// day. A bad record is a `BadRecord`, unless `skip_bad` is given.
 ///
 ///     source::single(Bytes{"#Fields: date time sc-status\n2024-05-01 10:00:00 404\n"}) | format::w3c() |
 ///         flow::map([](format::W3cEntry entry) { return entry.number<int>("sc-status"); })   // 404

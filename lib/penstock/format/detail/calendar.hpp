@@ -19,7 +19,10 @@ inline int digits_at(std::string_view text, std::size_t at, std::size_t count) {
   return value;
 }
 
-/// Only years that a stream's clock can count in nanoseconds.
+// Only years that a stream's clock can count in nanoseconds.
+inline constexpr std::chrono::sys_days calendar_end = std::chrono::year{2201} / 1 / 1;
+inline constexpr const char* calendar_years = ", from 1970 to 2200";
+
 inline std::optional<std::chrono::sys_days> calendar_day(int year, int month, int day) {
   if (year < 1970 || year > 2200 || month < 1 || day < 1) return std::nullopt;
   const auto date = std::chrono::year{year} / month / day;

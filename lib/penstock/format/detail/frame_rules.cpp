@@ -14,8 +14,6 @@ constexpr char slip_escape = '\xDB';
 constexpr char slip_escaped_end = '\xDC';
 constexpr char slip_escaped_escape = '\xDD';
 
-constexpr std::size_t cobs_longest_run = 254;
-
 }  // namespace
 
 FrameRule::FrameRule(Count max, std::size_t overhead)
@@ -39,7 +37,7 @@ std::exception_ptr name_frame(const char* noun, std::uint64_t number, const Fram
 
 bool LineRule::unwrap_last(Bytes& line) {
   const bool only = first_;
-  if (line.empty() || (only && line.view() == byte_order_mark)) return false;
+  if (line.empty() || (only && line.view() == utf8_mark)) return false;
   trim(line);
   if (only && line.view().find('\r') != npos) {
     throw FramingError{R"(is all of the text, which has CR but no LF (use framing::delimiter("\r")))"};
@@ -52,7 +50,12 @@ std::size_t LineRule::measure_mark(std::string_view line) {
   if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) {
     throw FramingError{"starts with the byte-order mark of UTF-16 (save the text as UTF-8)"};
   }
-  return line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  return line.starts_with(utf8_mark) ? utf8_mark.size() : 0;
+}
+
+void LineRule::throw_too_long() {
+  first_ = false;
+  FrameRule::throw_too_long();
 }
 
 DelimiterRule::DelimiterRule(std::string delimiter, Count max, bool allow_truncation)
@@ -129,12 +132,12 @@ Bytes PrefixLength::operator()(std::string_view message) const {
     throw FramingError{"a message of " + std::to_string(message.size()) + " bytes is longer than the " +
                        std::to_string(max_length) + " that max_length and the prefix's size allow"};
   }
-  std::string frame;
-  frame.reserve(field.size + message.size());
-  for (std::size_t i = 0; i < field.size; ++i) {
-    frame += static_cast<char>(std::uint64_t{message.size()} >> (8 * field.rank(i)));
-  }
-  return Bytes{std::move(frame.append(message))};
+  return write_bytes(field.size + message.size(), [&](char* out) {
+    for (std::size_t i = 0; i < field.size; ++i) {
+      *out++ = static_cast<char>(std::uint64_t{message.size()} >> (8 * field.rank(i)));
+    }
+    return put_text(out, message);
+  });
 }
 
 bool CobsRule::unwrap(Bytes& frame) const {
@@ -146,46 +149,51 @@ bool CobsRule::unwrap(Bytes& frame) const {
   if (run_at(frame) == frame.size() - 1) {
     frame.remove_prefix(1);
   } else {
-    std::string payload;
-    for (std::string_view rest = frame; !rest.empty();) {
-      const std::size_t run = run_at(rest);
-      if (run >= rest.size()) throw FramingError{"is not COBS: a code points past its end"};
-      payload.append(rest.substr(1, run));
-      rest.remove_prefix(1 + run);
-      if (run < cobs_longest_run && !rest.empty()) payload += '\0';
-    }
-    frame = Bytes{std::move(payload)};
+    frame = write_bytes(frame.size(), [&](char* out) {
+      for (std::string_view rest = frame; !rest.empty();) {
+        const std::size_t run = run_at(rest);
+        if (run >= rest.size()) throw FramingError{"is not COBS: a code points past its end"};
+        out = put_text(out, rest.substr(1, run));
+        rest.remove_prefix(1 + run);
+        if (run < longest_run && !rest.empty()) *out++ = '\0';
+      }
+      return out;
+    });
   }
   check_length(frame.size());
   return true;
 }
 
 Bytes CobsRule::encode(std::string_view message) {
-  std::string frame;
-  frame.reserve(message.size() + message.size() / cobs_longest_run + 2);
-  for (bool more = true; more;) {
-    std::string_view run = message.substr(0, cobs_longest_run);
-    run = run.substr(0, run.find('\0'));
-    (frame += static_cast<char>(run.size() + 1)).append(run);
-    message.remove_prefix(run.size());
-    more = !message.empty();
-    if (more && run.size() < cobs_longest_run) message.remove_prefix(1);
-  }
-  return Bytes{std::move(frame += '\0')};
+  return write_bytes(message.size() + overhead(message.size()), [&](char* out) {
+    for (bool more = true; more;) {
+      std::string_view run = message.substr(0, longest_run);
+      run = run.substr(0, run.find('\0'));
+      *out++ = static_cast<char>(run.size() + 1);
+      out = put_text(out, run);
+      message.remove_prefix(run.size());
+      more = !message.empty();
+      if (more && run.size() < longest_run) message.remove_prefix(1);
+    }
+    *out++ = '\0';
+    return out;
+  });
 }
 
 bool SlipRule::unwrap(Bytes& frame) const {
   frame.remove_suffix(1);
   if (std::string_view rest = frame; rest.find(slip_escape) != npos) {
-    std::string payload;
-    for (std::size_t at = 0; (at = rest.find(slip_escape)) != npos; rest.remove_prefix(at + 2)) {
-      const char code = at + 1 < rest.size() ? rest[at + 1] : slip_end;
-      if (code != slip_escaped_end && code != slip_escaped_escape) {
-        throw FramingError{"is not SLIP: an escape is followed by neither 0xDC nor 0xDD"};
+    frame = write_bytes(rest.size(), [&](char* out) {
+      for (std::size_t at = 0; (at = rest.find(slip_escape)) != npos; rest.remove_prefix(at + 2)) {
+        const char code = at + 1 < rest.size() ? rest[at + 1] : slip_end;
+        if (code != slip_escaped_end && code != slip_escaped_escape) {
+          throw FramingError{"is not SLIP: an escape is followed by neither 0xDC nor 0xDD"};
+        }
+        out = put_text(out, rest.substr(0, at));
+        *out++ = code == slip_escaped_end ? slip_end : slip_escape;
       }
-      payload.append(rest.substr(0, at)) += code == slip_escaped_end ? slip_end : slip_escape;
-    }
-    frame = Bytes{std::move(payload.append(rest))};
+      return put_text(out, rest);
+    });
   }
   check_length(frame.size());
   return !frame.empty();
@@ -193,33 +201,38 @@ bool SlipRule::unwrap(Bytes& frame) const {
 
 Bytes SlipRule::encode(std::string_view message) {
   if (message.empty()) throw FramingError{"SLIP cannot carry an empty message"};
-  std::string frame(1, slip_end);
-  frame.reserve(message.size() + 2);
-  for (const char byte : message) {
-    if (byte == slip_end || byte == slip_escape) {
-      (frame += slip_escape) += byte == slip_end ? slip_escaped_end : slip_escaped_escape;
-    } else {
-      frame += byte;
+  return write_bytes(2 * message.size() + 2, [&](char* out) {
+    *out++ = slip_end;
+    for (const char byte : message) {
+      if (byte == slip_end || byte == slip_escape) {
+        *out++ = slip_escape;
+        *out++ = byte == slip_end ? slip_escaped_end : slip_escaped_escape;
+      } else {
+        *out++ = byte;
+      }
     }
-  }
-  return Bytes{std::move(frame += slip_end)};
+    *out++ = slip_end;
+    return out;
+  });
 }
 
 std::size_t JsonObjectRule::find_end(std::string_view /*held*/, std::string_view fresh) {
   if (depth_ == 0 && fresh.front() != '{') return 1;
-  for (std::size_t i = 0; i < fresh.size(); ++i) {
-    const char c = fresh[i];
-    if (std::exchange(escaped_, false)) continue;
+  static constexpr ByteSet structural{R"("\{})"};
+  std::size_t at = std::exchange(escaped_, false) ? 1 : 0;
+  for (; (at = structural.find(fresh, at)) < fresh.size(); ++at) {
+    const char c = fresh[at];
     if (c == '"') {
       in_string_ = !in_string_;
     } else if (in_string_) {
-      escaped_ = c == '\\';
+      if (c == '\\') ++at;
     } else if (c == '{') {
       ++depth_;
     } else if (c == '}' && --depth_ == 0) {
-      return i + 1;
+      return at + 1;
     }
   }
+  escaped_ = at > fresh.size();
   return npos;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/format/detail/framer.hpp>
+#include <penstock/format/detail/text.hpp>
 
 #include <bit>
 
@@ -19,7 +20,7 @@ struct EndByteRule : FrameRule {
 class LineRule : public EndByteRule<'\n'> {
  public:
   static constexpr const char* noun = "line";
-  explicit LineRule(Count max) : EndByteRule(max, sizeof "\xEF\xBB\xBF\r\n" - 1) {}
+  explicit LineRule(Count max) : EndByteRule(max, utf8_mark.size() + 2) {}
 
   bool unwrap(Bytes& line) {
     line.remove_suffix(1);
@@ -27,10 +28,9 @@ class LineRule : public EndByteRule<'\n'> {
     return true;
   }
   bool unwrap_last(Bytes& line);
+  [[noreturn]] void throw_too_long();
 
  private:
-  static constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
   void trim(Bytes& line) {
     if (first_) [[unlikely]]
       line.remove_prefix(measure_mark(line));
@@ -93,7 +93,10 @@ struct PrefixLength {
 };
 
 struct CobsRule : EndByteRule<'\0'> {
-  explicit CobsRule(Count max) : EndByteRule(max, max.value / 254 + 2) {}
+  static constexpr std::size_t longest_run = 254;
+  static std::size_t overhead(std::size_t length) { return length / longest_run + 2; }
+
+  explicit CobsRule(Count max) : EndByteRule(max, overhead(max.value)) {}
   bool unwrap(Bytes& frame) const;
   static Bytes encode(std::string_view message);
 };

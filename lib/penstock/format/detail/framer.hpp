@@ -2,6 +2,7 @@
 
 #include <penstock/core/bytes.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/format/detail/write_bytes.hpp>
 #include <penstock/format/framing_error.hpp>
 
 #include <cstdint>
@@ -40,7 +41,7 @@ struct FrameRule {
   std::size_t max_raw_length;
 };
 
-/// The `FramingError` that is being handled, as a whole sentence.
+/// A rule's `error` as a whole sentence.
 std::exception_ptr name_frame(const char* noun, std::uint64_t number, const FramingError& error);
 
 /// Cuts chunks into frames. Only a frame that spans chunks is copied.
@@ -142,7 +143,7 @@ class Framer : public Stage<In, Bytes> {
   }
 
   Bytes take_held() {
-    Bytes frame = Bytes::copy_of(held_);
+    Bytes frame = copy_bytes(held_);
     held_.clear();
     return frame;
   }
