@@ -1,15 +1,16 @@
-// A libFuzzer target for all that reads a peer's bytes: the gate, the frames and the elements. The
-// first byte chooses where the rest goes in. With Clang, build the target remote_fuzzer and run
-//
-//     remote_fuzzer -max_total_time=600 -malloc_limit_mb=32
+// Fuzzes all that reads a peer's bytes, which is the gate, the frames and the elements, and the rules
+// of a placement with their addresses. The first byte chooses where the rest goes in.
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/frames.hpp>
 #include <penstock/remote/detail/gate.hpp>
 #include <penstock/remote/errors.hpp>
+#include <penstock/remote/placement.hpp>
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "remote/basp.hpp"
@@ -24,6 +25,7 @@ constexpr std::uint64_t own_actor = 5;
 
 struct Sample {
   bool flag;
+  std::vector<std::uint16_t> packed;
   std::vector<std::vector<std::optional<std::array<std::uint64_t, 64>>>> sparse;
   std::map<std::string, std::variant<std::monostate, Bytes, std::pair<double, std::vector<bool>>>> index;
 };
@@ -41,31 +43,64 @@ void decode_elements(const Bytes& bytes, std::uint32_t count) {
 
 void decode(std::string bytes) {
   const Frame frame = decode_frame(std::move(bytes));
+  const std::string again = encode_frame(frame);
+  if (encode_frame(decode_frame(again)) != again) std::abort();
   if (const Data* data = std::get_if<Data>(&frame.body)) decode_elements(data->elements, data->count);
 }
 
-void pass_gate(bool serving, std::string_view bytes, std::size_t piece) {
-  bool is_header = false;
-  bool is_direct = false;
-  Gate gate{{serving, 1, own_actor, least_frame_limit}, [&](std::vector<char>& part) {
-              if ((is_header = !is_header)) is_direct = part.at(0) == 2;
-              if (is_header || !is_direct) return;
-              Reader in{Bytes::copy_of({part.data() + 12, part.size() - 12})};
-              std::string frame;
-              try {
-                frame = in.text();
-                in.expect_end();
-              } catch (const Malformed&) {
-                std::abort();  // CAF would have been given more or less than one string
-              }
-              decode(std::move(frame));
-            }};
-  while (!bytes.empty()) {
-    const std::span<char> room = gate.room();
-    const std::size_t length = bytes.copy(room.data(), std::min(room.size(), piece));
-    bytes.remove_prefix(length);
-    gate.filled(length);
+/// The parts that a gate admits when it reads up to `piece` bytes at a time, and then why it refused, if it
+/// did.
+std::vector<std::string> admitted(bool serving, std::string_view bytes, std::size_t piece) {
+  std::vector<std::string> parts;
+  Gate gate{{serving, 1, own_actor, least_frame_limit},
+            [&](std::vector<char>& part) { parts.emplace_back(part.begin(), part.end()); }};
+  try {
+    while (!bytes.empty()) {
+      const std::span<char> room = gate.room();
+      const std::size_t length = bytes.copy(room.data(), std::min(room.size(), piece));
+      bytes.remove_prefix(length);
+      gate.filled(length);
+    }
+  } catch (const Malformed& refusal) {
+    parts.emplace_back(refusal.what());
   }
+  return parts;
+}
+
+/// The string in a message's payload. CAF must be given no more or less than one.
+std::string frame_in(const std::string& payload) try {
+  const std::string start = basp::payload("");
+  if (!payload.starts_with(start.substr(0, start.size() - 1))) std::abort();
+  Reader in{Bytes{payload.substr(start.size() - 1)}};
+  std::string frame{in.text()};
+  in.expect_end();
+  return frame;
+} catch (const Malformed&) {
+  std::abort();
+}
+
+void pass_gate(bool serving, std::string_view bytes, std::size_t piece) {
+  constexpr char direct_message = 2;
+  const std::vector<std::string> parts = admitted(serving, bytes, piece);
+  if (parts != admitted(serving, bytes, bytes.size())) std::abort();
+  for (std::size_t header = 0; header + 1 < parts.size(); header += 2) {
+    if (parts[header].at(0) == direct_message) decode(frame_in(parts[header + 1]));
+  }
+}
+
+std::string message(const std::string& frame) {
+  return basp::Header{.to = own_actor}.with(basp::payload(frame));
+}
+
+void place(std::string_view rule) {
+  Placement placement;
+  try {
+    placement.add(rule);
+  } catch (const std::invalid_argument&) {
+    return;
+  }
+  const auto& [stage, address] = *placement.rules().begin();
+  if (Placement{}.add(stage + '=' + address).rules() != placement.rules()) std::abort();
 }
 
 }  // namespace
@@ -81,17 +116,24 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         pass_gate(data[0] % 8 == 0, rest, piece);
         break;
       case 2:
-        pass_gate(true, basp::client_handshake() + rest, piece);
+        if ((data[0] & 8) == 0) {
+          pass_gate(true, basp::client_handshake() + rest, piece);
+        } else {  // after a message of about the size from which the gate reads in place
+          const std::string long_one = message(std::string((16 << 10) - 64 + size, 'x'));
+          pass_gate(true, basp::client_handshake() + long_one + rest, piece * 64);
+        }
         break;
       case 3:
         pass_gate(false, basp::server_handshake(7) + basp::Header{.to = own_actor}.with(rest), piece);
         break;
       case 4:
-        pass_gate(true, basp::client_handshake() + basp::Header{.to = own_actor}.with(basp::payload(rest)),
-                  piece);
+        pass_gate(true, basp::client_handshake() + message(rest), piece);
         break;
       case 5:
         decode(rest);
+        break;
+      case 6:
+        place(rest);
         break;
       default:
         decode_elements(Bytes{rest}, 1);
