@@ -1,13 +1,18 @@
+#include <penstock/flow/take_while.hpp>
+#include <penstock/graph/broadcast.hpp>
 #include <penstock/interop/asio_future.hpp>
 #include <penstock/interop/asio_stream.hpp>
 #include <support/stream_test.hpp>
 
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/connect_pipe.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/readable_pipe.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/writable_pipe.hpp>
 
 #include <thread>
@@ -20,7 +25,10 @@ using Socket = net::local::stream_protocol::socket;
 
 class Asio : public testing::Test {
  protected:
-  Asio() { net::local::connect_pair(*near, *far); }
+  Asio() {
+    net::local::connect_pair(*near, *far);
+    for (char letter = 'a'; letter <= 'j'; ++letter) all += chunks.emplace_back(100'000, letter);
+  }
 
   Future<std::string> text_of(const Source<Bytes>& source) {
     const auto append = [](std::string text, const Bytes& chunk) {
@@ -33,6 +41,21 @@ class Asio : public testing::Test {
     ASSERT_TRUE(eventually([&] { return io.poll(), done(); }));
   }
 
+  void run_on_three_threads() {
+    io.restart();
+    const auto run = [this] { io.run(); };
+    const std::jthread one{run};
+    const std::jthread two{run};
+    run();
+  }
+  void use_strands() {
+    near = std::make_shared<Socket>(net::make_strand(io));
+    far = std::make_shared<Socket>(net::make_strand(io));
+    net::local::connect_pair(*near, *far);
+  }
+
+  std::vector<std::string> chunks{""};
+  std::string all;
   net::io_context io;
   std::shared_ptr<Socket> near = std::make_shared<Socket>(io);
   std::shared_ptr<Socket> far = std::make_shared<Socket>(io);
@@ -40,9 +63,6 @@ class Asio : public testing::Test {
 };
 
 TEST_F(Asio, AnEchoCarriesMoreThanTheSocketHoldsAndEndsByHalfClose) {
-  std::vector<std::string> chunks;
-  std::string all;
-  for (char letter = 'a'; letter <= 'z'; ++letter) all += chunks.emplace_back(100'000, letter);
   const auto echoed = (source::asio(far, {.chunk = 4096}) | sink::asio(far)).run(rt);
   const auto sent = (source::from(chunks) | sink::asio(near)).run(rt);
   const auto received = text_of(source::asio(near));
@@ -50,6 +70,92 @@ TEST_F(Asio, AnEchoCarriesMoreThanTheSocketHoldsAndEndsByHalfClose) {
   EXPECT_EQ(sent.get(), all.size());
   EXPECT_EQ(echoed.get(), all.size());
   EXPECT_TRUE(received.get() == all);
+}
+
+TEST_F(Asio, SeveralThreadsMayRunTheContextIfEachStreamHasAStrand) {
+  use_strands();
+  const auto echoed = (source::asio(far, {.chunk = 4096}) | sink::asio(far)).run(rt);
+  const auto sent = (source::from(chunks) | sink::asio(near)).run(rt);
+  const auto received = text_of(source::asio(near));
+  run_on_three_threads();
+  EXPECT_EQ(sent.get(), echoed.get());
+  EXPECT_TRUE(received.get() == all);
+
+  use_strands();
+  const std::jthread canceller{[&, busy = net::make_work_guard(io)]() mutable {
+    for (int round = 0; round < 100; ++round) {
+      const auto reading = text_of(source::asio(near));
+      reading.cancel();
+      EXPECT_THROW(reading.get(), Cancelled);
+    }
+    busy.reset();
+  }};
+  run_on_three_threads();
+}
+
+class AsioTls : public Asio {
+ protected:
+  using Tls = net::ssl::stream<Socket&>;
+
+  AsioTls() {
+    use_strands();
+    ::SSL_CTX_set_cipher_list(settings.native_handle(), "aNULL:@SECLEVEL=0");  // needs no certificate
+    client = std::make_shared<Tls>(*near, settings);
+    server = std::make_shared<Tls>(*far, settings);
+    const std::jthread accept{[this] { server->handshake(Tls::server); }};
+    client->handshake(Tls::client);
+  }
+
+  net::ssl::context settings{net::ssl::context::tlsv12};
+  std::shared_ptr<Tls> client;
+  std::shared_ptr<Tls> server;
+};
+
+TEST_F(AsioTls, CarriesBothDirectionsAtOnceAndEndsAtTheShutdown) {
+  const auto shut_down = [](const std::shared_ptr<Tls>& stream) {
+    net::post(stream->get_executor(),
+              [stream] { stream->async_shutdown([stream](boost::system::error_code) {}); });
+  };
+  const auto echoed = (source::asio(server) | sink::asio(server)).run(rt);
+  const auto sent = (source::from(chunks) | sink::asio(client)).run(rt);
+  std::size_t count = 0;
+  const auto received =
+      text_of(source::asio(client) |
+              flow::take_while([&](const Bytes& chunk) { return (count += chunk.size()) < all.size(); },
+                               {.inclusive = true}));
+  received.on_ready([&, busy = net::make_work_guard(io)](const auto&) { shut_down(client); });
+  echoed.on_ready([&, busy = net::make_work_guard(io)](const auto&) { shut_down(server); });
+  run_on_three_threads();
+  EXPECT_EQ(sent.get(), all.size());
+  EXPECT_EQ(echoed.get(), all.size());
+  EXPECT_TRUE(received.get() == all);
+}
+
+TEST_F(AsioTls, AConnectionThatEndsWithoutAShutdownIsAFailureAndAWaitingReadCanBeCancelled) {
+  net::write(*client, net::buffer("half", 4));
+  near->shutdown(Socket::shutdown_send);
+  auto cut_off = testkit::probe(rt, Source<Bytes>{source::asio(server)});
+  const auto waiting = text_of(source::asio(client));
+  const std::jthread runner{[this] { io.run(); }};
+  cut_off.request(2).expect(Bytes{"half"}).expect_failure<boost::system::system_error>("stream truncated");
+  waiting.cancel();
+  EXPECT_THROW(waiting.get(), Cancelled);
+}
+
+TEST_F(Asio, AViewIsCopiedBeforeItsOwnerMovesOn) {
+  const auto views = flow::map([text = std::string{}](int x) mutable {
+    return std::string_view{text = std::string(100, static_cast<char>('0' + x))};
+  });
+  (range(0, 3) | views | sink::asio(near)).run(rt);
+  const auto received = text_of(source::asio(far));
+  io.run();
+  EXPECT_EQ(received.get(), std::string(100, '0') + std::string(100, '1') + std::string(100, '2'));
+}
+
+TEST_F(Asio, AChunkIsFromOneByteToAGigabyte) {
+  for (const int chunk : {1, 1 << 30}) EXPECT_NO_THROW(source::asio(near, {.chunk = chunk}));
+  for (const int chunk : {0, (1 << 30) + 1})
+    EXPECT_THROW(source::asio(near, {.chunk = chunk}), std::invalid_argument);
 }
 
 TEST_F(Asio, APipeWillDoAndEndsWhenItsLastOwnerGoes) {
@@ -131,6 +237,20 @@ TEST_F(Asio, CancellingTheCoroutineCancelsTheFuture) {
   io.run();
   EXPECT_TRUE(holds<Cancelled>(ending));
   EXPECT_THROW(hour.get(), Cancelled);
+}
+
+TEST_F(Asio, ACancellationAfterTheWaitLeavesTheRunAlone) {
+  SourceProbe<int> in;
+  const auto first_of = Sink<int, Future<int>>{sink::first()};
+  const auto [first, rest] =
+      (in.source() | sink::broadcast(first_of, Sink<int, Future<void>>{sink::ignore()})).run(rt);
+  net::cancellation_signal signal;
+  async_wait(first, net::bind_cancellation_slot(signal.slot(), net::bind_executor(io, [] {})));
+  in.send(1);
+  io.run();
+  signal.emit(net::cancellation_type::terminal);
+  in.complete();
+  EXPECT_FALSE(rest.error());
 }
 
 }  // namespace

@@ -31,8 +31,9 @@ template <class T, boost::asio::completion_token_for<void()> Token>
 auto async_wait(const Future<T>& future, Token&& token) {
   const auto begin = [](auto handler, const Future<T>& awaited) {
     if (auto slot = boost::asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
-      slot.assign([producer = awaited.outcome()->producer](boost::asio::cancellation_type type) {
-        const auto work = producer.lock();
+      slot.assign([weak = std::weak_ptr{awaited.outcome()}](boost::asio::cancellation_type type) {
+        const auto outcome = weak.lock();  // the slot outlasts the wait, and the run may too
+        const auto work = outcome && !outcome->ready() ? outcome->producer.lock() : nullptr;
         if (work && !!(type & boost::asio::cancellation_type::terminal)) work->cancel();
       });
     }

@@ -4,8 +4,8 @@
 // starts on the stream's own executor, which must be a strand if several threads run its context.
 // From `run` until the stage has ended, the context has work; it must outlive the run.
 
-#include <penstock/core/bytes.hpp>
-#include <penstock/core/in_flight.hpp>
+#include <penstock/core/awaited.hpp>
+#include <penstock/core/byte_channel.hpp>
 #include <penstock/interop/asio_future.hpp>
 
 #include <boost/asio/bind_cancellation_slot.hpp>
@@ -16,8 +16,7 @@
 #include <boost/asio/write.hpp>
 #include <boost/system/system_error.hpp>
 
-#include <concepts>
-#include <cstdint>
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,7 +38,7 @@ concept AsioWriteStream = requires(S& stream, void (*handler)(boost::system::err
 };
 
 struct AsioReadOptions {
-  Count chunk = 65536;  ///< the most bytes in one element
+  Count chunk = 65536;  ///< the most bytes in one element, up to 1 GB
 };
 
 struct AsioWriteOptions {
@@ -49,125 +48,151 @@ struct AsioWriteOptions {
 namespace detail {
 
 /// A stage's hold on an Asio stream, for one operation at a time. It cancels that when it goes.
-template <class S>
+/// Operations use its `Buffer`, which lasts until they are over.
+template <class S, class Buffer>
 class AsioHold {
  public:
-  explicit AsioHold(std::shared_ptr<S> stream) : state_(std::make_shared<State>(std::move(stream))) {}
-  AsioHold(AsioHold&&) noexcept = default;
+  struct Result {
+    boost::system::error_code error;
+    std::size_t count = 0;
+
+    void check(const char* action) const {
+      if (error == boost::asio::error::operation_aborted) {
+        throw Aborted{std::string{action} + ": the operation was cancelled"};
+      }
+      if (error) throw boost::system::system_error{error, action};
+    }
+  };
+
+  AsioHold(std::shared_ptr<S> stream, Buffer buffer)
+      : state_(std::make_shared<State>(std::move(stream), std::move(buffer))) {}
+  AsioHold(const AsioHold&) = delete;
+  AsioHold& operator=(const AsioHold&) = delete;
   ~AsioHold() {
-    if (!state_) return;
     const auto executor = state_->executor;
     boost::asio::post(executor, [state = std::move(state_)] {
       state->signal.emit(boost::asio::cancellation_type::terminal);
     });
   }
 
-  /// Calls `begin(stream, handler)` on the executor. The future has the bytes transferred, or nothing
-  /// at the end of a stream that `may_end`. `buffer` is kept until the operation is over.
-  template <class Begin>
-  Future<std::optional<std::size_t>> operate(const char* what, bool may_end,
-                                             std::shared_ptr<const void> buffer, Begin begin) const {
-    const Promise<std::optional<std::size_t>> promise;
-    auto handler = [what, may_end, promise, state = state_, kept = std::move(buffer)](
-                       boost::system::error_code error, std::size_t count) {
-      if (!error) {
-        promise.set(count);
-      } else if (may_end && error == boost::asio::error::eof) {
-        promise.set(count > 0 ? std::optional{count} : std::nullopt);
-      } else if (error == boost::asio::error::operation_aborted) {
-        promise.fail(std::make_exception_ptr(Aborted{std::string{what} + ": the operation was cancelled"}));
-      } else {
-        promise.fail(std::make_exception_ptr(boost::system::system_error{error, what}));
-      }
-    };
-    boost::asio::post(state_->executor, [state = state_, begin, done = std::move(handler)]() mutable {
-      begin(*state->stream, boost::asio::bind_cancellation_slot(state->signal.slot(), std::move(done)));
+  /// Whether there is an operation whose result has not been taken.
+  [[nodiscard]] bool busy() const { return !operation_.empty(); }
+  /// Not while it is busy.
+  [[nodiscard]] Buffer& buffer() const { return state_->buffer; }
+
+  /// Calls `start(stream, handler)` on the executor.
+  void begin(auto start) {
+    const Promise<Result> promise;
+    operation_ = Awaited{promise.future()};
+    boost::asio::post(state_->executor, [state = state_, start, promise] {
+      auto done = [state, promise](boost::system::error_code error, std::size_t count) {
+        promise.set(Result{error, count});
+      };
+      start(*state->stream, boost::asio::bind_cancellation_slot(state->signal.slot(), std::move(done)));
     });
-    return promise.future();
   }
 
-  /// Calls `f(stream)` on the executor.
-  void post(auto f) const {
-    boost::asio::post(state_->executor, [state = state_, f] { f(*state->stream); });
+  /// The result of the operation. With none yet, it has the stage woken when there is.
+  std::optional<Result> take_result(const Context& context) {
+    if (operation_.poll(context) == nullptr) return std::nullopt;
+    return operation_.take().get();
   }
 
  private:
   struct State {
-    explicit State(std::shared_ptr<S> held)
-        : executor(kept_busy(held->get_executor())), stream(std::move(held)) {}
+    State(std::shared_ptr<S> held, Buffer&& room)
+        : executor(kept_busy(held->get_executor())), stream(std::move(held)), buffer(std::move(room)) {}
 
     decltype(kept_busy(std::declval<S&>().get_executor())) executor;  // first, so that it goes last
     std::shared_ptr<S> stream;
+    Buffer buffer;
     boost::asio::cancellation_signal signal;
   };
 
   std::shared_ptr<State> state_;
+  Awaited<Result> operation_;
 };
 
 template <class S>
-struct AsioReader : Stage<void, Bytes> {
-  static constexpr AtShutdown at_shutdown = AtShutdown::complete;
-  AsioHold<S> hold;
-  std::shared_ptr<std::string> buffer;
-  Awaited<std::optional<std::size_t>> reading;
+class AsioReader final : public ByteReader {
+ public:
+  AsioReader(std::shared_ptr<S> stream, std::size_t chunk) : hold_(std::move(stream), Bytes::Buffer{chunk}) {}
 
-  AsioReader(std::shared_ptr<S> stream, std::size_t chunk)
-      : hold(std::move(stream)), buffer(std::make_shared<std::string>(chunk, '\0')) {}
-
-  Ack ready(auto& next) {
-    if (!next.wants()) return Ack::pause;
-    if (reading.empty()) {
-      const auto read = [into = boost::asio::buffer(*buffer)](S& stream, auto done) {
-        stream.async_read_some(into, std::move(done));
-      };
-      reading = Awaited{hold.operate("cannot read the Asio stream", true, buffer, read)};
+  std::optional<Bytes> read(Context& context) override {
+    for (;;) {
+      if (!hold_.busy()) {
+        hold_.begin([room = hold_.buffer().room()](S& stream, auto done) {
+          stream.async_read_some(boost::asio::buffer(room.data(), room.size()), std::move(done));
+        });
+      }
+      const auto result = hold_.take_result(context);
+      if (!result) return std::nullopt;
+      const bool ended = result->error == boost::asio::error::eof;
+      if (!ended) result->check("cannot read the Asio stream");
+      if (ended || result->count > 0) return hold_.buffer().take(result->count);
     }
-    if (!reading.poll(next.context())) return Ack::pause;
-    const std::optional<std::size_t> count = reading.take().get();
-    return count ? next.push(Bytes{buffer->substr(0, *count)}) : Ack::stop;
   }
+
+ private:
+  AsioHold<S, Bytes::Buffer> hold_;
 };
 
-template <class In, class S>
-  requires std::convertible_to<const In&, std::string_view>
-struct AsioWriter : Stage<In, std::uint64_t> {
-  AsioHold<S> hold;
-  bool half_close;
-  Awaited<std::optional<std::size_t>> writing;
-  std::uint64_t written = 0;
-  bool completed = false;
+template <class S>
+class AsioWriter final : public ByteWriter {
+ public:
+  AsioWriter(std::shared_ptr<S> stream, bool half_close)
+      : hold_(std::move(stream), {}), half_close_(half_close) {}
 
-  AsioWriter(std::shared_ptr<S> stream, bool closes) : hold(std::move(stream)), half_close(closes) {}
+  bool ready(Context& context) override {
+    if (const auto result = hold_.take_result(context)) result->check("cannot write to the Asio stream");
+    return !hold_.busy();
+  }
 
-  [[nodiscard]] bool holding() const { return !writing.empty() || completed; }
-  void complete(auto& /*next*/) { completed = true; }
+  std::size_t write(std::string_view bytes, Context& /*context*/) override {
+    hold_.begin([copy = boost::asio::buffer(hold_.buffer().assign(bytes))](S& stream, auto done) {
+      boost::asio::async_write(stream, copy, std::move(done));
+    });
+    return bytes.size();
+  }
 
+  bool finish(bool whole, Context& context) override {
+    if (!whole || context.chain().run->cut_short() || !std::exchange(half_close_, false)) return true;
+    hold_.begin([]([[maybe_unused]] S& stream, auto done) {
+      [[maybe_unused]] boost::system::error_code peer_has_gone;
+      if constexpr (requires { stream.shutdown(boost::asio::socket_base::shutdown_send, peer_has_gone); }) {
+        stream.shutdown(boost::asio::socket_base::shutdown_send, peer_has_gone);
+      }
+      done(boost::system::error_code{}, std::size_t{0});
+    });
+    return ready(context);
+  }
+
+ private:
+  AsioHold<S, std::string> hold_;
+  bool half_close_;
+};
+
+// These take hold of the stream inside `run`, and not as they start, so that its context has work by then.
+
+template <class S>
+struct AsioSource : ReadBytes<AtShutdown::complete> {
+  AsioSource(std::shared_ptr<S> stream, std::size_t chunk) {
+    reader = std::make_unique<AsioReader<S>>(std::move(stream), chunk);
+  }
+  static void start(Context& /*context*/) {}
+};
+
+template <ByteChunk In, class S>
+struct AsioSink : WriteBytes<In> {
+  AsioSink(std::shared_ptr<S> stream, bool half_close) : WriteBytes<In>(nullptr) {
+    this->outgoing.open(std::make_unique<AsioWriter<S>>(std::move(stream), half_close));
+  }
+  static void start(Context& /*context*/) {}
+
+  // One write at a time: `ready` asks for the next element.
   Ack push(In&& element, auto& next) {
-    // A view or a pointer is good only until `push` returns.
-    using Owned = std::conditional_t<std::same_as<In, Bytes>, Bytes, std::string>;
-    const auto kept = std::make_shared<const Owned>(std::move(element));
-    const auto write = [bytes = boost::asio::buffer(kept->data(), kept->size())](S& stream, auto done) {
-      boost::asio::async_write(stream, bytes, std::move(done));
-    };
-    writing = Awaited{hold.operate("cannot write to the Asio stream", false, kept, write)};
     next.context().wake();
-    return Ack::pause;
-  }
-
-  Ack ready(auto& next) {
-    if (writing.poll(next.context())) written += *writing.take().get();
-    if (!writing.empty()) return Ack::pause;
-    if (!completed) return Ack::more;
-    if (half_close && !next.context().chain().run->cut_short()) hold.post(&shut_down_sending);
-    next.push(written);
-    return Ack::stop;
-  }
-
-  static void shut_down_sending([[maybe_unused]] S& stream) {
-    boost::system::error_code peer_has_gone;
-    if constexpr (requires { stream.shutdown(boost::asio::socket_base::shutdown_send, peer_has_gone); }) {
-      stream.shutdown(boost::asio::socket_base::shutdown_send, peer_has_gone);
-    }
+    return std::max(WriteBytes<In>::push(std::move(element), next), Ack::pause);
   }
 };
 
@@ -196,8 +221,9 @@ namespace source {
 template <AsioReadStream S>
 auto asio(std::shared_ptr<S> stream, AsioReadOptions options = {}, Where where = Where::current()) {
   require(stream != nullptr, "source::asio needs a stream, and was given null");
-  require(options.chunk.value > 0, "source::asio needs a chunk of at least 1 byte");
-  return make<detail::AsioReader<S>>({"source::asio", where}, std::move(stream), options.chunk.value);
+  require(options.chunk.value > 0 && options.chunk.value <= std::size_t{1} << 30,
+          "source::asio needs a chunk from 1 byte to 1 GB");
+  return make<detail::AsioSource<S>>({"source::asio", where}, std::move(stream), options.chunk.value);
 }
 
 }  // namespace source
@@ -225,7 +251,7 @@ template <AsioWriteStream S>
 auto asio(std::shared_ptr<S> stream, AsioWriteOptions options = {}, Where where = Where::current()) {
   require(stream != nullptr, "sink::asio needs a stream, and was given null");
   return result_of(
-      flow::make<detail::AsioWriter, S>({"sink::asio", where}, std::move(stream), options.half_close));
+      flow::make<detail::AsioSink, S>({"sink::asio", where}, std::move(stream), options.half_close));
 }
 
 }  // namespace sink
