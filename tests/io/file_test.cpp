@@ -8,9 +8,13 @@
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
+#include <fcntl.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <array>
+#include <csignal>
 #include <thread>
 
 namespace penstock::file_test {
@@ -79,6 +83,50 @@ TEST_F(File, AFullDiskFailsWithThePathEvenUnderResume) {
   const std::string message = "cannot write to " + path + ": No space left on device";
   EXPECT_EQ(written(rt, chunks({"x"}), file::write(path)), message);
   EXPECT_EQ(written(rt, repeat(chunks({"x"})), file::write(path).supervised(Directive::resume)), message);
+}
+
+TEST_F(File, AWriteThatIsCutShortKeepsWhatFittedAndFails) {
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit four_bytes{4, usual.rlim_max};
+  const auto outer = std::signal(SIGXFSZ, SIG_IGN);
+  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &four_bytes), 0);
+  const std::string fitted = written(rt, chunks({"1234"}), file::write(scratch / "f"));
+  const std::string refused = written(rt, chunks({"abcde"}), file::write(scratch / "f"));
+  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &usual), 0);
+  std::signal(SIGXFSZ, outer);
+  EXPECT_EQ(fitted, "4");
+  EXPECT_EQ(refused, "cannot write to " + scratch / "f" + ": File too large");
+  EXPECT_EQ(scratch.read("f"), "abcd");
+}
+
+// Nothing shows an fsync, but the directory has to be opened for it.
+TEST_F(File, SyncReachesTheDirectoryThatHoldsTheName) {
+  fs::create_directory(scratch / "real");
+  fs::create_symlink(scratch / "real/f", scratch / "link");
+  const detail::Descriptor watch{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  ASSERT_GE(::inotify_add_watch(watch.get(), (scratch / "real").c_str(), IN_CLOSE_NOWRITE), 0);
+  for (const bool sync : {false, true}) {
+    EXPECT_EQ(written(rt, chunks({"x"}), file::write(scratch / "link", {.sync = sync})), "1");
+    std::array<char, 1024> events{};
+    EXPECT_EQ(::read(watch.get(), events.data(), events.size()) > 0, sync);
+  }
+}
+
+TEST_F(File, ReadsFromBeyondTwoGigabytes) {
+  constexpr std::uint32_t far = 3'000'000'000;
+  fs::resize_file(scratch.write("sparse", ""), far);
+  EXPECT_EQ(written(rt, chunks({"end"}), file::append(scratch / "sparse", {.sync = false})), "3");
+  EXPECT_EQ(outcome(rt, file::read(scratch / "sparse", {.offset = far})), Texts{"end"});
+}
+
+TEST_F(File, RefusesSizesAndTimesThatMakeNoSense) {
+  for (const int size : {1, 1 << 30}) EXPECT_NO_THROW(file::read("f", {.chunk_size = size}));
+  for (const int size : {0, (1 << 30) + 1}) {
+    EXPECT_THROW(file::read("f", {.chunk_size = size}), std::invalid_argument);
+  }
+  EXPECT_THROW(file::follow("f", {.every = 0s}), std::invalid_argument);
+  EXPECT_THROW(file::rotate("f", {.max_bytes = 0}), std::invalid_argument);
 }
 
 TEST_F(File, AMissingDirectoryFailsAloneAndInABroadcast) {
@@ -168,6 +216,14 @@ TEST_F(Follow, FromTheEndBeginsWithAWholeLine) {
   EXPECT_EQ(news(out), Texts{"new"});
 }
 
+TEST_F(Follow, HoldsALineBackUntilItHasReachedAMegabyte) {
+  const std::string line((1 << 20) - 1, 'x');
+  auto out = probe(Source<Bytes>{file::follow(scratch.write("log", line))});
+  out.request(2).expect_nothing();
+  scratch.append("log", "y");
+  EXPECT_TRUE(news(out) == Texts{line + 'y'});
+}
+
 TEST_F(Follow, AnEndlessLineIsPassedOnForTheFramerToRefuse) {
   follow(std::string(3'000'000, 'x')).expect_failure<FramingError>("line 1 is longer");
 }
@@ -215,7 +271,7 @@ TEST_F(FileOnThreads, ADrainingStopWritesAllThatWasAcceptedAndThePartBatch) {
     for (std::string line; own.offer(line = std::to_string(count++) + '\n').get() == Offer::accepted;)
       accepted += line;
   }};
-  eventually([&] { return count > 500; });
+  EXPECT_TRUE(eventually([&] { return count > 100; }));
   EXPECT_TRUE(rt.shutdown(30s));
   const std::uint64_t size = done.get();
   const std::string on_disk = scratch.read("f");
@@ -236,6 +292,22 @@ TEST_F(FileOnThreads, ANamedPipeConnectsTwoStreamsAndEitherCanBeCancelledAlone) 
   const auto writer = (cut(data, 7000) | FileSink{file::write(path)}).run(rt);
   EXPECT_TRUE(joined(outcome(rt, file::read(path))) == data);
   EXPECT_EQ(writer.get(), data.size());
+}
+
+TEST_F(FileOnThreads, ASinkWhoseFileIsStuckTakesABoundedAmount) {
+  const std::string path = scratch / "pipe";
+  ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);
+  const detail::Descriptor unread{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  const int in_the_pipe = ::fcntl(unread.get(), F_GETPIPE_SZ) / 1024;
+  std::atomic<int> kilobytes{0};
+  const auto counted = flow::map([&](Bytes bytes) { return ++kilobytes, bytes; });
+  const auto done =
+      (repeat(chunks({std::string(1024, 'x')})) | counted | FileSink{file::write(path)}).run(rt);
+  EXPECT_TRUE(eventually([&] { return kilobytes >= 256; }));
+  testkit::let_settle();
+  done.cancel();
+  EXPECT_TRUE(holds<Cancelled>(done.error()));
+  EXPECT_LE(kilobytes, in_the_pipe + 2 * 256 + 1);
 }
 
 /// Puts one end of a pipe in the place of a standard stream.

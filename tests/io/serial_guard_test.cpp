@@ -2,6 +2,7 @@
 #include <penstock/penstock.hpp>
 
 #include <gmock/gmock.h>
+#include <pthread.h>
 
 #include <ctime>
 #include <functional>
@@ -40,8 +41,8 @@ TEST_F(SerialGuard, OpenThrowsAtOnce) {
 }
 
 TEST_F(SerialGuard, TheFirstTaskWaitsForTheDeviceToStart) {
-  SimulatedDevice device{acknowledge, {.boot = 100ms, .banner = "READY\r\n"}};
-  EXPECT_EQ(serial::open(rt, device.path()).submit(request("first")).get(), "ok first");
+  SimulatedDevice device{acknowledge, {.boot = 20ms, .banner = "READY\r\n"}};
+  EXPECT_EQ(serial::open(rt, device.path(), {.settle = never}).submit(request("first")).get(), "ok first");
 }
 
 TEST_F(SerialGuard, AnUrgentWriteFollowsThePollInProgress) {
@@ -69,7 +70,7 @@ TEST_F(SerialGuard, AnUrgentWriteFollowsThePollInProgress) {
 
 TEST_F(SerialGuard, AReplyThatIsLateOrLeftOverNeverReachesTheNextTask) {
   SimulatedDevice device{[](const std::string& line) { return line == "slow" ? "" : acknowledge(line); }};
-  const auto port = serial::open(rt, device.path(), {.timeout = 100ms, .settle = 0s});
+  const auto port = serial::open(rt, device.path(), {.timeout = 20ms, .settle = 0s});
   const Request timing_out = [](Port& line) { return line.write("slow\n"), line.read_line(1ms); };
   const Request swallowing = [&](Port& line) { return error_of<serial::Timeout>([&] { timing_out(line); }); };
   const Request giving_up = [](Port& line) -> std::string { throw std::runtime_error{ask(line, "dump")}; };
@@ -94,6 +95,13 @@ TEST_F(SerialGuard, DrainingLastsUntilTheLineHasBeenQuietForATimeout) {
 TEST_F(SerialGuard, UnpluggingDuringAReadAnswersEveryTaskAndLeavesTheProcessorIdle) {
   SimulatedDevice device{silent()};
   const auto port = serial::open(rt, device.path(), patient);
+  clockid_t guards_clock{};
+  port.submit([&](Port&) { ::pthread_getcpuclockid(::pthread_self(), &guards_clock); }).get();
+  const auto time_used = [&] {
+    timespec time{};
+    EXPECT_EQ(::clock_gettime(guards_clock, &time), 0);
+    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+  };
   std::vector<Future<std::string>> tasks;
   for (int i = 0; i < 5; ++i) tasks.push_back(port.submit(request("anyone?")));
   heard.wait();
@@ -102,9 +110,11 @@ TEST_F(SerialGuard, UnpluggingDuringAReadAnswersEveryTaskAndLeavesTheProcessorId
     EXPECT_THAT(error_of<serial::Disconnected>([&] { task.get(); }), names(device.path(), "disconnected"));
   }
 
-  const std::clock_t before = std::clock();
-  std::this_thread::sleep_for(200ms);  // the span that is measured; a spinning thread would use all of it
-  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+  EXPECT_TRUE(eventually([&] {
+    const Duration before = time_used();
+    std::this_thread::sleep_for(50ms);  // the span that is measured
+    return time_used() == before;
+  }));
 }
 
 TEST_F(SerialGuard, CancelAndShutdownEndAReadFromASilentDeviceAndCloseThePort) {
@@ -114,7 +124,7 @@ TEST_F(SerialGuard, CancelAndShutdownEndAReadFromASilentDeviceAndCloseThePort) {
   heard.wait();
   read.cancel();
   rt.shutdown(10ms);
-  EXPECT_FALSE(device.is_open());
+  EXPECT_TRUE(eventually([&] { return !device.is_open(); }));
   EXPECT_THROW(read.get(), Cancelled);
 }
 

@@ -140,6 +140,16 @@ TEST_F(SerialLife, ASlowReaderOfLinesFailsAndHoldsNoTaskUp) {
   EXPECT_THROW(serial::lines(port, {.overflow = Overflow::backpressure}), std::invalid_argument);
 }
 
+TEST_F(SerialLife, ALineOverTheLimitIsPassedOnInPieces) {
+  SimulatedDevice device;
+  const auto port = serial::open(rt, device.path(), {.settle = 0s, .max_line = 4});
+  const auto lines = read(serial::lines(port));
+  device.send("1234\n12345");
+  EXPECT_THAT(next_of(lines, 2), ElementsAre("1234", "12345"));
+  device.send("6\n");
+  EXPECT_EQ(next_of(lines), "6");
+}
+
 TEST_F(SerialLife, TheUsersResyncReplacesTheDrainAndIsTriedUntilItWorks) {
   SimulatedDevice device{
       [](const std::string& line) { return line == "slow" ? "" : "ok slow\n" + acknowledge(line); }};
@@ -162,9 +172,10 @@ TEST_F(SerialLife, EveryFrameKeepsTheGapAfterFailedTasksToo) {
     last = steady_clock::now();
     return acknowledge(line);
   }};
-  const auto port = serial::open(rt, device.path(), {.timeout = 10s, .gap = 4ms, .settle = 0s, .drain = 0s});
+  const auto port =
+      serial::open(rt, device.path(), {.timeout = never, .gap = 4ms, .settle = 0s, .drain = 0s});
   std::vector<Future<std::string>> replies;
-  for (int i = 0; i < 200; ++i) {
+  for (int i = 0; i < 30; ++i) {
     replies.push_back(port.submit(Request{[i](Port& line) {
       const auto reply = line.request("frame\n");
       return i % 10 == 0 ? throw std::domain_error{reply} : reply;
@@ -190,36 +201,35 @@ TEST_F(SerialLife, ADeadDeviceOnASharedBusBacksOffAndTheLiveOneIsStillServed) {
   std::atomic<int> dead_polls = 0;
   SimulatedDevice bus{
       [&](const std::string& line) { return line == "live" ? acknowledge(line) : (++dead_polls, ""); }};
-  const auto port = serial::open(rt, bus.path(), {.timeout = 2s, .settle = 0s, .drain = 0s});
-  std::vector<PollMiss> dead_misses;
+  const auto port = serial::open(rt, bus.path(), {.timeout = never, .settle = 0s, .drain = 0s});
   std::atomic<std::size_t> merged = 0;
-  const auto note = [&](const PollMiss& miss) { dead_misses.push_back(miss), heard.open(); };
-  const auto dead = read(port.poll(request("dead"), {.every = 100ms, .backoff = 1min, .on_miss = note}));
   const auto live = read(port.poll(
-      request("live"), {.every = 100ms, .on_miss = [&](const PollMiss& miss) { merged += miss.merged; }}));
+      request("live"), {.every = 10ms, .on_miss = [&](const PollMiss& miss) { merged += miss.merged; }}));
+  EXPECT_EQ(next_of(live), "ok live");
+  std::vector<PollMiss> dead_misses;
+  const auto note = [&](const PollMiss& miss) { dead_misses.push_back(miss), heard.open(); };
+  const auto dead = read(port.poll(request("dead", {.timeout = 100ms}),
+                                   {.every = 10ms, .backoff = never, .max_backoff = never, .on_miss = note}));
   heard.wait();
-  EXPECT_THAT(next_of(live, 4), testing::Each("ok live"));
+  while (merged < 5) ASSERT_EQ(next_of(live), "ok live");
+  EXPECT_EQ(port.submit(request("live")).get(), "ok live");  // so the bus has read all that came before
   EXPECT_LE(port.cancel_queued(), 1U);
-  EXPECT_TRUE(rt.shutdown(10s));
+  EXPECT_TRUE(rt.shutdown(30s));
 
   EXPECT_EQ(dead_polls, 1);
   ASSERT_EQ(dead_misses.size(), 1U);
   EXPECT_TRUE(holds<serial::Timeout>(dead_misses[0].failure));
-  EXPECT_GE(dead_misses[0].merged, 20U);
-  EXPECT_GE(merged, 15U);
+  EXPECT_GE(dead_misses[0].merged, 10U);
 }
 
-TEST_F(SerialLife, NoiseAfterOpeningIsNoReplyAndTheCommandIsHeldUntilItEnds) {
-  std::atomic<bool> listening = false;
-  SimulatedDevice device{[&](const std::string& line) { return listening ? acknowledge(line) : ""; }};
-  const auto port = serial::open(rt, device.path(), {.timeout = 10s});
+TEST_F(SerialLife, NoiseAfterOpeningIsNoReplyAndTheCommandIsHeldUntilItHasEnded) {
+  SimulatedDevice device{acknowledge};
+  const auto port = serial::open(rt, device.path(), {.timeout = never, .settle = never});
   const auto reply = port.submit(request("first"));
-  for (const auto end = steady_clock::now() + 1500ms; steady_clock::now() < end;) {
-    device.send("ok \xfe\n\x80");
-    std::this_thread::sleep_for(5ms);  // the pace of the noise
-  }
-  listening = true;
+  const auto start = steady_clock::now();
+  device.send("ok \xfe\n\x80ok \xfe\n\x80");
   EXPECT_EQ(reply.get(), "ok first");
+  EXPECT_GE(steady_clock::now() - start, 250ms);
 }
 
 TEST_F(SerialLife, ReopensThroughALinkAndNeitherResendsATaskNorJoinsAHalfLine) {

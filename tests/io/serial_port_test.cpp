@@ -97,14 +97,18 @@ TEST(SerialOpen, NamesAnOptionThatMakesNoSense) {
       {{.settle = -1s}, "settle"},
       {{.drain = -1s}, "drain"},
       {{.max_line = 0}, "max_line"},
-      {{.data_bits = 9}, "data_bits"},
+      {{.data_bits = 4}, "data_bits must"},
+      {{.data_bits = 9}, "data_bits must"},
       {{.stop_bits = 0}, "stop_bits"},
-      {{.gap = 2s}, "gap"},
+      {{.stop_bits = 3}, "stop_bits"},
+      {{.gap = 1s}, "gap"},
       {{.flow_control = serial::FlowControl::rts_cts, .rts = true}, "flow_control drives"},
-      {{.max_backoff = 1ms}, "max_backoff"}};
+      {{.min_backoff = 0s}, "min_backoff"},
+      {{.max_backoff = 99ms}, "max_backoff"}};
   for (const auto& [options, name] : cases) {
     EXPECT_THAT(open_error(device.path(), options), names(device.path(), name));
   }
+  EXPECT_NO_THROW((Port{device.path(), {.baud = 1, .gap = 999ms, .max_line = 1, .max_backoff = 100ms}}));
 }
 
 TEST(SerialOpen, ASecondOpenIsBusyAndLeavesTheFirstAlone) {
@@ -303,6 +307,16 @@ TEST(SerialPort, WhatWasWrittenBeforeClosingArrives) {
   arrived.wait();
 }
 
+// A pseudo-terminal never has output queued, so a count stands in for the driver.
+TEST(SerialPort, ClosingWaitsForOutputAsLongAsItIsLeaving) {
+  int queued = 5;
+  EXPECT_TRUE(serial::terminal::await_empty([&] { return --queued; }, 0s));
+  queued = 5;
+  EXPECT_FALSE(serial::terminal::await_empty([&] { return std::max(--queued, 2); }, 1ms));
+  queued = 5;
+  EXPECT_TRUE(serial::terminal::await_empty([&] { return --queued > 0 ? 9 : 0; }, never));
+}
+
 TEST(SerialExchange, ABannerEndsTheSettlingAndIsNoReply) {
   SimulatedDevice device{acknowledge, {.boot = 100ms, .banner = "Sensor v2\r\nREADY\r\n"}};
   Port port{device.path(), {.settle = never}};
@@ -311,7 +325,7 @@ TEST(SerialExchange, ABannerEndsTheSettlingAndIsNoReply) {
 }
 
 TEST(SerialExchange, AStrayByteIsNoBanner) {
-  SimulatedDevice device{acknowledge, {.boot = 400ms, .banner = "READY\n"}};
+  SimulatedDevice device{acknowledge, {.boot = 300ms, .banner = "READY\n"}};
   Port port{device.path(), {.settle = never}};
   device.send("\xff");
   port.begin_exchange();

@@ -3,6 +3,10 @@
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
+#include <sys/wait.h>
+
+#include "../guard/helpers.hpp"
+
 namespace penstock::signals_test {
 namespace {
 
@@ -28,6 +32,27 @@ TEST_F(Signals, RefusesWhatCannotBeCaught) {
   for (const Ints& bad : {Ints{}, Ints{0}, Ints{SIGKILL}, Ints{SIGSEGV}, Ints{1000}}) {
     EXPECT_THROW(source::signals(bad), std::invalid_argument);
   }
+}
+
+TEST_F(Signals, SixtyFourStreamsMayListenAndNoMore) {
+  const auto listen = [&] { return (source::signals({SIGUSR1}) | sink::first()).run(rt); };
+  std::vector<Future<int>> all;
+  while (all.size() < 64) all.push_back(listen());
+  EXPECT_EQ(guard_helpers::error_of<Error>([&] { listen().get(); }),
+            "at most 64 streams can listen for signals at once");
+  std::raise(SIGUSR1);
+  for (const auto& each : all) EXPECT_EQ(each.get(), SIGUSR1);
+}
+
+TEST_F(Signals, AForkedChildDiesOfItsOwnSignalAndTheParentHearsNothing) {
+  if (guard_helpers::sanitized) GTEST_SKIP() << "a sanitizer handles signals its own way after a fork";
+  auto out = probe(source::signals({SIGUSR1}));
+  const pid_t child = ::fork();
+  if (child == 0) ::_exit(std::raise(SIGUSR1));
+  int status = 0;
+  ASSERT_EQ(::waitpid(child, &status, 0), child);
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGUSR1);
+  out.request(1).expect_nothing().cancel();
 }
 
 TEST(SignalsOnThreads, CtrlCThenShutdownFlushesTheFile) {

@@ -1,10 +1,13 @@
 #include <penstock/flow/identity.hpp>
-#include <penstock/io/descriptor.hpp>
 #include <penstock/io/tcp.hpp>
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
-#include <arpa/inet.h>
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include "../guard/helpers.hpp"
+#include "plain_socket.hpp"
 
 namespace penstock::tcp_test {
 namespace {
@@ -54,21 +57,33 @@ class Tcp : public testing::Test {
 
 TEST_F(Tcp, EchoesMoreThanTheSocketsHold) {
   const std::string data = noise(1'000'000);
-  const std::string back = joined(outcome(rt, repeat(cut(data, 300'000), 12) | to(serve(echo))));
-  EXPECT_TRUE(back == joined(Texts(12, data)));
+  const Texts back = outcome(rt, repeat(cut(data, 300'000), 12) | to(serve(echo)));
+  EXPECT_TRUE(joined(back) == joined(Texts(12, data)));
+  for (const std::string& chunk : back) ASSERT_LE(chunk.size(), 65'536);
 }
 
 TEST_F(Tcp, AServerIsOnLoopbackAndTalksToAPlainSocket) {
   const auto [bound, done] = tcp::serve(echo).run(rt);
   EXPECT_EQ(bound.get().host, "127.0.0.1");
-  const detail::Descriptor plain{::socket(AF_INET, SOCK_STREAM, 0)};
-  sockaddr_in address{AF_INET, htons(bound.get().port), {htonl(INADDR_LOOPBACK)}, {}};
-  ASSERT_EQ(::connect(plain.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
-  ASSERT_EQ(::send(plain.get(), "ping", 4, 0), 4);
+  const PlainSocket plain;
+  plain.connect(bound.get().port);
+  plain.send("ping");
   ::shutdown(plain.get(), SHUT_WR);
-  std::string back(10, '\0');
-  back.resize(::recv(plain.get(), back.data(), back.size(), MSG_WAITALL));
-  EXPECT_EQ(back, "ping");
+  EXPECT_EQ(plain.receive(10), "ping");
+}
+
+TEST_F(Tcp, BothEndsSpeakIpv6AndLocalhostTriesItToo) {
+  const auto [bound, clients] = (tcp::bind({.host = "::1"}) | sink::first()).run(rt);
+  if (bound.error()) GTEST_SKIP() << describe(clients.error());
+  EXPECT_EQ(bound.get().text(), "[::1]:" + std::to_string(bound.get().port));
+  const Client caller = client(tcp::connect("::1", bound.get().port));
+  EXPECT_EQ(clients.get().peer().host, "::1");
+
+  const PlainSocket deaf;  // so that nobody else has the port on 127.0.0.1
+  const int port = serve(echo, {.host = "::1", .port = deaf.bind()});
+  for (const char* host : {"::1", "localhost"}) {
+    EXPECT_EQ(outcome(rt, chunks({"six"}) | ByteFlow{tcp::connect(host, port)}), Texts{"six"}) << host;
+  }
 }
 
 TEST_F(Tcp, AReplyMayFollowTheClientsHalfClose) {
@@ -106,9 +121,9 @@ TEST_F(Tcp, BackpressureReachesTheSenderAndAnIdleTimeoutEndsIt) {
                                   sent += chunk.size();
                                   return chunk;
                                 });
-  EXPECT_EQ(outcome(rt, endless | to(port, {.idle_timeout = 200ms})),
+  EXPECT_EQ(outcome(rt, endless | to(port, {.idle_timeout = 50ms})),
             Texts{"fails: nothing passed to or from 127.0.0.1:" + std::to_string(port) +
-                  " for 200 ms: Connection timed out"});
+                  " for 50 ms: Connection timed out"});
   EXPECT_LT(sent, 64'000'000);
 }
 
@@ -143,7 +158,7 @@ TEST_F(Tcp, AFailedHandlerResetsItsOwnConnectionAndIsLogged) {
   bad.out.expect_failure<IoError>("cannot read from 127.0.0.1:" + std::to_string(port) +
                                   ": Connection reset by peer");
   good.echoes("after");
-  eventually([&] { return log.text().ends_with("failed: boom\n"); });
+  EXPECT_TRUE(eventually([&] { return log.text().ends_with("failed: boom\n"); }));
 }
 
 TEST_F(Tcp, AFailedClientDoesNotPassForComplete) {
@@ -155,6 +170,70 @@ TEST_F(Tcp, AFailedClientDoesNotPassForComplete) {
   failing.in.fail(Boom{});
   failing.out.expect_failure<Boom>();
   received.expect_failure<IoError>("Connection reset by peer");
+}
+
+TEST_F(Tcp, AResetThatTheWriterMeetsFirstReachesTheReaderAfterWhatCameBeforeIt) {
+  const auto [port, accepted] = listen();
+  {
+    const PlainSocket peer;
+    peer.connect(port);
+    accepted.wait();
+    peer.send("half");
+    peer.reset_on_close();
+  }
+  const tcp::Connection connection = accepted.get();
+  const std::string cause = connection.peer().text() + ": Connection reset by peer";
+  EXPECT_EQ(describe((repeat(chunks({"x"})) | connection.sink()).run(rt).error()),
+            "cannot write to " + cause);
+  EXPECT_EQ(outcome(rt, connection.source()), (Texts{"half", "fails: cannot read from " + cause}));
+}
+
+/// A source that shutdown cuts short, as it does a file that is half read.
+struct HalfRead : Stage<void, Bytes> {
+  Promise<void> sent;
+  Waker waiting{};
+
+  Ack ready(auto& next) {
+    if (waiting || !next.wants()) return Ack::pause;
+    waiting = next.context().waker();
+    sent.set();
+    return next.push(Bytes{"half"});
+  }
+};
+
+TEST_F(Tcp, WhatShutdownCutsShortArrivesButDoesNotPassForComplete) {
+  for (const bool half_close : {true, false}) {
+    const auto [port, accepted] = listen();
+    Runtime stopping{{.threads = 1}};
+    const Promise<void> sent;
+    const Source<Bytes> upload = source::make<HalfRead>({"half_read"}, sent);
+    const auto done = (upload | to(port, {.half_close = half_close}) | sink::ignore()).run(stopping);
+    sent.future().wait();
+    EXPECT_TRUE(stopping.shutdown(30s));
+    EXPECT_THROW(done.get(), Aborted);
+    EXPECT_THAT(outcome(rt, accepted.get().source()),
+                testing::ElementsAre("half", testing::EndsWith("reset by peer")));
+  }
+}
+
+TEST_F(Tcp, AServerThatIsOutOfDescriptorsSaysSoOnceAndCarriesOn) {
+  if (guard_helpers::sanitized) GTEST_SKIP() << "a sanitizer needs descriptors of its own";
+  const int port = serve(echo);
+  Client early = client(to(port));
+  early.echoes("x");
+  early.out.expect_nothing();  // by now the I/O thread has all it needs
+  const PlainSocket late;
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const rlimit none{3, usual.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
+  late.connect(port);
+  EXPECT_TRUE(eventually([&] { return !log.text().empty(); }));
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &usual), 0);
+  late.send("ping");
+  EXPECT_EQ(late.receive(4), "ping");
+  EXPECT_EQ(log.text(),
+            "will keep trying to accept on 127.0.0.1:" + std::to_string(port) + ": Too many open files\n");
 }
 
 TEST_F(Tcp, ClientsBeyondTheLimitWait) {
@@ -182,22 +261,18 @@ TEST_F(Tcp, CancellingAServerEndsItsConnectionsAndFreesItsPort) {
 }
 
 TEST_F(Tcp, ARefusedConnectionNamesTheAddress) {
-  const detail::Descriptor deaf{::socket(AF_INET, SOCK_STREAM, 0)};  // has the port, and does not listen
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-  socklen_t size = sizeof address;
-  ASSERT_EQ(::bind(deaf.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
-  ::getsockname(deaf.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  const int port = ntohs(address.sin_port);
+  const PlainSocket deaf;  // has the port, and does not listen
+  const int port = deaf.bind();
   const std::string failure = "fails: cannot connect to 127.0.0.1:" + std::to_string(port);
   EXPECT_EQ(outcome(rt, chunks({"x"}) | to(port)), Texts{failure + ": Connection refused"});
 
   ::listen(deaf.get(), 0);  // a backlog of one, after which it ignores clients
   const std::vector fillers{client(to(port)), client(to(port))};
   for (Client filler : fillers) filler.in.send(Bytes{"x"});
-  eventually([&] {
+  EXPECT_TRUE(eventually([&] {
     const tcp::ConnectOptions brief{.connect_timeout = 20ms, .idle_timeout = 20ms};
     return outcome(rt, chunks({}) | to(port, brief)) == Texts{failure + ": Connection timed out"};
-  });
+  }));
 }
 
 TEST_F(Tcp, ShutdownEndsAServerWithIdleClients) {
@@ -216,12 +291,16 @@ TEST_F(Tcp, ManyConnectionsLeaveNoDescriptorBehind) {
   for (int i = 0; i < 100; ++i)
     replies.push_back((chunks({std::to_string(i)}) | to(port) | sink::to_vector()).run(rt));
   for (int i = 0; i < 100; ++i) EXPECT_EQ(replies[i].get(), std::vector{Bytes{std::to_string(i)}});
-  eventually([&] { return open_descriptors() <= before; });
+  EXPECT_TRUE(eventually([&] { return open_descriptors() <= before; }));
   EXPECT_EQ(log.text(), "");
 }
 
 TEST_F(Tcp, RefusesBadOptions) {
-  EXPECT_THROW(tcp::connect("127.0.0.1", 70'000), std::invalid_argument);
+  for (const int port : {1, 65'535}) EXPECT_NO_THROW(to(port));
+  for (const int port : {0, 65'536}) EXPECT_THROW(to(port), std::invalid_argument);
+  for (const int port : {0, 65'535}) EXPECT_NO_THROW(tcp::bind({.port = port}));
+  for (const int port : {-1, 65'536}) EXPECT_THROW(tcp::bind({.port = port}), std::invalid_argument);
+  EXPECT_THROW(to(1, {.connect_timeout = 0s}), std::invalid_argument);
   EXPECT_THROW(to(1, {.idle_timeout = 0s}), std::invalid_argument);
   EXPECT_THROW(tcp::bind({.host = "not an address"}), std::invalid_argument);
   EXPECT_THROW(tcp::serve(echo, {.max_connections = 0}), std::invalid_argument);

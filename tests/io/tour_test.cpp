@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 // clang-format off
 void guarded(Runtime& rt, const std::string& path) {
-  Guard<serial::Port> arduino = serial::open(rt, path, {.baud = 115200, .timeout = 500ms});
+  Guard<serial::Port> arduino = serial::open(rt, path, {.baud = 115200, .timeout = 30s, .settle = 30s});
 
   // A task gives no result, returns one, or emits many. read_line drops the LF or CRLF.
   auto led_on = [](serial::Port& port) { port.write("LED1=true\n"); port.read_line(); };

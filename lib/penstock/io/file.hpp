@@ -88,7 +88,7 @@ inline auto standard_input(Where where = Where::current()) {
 }
 
 /// Reads a text file, and then what is added to it, as `tail -F` does. The file must exist at first.
-/// A line is held back until its newline is written, unless it is over 1 MB. When the path names a
+/// A line is held back until its newline is written or it has reached 1 MB. When the path names a
 /// new file with something in it, the old one is read to its end first, and its last line is ended.
 /// When the file is truncated, reading starts again from the top.
 ///

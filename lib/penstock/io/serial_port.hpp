@@ -29,7 +29,7 @@ class Port {
   explicit Port(const std::string& path, const Options& options = {});
   Port(Port&&) noexcept;
   Port& operator=(Port&&) noexcept;
-  /// Gives written bytes one timeout to leave, but no more than a second.
+  /// Waits while written bytes are leaving. It drops them once none has for one timeout, or for a second.
   ~Port();
 
   /// Writes `bytes`, and returns the first line that comes after that and matches, without its ending.

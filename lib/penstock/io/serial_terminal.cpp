@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <limits>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -96,9 +97,9 @@ void configure(const std::string& path, int descriptor, const Options& options) 
   }
 }
 
-bool has_output(int descriptor) {
-  int queued = 0;
-  return ::ioctl(descriptor, TIOCOUTQ, &queued) == 0 && queued > 0;
+int unsent(int descriptor) {
+  int count = 0;
+  return ::ioctl(descriptor, TIOCOUTQ, &count) == 0 ? count : 0;
 }
 
 }  // namespace
@@ -147,15 +148,23 @@ void refuse(const std::string& path, std::string_view cause) {
 
 void discard_output(int descriptor) noexcept { ::ioctl(descriptor, TCFLSH, TCOFLUSH); }
 
-void release(int descriptor, Duration limit) noexcept {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  while (has_output(descriptor)) {
-    if (std::chrono::steady_clock::now() >= deadline) {
-      discard_output(descriptor);
-      break;
+bool await_empty(const std::function<int()>& queued, Duration patience) {
+  TimePoint give_up{};
+  for (int least = std::numeric_limits<int>::max(); const int count = queued();) {
+    const TimePoint now = std::chrono::steady_clock::now();
+    if (count < least) {
+      least = count;
+      give_up = later(now, patience);
+    } else if (now >= give_up) {
+      return false;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
   }
+  return true;
+}
+
+void release(int descriptor, Duration patience) noexcept {
+  if (!await_empty([descriptor] { return unsent(descriptor); }, patience)) discard_output(descriptor);
   ::ioctl(descriptor, TIOCNXCL);
   ::flock(descriptor, LOCK_UN);  // a forked child may still share the descriptor
 }

@@ -4,6 +4,7 @@
 #include <penstock/io/descriptor.hpp>
 #include <penstock/io/serial_options.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,11 +31,14 @@ std::optional<std::string> set(int descriptor, Control control, bool raised);
 /// Throws the OpenError that says `path` cannot be opened for `cause`.
 [[noreturn]] void refuse(const std::string& path, std::string_view cause);
 
-/// Drops what was written and has not left yet.
+/// Drops what was written and has not left yet, if the driver can. Those of many USB adapters cannot.
 void discard_output(int descriptor) noexcept;
 
-/// Gives written bytes up to `limit` to leave, drops the rest, and lets others open the port.
-/// Without this, closing a port whose device has stopped reading can block for 30 s.
-void release(int descriptor, Duration limit) noexcept;
+/// Waits until `queued()` is zero. Returns false once it has not fallen for `patience`.
+bool await_empty(const std::function<int()>& queued, Duration patience);
+
+/// Waits for written bytes as `await_empty` does, drops the rest, and lets others open the port.
+/// The kernel would wait 30 s for a device that has stopped reading.
+void release(int descriptor, Duration patience) noexcept;
 
 }  // namespace penstock::serial::terminal

@@ -27,11 +27,11 @@ struct Listener {
 
 constinit std::array<Listener, 64> listeners;
 constinit std::atomic<int> handlers_running{0};
+constinit std::atomic<pid_t> listening_process{0};
 constinit std::mutex changing;
 constinit std::array<struct sigaction, highest_signal + 1> former_actions{};
 
-void handle(int signal) {
-  const int outer_errno = errno;
+void tell_listeners(int signal) {
   ++handlers_running;
   const auto byte = static_cast<unsigned char>(signal);
   for (const Listener& listener : listeners) {
@@ -39,6 +39,16 @@ void handle(int signal) {
     [[maybe_unused]] const auto written = ::write(listener.pipe, &byte, 1);
   }
   --handlers_running;
+}
+
+void handle(int signal) {
+  const int outer_errno = errno;
+  if (::getpid() == listening_process) {
+    tell_listeners(signal);
+  } else {  // a forked child has the handler and the pipes, but the streams are its parent's
+    ::sigaction(signal, &former_actions[signal], nullptr);
+    ::raise(signal);
+  }
   errno = outer_errno;
 }
 
@@ -55,6 +65,7 @@ class Subscription {
     const auto free =
         std::ranges::find_if(listeners, [](const Listener& other) { return other.wanted == 0; });
     if (free == listeners.end()) throw Error{"at most 64 streams can listen for signals at once"};
+    listening_process = ::getpid();
     own_ = &*free;
     own_->pipe = write_end_.get();
     own_->wanted = wanted;

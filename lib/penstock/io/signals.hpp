@@ -10,6 +10,7 @@ namespace penstock::source {
 /// Emits the number of each of these signals that the process receives. They are caught from the
 /// moment `run` returns until the stream ends; then they act as they did before, so after
 /// `sink::first()` a second Ctrl-C ends the process. Every stream that asks for a signal gets it.
+/// There may be 64 such streams at once. A forked child is not affected by them.
 ///
 ///     [&] {
 ///       auto caught = (source::signals({SIGUSR1}) | sink::first()).run(rt);

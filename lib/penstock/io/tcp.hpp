@@ -1,8 +1,8 @@
 #pragma once
 
 // TCP clients and servers. A socket is read only on demand and written only as it has room, so
-// backpressure reaches the peer. A failure is an `IoError` that names the peer; a stream that fails
-// resets its connection, so that the peer does not take it for complete.
+// backpressure reaches the peer. A failure is an `IoError` that names the peer; a stream that fails,
+// or that shutdown cuts short, resets its connection, so that the peer does not take it for complete.
 
 #include <penstock/core/byte_channel.hpp>
 #include <penstock/io/endpoint.hpp>

@@ -1,6 +1,7 @@
 #include <penstock/io/detail/blocking_bytes.hpp>
 
 #include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/recycler.hpp>
 #include <penstock/core/fifo.hpp>
 
 #include <mutex>
@@ -23,24 +24,7 @@ struct Handover : std::enable_shared_from_this<Handover> {
   virtual void work(Lock& lock, const Waker& waker) = 0;
 
   /// Starts a job unless one is running. Lets go of the lock.
-  void launch(Lock lock, const Context& context) {
-    if (std::exchange(running, true)) return;
-    lock.unlock();
-    // The lease is first, so it goes last: the run's future is ready only once the file is closed.
-    struct Job {
-      Lease lease;
-      Waker waker;
-      std::shared_ptr<Handover> handover;
-      void operator()() const { handover->run(waker); }
-    };
-    context.engine()
-        .spawn_blocking(Job{context.lease(), context.waker(), shared_from_this()})
-        .on_ready([weak = weak_from_this(), waker = context.waker()](const Future<void>& job) {
-          const std::exception_ptr refusal = job.error();
-          if (const auto self = refusal ? weak.lock() : nullptr)
-            self->conclude(Lock{self->mutex}, refusal, waker);
-        });
-  }
+  void launch(Lock lock, const Context& context);
 
   void run(const Waker& waker) {
     Lock lock{mutex};
@@ -66,6 +50,41 @@ struct Handover : std::enable_shared_from_this<Handover> {
   std::exception_ptr error;
   bool running = false;
 };
+
+class HandoverJob final : public BlockingJob {
+ public:
+  HandoverJob(std::shared_ptr<Handover> handover, const Context& context)
+      : BlockingJob(context.label().where, false), handover_(std::move(handover)), waker_(context.waker()) {
+    hold(context.lease());
+  }
+
+ private:
+  void run() noexcept override {
+    handover_->run(waker_);
+    leave();
+  }
+  void refuse(const std::exception_ptr& error) noexcept override {
+    handover_->conclude(Lock{handover_->mutex}, error, waker_);
+    leave();
+  }
+
+  // The lease goes last: the run's future is ready only once the file is closed.
+  void leave() {
+    handover_.reset();
+    waker_ = Waker{};
+    lease_ = Lease{};
+  }
+
+  std::shared_ptr<Handover> handover_;
+  Waker waker_;
+};
+
+void Handover::launch(Lock lock, const Context& context) {
+  if (std::exchange(running, true)) return;
+  lock.unlock();
+  context.engine().blocking_pool().submit(
+      std::allocate_shared<HandoverJob>(Recycling<char>{}, shared_from_this(), context));
+}
 
 struct Ahead final : Handover {
   void work(Lock& lock, const Waker& waker) override {

@@ -10,6 +10,8 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <filesystem>
+#include <optional>
 #include <thread>
 
 namespace penstock::detail {
@@ -19,6 +21,11 @@ auto despite_signals(auto call) {
   auto result = call();
   while (result < 0 && errno == EINTR) result = call();
   return result;
+}
+
+/// True too on a file system that has no such call.
+bool synced(const Descriptor& descriptor, int (*sync)(int)) {
+  return despite_signals([&] { return sync(descriptor.get()); }) == 0 || errno == EINVAL;
 }
 
 bool is_fifo(const std::string& path) {
@@ -49,7 +56,8 @@ class NoSigpipe {
 
 }  // namespace
 
-OpenFile::OpenFile(std::string path, int flags, const std::stop_token& stop) : name_(std::move(path)) {
+OpenFile::OpenFile(std::string path, int flags, const std::stop_token& stop)
+    : name_(std::move(path)), may_be_new_((flags & O_CREAT) != 0) {
   for (;;) {
     const int number = despite_signals(
         [&] { return ::open(name_.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666); });
@@ -98,7 +106,8 @@ void OpenFile::seek(std::uint64_t offset) {
 }
 
 void OpenFile::write(std::string_view bytes, const std::stop_token& stop) {
-  const NoSigpipe no_sigpipe;
+  std::optional<NoSigpipe> no_sigpipe;
+  if (!regular_) no_sigpipe.emplace();
   while (!bytes.empty()) {
     if (!regular_) wait_for(POLLOUT, stop);
     // An inherited pipe blocks, and is only sure to have room for this much.
@@ -113,8 +122,19 @@ void OpenFile::write(std::string_view bytes, const std::stop_token& stop) {
 }
 
 void OpenFile::close(bool sync) {
-  if (sync && regular_ && ::fdatasync(descriptor_.get()) != 0 && errno != EINVAL) fail("write to");
+  if (sync && regular_) {
+    if (!synced(descriptor_, ::fdatasync)) fail("write to");
+    if (may_be_new_) sync_directory();
+  }
   if (::close(descriptor_.release()) != 0 && errno != EINTR) fail("write to");
+}
+
+// A directory that may be written but not read cannot be synced, and that is no failure of the file's.
+void OpenFile::sync_directory() const {
+  std::error_code renamed;
+  const auto home = std::filesystem::canonical(name_, renamed).parent_path();
+  const Descriptor directory{::open(home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  if (directory && !synced(directory, ::fsync)) fail("write to the directory of");
 }
 
 void OpenFile::wait_for(short event, const std::stop_token& stop) {

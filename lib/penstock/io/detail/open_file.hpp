@@ -12,6 +12,8 @@
 
 namespace penstock::detail {
 
+static_assert(sizeof(off_t) == 8, "files would end at 2 GB; build with -D_FILE_OFFSET_BITS=64");
+
 /// A file, pipe or terminal, with blocking calls. Each throws `IoError` with the name. One that
 /// waits for another process throws `Cancelled` when its stop token is set.
 class OpenFile {
@@ -30,10 +32,11 @@ class OpenFile {
   std::size_t read_at(std::span<char> room, std::uint64_t offset) const;
   void seek(std::uint64_t offset);
   void write(std::string_view bytes, const std::stop_token& stop);
-  /// With `sync`, it first waits until the disk has the data.
+  /// With `sync`, it first waits until the disk has the data, and the name of a file that it may have made.
   void close(bool sync);
 
  private:
+  void sync_directory() const;
   void wait_for(short event, const std::stop_token& stop);
   [[noreturn]] void fail(const char* action) const;
 
@@ -41,6 +44,7 @@ class OpenFile {
   Descriptor descriptor_;
   Descriptor stopped_;  // an eventfd, made for the first wait
   bool regular_ = true;
+  bool may_be_new_ = false;
 };
 
 }  // namespace penstock::detail

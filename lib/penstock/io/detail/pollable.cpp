@@ -2,8 +2,10 @@
 
 #include <penstock/core/engine/engine.hpp>
 #include <penstock/core/engine/patience.hpp>
+#include <penstock/core/engine/recycler.hpp>
 #include <penstock/io/io_error.hpp>
 
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -122,9 +124,11 @@ void Pollable::await(Direction direction, const Context& context) try {
   if (!reactor_) reactor_ = Reactor::of(context.engine());
   if (!watch_->registered) watch_->registered.emplace(reactor_->io, get());
   using Base = asio::posix::descriptor_base;
-  watch_->registered->async_wait(
-      direction == Direction::in ? Base::wait_read : Base::wait_write,
-      [watch = watch_, direction](const boost::system::error_code& /*error*/) { watch->fire(direction); });
+  auto fire = [watch = watch_, direction](const boost::system::error_code& /*error*/) {
+    watch->fire(direction);
+  };
+  watch_->registered->async_wait(direction == Direction::in ? Base::wait_read : Base::wait_write,
+                                 asio::bind_allocator(Recycling<char>{}, std::move(fire)));
   watch_->wakers[index(direction)] = context.waker();
   watch_->armed[index(direction)] = true;
 } catch (const boost::system::system_error& error) {

@@ -246,9 +246,9 @@ void SerialDialogue::sweep() {
   };
   read_what_waits();
   const Duration pause = longest_pause_in_a_line + time_to_send(2, options_);
-  while (!input_.empty() && input_.find('\n') == std::string::npos && now() < give_up) {
+  while (!input_.empty() && input_.find('\n') == std::string::npos) {
     if (!fill(last_heard_ + pause)) take(0, input_.size());
-    if (input_.size() > options_.max_line) break;
+    if (input_.size() > options_.max_line || now() >= give_up) break;
   }
   read_what_waits();
   stale_ = input_.size();

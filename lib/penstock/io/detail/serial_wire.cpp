@@ -34,13 +34,13 @@ void SerialWire::open(const serial::Options& options) {
   auto descriptor = terminal::open(path_, options);
   io_->port.assign(descriptor.get());
   descriptor.release();
-  close_limit_ = std::min<Duration>(options.timeout, std::chrono::seconds{1});
+  close_patience_ = std::min<Duration>(options.timeout, std::chrono::seconds{1});
 }
 
 void SerialWire::close(const std::string& cause) {
   if (!is_open()) return;
   lost_by_ = cause;
-  terminal::release(io_->port.native_handle(), close_limit_);
+  terminal::release(io_->port.native_handle(), close_patience_);
   boost::system::error_code ignored;
   io_->port.close(ignored);
 }

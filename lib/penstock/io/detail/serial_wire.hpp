@@ -64,7 +64,7 @@ class SerialWire {
 
   std::string path_;
   std::string lost_by_;
-  Duration close_limit_{};
+  Duration close_patience_{};
   std::unique_ptr<Io> io_;
 };
 

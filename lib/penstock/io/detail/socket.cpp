@@ -14,6 +14,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <mutex>
 
 namespace penstock::detail {
 
@@ -29,11 +30,12 @@ class TcpDial {
       if (addresses_.empty()) fail(cause_);
       SocketAddress& address = addresses_.front();
       if (!wire) {
-        wire.emplace(address.open_socket());
-        if (wire->get() < 0) {
+        Descriptor socket = address.open_socket();
+        if (!socket) {
           cause_ = errno;
           continue;
         }
+        wire.emplace(std::move(socket));
         const TimePoint now = context.now();
         if (deadline_ != TimePoint::max()) turn_ends_ = now + (deadline_ - now) / std::ssize(addresses_);
       }
@@ -108,33 +110,69 @@ class TcpSocket {
 
   std::optional<Bytes> read(Context& context) {
     if (!connected(context)) return std::nullopt;
+    if (broken_off_ && context.chain().run->cut_short()) return Bytes{};
     // One buffer for each thread, so that an idle connection has none.
     static thread_local Bytes::Buffer buffer{std::size_t{64} * 1024};
     const std::span room = buffer.room();
     const auto count =
         transfer(Direction::in, context, [&] { return ::recv(wire_->get(), room.data(), room.size(), 0); });
     if (!count) return std::nullopt;
-    if (*count == 0) peer_finished_ = true;
+    if (*count == 0) reach_end();
     return buffer.take(*count);
   }
 
   std::size_t write(std::string_view bytes, Context& context) {
-    const auto send = [&] { return ::send(wire_->get(), bytes.data(), bytes.size(), MSG_NOSIGNAL); };
-    const std::size_t count = transfer(Direction::out, context, send).value_or(0);
+    const std::size_t count = transfer(Direction::out, context, [&] { return send(bytes); }).value_or(0);
     if (count != 0 && count < bytes.size()) wire_->await(Direction::out, context);
     return count;
   }
 
-  /// To close while the peer may still send would reset the connection, and lose what is not yet
-  /// acknowledged. Nothing signals that acknowledgement, so it is looked for at growing intervals.
+  /// Once what was written has arrived, a stream that shutdown has cut short resets the connection.
   bool finish(Context& context) {
+    if (!shut_ && context.chain().run->cut_short()) {
+      if (!delivered(context)) return false;
+      broken_off_ = true;
+      reset();
+      return true;
+    }
     if (!options_.half_close) return true;
     if (!std::exchange(shut_, true)) ::shutdown(wire_->get(), SHUT_WR);
-    const bool closed = kernel_state() == TCP_CLOSE;
-    int unacknowledged = 0;  // the end of the stream counts as one byte
+    // To close while the peer may still send would reset the connection, and lose what is on its way.
+    return delivered(context) || peer_finished_;
+  }
+
+  /// Tells the peer at once that the stream failed, so that it does not take it for complete.
+  void reset() {
+    if (!wire_ || closed()) return;  // it would only drop what the peer had sent before its own reset
+    sockaddr nowhere{};
+    nowhere.sa_family = AF_UNSPEC;
+    static_cast<void>(::connect(wire_->get(), &nowhere, sizeof nowhere));
+  }
+
+ private:
+  // The kernel tells of a reset once. If the writer is told, what the reader gets looks like the
+  // peer's end. After a true end, the writer is told EPIPE.
+  ssize_t send(std::string_view bytes) {
+    const std::lock_guard lock{sending_};
+    const ssize_t count = ::send(wire_->get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN && errno != EINTR && errno != EPIPE) lost_by_ = errno;
+    return count;
+  }
+
+  void reach_end() {
+    const std::lock_guard lock{sending_};
+    if (lost_by_ != 0) fail(Direction::in, lost_by_);
+    peer_finished_ = true;
+  }
+
+  /// Whether the peer has acknowledged every byte. Nothing signals that, so it is looked for at
+  /// growing intervals.
+  bool delivered(Context& context) {
+    const bool too_late = closed();
+    int unacknowledged = 0;
     if (::ioctl(wire_->get(), SIOCOUTQ, &unacknowledged) != 0) fail(Direction::out, errno);
-    if (closed && unacknowledged > 1) fail(Direction::out, ECONNRESET);
-    if (unacknowledged <= 1 || peer_finished_) return true;
+    if (unacknowledged <= (shut_ ? 1 : 0)) return true;  // the end of the stream counts as one byte
+    if (too_late) fail(Direction::out, ECONNRESET);
     if (std::exchange(unacknowledged_, unacknowledged) > unacknowledged) note_activity(context);
     alive(context);
     while (context.reached(next_look_)) {
@@ -144,14 +182,6 @@ class TcpSocket {
     return false;
   }
 
-  /// Tells the peer at once that the stream failed, so that it does not take it for complete.
-  void reset() {
-    sockaddr nowhere{};
-    nowhere.sa_family = AF_UNSPEC;
-    if (wire_) static_cast<void>(::connect(wire_->get(), &nowhere, sizeof nowhere));
-  }
-
- private:
   bool connected(Context& context) {
     if (!dial_) return true;
     if (!dial_->advance(wire_, context)) return false;
@@ -187,11 +217,11 @@ class TcpSocket {
     if (options_.idle_timeout) last_active_ = context.now();
   }
 
-  [[nodiscard]] int kernel_state() const {
+  [[nodiscard]] bool closed() const {
     tcp_info info{};
     socklen_t size = sizeof info;
     ::getsockopt(wire_->get(), IPPROTO_TCP, TCP_INFO, &info, &size);
-    return info.tcpi_state;
+    return info.tcpi_state == TCP_CLOSE;
   }
 
   [[noreturn]] void fail(Direction direction, int cause) const {
@@ -207,6 +237,9 @@ class TcpSocket {
   std::atomic<bool> has_writer_{false};
   std::atomic<int> released_{0};
   std::atomic<bool> peer_finished_{false};
+  std::atomic<bool> broken_off_{false};  // by a shutdown
+  std::mutex sending_;
+  int lost_by_ = 0;  // under that lock
 
   // The writer's.
   bool shut_ = false;
