@@ -104,5 +104,16 @@ TEST_F(GuardFlow, ATaskMayEmitAndItsElementsMayBeMoveOnly) {
   EXPECT_THAT(collect(rt, all).get(), ElementsAre(2, 2, 3, 3, 3));
 }
 
+TEST_F(GuardFlow, KeepsNeitherAnElementNorAResultOnceItsTaskIsOver) {
+  using Token = std::shared_ptr<int>;
+  const Token token = std::make_shared<int>();
+  auto out = testkit::probe(rt, numbers({1, 2}) | flow::map([&](int) { return token; }) |
+                                    guard.flow([](Journal&, const Token& given) { return given; }) |
+                                    flow::map([](Token result) { return *result; }));
+  out.request(1).expect(0);
+  EXPECT_TRUE(eventually([&] { return token.use_count() == 1; }));
+  out.cancel();
+}
+
 }  // namespace
 }  // namespace penstock::flow_test

@@ -1,3 +1,6 @@
+#include <penstock/testkit/sink_probe.hpp>
+#include <penstock/testkit/virtual_runtime.hpp>
+
 #include <gmock/gmock.h>
 
 #include <stop_token>
@@ -100,7 +103,15 @@ TEST_F(GuardStopping, APollBacksOffByDoublingAndAnswersAgainAfterASuccess) {
   const auto polls = poll(flaky, {.every = 1us, .backoff = 1ms, .max_backoff = 4ms, .on_miss = note_wait});
   EXPECT_THAT(collect(rt, polls | flow::take(2)).get(), ElementsAre(5, 10));
   EXPECT_THAT(waits, ElementsAre(1ms, 2ms, 4ms, 4ms, 1ms, 2ms, 4ms, 4ms));
-  EXPECT_THROW((void)poll(flaky, {.every = 0s}), std::invalid_argument);
+}
+
+TEST_F(GuardStopping, APollRefusesTimesThatMakeNoSense) {
+  for (const PollOptions& bad :
+       {PollOptions{.every = 0s}, {.backoff = 0s}, {.backoff = 2ns, .max_backoff = 1ns}}) {
+    EXPECT_THROW((void)poll(note(1), bad), std::invalid_argument);
+  }
+  const auto least = poll(note(1), {.every = 1ns, .backoff = 1ns, .max_backoff = 1ns});
+  EXPECT_THAT(collect(rt, least | flow::take(2)).get(), ElementsAre(1, 1));
 }
 
 TEST_F(GuardStopping, APollWhoseReportThrowsFails) {
@@ -124,6 +135,20 @@ TEST_F(GuardStopping, APollBehindABusyGuardIsQueuedOnceAndCompletesWhenTheGuardC
 
 TEST_F(GuardStopping, OnlyAGuardOfADeviceHasStates) {
   EXPECT_THROW((void)guard.state(), std::invalid_argument);
+}
+
+TEST_F(GuardStopping, AReaderOfStatesLosesTheOldestOnlyWhenItIsOver64Behind) {
+  for (const int behind : {64, 65}) {
+    testkit::VirtualRuntime on_this_thread;
+    const auto news = std::make_shared<detail::DeviceNews>();
+    const auto phase = flow::map([](const ConnectionState& state) { return int{state.phase}; });
+    auto out = testkit::probe(on_this_thread, Source<int>{Guard<Journal>{rt, {}, {}, news}.state() | phase});
+    for (int i = 1; i < behind; ++i) news->states.post({ConnectionState::connected});
+    const std::vector<int> seen = out.request(100).received();
+    ASSERT_EQ(seen.size(), 64U);
+    EXPECT_EQ(seen.front(), behind == 64 ? ConnectionState::connecting : ConnectionState::connected);
+    out.cancel();
+  }
 }
 
 }  // namespace

@@ -87,11 +87,13 @@ class Channel : public AnyChannel {
     added(lock, false);
   }
 
-  /// Never waits: a stage has only so many tasks.
-  void end_task(std::optional<T> result, std::exception_ptr error) {
+  /// Leaves `result` empty. Never waits: a stage has only so many tasks.
+  void end_task(std::optional<T>& result, std::exception_ptr error) {
     const bool failure = error != nullptr;
+    Entry entry{std::move(result), true, std::move(error)};
+    result.reset();
     Lock lock{mutex_};
-    entries_.push({std::move(result), true, std::move(error)});
+    entries_.push(std::move(entry));
     added(lock, failure);
   }
 

@@ -103,8 +103,8 @@ class Keeper final : public Service {
 
   alignas(cache_line) std::atomic<bool> alerted_{false};
 
-  alignas(
-      cache_line) std::shared_ptr<GuardTask> current_;  // if it may wait; set by the actor, under the lock
+  // The running task, if it may wait. The actor sets it, under the lock.
+  alignas(cache_line) std::shared_ptr<GuardTask> current_;
   std::atomic<bool> resource_in_use_{false};
   bool needs_recovery_ = false;
   const bool interruptible_;

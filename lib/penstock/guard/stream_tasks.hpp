@@ -14,6 +14,7 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 namespace penstock::detail {
 
@@ -61,8 +62,9 @@ class StreamTasks {
 
   void post(const Context& context, In&&... element) {
     if (!awaiting_) awaiting_ = context.waker();
-    open_.push(placed_ ? std::move(placed_)
-                       : std::make_shared<Task>(shared_, priority_, std::move(element)...));
+    std::shared_ptr<Task> task = placed_ ? std::move(placed_) : idle_task();
+    task->load(std::move(element)...);
+    open_.push(std::move(task));
     keeper().post(open_.back());
   }
 
@@ -74,8 +76,8 @@ class StreamTasks {
     while (!open_.empty() && next.ready() != Ack::stop) {
       auto entry = shared_->take(next.wants());
       if (!entry) break;
-      if (entry->ends_task) open_.pop();
-      if (open_.empty()) awaiting_ = Waker{};  // given `{}`, Clang 16 leaks the old one
+      if (entry->ends_task) idle_.push_back(open_.pop());
+      if (open_.empty()) awaiting_ = Waker{};
       if (entry->error) return entry->error;
       if (entry->element) next.push(std::move(*entry->element));
       if (!open_.empty() && !next.context().keep_going()) break;
@@ -90,17 +92,19 @@ class StreamTasks {
     F f;
   };
 
+  /// It is used again as soon as its end is in the channel, so the guard changes nothing of it after that.
   class Task final : public GuardTask {
    public:
-    Task(std::shared_ptr<Shared> shared, int priority, In&&... element)
-        : GuardTask(priority), shared_(std::move(shared)), element_(std::move(element)...) {}
+    Task(std::shared_ptr<Shared> shared, int priority) : GuardTask(priority), shared_(std::move(shared)) {}
+
+    void load(In&&... element) { element_.emplace(std::move(element)...); }
 
     bool perform(void* resource) noexcept override {
       skipped_ = !shared_->begin_task();
       if (skipped_) return true;
       try {
         std::apply([&](In&... element) { call(*static_cast<R*>(resource), std::move(element)...); },
-                   element_);
+                   *element_);
       } catch (...) {
         error_ = std::current_exception();
       }
@@ -108,11 +112,13 @@ class StreamTasks {
     }
 
     void deliver(const std::exception_ptr& refusal) noexcept override {
+      element_.reset();
       if (skipped_) return;  // the stream is ending for a cause of its own
       try {
-        shared_->end_task(std::move(result_), refusal ? refusal : std::exchange(error_, nullptr));
+        shared_->end_task(result_, refusal ? refusal : std::exchange(error_, nullptr));
       } catch (...) {
-        shared_->end_task(std::nullopt, std::current_exception());
+        result_.reset();
+        shared_->end_task(result_, std::current_exception());
       }
     }
 
@@ -134,7 +140,7 @@ class StreamTasks {
     }
 
     std::shared_ptr<Shared> shared_;
-    std::tuple<In...> element_;
+    std::optional<std::tuple<In...>> element_;
     std::optional<Out> result_;
     std::exception_ptr error_;
     bool skipped_ = false;
@@ -142,10 +148,18 @@ class StreamTasks {
 
   [[nodiscard]] Keeper& keeper() const { return *guard_->keeper(); }
 
+  std::shared_ptr<Task> idle_task() {
+    if (idle_.empty()) return std::make_shared<Task>(shared_, priority_);
+    std::shared_ptr<Task> task = std::move(idle_.back());
+    idle_.pop_back();
+    return task;
+  }
+
   std::shared_ptr<KeeperHandle> guard_;
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<Task> placed_;
   Fifo<std::shared_ptr<Task>> open_;
+  std::vector<std::shared_ptr<Task>> idle_;
   Waker awaiting_;  // while a task is open, the run is waiting and not deadlocked
   int priority_;
 };
