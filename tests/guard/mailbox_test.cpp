@@ -1,4 +1,4 @@
-#include <penstock/guard/mailbox.hpp>
+#include <penstock/guard/detail/mailbox.hpp>
 
 #include <gtest/gtest.h>
 

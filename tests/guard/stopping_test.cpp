@@ -1,3 +1,4 @@
+#include <penstock/guard/detail/device_news.hpp>
 #include <penstock/testkit/sink_probe.hpp>
 #include <penstock/testkit/virtual_runtime.hpp>
 

@@ -1,5 +1,7 @@
 #include <penstock/guard/connection.hpp>
 
+#include <penstock/guard/detail/device_news.hpp>
+
 #include <array>
 #include <ostream>
 
@@ -8,6 +10,10 @@ namespace penstock {
 std::ostream& operator<<(std::ostream& out, const ConnectionState& state) {
   constexpr std::array names{"connecting", "connected", "disconnected", "closed"};
   return out << names.at(state.phase);
+}
+
+Source<ConnectionState> detail::states_of(const std::shared_ptr<KeeperHandle>& guard, const Where& where) {
+  return listen_to(guard, guard->news().states, {"Guard::state", where}, 64, Overflow::drop_head);
 }
 
 }  // namespace penstock

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <penstock/guard/bulletin.hpp>
+#include <penstock/core/operator.hpp>
 
 #include <exception>
 #include <iosfwd>
-#include <string>
+#include <memory>
 
 namespace penstock {
 
@@ -26,11 +26,10 @@ std::ostream& operator<<(std::ostream& out, const ConnectionState& state);
 
 namespace detail {
 
-/// What a guard of a device tells streams without their queueing a task.
-struct DeviceNews {
-  Bulletin<ConnectionState> states{ConnectionState{}};
-  Bulletin<std::string> lines;
-};
+class KeeperHandle;
+
+/// `Guard::state`.
+Source<ConnectionState> states_of(const std::shared_ptr<KeeperHandle>& guard, const Where& where);
 
 }  // namespace detail
 }  // namespace penstock

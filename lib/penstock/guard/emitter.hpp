@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/elements.hpp>
-#include <penstock/guard/channel.hpp>
+#include <penstock/guard/detail/channel.hpp>
 
 #include <concepts>
 #include <functional>

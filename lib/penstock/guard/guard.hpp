@@ -2,17 +2,16 @@
 
 #include <penstock/core/operator.hpp>
 #include <penstock/guard/connection.hpp>
+#include <penstock/guard/detail/handle.hpp>
+#include <penstock/guard/detail/poll.hpp>
+#include <penstock/guard/detail/stages.hpp>
+#include <penstock/guard/detail/submitted_task.hpp>
 #include <penstock/guard/emitter.hpp>
-#include <penstock/guard/keeper.hpp>
 #include <penstock/guard/options.hpp>
-#include <penstock/guard/poll.hpp>
-#include <penstock/guard/stages.hpp>
-#include <penstock/guard/submitted_task.hpp>
 
 #include <concepts>
 #include <functional>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
 namespace penstock {
@@ -28,15 +27,14 @@ class Guard {
  public:
   Guard(Engine& engine, R resource, GuardOptions<R> options = {},
         std::shared_ptr<detail::DeviceNews> news = {})
-      : handle_(std::make_shared<detail::KeeperHandle>(engine, erase(std::move(resource), options),
-                                                       options.capacity.value)),
-        news_(std::move(news)) {}
+      : handle_(detail::KeeperHandle::start(engine, erase(std::move(resource), options),
+                                            options.capacity.value, std::move(news))) {}
 
   /// Queues `f(resource)` before it returns. If the mailbox is full, the future fails with
   /// `BufferOverflow`. Cancelling it withdraws the task, or drops the result of one that has begun.
   template <std::move_constructible F>
   auto submit(F f, const TaskOptions& options = {}) const {
-    return queue(&detail::Keeper::submit, std::move(f), options.priority);
+    return queue(detail::Queueing::in_order, std::move(f), options.priority);
   }
 
   /// A source that queues `f(resource)` or `f(resource, emitter)` each time it runs, once there is demand.
@@ -97,41 +95,36 @@ class Guard {
   /// For a guard from `serial::open`: a source of its present `ConnectionState`, and then of each change,
   /// up to `closed`. A reader that falls 64 changes behind loses the oldest.
   [[nodiscard]] auto state(Where where = Where::current()) const {
-    return listen(&detail::DeviceNews::states, {"Guard::state", where}, 64, Overflow::drop_head);
+    return detail::states_of(handle(), where);
   }
 
   /// Fails every queued task with `Cancelled`, and returns how many there were. The running one goes on.
-  std::size_t cancel_queued() const { return handle()->keeper()->cancel_queued(); }
+  std::size_t cancel_queued() const { return handle()->cancel_queued(); }
 
   /// Fails the queued tasks and all later ones with `Aborted`, sets the running one's stop token, and runs
   /// `last` as soon as that has returned, even if `recover` or `prepare` fails. Then the guard closes.
   /// It does not wait, and gives the `Future` of `last`.
   template <std::move_constructible F>
   auto close(F last) const {
-    return queue(&detail::Keeper::close_after, std::move(last), priority::highest);
+    return queue(detail::Queueing::last, std::move(last), priority::highest);
   }
 
   /// Fails the queued tasks and all later ones with `Aborted`, interrupts the running one, and waits
   /// until the resource is destroyed. Inside a stage or one of this guard's tasks it does not wait.
-  void close() const { handle()->keeper()->close(); }
+  void close() const { handle()->close(); }
 
-  /// What `state` and `serial::lines` are made of. The source keeps the guard, as any other does.
-  template <class T>
-  [[nodiscard]] auto listen(detail::Bulletin<T> detail::DeviceNews::*which, const Label& label,
-                            std::size_t capacity, Overflow overflow) const {
-    const auto both = std::make_shared<Guard>(*this);
-    require(handle() && news_, "this guard has no device to tell of (it must come from serial::open)");
-    return source::make<detail::BulletinReader<T>>(
-        label, std::shared_ptr<detail::Bulletin<T>>{both, &std::invoke(which, news_)}, label.kind, capacity,
-        overflow);
+  /// For `serial::lines`.
+  [[nodiscard]] const std::shared_ptr<detail::KeeperHandle>& handle() const {
+    if (!handle_) throw Error{"this Guard has been moved from"};
+    return handle_;
   }
-
   /// For `inspect::GuardProfile`.
   [[nodiscard]] std::shared_ptr<detail::Keeper> keeper() const { return handle()->keeper(); }
 
  private:
   template <class F>
-  auto queue([[maybe_unused]] auto how, [[maybe_unused]] F f, [[maybe_unused]] int priority) const {
+  auto queue([[maybe_unused]] detail::Queueing how, [[maybe_unused]] F f,
+             [[maybe_unused]] int priority) const {
     if constexpr (!detail::ReturningTask<F, R&>) {
       static_assert(detail::ReturningTask<F, R&>,
                     "submit takes a function of (R&); one that emits needs task()");
@@ -142,7 +135,6 @@ class Guard {
   }
 
   static detail::AnyResource erase(R resource, const GuardOptions<R>& options) {
-    require(!options.idle || options.wake, "a guard's idle hook needs a wake hook");
     auto object = std::make_shared<R>(std::move(resource));
     const auto bound = [target = object.get()](const std::function<void(R&)>& hook) {
       return hook ? std::function<void()>{[target, hook] { hook(*target); }} : nullptr;
@@ -157,13 +149,7 @@ class Guard {
     return options;
   }
 
-  [[nodiscard]] const std::shared_ptr<detail::KeeperHandle>& handle() const {
-    if (!handle_) throw Error{"this Guard has been moved from"};
-    return handle_;
-  }
-
   std::shared_ptr<detail::KeeperHandle> handle_;
-  std::shared_ptr<detail::DeviceNews> news_;
 };
 
 }  // namespace penstock

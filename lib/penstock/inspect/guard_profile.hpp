@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/guard/detail/keeper.hpp>
 #include <penstock/guard/guard.hpp>
 
 #include <iosfwd>

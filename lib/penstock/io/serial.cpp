@@ -2,6 +2,7 @@
 
 #include <penstock/core/backoff.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/guard/detail/device_news.hpp>
 #include <penstock/io/detail/serial_dialogue.hpp>
 
 #include <memory>
@@ -138,8 +139,8 @@ Guard<Port> open(Engine& engine, const std::string& path, const Options& options
 Source<std::string> lines(const Guard<Port>& guard, const LinesOptions& options, Where where) {
   require(options.buffer.value > 0, "serial::lines needs a buffer of at least one line");
   require(options.overflow != Overflow::backpressure, "serial::lines cannot backpressure a device");
-  return guard.listen(&detail::DeviceNews::lines, {"serial::lines", where}, options.buffer.value,
-                      options.overflow);
+  return detail::listen_to(guard.handle(), guard.handle()->news().lines, {"serial::lines", where},
+                           options.buffer.value, options.overflow);
 }
 
 }  // namespace penstock::serial

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/overflow.hpp>
 #include <penstock/guard/guard.hpp>
 #include <penstock/io/serial_list.hpp>
 #include <penstock/io/serial_port.hpp>

@@ -6,9 +6,9 @@
 #include <penstock/guard/options.hpp>
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -19,7 +19,8 @@ namespace penstock::detail {
 /// The part of a `Channel` that does not depend on its elements.
 class AnyChannel {
  public:
-  explicit AnyChannel(const TaskOptions& options) : limit_(options.buffer.value), stall_(options.stall) {}
+  explicit AnyChannel(const TaskOptions& options);
+  ~AnyChannel();
 
   /// Ties it to the stage that reads it, before the first task is posted. From now on, the stage's
   /// run is not over until the channel has gone.
@@ -49,6 +50,7 @@ class AnyChannel {
 
  private:
   enum class State : unsigned char { open, cancelled, aborted };
+  struct Room;
 
   void stop(State state);
 
@@ -63,7 +65,7 @@ class AnyChannel {
   bool outlives_failures_ = false;
   std::atomic<bool> halted_{false};
   std::exception_ptr refusal_;  // for the guard's thread only
-  std::condition_variable_any room_;
+  std::unique_ptr<Room> room_;  // made for the first wait
   std::stop_source stop_;
 };
 

@@ -1,4 +1,4 @@
-#include <penstock/guard/poll.hpp>
+#include <penstock/guard/detail/poll.hpp>
 
 #include <penstock/core/log.hpp>
 

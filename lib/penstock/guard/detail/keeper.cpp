@@ -1,4 +1,4 @@
-#include <penstock/guard/keeper.hpp>
+#include <penstock/guard/detail/keeper.hpp>
 
 #include <penstock/core/engine/island.hpp>
 #include <penstock/core/errors.hpp>
@@ -296,13 +296,6 @@ void Keeper::refuse_to_wait_in_a_task(const char* what) const {
   if (serving != this) return;
   throw Error{std::string{"cannot wait for "} + what +
               " inside a task: the guard runs one task at a time, so the wait would never end (use then())"};
-}
-
-KeeperHandle::KeeperHandle(Engine& engine, AnyResource resource, std::size_t capacity)
-    : keeper_(std::make_shared<Keeper>(std::move(resource), capacity)) {
-  require(capacity > 0, "a guard's capacity must be at least 1");
-  engine.executor().spawn_detached([keeper = keeper_] { keeper->serve(); });
-  engine.attach(keeper_);
 }
 
 }  // namespace penstock::detail

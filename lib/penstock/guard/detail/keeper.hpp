@@ -2,28 +2,17 @@
 
 #include <penstock/core/engine/engine.hpp>
 #include <penstock/core/engine/patience.hpp>
-#include <penstock/guard/mailbox.hpp>
+#include <penstock/guard/detail/handle.hpp>
+#include <penstock/guard/detail/mailbox.hpp>
 
 #include <atomic>
 #include <condition_variable>
 #include <exception>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 namespace penstock::detail {
-
-/// A resource and the hooks of its `GuardOptions`, without their type.
-struct AnyResource {
-  std::shared_ptr<void> object;
-  std::function<void()> prepare;
-  std::function<void()> recover;
-  std::function<void()> interrupt;
-  std::function<void()> idle;
-  std::function<void()> wake;
-  std::function<void()> finish;
-};
 
 /// The actor behind a guard: it owns the resource, and runs the mailbox's tasks on it one by one.
 /// All but `serve` is for any thread. No user code runs under its lock.
@@ -114,20 +103,6 @@ class Keeper final : public Service {
   std::mutex resource_lifetime_;  // keeps it from going during an interrupt or a wake
   std::condition_variable_any alarm_;
   std::condition_variable_any progress_;
-};
-
-/// Starts a keeper, and retires it when it goes. A guard's copies and its streams share one.
-class KeeperHandle {
- public:
-  KeeperHandle(Engine& engine, AnyResource resource, std::size_t capacity);
-  KeeperHandle(const KeeperHandle&) = delete;
-  KeeperHandle& operator=(const KeeperHandle&) = delete;
-  ~KeeperHandle() { keeper_->retire(); }
-
-  [[nodiscard]] const std::shared_ptr<Keeper>& keeper() const { return keeper_; }
-
- private:
-  std::shared_ptr<Keeper> keeper_;
 };
 
 }  // namespace penstock::detail

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <penstock/core/fifo.hpp>
-#include <penstock/guard/channel.hpp>
+#include <penstock/core/materializer.hpp>
+#include <penstock/guard/detail/channel.hpp>
+#include <penstock/guard/detail/handle.hpp>
+#include <penstock/guard/detail/task.hpp>
+#include <penstock/guard/detail/task_function.hpp>
 #include <penstock/guard/emitter.hpp>
-#include <penstock/guard/keeper.hpp>
-#include <penstock/guard/reservation.hpp>
-#include <penstock/guard/submitted_task.hpp>
 
 #include <cstddef>
 #include <exception>
@@ -14,7 +15,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace penstock::detail {
 
@@ -31,56 +31,65 @@ auto output_of_task() {
   }
 }
 
-/// The tasks that one stage has on a guard, oldest first. Each calls `F` with the resource and an
-/// element, if there is an `In`. Those still queued when it goes are withdrawn.
+/// The tasks that one stage has on a guard. Those still queued when it goes are withdrawn.
+class AnyStreamTasks {
+ public:
+  /// Unless it `outlives_failures`, no task starts after one that failed.
+  void start(const Context& context, bool outlives_failures) { channel_->open(context, outlives_failures); }
+  [[nodiscard]] bool guard_closed() const;
+  /// How many were posted, and have not been forwarded to their end.
+  [[nodiscard]] std::size_t open() const { return open_; }
+
+ protected:
+  AnyStreamTasks(std::shared_ptr<KeeperHandle> guard, std::shared_ptr<AnyChannel> channel);
+  AnyStreamTasks(AnyStreamTasks&&) noexcept;
+  ~AnyStreamTasks();
+
+  [[nodiscard]] const std::shared_ptr<AnyChannel>& channel() const { return channel_; }
+  /// Makes `task` the spare one, and keeps its place in the queue until the stream has had its first turn.
+  void reserve(Materializer& materializer, std::shared_ptr<GuardTask> task);
+  /// A task that is not open, or null.
+  std::shared_ptr<GuardTask> take_spare();
+  void open_newest(const Context& context, std::shared_ptr<GuardTask> task);
+  void close_oldest();
+
+ private:
+  std::shared_ptr<KeeperHandle> guard_;
+  std::shared_ptr<AnyChannel> channel_;
+  Fifo<std::shared_ptr<GuardTask>> tasks_;  // the spare ones, then the open ones from the oldest
+  std::size_t open_ = 0;
+  Waker awaiting_;  // while a task is open, the run is waiting and not deadlocked
+};
+
+/// Each task calls `F` with the resource and an element, if there is an `In`.
 template <class R, class F, class... In>
-class StreamTasks {
+class StreamTasks : public AnyStreamTasks {
  public:
   using Out = typename decltype(output_of_task<F, R&, In...>())::type;
 
   StreamTasks(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options)
-      : guard_(std::move(guard)),
-        shared_(std::make_shared<Shared>(std::move(f), options)),
+      : AnyStreamTasks(std::move(guard), std::make_shared<Shared>(std::move(f), options)),
         priority_(options.priority) {}
-  StreamTasks(StreamTasks&&) noexcept = default;
-  ~StreamTasks() {
-    if (!shared_) return;
-    shared_->cancel();
-    if (placed_) keeper().withdraw(*placed_);
-    while (!open_.empty()) keeper().withdraw(*open_.pop());
-  }
 
-  /// Unless it `outlives_failures`, no task starts after one that failed.
-  void start(const Context& context, bool outlives_failures) { shared_->open(context, outlives_failures); }
-  [[nodiscard]] bool guard_closed() const { return keeper().closed(); }
-
-  /// Keeps a place in the guard's queue for the next `post`.
-  void reserve_place(Materializer& materializer) {
-    placed_ = std::make_shared<Task>(shared_, priority_);
-    reserve_for_first_turn(materializer, guard_->keeper(), placed_);
-  }
+  /// Keeps a place in the guard's queue for the first `post`.
+  void reserve_place(Materializer& materializer) { reserve(materializer, new_task()); }
 
   void post(const Context& context, In&&... element) {
-    if (!awaiting_) awaiting_ = context.waker();
-    std::shared_ptr<Task> task = placed_ ? std::move(placed_) : idle_task();
-    task->load(std::move(element)...);
-    open_.push(std::move(task));
-    keeper().post(open_.back());
+    std::shared_ptr<GuardTask> task = take_spare();
+    if (!task) task = new_task();
+    static_cast<Task&>(*task).load(std::move(element)...);
+    open_newest(context, std::move(task));
   }
-
-  /// How many were posted, and have not been forwarded to their end.
-  [[nodiscard]] std::size_t open() const { return open_.size(); }
 
   /// Pushes what has come, as far as there is demand. Stops at a task's failure, and returns that.
   std::exception_ptr forward(auto& next) {
-    while (!open_.empty() && next.ready() != Ack::stop) {
-      auto entry = shared_->take(next.wants());
+    while (open() > 0 && next.ready() != Ack::stop) {
+      auto entry = static_cast<Shared&>(*channel()).take(next.wants());
       if (!entry) break;
-      if (entry->ends_task) idle_.push_back(open_.pop());
-      if (open_.empty()) awaiting_ = Waker{};
+      if (entry->ends_task) close_oldest();
       if (entry->error) return entry->error;
       if (entry->element) next.push(std::move(*entry->element));
-      if (!open_.empty() && !next.context().keep_going()) break;
+      if (open() > 0 && !next.context().keep_going()) break;
     }
     return nullptr;
   }
@@ -146,21 +155,10 @@ class StreamTasks {
     bool skipped_ = false;
   };
 
-  [[nodiscard]] Keeper& keeper() const { return *guard_->keeper(); }
-
-  std::shared_ptr<Task> idle_task() {
-    if (idle_.empty()) return std::make_shared<Task>(shared_, priority_);
-    std::shared_ptr<Task> task = std::move(idle_.back());
-    idle_.pop_back();
-    return task;
+  [[nodiscard]] std::shared_ptr<GuardTask> new_task() const {
+    return std::make_shared<Task>(std::static_pointer_cast<Shared>(channel()), priority_);
   }
 
-  std::shared_ptr<KeeperHandle> guard_;
-  std::shared_ptr<Shared> shared_;
-  std::shared_ptr<Task> placed_;
-  Fifo<std::shared_ptr<Task>> open_;
-  std::vector<std::shared_ptr<Task>> idle_;
-  Waker awaiting_;  // while a task is open, the run is waiting and not deadlocked
   int priority_;
 };
 

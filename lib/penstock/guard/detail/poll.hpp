@@ -2,7 +2,7 @@
 
 #include <penstock/core/backoff.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/guard/stream_tasks.hpp>
+#include <penstock/guard/detail/stream_tasks.hpp>
 
 #include <cstddef>
 #include <memory>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/guard/stream_tasks.hpp>
+#include <penstock/guard/detail/stream_tasks.hpp>
 
 #include <cstddef>
 #include <memory>

@@ -1,8 +1,9 @@
-#include <penstock/guard/channel.hpp>
+#include <penstock/guard/detail/channel.hpp>
 
 #include <penstock/core/errors.hpp>
 
 #include <chrono>
+#include <condition_variable>
 #include <string>
 
 namespace penstock::detail {
@@ -16,6 +17,11 @@ BufferOverflow stalled(std::size_t limit, Duration stall) {
 
 }  // namespace
 
+struct AnyChannel::Room : std::condition_variable_any {};
+
+AnyChannel::AnyChannel(const TaskOptions& options) : limit_(options.buffer.value), stall_(options.stall) {}
+AnyChannel::~AnyChannel() = default;
+
 void AnyChannel::open(const Context& context, bool outlives_failures) {
   lease_ = context.lease();
   run_ = context.chain().run;
@@ -27,7 +33,7 @@ void AnyChannel::stop(State state) {
   Lock lock{mutex_};
   if (state_ == State::open) state_ = state;
   if (state == State::cancelled) halted_ = true;
-  if (writer_waits_) room_.notify_one();
+  if (writer_waits_) room_->notify_one();
   lock.unlock();
   stop_.request_stop();
 }
@@ -45,8 +51,9 @@ void AnyChannel::await_room(Lock& lock) {
   check_nothing_was_refused();
   const auto may_go_on = [this] { return size_ < limit_ || state_ != State::open; };
   if (!may_go_on()) {
+    if (!room_) room_ = std::make_unique<Room>();
     writer_waits_ = true;
-    room_.wait_until(lock, later(std::chrono::steady_clock::now(), stall_), may_go_on);
+    room_->wait_until(lock, later(std::chrono::steady_clock::now(), stall_), may_go_on);
     writer_waits_ = false;
   }
   if (state_ == State::cancelled) {
@@ -70,7 +77,7 @@ void AnyChannel::removed(Lock& lock) {
   --size_;
   const bool awaited = writer_waits_;
   lock.unlock();
-  if (awaited) room_.notify_one();
+  if (awaited) room_->notify_one();
 }
 
 }  // namespace penstock::detail

@@ -1,0 +1,73 @@
+#include <penstock/guard/detail/stream_tasks.hpp>
+
+#include <penstock/guard/detail/keeper.hpp>
+
+#include <utility>
+
+namespace penstock::detail {
+namespace {
+
+/// Gives up a task's place if it has not been posted once the chains of its island have had their first
+/// turn: it had no demand, or its source waits behind another, and must not hold the guard up.
+/// This is a chain of its own, since the task's stage may not be asked anything for a long time.
+class Lapse {
+ public:
+  Lapse(std::shared_ptr<Keeper> keeper, std::weak_ptr<GuardTask> task)
+      : keeper_(std::move(keeper)), task_(std::move(task)) {}
+
+  void start(Chain& chain) noexcept { chain_ = &chain; }
+  static void close(const std::exception_ptr& /*error*/) noexcept {}
+
+  Ack ready() noexcept {
+    if (!std::exchange(stepped_back_, true)) {
+      chain_->wake();  // to the back of the island's queue
+      return Ack::pause;
+    }
+    if (const auto task = task_.lock()) keeper_->end_reservation(*task);
+    chain_->ended = true;
+    return Ack::stop;
+  }
+
+ private:
+  std::shared_ptr<Keeper> keeper_;
+  std::weak_ptr<GuardTask> task_;
+  Chain* chain_ = nullptr;
+  bool stepped_back_ = false;
+};
+
+}  // namespace
+
+AnyStreamTasks::AnyStreamTasks(std::shared_ptr<KeeperHandle> guard, std::shared_ptr<AnyChannel> channel)
+    : guard_(std::move(guard)), channel_(std::move(channel)) {}
+
+AnyStreamTasks::AnyStreamTasks(AnyStreamTasks&&) noexcept = default;
+
+AnyStreamTasks::~AnyStreamTasks() {
+  if (!channel_) return;
+  channel_->cancel();
+  while (!tasks_.empty()) guard_->keeper()->withdraw(*tasks_.pop());
+}
+
+bool AnyStreamTasks::guard_closed() const { return guard_->keeper()->closed(); }
+
+void AnyStreamTasks::reserve(Materializer& materializer, std::shared_ptr<GuardTask> task) {
+  materializer.drive(Seam<void>{Lapse{guard_->keeper(), task}});
+  tasks_.push(std::move(task));
+  guard_->keeper()->reserve(tasks_.back());
+}
+
+std::shared_ptr<GuardTask> AnyStreamTasks::take_spare() {
+  return tasks_.size() > open_ ? tasks_.pop() : nullptr;
+}
+
+void AnyStreamTasks::open_newest(const Context& context, std::shared_ptr<GuardTask> task) {
+  tasks_.push(std::move(task));
+  if (open_++ == 0) awaiting_ = context.waker();
+  guard_->keeper()->post(tasks_.back());
+}
+
+void AnyStreamTasks::close_oldest() {
+  if (--open_ == 0) awaiting_ = Waker{};
+}
+
+}  // namespace penstock::detail
