@@ -8,21 +8,7 @@
 #include <string>
 #include <thread>
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define PENSTOCK_TESTS_SANITIZED
-#elif defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define PENSTOCK_TESTS_SANITIZED
-#endif
-#endif
-
 namespace penstock::guard_helpers {
-
-#ifdef PENSTOCK_TESTS_SANITIZED
-inline constexpr bool sanitized = true;
-#else
-inline constexpr bool sanitized = false;
-#endif
 
 /// Longer than any test may take: a deadline that must not be what ends a wait.
 inline constexpr std::chrono::hours never{1};
@@ -52,7 +38,7 @@ bool eventually(auto condition) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{20};
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::microseconds{50});
   }
   return true;
 }

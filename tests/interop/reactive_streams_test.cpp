@@ -6,6 +6,7 @@
 // Of 2.13, the part on null elements does not apply: an element is a value. Of 1.11, only unicast is offered.
 
 #include <penstock/interop/reactive_flow.hpp>
+#include <support/allocations.hpp>
 #include <support/stream_test.hpp>
 
 #include <atomic>
@@ -514,7 +515,21 @@ TEST_F(Adapters, AFlowMakesAProcessorForEachRunAndFollowsItsEnding) {
   probe(failing() | through(throw_on(2))).expect_failure<Boom>();
 }
 
-TEST_F(Adapters, RefuseNullAndAnEmptyBuffer) {
+TEST_F(Adapters, AllocateNothingForAnElement) {
+  if (!counts_allocations) GTEST_SKIP() << "this allocator cannot be counted";
+  const auto cost = [&](int count) {
+    const long before = allocations;
+    const PublisherPtr publisher = (range(0, count) | sink::as_publisher()).run(rt);
+    (source::from_publisher(publisher, {.buffer = 1}) | sink::ignore()).run(rt).get();
+    return allocations - before;
+  };
+  const long of_few = cost(100);
+  EXPECT_LT(cost(2100) - of_few, 200);
+}
+
+TEST_F(Adapters, RefuseNullAndAnEmptyOrUnboundedBuffer) {
+  EXPECT_NO_THROW(source::as_subscriber<int>({.buffer = unbounded - 1}));
+  EXPECT_THROW(source::as_subscriber<int>({.buffer = unbounded}), std::invalid_argument);
   EXPECT_THROW(source::from_publisher(PublisherPtr{}), std::invalid_argument);
   EXPECT_THROW(sink::from_subscriber(SubscriberPtr{}), std::invalid_argument);
   EXPECT_THROW(source::as_subscriber<int>({.buffer = 0}), std::invalid_argument);

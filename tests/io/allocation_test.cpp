@@ -1,18 +1,20 @@
 #include <penstock/flow/identity.hpp>
 #include <penstock/io/file.hpp>
+#include <penstock/io/serial.hpp>
 #include <penstock/io/tcp.hpp>
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
 #include <thread>
 
-#include "../guard/allocations.hpp"
+#include "../guard/steady_state.hpp"
+#include "devices.hpp"
 #include "plain_socket.hpp"
 
 namespace penstock::io_allocation_test {
 namespace {
 
-class IoAllocations : public guard_helpers::Allocations {
+class IoAllocations : public SteadyState {
  protected:
   ~IoAllocations() override { rt.shutdown(0s); }
 
@@ -53,6 +55,14 @@ TEST_F(IoAllocations, AnEchoMakesOneForEachChunkThoughItWaitsForEach) {
     }
   };
   EXPECT_LT(for_each_element(run), 1.3);
+}
+
+TEST_F(IoAllocations, AShortRequestToADeviceMakesNone) {
+  testkit::SimulatedDevice device{devices::acknowledge};
+  const auto port = serial::open(rt, device.path(), devices::patient);
+  const auto ask = port.flow([](serial::Port& line, int /*number*/) { return line.request("?\n"); });
+  const auto run = [&](int count) { (range(0, count) | ask | sink::ignore()).run(rt).get(); };
+  EXPECT_LT(for_each_element(run), 0.3);
 }
 
 }  // namespace

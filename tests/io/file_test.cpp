@@ -294,6 +294,17 @@ TEST_F(FileOnThreads, ANamedPipeConnectsTwoStreamsAndEitherCanBeCancelledAlone) 
   EXPECT_EQ(writer.get(), data.size());
 }
 
+TEST_F(FileOnThreads, AFileIsReadOnceItsLeaseHasBeenGivenUp) {
+  const std::string path = scratch.write("f", "shared");
+  const detail::Descriptor holder{::open(path.c_str(), O_RDWR | O_CLOEXEC)};
+  ASSERT_EQ(::fcntl(holder.get(), F_SETSIG, SIGURG), 0);  // a notice that is ignored
+  if (::fcntl(holder.get(), F_SETLEASE, F_WRLCK) != 0) GTEST_SKIP() << "this file system has no leases";
+  const auto chunk = (Source<Bytes>{file::read(path)} | sink::first()).run(rt);
+  EXPECT_TRUE(eventually([&] { return ::fcntl(holder.get(), F_GETLEASE) != F_WRLCK; }));  // it has been asked
+  ASSERT_EQ(::fcntl(holder.get(), F_SETLEASE, F_UNLCK), 0);
+  EXPECT_EQ(chunk.get(), "shared");
+}
+
 TEST_F(FileOnThreads, ASinkWhoseFileIsStuckTakesABoundedAmount) {
   const std::string path = scratch / "pipe";
   ASSERT_EQ(::mkfifo(path.c_str(), 0600), 0);

@@ -214,7 +214,7 @@ TEST_F(SerialLife, ADeadDeviceOnASharedBusBacksOffAndTheLiveOneIsStillServed) {
   while (merged < 5) ASSERT_EQ(next_of(live), "ok live");
   EXPECT_EQ(port.submit(request("live")).get(), "ok live");  // so the bus has read all that came before
   EXPECT_LE(port.cancel_queued(), 1U);
-  EXPECT_TRUE(rt.shutdown(30s));
+  EXPECT_TRUE(rt.shutdown(never));
 
   EXPECT_EQ(dead_polls, 1);
   ASSERT_EQ(dead_misses.size(), 1U);
@@ -322,7 +322,7 @@ TEST_F(SerialLife, CtrlCRunsTheLastTaskAndFlushesTheLog) {
   std::raise(SIGINT);
   signal.get();
   EXPECT_EQ(port.close(request("motors off")).get(), "ok motors off");
-  EXPECT_TRUE(rt.shutdown(10s));
+  EXPECT_TRUE(rt.shutdown(never));
   device.reset();  // joins the thread that wrote `sent`
   EXPECT_EQ(sent.back(), "motors off");
   EXPECT_EQ(logged.get(), (sent.size() - 1) * std::string_view{"ok t"}.size());

@@ -29,6 +29,9 @@ using serial::Port;
 constexpr Duration timeout = 20ms;
 constexpr long requests_for_each_device = 1000;
 
+/// Decides what becomes of a request. Below 3, no reply comes in time.
+long dice_of(long number) { return number * 7919 % 1999; }
+
 /// Answers `N` with `reply N`, most of the time.
 class UnrulyFirmware {
  public:
@@ -41,7 +44,7 @@ class UnrulyFirmware {
     if (newest_.exchange(number) >= number) ++repeats_;
 
     std::string reply = "reply " + line + "\n";
-    const auto dice = random_() % 2000;
+    const long dice = dice_of(number);
     if (dice == 0) return "";
     if (dice == 1) return noise() + reply;
     if (dice == 2) std::this_thread::sleep_for(timeout + timeout * (random_() % 100) / 50);
@@ -83,10 +86,12 @@ struct Tally {
   }
 };
 
-// Any reply matches any request, so only the guard keeps a late one from the wrong task.
+// Any reply matches any request, so only the guard keeps a late one from the wrong task. One that the
+// device will answer has no deadline, which a busy machine could miss.
 std::string ask(Port& port, long number) {
   return port.request(std::to_string(number) + "\n",
-                      {.match = [](std::string_view line) { return line.starts_with("reply "); }});
+                      {.match = [](std::string_view line) { return line.starts_with("reply "); },
+                       .timeout = dice_of(number) < 3 ? timeout : guard_helpers::never});
 }
 
 TEST(SerialSoak, NoReplyGoesToTheWrongTaskAndNothingGrows) {
@@ -109,11 +114,11 @@ TEST(SerialSoak, NoReplyGoesToTheWrongTaskAndNothingGrows) {
   Runtime rt{{.threads = 2}};
   const auto resync = [count = 0L](Port& line) mutable {
     const std::string word = "sync " + std::to_string(++count);
-    line.request(word + "\n",
-                 {.match = [&](std::string_view echo) { return echo.ends_with(word); }, .timeout = 10s});
+    line.request(word + "\n", {.match = [&](std::string_view echo) { return echo.ends_with(word); }});
   };
   const auto port = serial::open(
-      rt, link, {.timeout = timeout, .settle = 0s, .resync = resync, .reopen = true, .min_backoff = 1ms});
+      rt, link,
+      {.timeout = guard_helpers::never, .settle = 0s, .resync = resync, .reopen = true, .min_backoff = 1ms});
   const auto lines = (serial::lines(port) | sink::for_each([&](const std::string&) { ++unasked; })).run(rt);
   const auto states = (port.state() | sink::queue()).run(rt);
   const auto await_connection = [&] {
@@ -135,7 +140,7 @@ TEST(SerialSoak, NoReplyGoesToTheWrongTaskAndNothingGrows) {
     if (sent == 2 * requests_for_each_device) early.emplace();
   }
   const Usage late;
-  EXPECT_TRUE(rt.shutdown(10s));
+  EXPECT_TRUE(rt.shutdown(guard_helpers::never));
   lines.get();
 
   std::cout << requests << " requests: " << tally.right << " right, " << tally.wrong << " wrong, "

@@ -1,5 +1,6 @@
 #include <penstock/io/file.hpp>
 #include <penstock/io/signals.hpp>
+#include <support/allocations.hpp>
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
@@ -45,7 +46,7 @@ TEST_F(Signals, SixtyFourStreamsMayListenAndNoMore) {
 }
 
 TEST_F(Signals, AForkedChildDiesOfItsOwnSignalAndTheParentHearsNothing) {
-  if (guard_helpers::sanitized) GTEST_SKIP() << "a sanitizer handles signals its own way after a fork";
+  if (!counts_allocations) GTEST_SKIP() << "a sanitizer handles signals its own way after a fork";
   auto out = probe(source::signals({SIGUSR1}));
   const pid_t child = ::fork();
   if (child == 0) ::_exit(std::raise(SIGUSR1));

@@ -1,12 +1,13 @@
 #include <penstock/flow/identity.hpp>
+#include <penstock/io/detail/address.hpp>
 #include <penstock/io/tcp.hpp>
+#include <support/allocations.hpp>
 #include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
 
-#include "../guard/helpers.hpp"
 #include "plain_socket.hpp"
 
 namespace penstock::tcp_test {
@@ -217,7 +218,7 @@ TEST_F(Tcp, WhatShutdownCutsShortArrivesButDoesNotPassForComplete) {
 }
 
 TEST_F(Tcp, AServerThatIsOutOfDescriptorsSaysSoOnceAndCarriesOn) {
-  if (guard_helpers::sanitized) GTEST_SKIP() << "a sanitizer needs descriptors of its own";
+  if (!counts_allocations) GTEST_SKIP() << "a sanitizer needs descriptors of its own";
   const int port = serve(echo);
   Client early = client(to(port));
   early.echoes("x");
@@ -273,6 +274,16 @@ TEST_F(Tcp, ARefusedConnectionNamesTheAddress) {
     const tcp::ConnectOptions brief{.connect_timeout = 20ms, .idle_timeout = 20ms};
     return outcome(rt, chunks({}) | to(port, brief)) == Texts{failure + ": Connection timed out"};
   }));
+}
+
+// The system cannot be made to give a client the port that it dials, so this socket takes it.
+TEST_F(Tcp, ASocketThatHasReachedItselfIsToldFromAClient) {
+  const PlainSocket lonely;
+  lonely.connect(lonely.bind());
+  EXPECT_TRUE(detail::is_own_peer(lonely.get()));
+  const PlainSocket ordinary;
+  ordinary.connect(serve(echo));
+  EXPECT_FALSE(detail::is_own_peer(ordinary.get()));
 }
 
 TEST_F(Tcp, ShutdownEndsAServerWithIdleClients) {

@@ -3,6 +3,7 @@
 // A socket, pipe, serial port or TLS stream of the user's, as a source or a sink. Every operation
 // starts on the stream's own executor, which must be a strand if several threads run its context.
 // From `run` until the stage has ended, the context has work; it must outlive the run.
+// Asio raises SIGPIPE when it writes to a pipe with no reader; a program that has one should ignore that.
 
 #include <penstock/core/awaited.hpp>
 #include <penstock/core/byte_channel.hpp>

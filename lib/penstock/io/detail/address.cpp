@@ -67,4 +67,12 @@ Descriptor SocketAddress::open_socket() const {
   return Descriptor{::socket(storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
 }
 
+bool is_own_peer(int socket) {
+  SocketAddress own;
+  SocketAddress peer;
+  return ::getsockname(socket, own.get(), &own.length) == 0 &&
+         ::getpeername(socket, peer.get(), &peer.length) == 0 &&
+         std::memcmp(own.get(), peer.get(), own.length) == 0;
+}
+
 }  // namespace penstock::detail

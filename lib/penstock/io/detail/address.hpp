@@ -25,4 +25,8 @@ struct SocketAddress {
   socklen_t length = sizeof storage;
 };
 
+/// Whether a connected socket is its own peer. That befalls one that dials a free port of this machine,
+/// when the system happens to give it that very port.
+bool is_own_peer(int socket);
+
 }  // namespace penstock::detail

@@ -28,9 +28,12 @@ bool synced(const Descriptor& descriptor, int (*sync)(int)) {
   return despite_signals([&] { return sync(descriptor.get()); }) == 0 || errno == EINVAL;
 }
 
-bool is_fifo(const std::string& path) {
+/// Whether a blocking open would have waited: for a named pipe to get a reader, or for the holder of a
+/// lease on a file, such as a file server, to give it up.
+bool would_have_waited(const std::string& path, int cause) {
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+  if (::stat(path.c_str(), &status) != 0) return false;
+  return S_ISFIFO(status.st_mode) ? cause == ENXIO : S_ISREG(status.st_mode) && cause == EWOULDBLOCK;
 }
 
 /// Makes a write to a pipe with no reader fail, rather than end the process.
@@ -64,8 +67,8 @@ OpenFile::OpenFile(std::string path, int flags, const std::stop_token& stop)
     const int cause = errno;
     descriptor_ = Descriptor{number};
     if (descriptor_) break;
-    // A named pipe with no reader yet. An open that waited for one could not be cancelled.
-    if (cause != ENXIO || !is_fifo(name_)) throw IoError{"cannot open " + name_, cause};
+    // An open that waited by itself could not be cancelled.
+    if (!would_have_waited(name_, cause)) throw IoError{"cannot open " + name_, cause};
     if (stop.stop_requested()) throw Cancelled{};
     std::this_thread::sleep_for(std::chrono::milliseconds{10});
   }

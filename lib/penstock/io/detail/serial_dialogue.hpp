@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/guard/bulletin.hpp>
+#include <penstock/guard/detail/bulletin.hpp>
 #include <penstock/io/detail/serial_wire.hpp>
 
 #include <cstddef>

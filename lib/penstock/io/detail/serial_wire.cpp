@@ -1,7 +1,9 @@
 #include <penstock/io/detail/serial_wire.hpp>
 
+#include <penstock/core/engine/recycler.hpp>
 #include <penstock/io/serial_errors.hpp>
 
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/serial_port.hpp>
@@ -72,10 +74,11 @@ void SerialWire::run_until(auto done, TimePoint deadline, Wakes wakes) {
 std::size_t SerialWire::transfer(auto start, TimePoint deadline, Wakes wakes) {
   std::optional<std::size_t> moved;
   boost::system::error_code error;
-  start([&](boost::system::error_code outcome, std::size_t count) {
+  const auto done = [&](boost::system::error_code outcome, std::size_t count) {
     error = outcome;
     moved = count;
-  });
+  };
+  start(boost::asio::bind_allocator(Recycling<char>{}, done));  // Asio itself reuses memory only inside `run`
   run_until([&] { return moved.has_value(); }, deadline, wakes);
   if (!moved) io_->port.cancel();
   while (!moved) {

@@ -17,6 +17,16 @@
 #include <mutex>
 
 namespace penstock::detail {
+namespace {
+
+/// Unlike a close, this tells the peer of an error, and leaves the port free at once.
+void reset_connection(int socket) {
+  sockaddr nowhere{};
+  nowhere.sa_family = AF_UNSPEC;
+  static_cast<void>(::connect(socket, &nowhere, sizeof nowhere));
+}
+
+}  // namespace
 
 /// Finds a host's addresses, and tries each in turn for its share of the time.
 class TcpDial {
@@ -40,7 +50,12 @@ class TcpDial {
         if (deadline_ != TimePoint::max()) turn_ends_ = now + (deadline_ - now) / std::ssize(addresses_);
       }
       // Asking again gives the outcome of the first attempt.
-      if (::connect(wire->get(), address.get(), address.length) == 0 || errno == EISCONN) return true;
+      if (::connect(wire->get(), address.get(), address.length) == 0 || errno == EISCONN) {
+        if (!is_own_peer(wire->get())) return true;
+        reset_connection(wire->get());
+        cause_ = ECONNREFUSED;
+        continue;
+      }
       cause_ = errno;
       if (cause_ != EINPROGRESS && cause_ != EALREADY) continue;
       cause_ = ETIMEDOUT;
@@ -144,9 +159,7 @@ class TcpSocket {
   /// Tells the peer at once that the stream failed, so that it does not take it for complete.
   void reset() {
     if (!wire_ || closed()) return;  // it would only drop what the peer had sent before its own reset
-    sockaddr nowhere{};
-    nowhere.sa_family = AF_UNSPEC;
-    static_cast<void>(::connect(wire_->get(), &nowhere, sizeof nowhere));
+    reset_connection(wire_->get());
   }
 
  private:
