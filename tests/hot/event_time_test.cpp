@@ -58,6 +58,33 @@ TEST_F(EventTime, JoinReportsEveryEventThatIsLeftAlone) {
                    "no_begin(none,-2)", "unfinished(1,none)", "unfinished(5,none)"}));
 }
 
+TEST_F(EventTime, JoinAgreesWithAPlainListAsKeysComeAndGo) {
+  constexpr std::size_t max_open = 120;
+  std::minstd_rand random{7};
+  Ints events;
+  Ints open;
+  Texts expected;
+  const auto close = [&](Ints::iterator begin, const std::string& outcome, std::optional<int> end) {
+    expected.push_back(outcome + testkit::show(std::pair{*begin, end}));
+    open.erase(begin);
+  };
+  while (events.size() < 3000) {
+    const int key = 1024 * static_cast<int>(1 + random() % 250);
+    const auto begin = std::ranges::find(open, key);
+    if (events.emplace_back(random() % 2 == 0 ? key : -key) > 0) {
+      if (begin != open.end()) close(begin, "replaced", {});
+      if (open.size() == max_open) close(open.begin(), "evicted", {});
+      open.push_back(key);
+    } else if (begin != open.end()) {
+      close(begin, "matched", -key);
+    } else {
+      expected.push_back("no_begin(none," + std::to_string(-key) + ")");
+    }
+  }
+  while (!open.empty()) close(open.begin(), "unfinished", {});
+  EXPECT_EQ(collect(ints(events) | join({.max_open = max_open})), expected);
+}
+
 TEST_F(EventTime, JoinTimesEachBeginOutFromItsOwnArrival) {
   SourceProbe<int> in;
   auto out = probe(in.source() | join({.timeout = 10s}));
@@ -120,7 +147,43 @@ TEST_F(EventTime, CapsFailTheStream) {
   EXPECT_THROW(collect(ints({10, 20, 30}) | reorder(1h, {.max_held = 2})), BufferOverflow);
   EXPECT_EQ(collect(ints({10, 20, 30}) | reorder(2s, {.max_held = 2})), (Ints{10, 20, 30}));
   EXPECT_THROW(collect(ints({1, 2}) | sums(Windows::tumbling(1s), {.max_open = 1})), BufferOverflow);
-  EXPECT_THROW(Windows::sliding(1s, 2s), std::invalid_argument);
+  EXPECT_EQ(collect(ints({1, 2}) | sums(Windows::tumbling(1s), {.max_open = 2})).size(), 2U);
+  EXPECT_EQ(collect(ints({10, 20, 30}) | reorder(1h, {.max_held = 3})), (Ints{10, 20, 30}));
+}
+
+TEST_F(EventTime, AFullReorderTakesAnElementThatItNeedNotHold) {
+  const Tally late;
+  EXPECT_EQ(collect(ints({50, 60, 40, 10}) | reorder(2s, {.late = Late::pass(late), .max_held = 2})),
+            (Ints{40, 10, 50, 60}));
+}
+
+TEST_F(EventTime, TheLeastSettingsWorkAndLesserOnesAreRefused) {
+  EXPECT_EQ(collect(ints({1, 2}) | join({.timeout = 1ns, .max_open = 1})),
+            (Texts{"evicted(1,none)", "unfinished(2,none)"}));
+  EXPECT_THROW(join({.timeout = 0ns}), std::invalid_argument);
+  EXPECT_THROW(join({.max_open = 0}), std::invalid_argument);
+
+  EXPECT_EQ(collect(ints({10, 11, 20}) | reorder(0ns, {.max_held = 1, .idle = 1ns})), (Ints{10, 11, 20}));
+  EXPECT_THROW(reorder(-1ns), std::invalid_argument);
+  EXPECT_THROW(reorder(1s, {.max_held = 0}), std::invalid_argument);
+  EXPECT_THROW(reorder(1s, {.idle = 0ns}), std::invalid_argument);
+
+  for (const Windows least : {Windows::sliding(1ns, 1ns), Windows::session(1ns)}) {
+    EXPECT_EQ(collect(ints({1, 5}) | sums(least, {.max_open = 1})), Texts{"0-0:6"});
+  }
+  EXPECT_THROW(Windows::sliding(1ns, 2ns), std::invalid_argument);
+  EXPECT_THROW(Windows::tumbling(0ns), std::invalid_argument);
+  EXPECT_THROW(Windows::session(0ns), std::invalid_argument);
+  EXPECT_THROW(sums(Windows::session(1s), {.max_open = 0}), std::invalid_argument);
+}
+
+TEST_F(EventTime, TheLongestSettingsHoldEverythingUntilTheEnd) {
+  EXPECT_EQ(collect(ints({20, -10, 10}) | reorder(Duration::max())), (Ints{-10, 10, 20}));
+  for (const Windows longest : {Windows::tumbling(Duration::max()), Windows::session(Duration::max())}) {
+    const Texts windows = collect(ints({5, 7}) | sums(longest));
+    ASSERT_EQ(windows.size(), 1U);
+    EXPECT_TRUE(windows[0].ends_with(":12")) << windows[0];
+  }
 }
 
 TEST_F(EventTime, ResumingLosesOnlyTheElementThatThrew) {

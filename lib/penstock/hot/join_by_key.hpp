@@ -1,12 +1,11 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/hot/detail/key_of.hpp>
+#include <penstock/hot/detail/key_table.hpp>
 
 #include <functional>
 #include <optional>
-#include <unordered_map>
-#include <vector>
+#include <utility>
 
 namespace penstock {
 
@@ -47,93 +46,59 @@ class JoinByKey : public Stage<In, Joined<In>> {
   JoinByKey(KeyOf key_of, IsBegin is_begin, flow::JoinOptions options)
       : key_of_(std::move(key_of)), is_begin_(std::move(is_begin)), options_(options) {}
 
-  [[nodiscard]] bool holding() const { return oldest_ != nullptr; }
+  [[nodiscard]] bool holding() const { return open_.size() != 0; }
   void complete(auto& /*next*/) { ended_ = true; }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { ended_ = true; }
 
   Ack push(In&& event, auto& next) {
     Key key = std::invoke(key_of_, std::as_const(event));
-    if (std::invoke(is_begin_, std::as_const(event))) return begin(std::move(key), std::move(event), next);
-    const auto found = open_.find(key);
-    if (found == open_.end()) return next.push({JoinOutcome::no_begin, std::nullopt, std::move(event)});
-    return next.push({JoinOutcome::matched, close(found), std::move(event)});
+    const bool begins = std::invoke(is_begin_, std::as_const(event));
+    const auto search = open_.find(key);
+    if (!begins) {
+      if (!search.found()) return next.push({JoinOutcome::no_begin, std::nullopt, std::move(event)});
+      return next.push({JoinOutcome::matched, close(search.id), std::move(event)});
+    }
+    if (search.found()) {
+      give_up(search.id, JoinOutcome::replaced, next);
+    } else if (open_.size() == options_.max_open.value) {
+      give_up(open_.oldest(), JoinOutcome::evicted, next);
+    }
+    const TimePoint deadline = timed() ? later(next.context().now(), options_.timeout) : TimePoint::max();
+    open_.add(search, std::move(key), {std::move(event), deadline});
+    return watching_ ? next.ready() : ready(next);
   }
 
   Ack ready(auto& next) {
-    watching_ = holding();
-    while (holding() && (ended_ || (timed() && next.context().reached(oldest_->second.deadline)))) {
+    while (holding() && (ended_ || (timed() && next.context().reached(open_[open_.oldest()].deadline)))) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
-      give_up_oldest(ended_ ? JoinOutcome::unfinished : JoinOutcome::timed_out, next);
-      watching_ = holding();
+      give_up(open_.oldest(), ended_ ? JoinOutcome::unfinished : JoinOutcome::timed_out, next);
     }
+    watching_ = holding();
     return next.ready();
   }
 
  private:
   using Key = ResultOf<KeyOf, const In&>;
-  struct Open;
-  using Entry = std::pair<const Key, Open>;
-  /// The entries are linked in the order in which they began, which is that of their deadlines.
   struct Open {
-    std::optional<In> event;
-    TimePoint deadline{};
-    Entry* older = nullptr;
-    Entry* newer = nullptr;
+    In event;
+    TimePoint deadline;
   };
-  using Table = std::unordered_map<Key, Open>;
-  static constexpr std::size_t most_spares = 64;
 
   [[nodiscard]] bool timed() const { return options_.timeout != Duration::max(); }
 
-  Ack begin(Key&& key, In&& event, auto& next) {
-    const auto [entry, is_new] = find_or_add(std::move(key));
-    if (!is_new) next.push({JoinOutcome::replaced, unlink(entry->second), std::nullopt});
-    Open& open = entry->second;
-    open.event.emplace(std::move(event));
-    if (timed()) open.deadline = later(next.context().now(), options_.timeout);
-    open.newer = nullptr;
-    open.older = std::exchange(newest_, entry);
-    (open.older != nullptr ? open.older->second.newer : oldest_) = entry;
-    if (open_.size() > options_.max_open.value) give_up_oldest(JoinOutcome::evicted, next);
-    return watching_ ? next.ready() : ready(next);
-  }
-
-  std::pair<Entry*, bool> find_or_add(Key&& key) {
-    if (spares_.empty()) {
-      const auto [place, is_new] = open_.try_emplace(std::move(key));
-      return {&*place, is_new};
-    }
-    spares_.back().key() = std::move(key);
-    auto result = open_.insert(std::move(spares_.back()));
-    spares_.pop_back();
-    return {&*result.position, result.inserted};
-  }
-
-  std::optional<In> unlink(Open& open) {
-    (open.older != nullptr ? open.older->second.newer : oldest_) = open.newer;
-    (open.newer != nullptr ? open.newer->second.older : newest_) = open.older;
-    return std::exchange(open.event, std::nullopt);
-  }
-
-  std::optional<In> close(typename Table::iterator place) {
-    std::optional<In> event = unlink(place->second);
-    auto node = open_.extract(place);
-    if (spares_.size() < most_spares) spares_.push_back(std::move(node));
+  std::optional<In> close(KeyId id) {
+    std::optional<In> event{std::in_place, std::move(open_[id].event)};
+    open_.remove(id);
     return event;
   }
 
-  void give_up_oldest(JoinOutcome outcome, auto& next) {
-    next.push({outcome, close(open_.find(oldest_->first)), std::nullopt});
-  }
+  void give_up(KeyId id, JoinOutcome outcome, auto& next) { next.push({outcome, close(id), std::nullopt}); }
 
   KeyOf key_of_;
   IsBegin is_begin_;
   flow::JoinOptions options_;
-  Table open_;
-  std::vector<typename Table::node_type> spares_;
-  Entry* oldest_ = nullptr;
-  Entry* newest_ = nullptr;
-  bool watching_ = false;  // an alarm is set for the oldest deadline, or for an earlier one
+  KeyTable<Key, Open> open_;  // the oldest has the earliest deadline
+  bool watching_ = false;     // an alarm is set for the oldest deadline, or for an earlier one
   bool ended_ = false;
 };
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/hot/detail/time_queue.hpp>
 #include <penstock/hot/event_time.hpp>
 
 #include <algorithm>
-#include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 
 namespace penstock {
@@ -36,53 +36,40 @@ class Reorder : public Stage<In, In> {
   Ack push(In&& element, auto& next) {
     const TimePoint time = event_time(std::invoke(time_of_, std::as_const(element)));
     if (time < settled_ && !options_.late.admit(settled_ - time)) return Ack::more;
-    if (time > settled_ && held_.size() >= options_.max_held.value &&
-        time - disorder_ < held_.begin()->first) {
+    const TimePoint settles = time > TimePoint::min() + disorder_ ? time - disorder_ : TimePoint::min();
+    if (held_.size() >= options_.max_held.value &&
+        std::max(settled_, settles) < std::min(time, held_.first_time())) {
       throw BufferOverflow{next.context().name() + " holds " + std::to_string(held_.size()) +
                            " elements already (raise max_held, or allow less disorder)"};
     }
-    hold(time, std::move(element));
-    if (time > TimePoint::min() + disorder_) settled_ = std::max(settled_, time - disorder_);
+    held_.push(time, std::move(element));
+    settled_ = std::max(settled_, settles);
     silent_until_.reset();
     return ready(next);
   }
 
   Ack ready(auto& next) {
-    while (holding() && (held_.begin()->first <= settled_ || gives_up(next.context()))) {
+    while (holding() && (held_.first_time() <= settled_ || gives_up(next.context()))) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
-      spare_ = held_.extract(held_.begin());
-      next.push(*std::exchange(spare_.mapped(), std::nullopt));
+      next.push(held_.pop());
     }
     return Ack::more;
   }
 
  private:
-  using Held = std::multimap<TimePoint, std::optional<In>>;
-
-  void hold(TimePoint time, In&& element) {
-    if (spare_.empty()) {
-      held_.emplace_hint(held_.end(), time, std::move(element));
-      return;
-    }
-    spare_.key() = time;
-    spare_.mapped().emplace(std::move(element));
-    held_.insert(held_.end(), std::move(spare_));
-  }
-
   /// Whether the silence has lasted too long to wait for earlier elements.
   bool gives_up(Context& context) {
     if (options_.idle == Duration::max()) return false;
     if (!silent_until_) silent_until_ = later(context.now(), options_.idle);
     if (!context.reached(*silent_until_)) return false;
-    settled_ = held_.rbegin()->first;
+    settled_ = held_.last_time();
     return true;
   }
 
   F time_of_;
   Duration disorder_;
   flow::ReorderOptions options_;
-  Held held_;
-  typename Held::node_type spare_;
+  TimeQueue<In> held_;
   TimePoint settled_ = TimePoint::min();  // anything earlier is late
   std::optional<TimePoint> silent_until_;
 };

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/hot/detail/key_of.hpp>
+#include <penstock/hot/detail/key_table.hpp>
+#include <penstock/hot/detail/time_queue.hpp>
 
-#include <map>
 #include <string>
-#include <unordered_map>
+#include <utility>
 #include <variant>
 
 namespace penstock {
@@ -96,37 +95,45 @@ class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>>
   Ack push(In&& element, auto& next) {
     const TimePoint now = next.context().now();
     const Key key = std::invoke(key_of_, std::as_const(element));
-    const auto known = by_key_.find(key);
-    const Place* const newest = known == by_key_.end() ? nullptr : add_to_open(known->second, element, now);
-    bool opened = false;
+    auto search = by_key_.find(key);
+    Open* const newest = search.found() ? add_to_open(by_key_[search.id], element, now) : nullptr;
+    const std::size_t open_before = by_end_.size();
     if (!windows_.are_sessions()) {
-      TimePoint start = newest ? later((*newest)->second.start, windows_.step()) : windows_.first_with(now);
-      for (; start <= now; start = later(start, windows_.step()), opened = true) open(start, key, element);
+      TimePoint start = newest ? later(newest->window.start, windows_.step()) : windows_.first_with(now);
+      for (; start <= now; start = later(start, windows_.step())) open(start, key, search, element);
     } else if (newest == nullptr) {
-      open(now, key, element);
-      opened = true;
+      open(now, key, search, element);
     } else {
-      prolong(known->second.back(), windows_.end_of(now));
+      newest->window.end = windows_.end_of(now);
+      Place& place = by_key_[search.id].newest;
+      place = by_end_.postpone(place, newest->window.end);
     }
-    return opened || by_end_.begin()->first <= now ? ready(next) : Ack::more;
+    return by_end_.size() != open_before || by_end_.first_time() <= now ? ready(next) : Ack::more;
   }
 
   Ack ready(auto& next) {
-    while (holding() && (ended_ || next.context().reached(by_end_.begin()->first))) {
+    while (holding() && (ended_ || next.context().reached(by_end_.first_time()))) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
-      auto node = by_end_.extract(by_end_.begin());
-      const auto of_key = by_key_.find(node.mapped().key);
-      of_key->second.pop();
-      if (of_key->second.empty()) by_key_.erase(of_key);
-      next.push(std::move(node.mapped()));
+      Open ended = by_end_.pop();
+      by_key_[ended.key_id].oldest = ended.newer;
+      if (ended.newer == nullptr) by_key_.remove(ended.key_id);
+      next.push(std::move(ended.window));
     }
     return Ack::more;
   }
 
  private:
   using Key = ResultOf<KeyOf, const In&>;
-  using ByEnd = std::multimap<TimePoint, Window<Value, Key>>;
-  using Place = typename ByEnd::iterator;
+  struct Open {
+    Window<Value, Key> window;
+    KeyId key_id{};
+    Open* newer = nullptr;  // of the same key
+  };
+  using Place = typename TimeQueue<Open>::Place;
+  struct OfKey {
+    Open* oldest = nullptr;
+    Place newest{};
+  };
 
   void add(Value& value, const In& element) {
     if constexpr (AddsInPlace<Add, Value, In>) {
@@ -137,27 +144,28 @@ class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>>
   }
 
   /// Returns the newest of those that have not ended, if any.
-  const Place* add_to_open(Fifo<Place>& places, const In& element, TimePoint now) {
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      if (places[i]->first > now) add(places[i]->second.value, element);
+  Open* add_to_open(const OfKey& of_key, const In& element, TimePoint now) {
+    Open* newest = nullptr;
+    for (Open* each = of_key.oldest; each != nullptr; each = each->newer) {
+      if (each->window.end <= now) continue;
+      add(each->window.value, element);
+      newest = each;
     }
-    return places.back()->first > now ? &places.back() : nullptr;
+    return newest;
   }
 
-  void open(TimePoint start, const Key& key, const In& element) {
+  void open(TimePoint start, const Key& key, KeySearch& search, const In& element) {
     if (by_end_.size() >= max_open_) {
       throw BufferOverflow{std::to_string(max_open_) + " windows are open already (raise max_open)"};
     }
-    Window<Value, Key> window{start, windows_.end_of(start), key, zero_};
-    add(window.value, element);
-    const TimePoint end = window.end;
-    by_key_[key].push(by_end_.emplace_hint(by_end_.end(), end, std::move(window)));
-  }
-
-  void prolong(Place& place, TimePoint end) {
-    auto node = by_end_.extract(place);
-    node.key() = node.mapped().end = end;
-    place = by_end_.insert(by_end_.end(), std::move(node));
+    Open opened{{start, windows_.end_of(start), key, zero_}};
+    add(opened.window.value, element);
+    if (!search.found()) search.id = by_key_.add(search, key, {});
+    opened.key_id = search.id;
+    OfKey& of_key = by_key_[search.id];
+    const Place place = by_end_.push(windows_.end_of(start), std::move(opened));
+    (of_key.oldest != nullptr ? of_key.newest->second->newer : of_key.oldest) = &*place->second;
+    of_key.newest = place;
   }
 
   Windows windows_;
@@ -165,8 +173,8 @@ class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>>
   Value zero_;
   Add add_;
   std::size_t max_open_;
-  ByEnd by_end_;
-  std::unordered_map<Key, Fifo<Place>> by_key_;  // oldest first
+  TimeQueue<Open> by_end_;
+  KeyTable<Key, OfKey> by_key_;
   bool ended_ = false;
 };
 
