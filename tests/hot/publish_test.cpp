@@ -128,6 +128,13 @@ TEST_F(Cache, FailsRatherThanForget) {
   probe(cached).request(9).expect_all({0, 1}).expect_failure<LimitReached>();
 }
 
+TEST_F(Cache, HoldsFromNothingToItsStatedMost) {
+  EXPECT_EQ(collect(Source<int>{cache(range(0, 0), 0)}), Ints{});
+  EXPECT_NO_THROW(cache(range(0, 3), 268'435'455));
+  EXPECT_THROW(cache(range(0, 3), 268'435'456), std::invalid_argument);
+  EXPECT_THROW(cache(range(0, 3), SIZE_MAX), std::invalid_argument);
+}
+
 TEST_F(Cache, StopsItsSourceWhenNobodyCanAskAgain) {
   SourceProbe<int> in;
   std::optional<Source<int>> cached = cache(in.source(), 3);

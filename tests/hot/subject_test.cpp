@@ -155,6 +155,24 @@ TEST_F(Subjects, LetsGoOfAnElementThatAllHaveRead) {
   subject.complete();
 }
 
+TEST_F(Subjects, TakesExactlyItsBufferHoweverLongOneThreadWrites) {
+  const Subject<int> subject{{.buffer = 1000}};
+  auto out = probe(of(subject));
+  for (int x = 0; x < 1000; ++x) ASSERT_EQ(subject.try_push(x), Offer::accepted);
+  EXPECT_EQ(subject.try_push(1000), Offer::dropped);
+  out.request(2).expect_all({0, 1});
+  EXPECT_EQ(subject.try_push(1000), Offer::accepted);
+  subject.complete();
+  EXPECT_EQ(subject.try_push(1001), Offer::closed);
+}
+
+TEST_F(Subjects, HasALargestBuffer) {
+  constexpr std::size_t largest = 268'435'456;
+  EXPECT_NO_THROW(detail::check_hub({.buffer = largest, .replay = largest}));
+  EXPECT_THROW(Subject<int>({.buffer = largest + 1}), std::invalid_argument);
+  EXPECT_THROW(Subject<int>({.replay = largest + 1}), std::invalid_argument);
+}
+
 TEST_F(Subjects, RefusesMisuse) {
   EXPECT_THROW(Subject<int>({.buffer = 0}), std::invalid_argument);
   EXPECT_THROW(Subject<int>({.replay = SIZE_MAX}), std::invalid_argument);

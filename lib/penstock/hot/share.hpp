@@ -142,6 +142,7 @@ auto share(Src cold, const HotOptions& options = {}, Where where = Where::curren
 template <PlainSource Src>
   requires SharedElement<ElementOf<Src>>
 auto cache(Src cold, Count most, Where where = Where::current()) {
+  require(most.value < detail::largest_hub, "a cache holds at most 268,435,455 elements");
   return detail::shared_source<ElementOf<Src>>({"cache", where}, std::move(cold) | flow::limit(most, where),
                                                {.buffer = most.value + 1, .replay = most}, true);
 }

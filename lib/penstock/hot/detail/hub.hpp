@@ -1,14 +1,16 @@
 #pragma once
 
 // What every hot source is made of: one bounded ring of numbered elements. Any number of writers
-// append to it under a lock. Each reader holds a position, and reads from there on with no lock;
-// the oldest hold decides how far the writers may go, and which elements are destroyed.
+// append to it under a lock, and one that has it to itself needs none: see `Favour`. Each reader holds
+// a position, and reads from there on with no lock; the oldest hold decides how far the writers may
+// go, and which elements are destroyed.
 
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/inline.hpp>
+#include <penstock/hot/detail/favour.hpp>
 #include <penstock/hot/detail/sleepers.hpp>
 #include <penstock/hot/options.hpp>
 
@@ -18,14 +20,10 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 namespace penstock::detail {
-
-/// The number of an element in a hub. Not `std::uint64_t`, which would alias many a stage's state.
-using HubPosition = unsigned long long;
 
 /// Who reads a hub.
 enum class Audience : unsigned char {
@@ -38,13 +36,17 @@ enum class Audience : unsigned char {
 enum class HubWrite : unsigned char { done, full, closed };
 
 class HubTap;
-struct Lockstep;
+struct Locksteps;
+
+inline constexpr std::size_t largest_hub = std::size_t{1} << 28;
 
 /// Throws if a hub cannot be made with these.
 void check_hub(const HotOptions& options);
+/// The failure of a hub whose feeders were cut short.
+std::exception_ptr ended_by_shutdown();
 
 /// A hub, as far as it does not depend on the type of its elements.
-class AnyHub {
+class AnyHub : public std::enable_shared_from_this<AnyHub> {
  public:
   AnyHub(const AnyHub&) = delete;
   AnyHub& operator=(const AnyHub&) = delete;
@@ -74,14 +76,22 @@ class AnyHub {
   /// All that follows a write besides, when there is any. Releases the lock.
   void announce(std::unique_lock<BriefMutex>& lock, const Clock* clock);
 
-  // What a write touches comes first.
-  BriefMutex mutex_;
-  bool must_announce_ = true;
-  std::atomic<bool> closed_{false};
-  HubPosition tail_ = 0;   // the next to be written
-  HubPosition limit_ = 0;  // there is room below this
-  HubPosition first_ = 0;  // the oldest that is alive
+  /// Under the lock: keeps the tail where it is.
+  void stop_the_writer() { favour_.withdraw(tail_); }
+  [[nodiscard]] HubPosition tail() const { return tail_.load(std::memory_order_acquire); }
+  [[nodiscard]] bool has_room() const { return tail() < limit_.load(std::memory_order_relaxed); }
+
+  // All that a favoured writer touches is apart from what readers change.
+  alignas(64) std::atomic<HubPosition> tail_{0};  // the next to be written
   std::size_t mask_ = 0;
+  void* ring_ = nullptr;
+  Favour favour_;
+
+  alignas(64) BriefMutex mutex_;
+  bool must_announce_ = true;  // while this holds, no writer has the favour
+  std::atomic<bool> closed_{false};
+  std::atomic<HubPosition> limit_{0};  // there is room below this
+  HubPosition first_ = 0;              // the oldest that is alive
 
  private:
   friend class HubFeeder;
@@ -98,9 +108,9 @@ class AnyHub {
     Change& operator=(const Change&) = delete;
     ~Change();
 
-    DueWakes due;
-
    private:
+    void wake_and_unlock();
+
     AnyHub& hub_;
     std::unique_lock<BriefMutex> lock_;
   };
@@ -117,15 +127,17 @@ class AnyHub {
   /// Counts a subscriber, and returns where it begins.
   HubPosition admit(const Clock& clock);
   void end(const std::exception_ptr& error);
-  void review(DueWakes& due);
-  [[nodiscard]] bool worth_a_write() const { return tail_ < limit_ || closed(); }
+  void review();
+  [[nodiscard]] bool worth_a_write() const { return has_room() || closed(); }
+  /// Whether elements are gone once the subscribers of the moment have had them.
+  [[nodiscard]] bool forgets() const { return audience_ < Audience::backlog; }
 
   const Audience audience_;
   const HotOptions options_;
   std::vector<Hold> holds_;  // oldest first
   HubPosition unread_ = 0;   // the oldest that someone has yet to read
   std::vector<TimePoint> stamps_;
-  std::unordered_map<const void*, std::unique_ptr<Lockstep>> locksteps_;  // by island
+  const std::unique_ptr<Locksteps> locksteps_;
   std::vector<HubTap*> taps_;
   std::size_t subscribers_ = 0;
   std::size_t awaited_subscribers_ = 0;
@@ -137,6 +149,7 @@ class AnyHub {
   Sleepers want_elements_;
   Sleepers want_room_;
   Sleepers watch_for_closing_;
+  Fifo<Waker> due_;  // to be woken once the lock is free
   std::optional<Promise<void>> room_for_threads_;
 };
 
@@ -150,98 +163,54 @@ class Hub final : public AnyHub {
     T& operator[](HubPosition position) const { return ring[position & mask]; }
   };
 
-  Hub(Audience audience, const HotOptions& options)
-      : AnyHub(audience, options), ring_(std::allocator<T>{}.allocate(mask_ + 1)) {}
+  Hub(Audience audience, const HotOptions& options) : AnyHub(audience, options) {
+    ring_ = std::allocator<T>{}.allocate(mask_ + 1);
+  }
   ~Hub() override {
-    destroy(first_, tail_);
-    std::allocator<T>{}.deallocate(ring_, mask_ + 1);
+    destroy(first_, tail());
+    std::allocator<T>{}.deallocate(slots().ring, mask_ + 1);
   }
 
   /// Moves from `element` only if the answer is `done`. `clock` is that of the writing stream, if any.
   PENSTOCK_INLINE HubWrite write(T& element, const Clock* clock) {
-    std::unique_lock lock{mutex_};
-    const HubPosition position = tail_;
-    if (position >= limit_) [[unlikely]] {
-      return closed() ? HubWrite::closed : HubWrite::full;
+    const auto build = [&](HubPosition position) {
+      std::construct_at(&slots()[position], std::move(element));
+    };
+    if (favour_.write(tail_, build)) [[likely]] {
+      return HubWrite::done;
     }
-    std::construct_at(&slots()[position], std::move(element));
-    tail_ = position + 1;
-    if (must_announce_) [[unlikely]] {
-      announce(lock, clock);
-    }
-    return HubWrite::done;
+    return write_under_lock(element, clock);
   }
 
-  [[nodiscard]] Slots slots() const { return {ring_, mask_}; }
+  [[nodiscard]] Slots slots() const { return {static_cast<T*>(ring_), mask_}; }
 
   /// A copy of the newest element. For a hub that replays, and has been written to.
   [[nodiscard]] T newest() {
     const std::lock_guard lock{mutex_};
-    return slots()[tail_ - 1];
+    return slots()[tail() - 1];
   }
 
  private:
+  [[gnu::noinline]] HubWrite write_under_lock(T& element, const Clock* clock) {
+    std::unique_lock lock{mutex_};
+    stop_the_writer();
+    if (!has_room()) return closed() ? HubWrite::closed : HubWrite::full;
+    const HubPosition position = tail();
+    std::construct_at(&slots()[position], std::move(element));
+    tail_.store(position + 1, std::memory_order_release);
+    if (must_announce_) {
+      announce(lock, clock);
+    } else {
+      favour_.earn(limit_.load(std::memory_order_relaxed));
+    }
+    return HubWrite::done;
+  }
+
   void destroy(HubPosition from, HubPosition to) noexcept override {
     if constexpr (!std::is_trivially_destructible_v<T>) {
       for (; from != to; ++from) std::destroy_at(&slots()[from]);
     }
   }
-
-  T* ring_;
-};
-
-/// A stream's right to write to a hub.
-class HubFeeder {
- public:
-  enum Role : bool { one_of_many, ends_the_hub };
-
-  HubFeeder(std::shared_ptr<AnyHub> hub, Role role);
-  HubFeeder(const HubFeeder&) = delete;
-  HubFeeder& operator=(const HubFeeder&) = delete;
-  ~HubFeeder();
-
-  /// `more` if there is room, `stop` if there never will be. The stage is woken when that changes.
-  Ack ready(const Context& context);
-  /// Why `ready` answered `stop`.
-  [[nodiscard]] std::exception_ptr refusal() const;
-  /// The stream has ended with `cause`, or has completed if that is null.
-  void end(const std::exception_ptr& cause);
-
- private:
-  std::shared_ptr<AnyHub> hub_;
-  Role role_;
-  bool feeding_ = false;
-  Sleepers::Place room_;
-  Sleepers::Place closing_;
-};
-
-/// How a stream has ended, given what its last stage was told: shutdown may have cut it short.
-std::exception_ptr true_ending(const Context& context, const std::exception_ptr& cause);
-
-/// A subscriber that holds no position, and so holds nobody back: each element is offered to it as it
-/// is written.
-class HubTap {
- public:
-  HubTap(const HubTap&) = delete;
-  HubTap& operator=(const HubTap&) = delete;
-
-  /// Called under the hub's lock.
-  virtual void offer(HubPosition position) noexcept = 0;
-
- protected:
-  explicit HubTap(std::shared_ptr<AnyHub> hub) : hub_(std::move(hub)) {}
-  ~HubTap() = default;
-
-  void attach(const Clock& clock);
-  void detach();
-  /// Takes the hub's lock, after telling it of a shutdown.
-  [[nodiscard]] std::unique_lock<BriefMutex> lock(const Context& context) const;
-  /// Under the lock: the hub's ending if it has closed. If not, the stage is woken by the next element.
-  std::optional<std::exception_ptr> ending_or_sleep(const Context& context);
-
- private:
-  std::shared_ptr<AnyHub> hub_;
-  Sleepers::Place sleep_;
 };
 
 }  // namespace penstock::detail

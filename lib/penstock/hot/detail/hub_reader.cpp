@@ -1,16 +1,11 @@
 #include <penstock/hot/detail/hub_reader.hpp>
 
 #include <penstock/core/engine/engine.hpp>
+#include <penstock/hot/detail/lockstep.hpp>
 
 #include <algorithm>
-#include <iterator>
 
 namespace penstock::detail {
-
-// Between elements, the oldest member stands for the island: as a rule it feeds those that came later.
-HubPosition Lockstep::present() const {
-  return emitting != nullptr ? emitting->next + 1 : members.front()->next;
-}
 
 HubReader::HubReader(std::shared_ptr<AnyHub> hub, const Clock& clock) : hub_(std::move(hub)) {
   const AnyHub::Change change{*hub_};
@@ -20,35 +15,33 @@ HubReader::HubReader(std::shared_ptr<AnyHub> hub, const Clock& clock) : hub_(std
 
 void HubReader::start(Context& context) {
   context_ = &context;
-  Lockstep::Members self{this};
   {
     const AnyHub::Change change{*hub_};
     const void* key = hub_->audience_ == Audience::apart ? static_cast<void*>(this) : context.chain().island;
-    std::unique_ptr<Lockstep>& group = hub_->locksteps_[key];
-    if (!group) {
-      group = std::make_unique<Lockstep>();
-      group->key = key;
-      group->held = next;
+    group_ = &(*hub_->locksteps_)[key];
+    if (group_->members.empty()) {
+      group_->key = key;
+      group_->held = next;
     } else {
-      hub_->release(std::max(group->held, next));
-      group->held = std::min(group->held, next);
+      hub_->release(std::max(group_->held, next));
+      group_->held = std::min(group_->held, next);
     }
-    group_ = group.get();
   }
 
   Lockstep& group = *group_;
-  if (group.members.size() == 1) {  // one that was alone may be in the middle of a long turn
-    group.floor = group.members.front()->next;
-    group.members.front()->limit = 0;
+  if (group.has_one_member()) {  // it may be in the middle of a long turn
+    group.floor = group.oldest->next;
+    group.oldest->last_until = 0;
+    if (group.emitting != nullptr) context.chain().budget->interrupt();
   }
-  place_ = self.begin();
-  group.members.splice(group.members.end(), self);
-  if (group.members.size() == 1 || next < group.floor) {
+  group.members.add(*this);
+  if (group.oldest == nullptr) group.oldest = this;
+  if (group.has_one_member() || next < group.floor) {
     begin_round();
   } else if (next == group.floor) {
     ++group.at_floor;
   }
-  if (group.members.size() > 1 && !std::exchange(group.suspected, true)) {
+  if (!group.has_one_member() && !std::exchange(group.suspected, true)) {
     context.chain().run->note_suspect(context.name() +
                                       " (its subscribers in one actor keep in step; give the one that "
                                       "waits a flow::buffer)");
@@ -59,8 +52,10 @@ void HubReader::leave(const std::exception_ptr& cause) {
   if (std::exchange(left_, true)) return;
   if (group_ != nullptr) {
     if (group_->emitting == this) stop_emitting();
-    const bool had_turn = group_->turn == place_;
-    const auto after = group_->members.erase(place_);
+    const bool had_turn = group_->turn == this;
+    HubReader* const after = newer();
+    group_->members.remove(*this);
+    if (group_->oldest == this) group_->oldest = after;
     if (had_turn) group_->turn = after;
     if (!group_->members.empty() && next == group_->floor) {
       if (--group_->at_floor == 0) {
@@ -79,7 +74,7 @@ void HubReader::leave(const std::exception_ptr& cause) {
     hub_->release(next);
   } else if (group_->members.empty()) {
     hub_->release(group_->held);
-    hub_->locksteps_.erase(hub_->locksteps_.find(group_->key));
+    hub_->locksteps_->erase(hub_->locksteps_->find(group_->key));
   } else {
     move_hold();
   }
@@ -88,52 +83,68 @@ void HubReader::leave(const std::exception_ptr& cause) {
 HubReader::Turn HubReader::begin_turn(bool wanted) {
   Lockstep& group = *group_;
   if (context_->chain().run->draining()) hub_->wind_down();
-  const bool has_turn = group.turn == place_;
-  if (next != group.floor || (!has_turn && group.turn != group.members.end())) return Turn::wait;
+  const bool has_turn = group.turn == this;
+  if (next != group.floor || (!has_turn && group.turn != nullptr)) return Turn::wait;
 
   if (next >= group.known_tail) {
-    keep_distance();
-    const std::lock_guard lock{hub_->mutex_};
-    group.known_tail = hub_->tail_;
-    group.last_find = group.known_tail - next;
-    if (next == group.known_tail) {
-      if (hub_->closed()) return Turn::end;
-      // Only here does the run wait for the outside, so one that is stuck on itself is reported.
-      hub_->want_elements_.add(sleep_, context_->waker());
-      hub_->must_announce_ = true;
-      return Turn::wait;
-    }
+    if (const Turn turn = look(); turn != Turn::emit) return turn;
   }
   if (!wanted) {
-    if (has_turn) give_turn(std::next(place_));
+    if (has_turn) give_turn(newer());
+    catch_hold_up();
     return Turn::wait;
   }
-  // At most half the buffer, so that the writers can fill one half while the other is read.
-  const std::size_t most = group.members.size() == 1 ? (hub_->options_.buffer.value + 1) / 2 : 1;
-  limit = std::min(group.known_tail, next + most);
+  limit = group.has_one_member() ? end_of_batch(next) : next + 1;
   outer_emitting_ = std::exchange(group.emitting, this);
   return Turn::emit;
 }
 
-// Each look takes the lock from the writer, and a sleep costs it a wake. So a reader that is on the
-// writer's heels lets it get ahead, unless another actor could use the thread.
+// At most half the buffer, so that the writers can fill one half while the other is read.
+HubPosition HubReader::end_of_batch(HubPosition from) const {
+  return std::min(group_->known_tail, from + (hub_->options_.buffer.value + 1) / 2);
+}
+
+HubReader::Turn HubReader::look() {
+  Lockstep& group = *group_;
+  keep_distance();
+  const std::lock_guard lock{hub_->mutex_};
+  if (hub_->tail() == next) hub_->stop_the_writer();
+  group.known_tail = hub_->tail();
+  group.last_find = hub_->has_room() ? group.known_tail - next : 0;
+  see_who_follows();
+  if (next != group.known_tail) return Turn::emit;
+  if (hub_->closed()) return Turn::end;
+  // Only here does the run wait for the outside, so one that is stuck on itself is reported.
+  hub_->want_elements_.add(sleep_, context_->waker());
+  hub_->must_announce_ = true;
+  return Turn::wait;
+}
+
+// Each look takes cache lines from the writer, and a sleep costs it a wake. So a reader that is on the
+// writer's heels lets it get ahead. It leaves the thread to a waiting actor, unless that costs a fence.
 void HubReader::keep_distance() const {
   using namespace std::chrono_literals;
+  constexpr int most_spins = 3;
+
   const std::size_t found = group_->last_find;
-  if (found == 0 || found >= hub_->options_.buffer.value / 4) return;
-  if (!context_->engine().executor().has_backlog()) spin_for(found > 16 ? 8us : 500ns);
+  if (found == 0 || (found >= hub_->options_.buffer.value / 4 && hub_->tail() != next)) return;
+  for (int spins = 0; spins < most_spins && hub_->has_room(); ++spins) {
+    if (context_->engine().executor().has_backlog() && !hub_->favour_.is_elsewhere()) return;
+    spin_for(found > 16 ? 2us : 500ns);
+    if (hub_->tail() != next) return;
+  }
 }
 
 void HubReader::finish_turn(HubPosition reached) {
   Lockstep& group = *group_;
   stop_emitting();
   const bool was_at_floor = std::exchange(next, reached) == group.floor;
-  if (group.members.size() == 1 || (was_at_floor && --group.at_floor == 0)) {
+  if (group.has_one_member() || (was_at_floor && --group.at_floor == 0)) {
     begin_round();
-    const AnyHub::Change change{*hub_};
-    move_hold();
-  } else if (group.turn == place_) {
-    give_turn(std::next(place_));
+    // Rounds of one element each take the lock once for a batch of them.
+    if (group.has_one_member() || group.floor >= end_of_batch(group.held)) catch_hold_up();
+  } else if (group.turn == this) {
+    give_turn(newer());
   }
 }
 
@@ -141,26 +152,51 @@ void HubReader::stop_emitting() { group_->emitting = outer_emitting_; }
 
 void HubReader::begin_round() {
   Lockstep& group = *group_;
-  group.floor = std::ranges::min(group.members, {}, &HubReader::next)->next;
-  group.at_floor = static_cast<std::size_t>(std::ranges::count(group.members, group.floor, &HubReader::next));
-  give_turn(group.members.begin());
+  group.floor = group.oldest->next;
+  group.at_floor = 0;
+  group.members.for_each([&group](const HubReader& member) {
+    if (member.next < group.floor) group.at_floor = 0;
+    group.floor = std::min(group.floor, member.next);
+    if (member.next == group.floor) ++group.at_floor;
+  });
+  give_turn(group.oldest);
 }
 
 // This reader is not woken, as it is being polled or is about to be.
-void HubReader::give_turn(Lockstep::Members::iterator from) {
+void HubReader::give_turn(HubReader* from) {
   Lockstep& group = *group_;
-  group.turn = std::ranges::find(from, group.members.end(), group.floor, &HubReader::next);
+  while (from != nullptr && from->next != group.floor) from = from->newer();
+  group.turn = from;
   const auto wake = [this](const HubReader* member) {
     if (member != this && member->next == group_->floor) member->context_->wake();
   };
-  if (group.turn != group.members.end()) return wake(*group.turn);
-  std::ranges::for_each(group.members, wake);  // they let their turn pass, and may have demand by now
+  if (group.turn != nullptr) return wake(group.turn);
+  // They let their turn pass, and may have demand by now.
+  for (const HubReader* member = group.oldest; member != nullptr; member = member->newer()) wake(member);
+}
+
+void HubReader::catch_hold_up() {
+  if (group_->held == group_->floor) return;
+  const AnyHub::Change change{*hub_};
+  move_hold();
 }
 
 // Under the lock.
 void HubReader::move_hold() {
   hub_->hold(group_->floor);
   hub_->release(std::exchange(group_->held, group_->floor));
+  see_who_follows();
+}
+
+// Under the lock. With no backlog or replay, a newcomer begins at the tail or ahead of another's hold,
+// unless this island makes it: `admit` sees to that.
+void HubReader::see_who_follows() {
+  const Lockstep& group = *group_;
+  const std::vector<AnyHub::Hold>& holds = hub_->holds_;
+  const bool keeps_the_past = hub_->audience_ == Audience::backlog || hub_->options_.replay.value > 0;
+  const bool hindmost = group.has_one_member() && holds[0].position == group.held && holds[0].readers == 1;
+  const HubPosition others = holds.size() > 1 ? holds[1].position : group.known_tail;
+  group.oldest->last_until = hindmost && !keeps_the_past ? std::min(group.known_tail, others) : 0;
 }
 
 }  // namespace penstock::detail

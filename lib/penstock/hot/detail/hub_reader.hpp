@@ -1,40 +1,18 @@
 #pragma once
 
+#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/hot/detail/hub.hpp>
 
-#include <cstddef>
 #include <exception>
-#include <list>
 #include <memory>
 
 namespace penstock::detail {
 
-class HubReader;
-
-/// The readers of one hub in one island. They share one hold, and none gets an element before all
-/// have had the one before it. Each is offered it in turn, in the order in which they joined; one
-/// that has no demand then takes it later. Only that island touches this.
-struct Lockstep {
-  using Members = std::list<HubReader*>;
-
-  /// Where a reader begins that the island makes now.
-  [[nodiscard]] HubPosition present() const;
-
-  const void* key = nullptr;
-  Members members;
-  Members::iterator turn = members.end();  ///< at the end once all have had theirs
-  HubPosition floor = 0;                   ///< the next element of the hindmost
-  std::size_t at_floor = 0;
-  HubPosition held = 0;
-  HubPosition known_tail = 0;
-  std::size_t last_find = 0;  ///< how far that moved when it was last looked up
-  const HubReader* emitting = nullptr;
-  bool suspected = false;
-};
+struct Lockstep;
 
 /// One subscriber's position in a hub. It counts from when it is made, so that nothing is missed
 /// between `run` and the start of the stream.
-class HubReader {
+class HubReader : public Listed<HubReader> {
  public:
   enum class Turn : unsigned char { wait, emit, end };
 
@@ -56,18 +34,25 @@ class HubReader {
 
   HubPosition next = 0;  ///< the element that is being emitted, or else the next one
   HubPosition limit = 0;
+  HubPosition last_until = 0;  ///< it is the last to need the elements below this, and may move them out
 
  private:
+  /// The next to have joined its group, or null.
+  [[nodiscard]] HubReader* newer() const { return previous_listed; }
+  [[nodiscard]] HubPosition end_of_batch(HubPosition from) const;
+  /// Looks up the tail. If there is nothing new, the stage is woken when there is.
+  Turn look();
   void keep_distance() const;
-  void give_turn(Lockstep::Members::iterator from);
+  void give_turn(HubReader* from);
   void begin_round();
+  void catch_hold_up();
   void move_hold();
+  void see_who_follows();
   void stop_emitting();
 
   std::shared_ptr<AnyHub> hub_;
   Context* context_ = nullptr;
   Lockstep* group_ = nullptr;
-  Lockstep::Members::iterator place_;
   const HubReader* outer_emitting_ = nullptr;
   Sleepers::Place sleep_;
   bool left_ = false;

@@ -4,10 +4,9 @@
 
 #include <penstock/core/engine/engine.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/hot/detail/hub.hpp>
+#include <penstock/hot/detail/hub_feeder.hpp>
 #include <penstock/hot/detail/hub_reader.hpp>
 
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -15,7 +14,7 @@
 
 namespace penstock::detail {
 
-/// Emits the elements of a hub: copies, unless it is the `Sole` reader.
+/// Emits the elements of a hub: copies, unless no other reader needs them.
 template <class T, bool Sole = false>
 class FromHub : public Stage<void, T> {
  public:
@@ -36,7 +35,7 @@ class FromHub : public Stage<void, T> {
       if (turn == HubReader::Turn::end) return next.fail(reader_->failure());
       if (turn == HubReader::Turn::wait) break;
       Cursor cursor{slots_, reader_.get(), reader_->next};
-      next.push_each(cursor, std::default_sentinel);
+      next.push_each(cursor, HubPosition{reader_->limit});
       reader_->finish_turn(cursor.position);
     } while (next.ready() != Ack::stop && next.context().keep_going());
     return Ack::pause;
@@ -52,12 +51,16 @@ class FromHub : public Stage<void, T> {
     HubReader* reader;
     HubPosition position;
 
-    std::conditional_t<Sole, T&&, const T&> operator*() const {
+    T operator*() const {
       reader->next = position;
+      if constexpr (!Sole && !std::is_trivially_copyable_v<T>) {
+        if (position >= reader->last_until) return std::as_const(slots[position]);
+      }
       return std::move(slots[position]);
     }
     void operator++() { ++position; }
-    bool operator==(std::default_sentinel_t /*end*/) const { return position >= reader->limit; }
+    bool operator==(HubPosition end) const { return position == end; }
+    friend HubPosition operator-(HubPosition end, const Cursor& from) { return end - from.position; }
   };
 
   std::unique_ptr<HubReader> reader_;

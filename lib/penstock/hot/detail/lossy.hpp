@@ -1,7 +1,9 @@
 #pragma once
 
+#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/operator.hpp>
 #include <penstock/core/overflow.hpp>
-#include <penstock/hot/detail/hub_stages.hpp>
+#include <penstock/hot/detail/hub_tap.hpp>
 #include <penstock/hot/drop_count.hpp>
 
 #include <atomic>

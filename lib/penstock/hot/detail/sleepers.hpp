@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/fifo.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <cstddef>
@@ -7,27 +8,6 @@
 #include <vector>
 
 namespace penstock::detail {
-
-/// Wakers that were taken under a lock, and are woken when this goes: after it.
-class DueWakes {
- public:
-  DueWakes() = default;
-  DueWakes(const DueWakes&) = delete;
-  DueWakes& operator=(const DueWakes&) = delete;
-  ~DueWakes() {
-    first_.wake();
-    for (const Waker& waker : others_) waker.wake();
-  }
-
-  void add(Waker waker) {
-    if (first_) return others_.push_back(std::move(waker));
-    first_ = std::move(waker);
-  }
-
- private:
-  Waker first_;  // apart, so that one wake allocates nothing
-  std::vector<Waker> others_;
-};
 
 /// The stages that wait for one thing, each at most once. Its owner locks it.
 class Sleepers {
@@ -56,9 +36,9 @@ class Sleepers {
   }
 
   /// The first to have come is woken last, so that those who compete for room take turns.
-  void wake(DueWakes& due) {
+  void move_to(Fifo<Waker>& due) {
     const std::size_t count = places_.size();
-    for (std::size_t i = 1; i <= count; ++i) due.add(std::move(places_[i == count ? 0 : i]->waker));
+    for (std::size_t i = 1; i <= count; ++i) due.push(std::move(places_[i == count ? 0 : i]->waker));
     places_.clear();
   }
 
