@@ -350,8 +350,29 @@ TEST_F(PlaybackOf, ALogCutShortDoesNotPassForWhole) {
   EXPECT_THROW(result.get(), Aborted);
 }
 
+using PastThenLive = StreamTest;
+
+TEST_F(PastThenLive, APastThatShutdownCutsShortIsNotFollowedByWhatIsLive) {
+  const Subject<int> subject;
+  const Source<int> past = range(1, 100) | flow::throttle(1, 1s);
+  Ints seen;
+  const Sink<int, Future<void>> keep =
+      sink::for_each(std::function<void(int)>{[&](int x) { seen.push_back(x); }});
+  const auto ended =
+      (Source<int>{source::past_then_live(past, Source<int>{subject.source()}, std::identity{})} | keep)
+          .run(rt);
+  subject.push(100);
+  clock.advance(3s);
+  rt.shutdown(10s);
+  EXPECT_THROW(ended.get(), Aborted);
+  EXPECT_EQ(seen.back(), std::ssize(seen));
+}
+
 TEST_F(PlaybackOf, AnythingRefusesMisuse) {
   EXPECT_THROW((Playback{rt, {.speed = 0}}), std::invalid_argument);
+  EXPECT_THROW((Playback{rt, {.buffer = 0}}), std::invalid_argument);
+  EXPECT_THROW(add(playback, ints({}), {.disorder = -1ns}), std::invalid_argument);
+  EXPECT_THROW(add(playback, ints({}), {.idle = 0ns}), std::invalid_argument);
   EXPECT_THROW(gather(events(playback), rt), Error);
   add(playback, ints({}));
   EXPECT_EQ(play(nothing()), Ints{});

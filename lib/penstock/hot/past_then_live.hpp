@@ -29,11 +29,14 @@ class PastThenLive : public Stage<void, T> {
   }
 
   Ack ready(auto& next) {
+    const bool in_the_past = past_.running();
     past_.poll(next.ready(), [&](T&& event) {
       last_ = std::invoke(number_of_, std::as_const(event));
       return next.push(std::move(event));
     });
     if (past_.failure()) return next.fail(past_.failure());
+    // What is live would leave a gap after a past that shutdown has cut short.
+    if (in_the_past && past_.done() && next.context().chain().run->cut_short()) return next.complete();
     live_.poll(past_.done() ? next.ready() : Ack::pause, [&](T&& event) {
       if (last_ && std::invoke(number_of_, std::as_const(event)) <= *last_) return Ack::more;
       last_.reset();
