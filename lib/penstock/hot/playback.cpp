@@ -1,5 +1,7 @@
 #include <penstock/hot/playback.hpp>
 
+#include <penstock/hot/detail/conductor.hpp>
+
 namespace penstock {
 namespace {
 
@@ -41,14 +43,15 @@ Playback::Playback(Engine& host, const PlaybackOptions& options)
              std::make_unique<detail::EventClock>(),
              {.idle = Duration::max()}),  // the executor keeps each thread that it has started
       host_(host),
-      conductor_(*this, checked(options), [this] { abort_all("the playback ended before the query did"); }) {}
+      conductor_(std::make_unique<Conductor>(
+          *this, checked(options), [this] { abort_all("the playback ended before the query did"); })) {}
 
 Playback::~Playback() {
   if (played_) {
     played_->cancel();
     played_->wait();
   }
-  conductor_.close();
+  conductor_->close();
   abort_and_wait(Aborting::quietly);
 }
 
@@ -58,9 +61,13 @@ void Playback::check_input(const InputOptions& options) const {
   require(options.idle > Duration::zero(), "an input needs an idle time above zero");
 }
 
+void Playback::add_input(std::unique_ptr<detail::PlaybackInput> input) { conductor_->add(std::move(input)); }
+
+detail::Topics& Playback::topics() { return conductor_->topics(); }
+
 Future<std::uint64_t> Playback::run(Where where) {
   if (played_) throw Error{"this playback has been run before"};
-  const auto stream = source::make<Conduct>({"Playback::run", where}, &conductor_);
+  const auto stream = source::make<Conduct>({"Playback::run", where}, conductor_.get());
   return played_.emplace((stream | Blueprint{detail::ResultPart{}}).run(host_));
 }
 

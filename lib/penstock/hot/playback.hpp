@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/engine/engine.hpp>
 #include <penstock/hot/detail/playback_input.hpp>
 #include <penstock/hot/reorder.hpp>
 
@@ -25,13 +26,13 @@ class Playback final : public Engine {
     using T = ElementOf<Src>;
     check_input(options);
     Source<T> ordered = std::move(events);
-    if (options.disorder >
-        Duration::zero()) {  // those that are late all the same are judged as they are played
+    if (options.disorder > Duration::zero()) {
+      // Those that are late all the same are judged as they are played.
       ordered = std::move(ordered) |
                 flow::reorder(time_of, options.disorder, {.late = Late::pass({}), .idle = options.idle});
     }
-    conductor_.add(std::make_unique<detail::PlaybackInputOf<T, F>>(conductor_, std::move(ordered),
-                                                                   std::move(time_of), std::move(options)));
+    add_input(std::make_unique<detail::PlaybackInputOf<T, F>>(*conductor_, std::move(ordered),
+                                                              std::move(time_of), std::move(options)));
   }
 
   /// The events of type `T`, from every input of `T` or of a `std::variant` with `T` in it. Run what you
@@ -40,7 +41,7 @@ class Playback final : public Engine {
     requires Copyable<T>
   [[nodiscard]] auto get(Where where = Where::current()) {
     return source::make<detail::FromTopic<T>>({"Playback::get", where}, static_cast<const Engine*>(this),
-                                              &conductor_.topics());
+                                              &topics());
   }
 
   /// Starts the inputs and the queries, once. The future is ready when every query has ended, and gives
@@ -49,9 +50,11 @@ class Playback final : public Engine {
 
  private:
   void check_input(const InputOptions& options) const;
+  void add_input(std::unique_ptr<detail::PlaybackInput> input);
+  detail::Topics& topics();
 
   Engine& host_;
-  detail::Conductor conductor_;
+  std::unique_ptr<detail::Conductor> conductor_;
   std::optional<Future<std::uint64_t>> played_;
 };
 

@@ -5,6 +5,7 @@
 
 #include <penstock/core/engine/engine.hpp>
 #include <penstock/hot/detail/event_clock.hpp>
+#include <penstock/hot/detail/playback_input.hpp>
 #include <penstock/hot/detail/serial_executor.hpp>
 #include <penstock/hot/detail/topics.hpp>
 #include <penstock/hot/playback_options.hpp>
@@ -16,28 +17,6 @@
 #include <vector>
 
 namespace penstock::detail {
-
-/// An input, as far as it does not depend on the type of its events.
-class PlaybackInput {
- public:
-  explicit PlaybackInput(InputOptions input_options) : options(std::move(input_options)) {}
-  virtual ~PlaybackInput() = default;
-
-  virtual void prepare(Materializer& materializer) = 0;
-  virtual void start(Context& context) = 0;
-  /// Plays events for as long as the conductor is free for them, and then keeps one. Throws its failure.
-  virtual void poll() = 0;
-  virtual void play_kept() = 0;
-  /// Whether more may come, beyond the one that is kept.
-  [[nodiscard]] virtual bool running() const = 0;
-  /// Whether it only stopped to let others run.
-  [[nodiscard]] virtual bool woken() const = 0;
-
-  InputOptions options;
-  std::optional<TimePoint> kept_time;
-  std::optional<TimePoint> silent_since;  ///< on the host's clock
-  bool idle = false;
-};
 
 class Conductor {
  public:

@@ -6,6 +6,11 @@
 
 namespace penstock::detail {
 
+void join_topic(Topics& topics, std::type_index type, std::shared_ptr<TopicListener> listener,
+                Context& context) {
+  topics.join(type, std::move(listener), context);
+}
+
 void Topics::join(std::type_index type, std::shared_ptr<TopicListener> listener, Context& context) {
   const auto topic = topics_.find(type);
   if (topic == topics_.end()) {
@@ -14,7 +19,9 @@ void Topics::join(std::type_index type, std::shared_ptr<TopicListener> listener,
   listener->ending = ending_;
   if (ending_) return;
   listener->chain = &context.chain();
+  listener->run = context.chain().run;
   listener->waker = context.waker();
+  ++wakers_[listener->run];
   if (topic->second.size() == topic->second.capacity()) has_leavers_ = true;  // look before it grows far
   topic->second.push_back(std::move(listener));
 }
@@ -41,6 +48,7 @@ void Topics::deliver(Topic& topic, const void* event) {
 
 void Topics::end(const std::exception_ptr& error) {
   ending_ = error;
+  wakers_.clear();
   for (const auto& [type, topic] : topics_) {
     for (const auto& listener : topic) {
       listener->offered = nullptr;
@@ -57,11 +65,7 @@ void Topics::clear() {
 }
 
 Topics::Holdup Topics::review(const Alarms& clock) {
-  if (std::exchange(has_leavers_, false)) {
-    for (auto& [type, topic] : topics_) {
-      std::erase_if(topic, [](const auto& listener) { return listener->chain == nullptr; });
-    }
-  }
+  if (std::exchange(has_leavers_, false)) forget_leavers();
   std::erase_if(behind_, [](const auto& listener) {
     listener->listed_as_behind = listener->backlog != 0;
     return !listener->listed_as_behind;
@@ -70,7 +74,7 @@ Topics::Holdup Topics::review(const Alarms& clock) {
   for (const auto& listener : behind_) {
     Run& run = *listener->chain->run;
     const int alarms = clock.count_for(run);
-    const bool outside = run.activity() > alarms + wakers_of(run);
+    const bool outside = run.activity() > alarms + wakers_[&run];
     const bool full = listener->backlog >= buffer_;
     if (full && !outside && alarms == 0) {
       run.abort(std::make_exception_ptr(
@@ -82,12 +86,14 @@ Topics::Holdup Topics::review(const Alarms& clock) {
   return holdup;
 }
 
-int Topics::wakers_of(const Run& run) const {
-  int count = 0;
-  for (const auto& [type, topic] : topics_) {
-    for (const auto& listener : topic) count += listener->waker.belongs_to(run) ? 1 : 0;
+void Topics::forget_leavers() {
+  for (auto& [type, topic] : topics_) {
+    std::erase_if(topic, [this](const auto& listener) {
+      if (listener->chain != nullptr) return false;
+      if (listener->waker && --wakers_[listener->run] == 0) wakers_.erase(listener->run);
+      return true;
+    });
   }
-  return count;
 }
 
 }  // namespace penstock::detail

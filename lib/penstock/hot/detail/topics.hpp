@@ -3,8 +3,7 @@
 // The subscribers of a playback, by the type of event. All of this is used by one thread at a time.
 
 #include <penstock/core/engine/alarms.hpp>
-#include <penstock/core/fifo.hpp>
-#include <penstock/core/operator.hpp>
+#include <penstock/hot/detail/from_topic.hpp>
 
 #include <memory>
 #include <optional>
@@ -13,22 +12,6 @@
 #include <vector>
 
 namespace penstock::detail {
-
-/// One subscription, shared by its stage and its topic.
-struct TopicListener {
-  virtual ~TopicListener() = default;
-  /// Puts a copy of the offered event at the end of the backlog.
-  virtual void keep_offered() = 0;
-
-  Chain* chain = nullptr;  ///< null once the stage has ended
-  Waker waker;
-  const void* offered = nullptr;
-  std::size_t backlog = 0;
-  bool listed_as_behind = false;
-  std::optional<std::exception_ptr> ending;
-};
-
-using Topic = std::vector<std::shared_ptr<TopicListener>>;
 
 class Topics {
  public:
@@ -57,54 +40,14 @@ class Topics {
   Holdup review(const Alarms& clock);
 
  private:
-  [[nodiscard]] int wakers_of(const Run& run) const;
+  void forget_leavers();
 
   std::size_t buffer_;
   std::unordered_map<std::type_index, Topic> topics_;
+  std::unordered_map<const Run*, int> wakers_;  // how many of those in the topics belong to each run
   std::vector<std::shared_ptr<TopicListener>> behind_;
   bool has_leavers_ = false;
   std::optional<std::exception_ptr> ending_;
-};
-
-/// Emits the events of one type.
-template <class T>
-class FromTopic : public Stage<void, T> {
- public:
-  FromTopic(const Engine* playback, Topics* topics) : playback_(playback), topics_(topics) {}
-
-  void materialize(Materializer& materializer) const {
-    if (&materializer.engine() == playback_) return;
-    throw Error{"a query on Playback::get must run on that playback: write query.run(playback)"};
-  }
-  void start(Context& context) { topics_->join(typeid(T), listener_, context); }
-  void end(const std::exception_ptr& /*cause*/) {
-    listener_->chain = nullptr;
-    listener_->backlog = 0;
-    listener_->waiting.clear();
-  }
-
-  Ack ready(auto& next) {
-    Listener& self = *listener_;
-    while (self.backlog != 0) {
-      if (!next.wants() || !next.context().keep_going()) return Ack::pause;
-      --self.backlog;
-      next.push(self.waiting.pop());
-    }
-    if (self.offered != nullptr && next.wants()) {
-      next.push(T(*static_cast<const T*>(std::exchange(self.offered, nullptr))));
-    }
-    return self.ending ? next.fail(*self.ending) : Ack::pause;
-  }
-
- private:
-  struct Listener final : TopicListener {
-    void keep_offered() override { waiting.push(*static_cast<const T*>(offered)); }
-    Fifo<T> waiting;
-  };
-
-  const Engine* playback_;
-  Topics* topics_;
-  std::shared_ptr<Listener> listener_ = std::make_shared<Listener>();
 };
 
 }  // namespace penstock::detail

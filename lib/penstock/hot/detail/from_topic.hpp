@@ -1,0 +1,77 @@
+#pragma once
+
+#include <penstock/core/fifo.hpp>
+#include <penstock/core/operator.hpp>
+
+#include <memory>
+#include <optional>
+#include <typeindex>
+#include <vector>
+
+namespace penstock::detail {
+
+class Topics;
+
+/// One subscription, shared by its stage and its topic.
+struct TopicListener {
+  virtual ~TopicListener() = default;
+  /// Puts a copy of the offered event at the end of the backlog.
+  virtual void keep_offered() = 0;
+
+  Chain* chain = nullptr;  ///< null once the stage has ended
+  const Run* run = nullptr;
+  Waker waker;
+  const void* offered = nullptr;
+  std::size_t backlog = 0;
+  bool listed_as_behind = false;
+  std::optional<std::exception_ptr> ending;
+};
+
+using Topic = std::vector<std::shared_ptr<TopicListener>>;
+
+/// `Topics::join`, for a program that need not compile the rest of `Topics`.
+void join_topic(Topics& topics, std::type_index type, std::shared_ptr<TopicListener> listener,
+                Context& context);
+
+/// Emits the events of one type.
+template <class T>
+class FromTopic : public Stage<void, T> {
+ public:
+  FromTopic(const Engine* playback, Topics* topics) : playback_(playback), topics_(topics) {}
+
+  void materialize(Materializer& materializer) const {
+    if (&materializer.engine() == playback_) return;
+    throw Error{"a query on Playback::get must run on that playback: write query.run(playback)"};
+  }
+  void start(Context& context) { join_topic(*topics_, typeid(T), listener_, context); }
+  void end(const std::exception_ptr& /*cause*/) {
+    listener_->chain = nullptr;
+    listener_->backlog = 0;
+    listener_->waiting.clear();
+  }
+
+  Ack ready(auto& next) {
+    Listener& self = *listener_;
+    while (self.backlog != 0) {
+      if (!next.wants() || !next.context().keep_going()) return Ack::pause;
+      --self.backlog;
+      next.push(self.waiting.pop());
+    }
+    if (self.offered != nullptr && next.wants()) {
+      next.push(T(*static_cast<const T*>(std::exchange(self.offered, nullptr))));
+    }
+    return self.ending ? next.fail(*self.ending) : Ack::pause;
+  }
+
+ private:
+  struct Listener final : TopicListener {
+    void keep_offered() override { waiting.push(*static_cast<const T*>(offered)); }
+    Fifo<T> waiting;
+  };
+
+  const Engine* playback_;
+  Topics* topics_;
+  std::shared_ptr<Listener> listener_ = std::make_shared<Listener>();
+};
+
+}  // namespace penstock::detail
