@@ -60,6 +60,11 @@ TEST(Draw, NamesStayText) {
               HasSubstr("#60;/text#62;#60;b id=#34;x#34;#62;a#92;N#38;amp;#96;#37;#37;#35; \xC3\xA9?"));
 }
 
+TEST(Draw, MermaidsOwnWordsStayText) {
+  EXPECT_THAT(to_mermaid(inspect::draw(range(0, 1).named("direction LR style:classDef fa:fa-car"))),
+              HasSubstr("#100;irection LR #115;tyle:#99;lassDef fa:#102;a-car"));
+}
+
 TEST(Draw, FollowsJunctionsAndCycles) {
   const auto diagram = inspect::draw(graph::build([](graph::Builder& g) {
     auto [back, loop] = g.feedback<int>();

@@ -63,7 +63,14 @@ std::string for_graphviz(std::string_view text) {
 }
 
 std::string for_mermaid(std::string_view text) {
-  return escaped(text, "\"#%&<>`\\*$", [](char c) { return as_entity(c).substr(1); });
+  const auto escape = [](char c) { return as_entity(c).substr(1); };
+  std::string out = escaped(text, "\"#%&<>`\\*$", escape);
+  // Mermaid acts on these even between quotes.
+  for (const char* word : {"direction", "style", "classDef", "fa-"}) {
+    for (auto at = out.find(word); at != std::string::npos; at = out.find(word, at))
+      out.replace(at, 1, escape(*word));
+  }
+  return out;
 }
 
 std::string show_number(double value) { return three_digits(value, {"", " k", " M", " G"}); }
