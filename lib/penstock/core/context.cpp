@@ -15,8 +15,10 @@ Context::Extras::~Extras() = default;
 
 Context::Context(const Label& label, const std::shared_ptr<const Attributes>& attributes)
     : label_(&detail::lasting(label)) {
-  if (attributes) extras().attributes = attributes;
+  if (attributes) adopt(attributes);
 }
+
+void Context::adopt(const std::shared_ptr<const Attributes>& attributes) { extras().attributes = attributes; }
 
 TimePoint Context::now() const { return engine().clock().now(); }
 

@@ -103,6 +103,7 @@ class Context {
   std::unique_ptr<Extras, DeleteExtras> extras_;
 
  private:
+  [[gnu::noinline]] void adopt(const std::shared_ptr<const Attributes>& attributes);
   [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
 
   const Label* label_;

@@ -7,29 +7,43 @@
 
 namespace penstock {
 
-const Label& detail::lasting(const Label& label) {
-  struct Entry {
-    Label label;
-    Entry* next;
-  };
-  static constinit std::array<std::atomic<Entry*>, 1024> buckets{};
+namespace {
 
-  auto& bucket =
-      buckets[(reinterpret_cast<std::uintptr_t>(label.kind) * 31 + label.where.line()) % buckets.size()];
-  Entry* newest = bucket.load(std::memory_order_acquire);
-  for (;;) {
-    for (const Entry* entry = newest; entry != nullptr; entry = entry->next) {
-      const Label& known = entry->label;
-      if (known.kind == label.kind && known.where.line() == label.where.line() &&
-          known.where.file_name() == label.where.file_name()) {
-        return known;
-      }
+struct LastingLabel {
+  Label label;
+  LastingLabel* next;
+};
+using LabelBucket = std::atomic<LastingLabel*>;
+
+const Label* find_label(const LastingLabel* entry, const Label& label) {
+  for (; entry != nullptr; entry = entry->next) {
+    const Label& known = entry->label;
+    if (known.kind == label.kind && known.where.line() == label.where.line() &&
+        known.where.file_name() == label.where.file_name()) {
+      return &known;
     }
-    auto entry = std::make_unique<Entry>(Entry{label, newest});
-    // Once added it is found as any other is, by an acquiring load, and so before a `Seat` shows it.
-    if (bucket.compare_exchange_strong(newest, entry.get())) static_cast<void>(entry.release());
-    newest = bucket.load();
   }
+  return nullptr;
+}
+
+[[gnu::noinline, gnu::cold]] const Label& add_label(LabelBucket& bucket, const Label& label) {
+  for (;;) {
+    LastingLabel* newest = bucket.load();
+    // Once added it is found as any other is, by an acquiring load, and so before a `Seat` shows it.
+    if (const Label* known = find_label(newest, label)) return *known;
+    auto entry = std::make_unique<LastingLabel>(LastingLabel{label, newest});
+    if (bucket.compare_exchange_strong(newest, entry.get())) static_cast<void>(entry.release());
+  }
+}
+
+}  // namespace
+
+const Label& detail::lasting(const Label& label) {
+  static constinit std::array<LabelBucket, 1024> buckets{};
+  auto& bucket =
+      buckets[(reinterpret_cast<std::uintptr_t>(label.kind) + label.where.line()) % buckets.size()];
+  const Label* const known = find_label(bucket.load(std::memory_order_acquire), label);
+  return known != nullptr ? *known : add_label(bucket, label);
 }
 
 std::string describe(const Label& label) {

@@ -58,7 +58,7 @@ class Materializer {
   Place root_of(Place member);
   /// Null unless the blueprint is being inspected.
   [[nodiscard]] detail::BuildObserver* observer() const;
-  /// A stage is about to be made. Returns the observer, which has been told.
+  /// A stage is about to be made: forgets `last_boundary`, and tells and returns the observer.
   detail::BuildObserver* begin_stage(const detail::StageNote& stage);
   /// Starts all that was built.
   void launch() {

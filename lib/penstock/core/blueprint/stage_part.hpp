@@ -95,9 +95,11 @@ struct StagePart {
 
   template <class S, class Value>
   S make_stage(Materializer& materializer, std::optional<Value>& value) const {
-    BuildObserver* const observer =
-        materializer.begin_stage({label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
-                                  Hooks<S>::materialize, !(Copyable<Args> && ...)});
+    BuildObserver* observer = nullptr;
+    if (materializer.attributes || materializer.last_boundary) {
+      observer = materializer.begin_stage({label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
+                                           Hooks<S>::materialize, !(Copyable<Args> && ...)});
+    }
     S stage = recipe.template make<S>(label);
     if constexpr (!Hooks<S>::materialize) {
       value.emplace();
