@@ -17,11 +17,18 @@ namespace {
 using namespace penstock;
 using namespace std::chrono_literals;
 using Stream = Runnable<Future<i64>>;
+using Runner = std::function<i64()>;
+
+int rounds_for(double nanoseconds) {
+  return static_cast<int>(opaque(std::lround(nanoseconds * peer::rounds_per_microsecond / 1000)));
+}
 
 auto working(double nanoseconds) {
-  const auto rounds =
-      static_cast<int>(opaque(std::lround(nanoseconds * peer::rounds_per_microsecond / 1000)));
-  return flow::map([rounds](i64 x) { return peer::work(x, rounds); });
+  return flow::map([rounds = rounds_for(nanoseconds)](i64 x) { return peer::work(x, rounds); });
+}
+
+Runner running(Runtime& rt, const Stream& stream) {
+  return [&rt, stream] { return stream.run(rt).get(); };
 }
 
 struct Pipeline {
@@ -53,13 +60,14 @@ struct Pipeline {
   }
 };
 
-/// The median time of each stream, over rounds in which they take turns.
-std::vector<double> race(Runtime& rt, const std::vector<Stream>& streams, std::size_t rounds) {
-  std::vector<std::vector<i64>> times(streams.size());
-  for (std::size_t turn = 0; turn < rounds * streams.size(); ++turn) {
+/// The median time of each runner, over rounds in which they take turns. All must give one result.
+std::vector<double> race(const std::vector<Runner>& runners, std::size_t rounds) {
+  std::vector<std::vector<i64>> times(runners.size());
+  const i64 expected = runners.front()();
+  for (std::size_t turn = 0; turn < rounds * runners.size(); ++turn) {
     const i64 began = peer::now();
-    streams[turn % streams.size()].run(rt).get();
-    times[turn % streams.size()].push_back(peer::now() - began);
+    if (runners[turn % runners.size()]() != expected) throw Error{"two layouts give different results"};
+    times[turn % runners.size()].push_back(peer::now() - began);
   }
   std::vector<double> medians;
   for (auto& each : times) {
@@ -71,17 +79,17 @@ std::vector<double> race(Runtime& rt, const std::vector<Stream>& streams, std::s
 
 /// The time of the advised layout, as a multiple of the best among all ways to cut.
 double advised_over_best(Runtime& rt, const Pipeline& pipeline, const inspect::CompareOptions& options) {
-  std::vector<Stream> all;
+  std::vector<Runner> all;
   for (unsigned cuts = 0; cuts < 1U << (pipeline.costs.size() - 1); ++cuts)
-    all.emplace_back(pipeline.cut_at(cuts));
-  const std::vector<double> heats = race(rt, all, 2);
+    all.push_back(running(rt, pipeline.cut_at(cuts)));
+  const std::vector<double> heats = race(all, 2);
   std::vector<std::size_t> order(all.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t i) { return heats[i]; });
 
   // The best of many noisy times is too good, so the leaders run again beside the advice.
-  const Stream advised = inspect::compare(rt, pipeline.cut_at(0), options).advised();
-  const std::vector<double> finals = race(rt, {advised, all[order[0]], all[order[1]], all[order[2]]}, 9);
+  const Runner advised = running(rt, inspect::compare(rt, pipeline.cut_at(0), options).advised());
+  const std::vector<double> finals = race({advised, all[order[0]], all[order[1]], all[order[2]]}, 9);
   return finals[0] / *std::min_element(finals.begin() + 1, finals.end());
 }
 
@@ -105,29 +113,32 @@ const Registration advice{{.name = "advice",
                            .checksum = std::identity{},
                            .size_matters = false}};
 
-Workload four_stages_of_100ns(const char* name, bool profiled) {
-  const auto time_stream = [profiled](i64 count) {
-    Runtime rt;
-    const auto stage = working(100);
-    const auto stream = numbers(count) | stage | stage | stage | stage | sum();
-    peer::time(count, "ns/element", [&] {
-      if (!profiled) return stream.run(rt).get();
-      const auto [profile, total] = inspect::profile(rt, stream);
-      return total.get();
-    });
-  };
-  const auto checksum = [](i64 count) {
-    i64 total = 0;
-    for (i64 i = 0; i < count; ++i)
-      total = peer::add(total, peer::work(i, 4 * peer::rounds_per_microsecond / 10));
-    return total;
-  };
-  return {
-      .name = name, .size = 200'000, .penstock = time_stream, .checksum = checksum, .size_matters = false};
+// The three take turns, as the differences are smaller than those between two processes.
+void profile_four_stages(i64 count) {
+  Runtime rt;
+  const auto stage = working(100);
+  const auto stream = numbers(count) | stage | stage | stage | stage | sum();
+  const int rounds = rounds_for(100);
+  const auto by_hand = source::single(count) | flow::map([rounds](i64 end) {
+                         i64 total = 0;
+                         for (i64 i = 0; i < end; ++i) {
+                           const i64 half = peer::work(peer::work(i, rounds), rounds);
+                           total = peer::add(total, peer::work(peer::work(half, rounds), rounds));
+                         }
+                         return total;
+                       }) |
+                       sink::first();
+  const std::vector<double> times = race(
+      {running(rt, by_hand), running(rt, stream), [&] { return inspect::profile(rt, stream).value.get(); }},
+      31);
+  peer::report(times[2] / times[1], "on/off", count, "off/by hand " + std::to_string(times[1] / times[0]));
 }
 
-const Registration profile_off{four_stages_of_100ns("profile_off", false)};
-const Registration profile_on{four_stages_of_100ns("profile_on", true)};
+const Registration profiling{{.name = "profiling",
+                              .size = 200'000,
+                              .penstock = profile_four_stages,
+                              .checksum = std::identity{},
+                              .size_matters = false}};
 
 }  // namespace
 }  // namespace bench
