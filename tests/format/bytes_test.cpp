@@ -47,15 +47,6 @@ TEST(Bytes, ABufferHandsOverMuchAndCopiesLittle) {
   EXPECT_NE(buffer.room().data(), room);
 }
 
-TEST(WriteBytes, UsesItsBlockAgainOnceNoneOfItIsKept) {
-  std::jthread{[] {  // which has no block yet
-    const std::string text(1024, 'x');
-    const char* const start = detail::copy_bytes(text).data();
-    for (std::size_t i = 1; i < 100; ++i) EXPECT_EQ(detail::copy_bytes(text).data(), start + i % 4 * 1024);
-  }}
-      .join();
-}
-
 TEST(WriteBytes, LeavesAloneWhatIsKept) {
   const auto text = [](std::size_t i) { return std::string(i * i / 4, static_cast<char>(i)); };
   std::vector<Bytes> kept;

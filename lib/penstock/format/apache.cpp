@@ -2,9 +2,6 @@
 
 #include <penstock/format/detail/calendar.hpp>
 
-#include <algorithm>
-#include <array>
-
 namespace penstock::format {
 namespace {
 
@@ -73,10 +70,11 @@ class FieldCursor {
 
 /// Of `31/May/2024:23:59:00 +0200`.
 std::optional<std::chrono::sys_seconds> time_in(std::string_view text) {
-  static constexpr std::array<std::string_view, 12> months{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
-                                                           "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
   if (text.size() != 26 || text[2] != '/' || text[6] != '/' || text[11] != ':' || text[20] != ' ') return {};
-  const auto month = static_cast<int>(std::ranges::find(months, text.substr(3, 3)) - months.begin()) + 1;
+  const std::size_t name = months.find(text.substr(3, 3));
+  if (name == npos || name % 3 != 0) return {};
+  const int month = static_cast<int>(name / 3) + 1;
   const auto day = detail::calendar_day(digits_at(text, 7, 4), month, digits_at(text, 0, 2));
   const auto time = detail::time_of_day(text.substr(12, 8));
   const int zone = digits_at(text, 22, 4);

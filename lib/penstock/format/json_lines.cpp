@@ -12,7 +12,8 @@ using detail::quote_text;
 
 namespace {
 
-std::string fault_of(simdjson::error_code error) {
+std::string fault_of(std::string_view line, simdjson::error_code error) {
+  if (line == "[" || line == "{") return " starts a value of several lines (use framing::json_objects)";
   if (error == simdjson::DEPTH_ERROR) {
     return " nests values more than " + std::to_string(simdjson::DEFAULT_MAX_DEPTH - 1) + " deep";
   }
@@ -53,7 +54,7 @@ std::optional<Json> JsonParser::operator()(const Bytes& line, const Place& place
   const auto error =
       parser.parse_into_document(spare->parsed, line.data(), line.size(), copy_to_pad).get(root);
   if (error == simdjson::MEMALLOC) throw std::bad_alloc{};
-  if (error) throw place.error(quote_text(line) + fault_of(error));
+  if (error) throw place.error(quote_text(line) + fault_of(line, error));
   return Json{spare, std::bit_cast<Json::Handle>(root), {}};
 }
 
@@ -93,8 +94,10 @@ std::vector<Json> Json::elements() const {
 }
 
 std::string_view Json::text() const { return as<std::string_view>("a string"); }
-std::int64_t Json::integer() const { return as<std::int64_t>("a whole number in range"); }
-std::uint64_t Json::unsigned_integer() const { return as<std::uint64_t>("a whole number from 0 up"); }
+std::int64_t Json::integer() const { return as<std::int64_t>("a whole number in range, in digits alone"); }
+std::uint64_t Json::unsigned_integer() const {
+  return as<std::uint64_t>("a whole number from 0 up, in digits alone");
+}
 double Json::number() const { return as<double>("a number"); }
 bool Json::boolean() const { return as<bool>("true or false"); }
 bool Json::is_null() const { return std::bit_cast<dom::element>(handle_).is_null(); }

@@ -59,7 +59,7 @@ std::string_view Record::at(std::size_t column) const {
 
 BadRecord Record::not_a_number(std::string_view name, bool whole) const {
   return place_.error(std::string{name} + " is " + quote_text((*this)[name]) + ", which is not " +
-                      (whole ? "a whole number in range" : "a number such as 1234.5"));
+                      (whole ? "a whole number in range, in digits alone" : "a number such as 1234.5"));
 }
 
 }  // namespace penstock::format

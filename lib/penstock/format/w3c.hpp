@@ -39,7 +39,7 @@ class W3cParser {
 /// Backpressures  until the chunk's lines are used up
 /// Completes      when upstream has, after the last line
 /// Cancels        when downstream does
-/// Holds          one chunk, and up to `max_length` of a line
+/// Holds          one chunk, and up to `max_length` of a line, with 16 bytes for each field
 inline auto w3c(Options options = {}, Where where = Where::current()) {
   return detail::parse_lines({"format::w3c", where}, W3cParser{}, std::move(options));
 }

@@ -2,6 +2,8 @@
 
 // The pieces of a date and a time in a log.
 
+#include <penstock/core/inline.hpp>
+
 #include <chrono>
 #include <optional>
 #include <string_view>
@@ -9,10 +11,10 @@
 namespace penstock::detail {
 
 /// The value of `count` digits from `at`, or -1 if they are not all there.
-inline int digits_at(std::string_view text, std::size_t at, std::size_t count) {
+PENSTOCK_INLINE inline int digits_at(std::string_view text, std::size_t at, std::size_t count) {
   if (at + count > text.size()) return -1;
   int value = 0;
-  for (const char c : text.substr(at, count)) {
+  for (const char c : std::string_view{text.data() + at, count}) {
     if (c < '0' || c > '9') return -1;
     value = value * 10 + (c - '0');
   }

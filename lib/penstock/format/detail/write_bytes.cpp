@@ -7,11 +7,13 @@ namespace penstock::detail {
 Bytes& spare_bytes(std::size_t size) {
   thread_local struct {
     Bytes block;
+    Bytes previous;
     Bytes spare;
   } own;
   if (own.spare.size() >= size) return own.spare;
 
   own.spare = {};
+  std::swap(own.block, own.previous);
   if (own.block.size() < size || !own.block.unshared()) {
     const std::size_t length = std::max<std::size_t>(4 * size, 4096);
     own.block = Bytes::Buffer{length}.take(length);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Makes `Bytes` without an allocation for each. Short ones are cut from a block of 4 to 64 KB that the
-// thread keeps, and fills again if none of them is left when it is full.
+// Makes `Bytes` without an allocation for each. Short ones are cut from blocks of 4 to 64 KB. A thread
+// fills two in turn, and replaces one only if some of it is still in use.
 
 #include <penstock/core/bytes.hpp>
 
