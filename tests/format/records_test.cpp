@@ -80,6 +80,17 @@ TEST_F(Records, ApacheReadsTheCombinedAndTheCommonFormat) {
       apache(), {R"(84600000|200|5|::1|a b|GET|/x y|HTTP/1.1|r\\|u \"v\")", "3601000|408|0|h|-|||||"});
 }
 
+TEST_F(Records, ApacheTimesFollowTheClockTheZoneAndTheDay) {
+  std::string log;
+  for (const char* time : {"01/Jan/1970:02:00:00 +0200", "01/Jan/1970:02:00:01 +0200",
+                           "01/Jan/1970:02:00:01 +0100", "02/Jan/1970:02:00:01 +0100"}) {
+    log.append("h - - [").append(time).append("] \"\" 200 1\n");
+  }
+  Texts times = read(log, apache());
+  for (std::string& time : times) time.resize(time.find('|'));
+  EXPECT_EQ(times, (Texts{"0", "1000", "3601000", "90001000"}));
+}
+
 TEST_F(Records, JsonLinesReadsAValueALine) {
   expect_however_saved("{\"a\":1}\n {\"b\":0,\"a\":2}\n", json(), {"1", "2"});
 }

@@ -2,6 +2,8 @@
 
 #include <penstock/format/detail/calendar.hpp>
 
+#include <cstring>
+
 namespace penstock::format {
 namespace {
 
@@ -68,20 +70,18 @@ class FieldCursor {
   const Place& place_;
 };
 
-/// Of `31/May/2024:23:59:00 +0200`.
-std::optional<std::chrono::sys_seconds> time_in(std::string_view text) {
+/// When the day of `31/May/2024:23:59:00 +0200` began.
+std::optional<std::chrono::sys_seconds> midnight_of(std::string_view text) {
   constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
   if (text.size() != 26 || text[2] != '/' || text[6] != '/' || text[11] != ':' || text[20] != ' ') return {};
   const std::size_t name = months.find(text.substr(3, 3));
   if (name == npos || name % 3 != 0) return {};
   const int month = static_cast<int>(name / 3) + 1;
   const auto day = detail::calendar_day(digits_at(text, 7, 4), month, digits_at(text, 0, 2));
-  const auto time = detail::time_of_day(text.substr(12, 8));
   const int zone = digits_at(text, 22, 4);
-  if (!day || !time || zone < 0 || zone > 2359 || zone % 100 > 59 || (text[21] != '+' && text[21] != '-'))
-    return {};
+  if (!day || zone < 0 || zone > 2359 || zone % 100 > 59 || (text[21] != '+' && text[21] != '-')) return {};
   const std::chrono::minutes offset{zone / 100 * 60 + zone % 100};
-  return *day + *time - (text[21] == '+' ? offset : -offset);
+  return *day - (text[21] == '+' ? offset : -offset);
 }
 
 /// For a line with a word too many at its start, which has made the identity a part of the user.
@@ -138,13 +138,19 @@ std::optional<ApacheEntry> ApacheParser::operator()(Bytes line, const Place& pla
 }
 
 std::chrono::sys_seconds ApacheParser::read_time(std::string_view text, const Place& place) {
-  if (text == last_stamp_ && !text.empty()) return last_time_;
-  const auto time = time_in(text);
-  if (!time)
-    throw place.error("the time " + quote_text(text) + " is not one such as 31/May/2024:23:59:00 +0200" +
-                      detail::calendar_years);
-  last_stamp_ = text;
-  return last_time_ = *time;
+  constexpr std::size_t hour = 12, zone = 20, end = 26;
+  const bool same_day = text.size() == end && last_stamp_.size() == end &&
+                        std::memcmp(text.data(), last_stamp_.data(), hour) == 0 &&
+                        std::memcmp(&text[zone], &last_stamp_[zone], end - zone) == 0;
+  if (!same_day) {
+    midnight_ = midnight_of(text);
+    last_stamp_ = text;
+  }
+  if (const auto time = midnight_ ? detail::time_of_day(text.substr(hour, zone - hour)) : std::nullopt) {
+    return *midnight_ + *time;
+  }
+  throw place.error("the time " + quote_text(text) + " is not one such as 31/May/2024:23:59:00 +0200" +
+                    detail::calendar_years);
 }
 
 }  // namespace penstock::format

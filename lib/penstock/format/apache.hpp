@@ -29,8 +29,8 @@ class ApacheParser {
  private:
   std::chrono::sys_seconds read_time(std::string_view text, const Place& place);
 
-  std::string last_stamp_;  // a busy log repeats it
-  std::chrono::sys_seconds last_time_{};
+  std::string last_stamp_;  // whose day the next line is likely to share
+  std::optional<std::chrono::sys_seconds> midnight_;
 };
 
 /// Reads an access log of Apache or nginx, in the combined or the common format. A virtual host's
