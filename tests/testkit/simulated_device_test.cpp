@@ -1,6 +1,7 @@
 #include <penstock/testkit/simulated_device.hpp>
 
 #include <gmock/gmock.h>
+#include <support/stream_test.hpp>
 
 #include <stdexcept>
 #include <thread>
@@ -53,10 +54,12 @@ TEST(SimulatedDevice, UnpluggingEndsASendThatWaitsForRoom) {
   EXPECT_FALSE(device.is_open());
 }
 
-TEST(SimulatedDevice, FirmwareThatThrowsUnplugsIt) {
+TEST(SimulatedDevice, FirmwareThatThrowsIsLoggedAndUnplugsIt) {
+  CapturedLog log;
   SimulatedDevice device{[](const std::string&) -> std::string { throw std::runtime_error{"on purpose"}; }};
   Port port{device.path(), patient};
   EXPECT_THROW(ask(port, "anything"), serial::Disconnected);
+  EXPECT_THAT(log.text(), testing::HasSubstr(device.path() + " threw: on purpose"));
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ namespace penstock::testkit {
 using namespace std::chrono_literals;
 
 Unexpected::Unexpected(const std::string& expected, const std::string& seen, const Where& where)
-    : Error(describe(Label{"the probe", where}) + " expected " + expected + ", but saw " + seen) {}
+    : Error(describe(Label{"the probe", where}) + " expected " + expected + ", but saw " +
+            (seen == expected ? "another value that prints the same" : seen)) {}
 
 bool eventually(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + 5s;

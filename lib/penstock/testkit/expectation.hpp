@@ -11,6 +11,7 @@
 #include <sstream>
 #include <string>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 namespace penstock::detail {
@@ -36,22 +37,26 @@ bool eventually(const std::function<bool()>& condition);
 /// on a real one.
 void let_settle();
 
-/// A value as text for a message, as far as its type allows.
+/// A value as text for a message, as far as its type allows: `[1 2]` is a range, `(1,2)` a tuple and
+/// `none` an empty optional. A byte is a number, as is an enum that has no `<<`.
 template <class T>
 std::string show(const T& value) {
-  if constexpr (requires(std::ostream& out) { out << value; }) {
+  if constexpr (std::is_same_v<T, unsigned char> || std::is_same_v<T, signed char>) {
+    return std::to_string(value);
+  } else if constexpr (requires(std::ostream& out) { out << value; }) {
     std::ostringstream out;
     out << std::boolalpha << value;
     return out.str();
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::to_string(static_cast<std::underlying_type_t<T>>(value));
   } else if constexpr (std::ranges::input_range<const T>) {
     std::string text;
-    for (const auto& element : value) text += (text.empty() ? "" : " ") + show(element);
-    return '[' + text + ']';
+    for (const auto& element : value) text += ' ' + show(element);
+    return '[' + text.erase(0, 1) + ']';
   } else if constexpr (requires { std::tuple_size<T>::value; }) {
     std::string text;
-    std::apply([&](const auto&... parts) { ((text += (text.empty() ? "" : ",") + show(parts)), ...); },
-               value);
-    return '(' + text + ')';
+    std::apply([&](const auto&... parts) { ((text += ',' + show(parts)), ...); }, value);
+    return '(' + text.erase(0, 1) + ')';
   } else if constexpr (requires { value.has_value(), *value; }) {
     return value.has_value() ? show(*value) : "none";
   } else {

@@ -1,4 +1,5 @@
 #include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
 #include <penstock/io/descriptor.hpp>
 #include <penstock/testkit/simulated_device.hpp>
 
@@ -11,7 +12,6 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
-#include <iostream>
 #include <mutex>
 #include <shared_mutex>
 #include <system_error>
@@ -118,10 +118,10 @@ class SimulatedDevice::Impl {
           answer_all();  // from a program that came and went between two looks
         }
       }
-    } catch (const std::exception& error) {
-      crash(error.what());
     } catch (...) {
-      crash("unknown exception");
+      log_message("the firmware of the simulated device " + cable_.path() +
+                  " threw: " + describe(std::current_exception()));
+      cable_.unplug();
     }
   }
 
@@ -160,11 +160,6 @@ class SimulatedDevice::Impl {
       if (byte != '\n') line_ += byte;
       if (byte == '\n' || line_.size() > longest_line) cable_.send(firmware_(std::exchange(line_, {})));
     }
-  }
-
-  void crash(const char* cause) {
-    std::cerr << "the firmware of the simulated device " << cable_.path() << " threw: " << cause << '\n';
-    cable_.unplug();
   }
 
   Firmware firmware_;

@@ -9,6 +9,7 @@
 
 namespace penstock::testkit {
 
+/// How a `SimulatedDevice` starts and reads.
 struct DeviceOptions {
   /// How long the device takes to start each time its port is opened. It loses what is sent meanwhile.
   Duration boot{};
@@ -28,7 +29,7 @@ struct DeviceOptions {
 class SimulatedDevice {
  public:
   /// Turns a request into the bytes to send back, which may be none. It runs on the device's own
-  /// thread, and nothing is read while it does. If it throws, the device says so and unplugs itself.
+  /// thread, and nothing is read while it does. If it throws, the device logs that and unplugs itself.
   using Firmware = std::function<std::string(const std::string&)>;
 
   /// A device without firmware never reads, so writes to it block once the buffers are full.

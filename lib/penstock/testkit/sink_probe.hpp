@@ -3,6 +3,7 @@
 #include <penstock/core/operator.hpp>
 #include <penstock/testkit/expectation.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -26,17 +27,18 @@ class SinkProbe {
 
   /// The next element, which must have been requested.
   T next(Where where = Where::current()) {
-    await_event();
-    const std::lock_guard lock{shared_->mutex};
+    const auto lock = await_event();
     if (shared_->elements.empty()) throw Unexpected{"an element", seen(), where};
     return shared_->elements.pop();
   }
 
+  /// This element next.
   SinkProbe& expect(const T& expected, Where where = Where::current()) {
     const T element = next(where);
     if (!(element == expected)) throw Unexpected{show(expected), show(element), where};
     return *this;
   }
+  /// These elements next, in this order. More may follow.
   SinkProbe& expect_all(const std::vector<T>& expected, Where where = Where::current()) {
     for (const T& element : expected) expect(element, where);
     return *this;
@@ -46,26 +48,25 @@ class SinkProbe {
   SinkProbe& expect_nothing(Where where = Where::current()) {
     let_settle();
     const std::lock_guard lock{shared_->mutex};
-    if (!shared_->elements.empty() || shared_->ended) throw Unexpected{"nothing", seen(), where};
+    if (has_event()) throw Unexpected{"nothing", seen(), where};
     return *this;
   }
 
+  /// Completion, with no element before it.
   SinkProbe& expect_complete(Where where = Where::current()) {
-    await_event();
-    const std::lock_guard lock{shared_->mutex};
-    if (!shared_->elements.empty() || !shared_->ended || shared_->error)
-      throw Unexpected{"completion", seen(), where};
+    const auto lock = await_event();
+    if (!at_end() || shared_->error) throw Unexpected{"completion", seen(), where};
     return *this;
   }
 
   /// A failure of type `E` whose message contains `text`.
   template <class E = std::exception>
   SinkProbe& expect_failure(std::string_view text = "", Where where = Where::current()) {
-    await_event();
-    const std::lock_guard lock{shared_->mutex};
-    const std::exception_ptr& error = shared_->error;
-    if (!shared_->elements.empty() || !holds<E>(error) || describe(error).find(text) == std::string::npos) {
-      throw Unexpected{"another failure (\"" + std::string{text} + "\")", seen(), where};
+    const auto lock = await_event();
+    if (!at_end() || !shared_->error) throw Unexpected{"a failure", seen(), where};
+    if (!holds<E>(shared_->error)) throw Unexpected{"a failure of another type", seen(), where};
+    if (describe(shared_->error).find(text) == std::string::npos) {
+      throw Unexpected{"a failure that says \"" + std::string{text} + '"', seen(), where};
     }
     return *this;
   }
@@ -98,16 +99,21 @@ class SinkProbe {
     return *this;
   }
 
-  void await_event() const {
+  /// Waits for an element or the ending, and gives the lock that the three functions below need.
+  [[nodiscard]] std::unique_lock<std::mutex> await_event() const {
     eventually([this] {
       const std::lock_guard lock{shared_->mutex};
-      return !shared_->elements.empty() || shared_->ended;
+      return has_event();
     });
+    return std::unique_lock{shared_->mutex};
   }
+
+  [[nodiscard]] bool has_event() const { return !shared_->elements.empty() || shared_->ended; }
+  [[nodiscard]] bool at_end() const { return shared_->elements.empty() && shared_->ended; }
 
   [[nodiscard]] std::string seen() const {
     if (!shared_->elements.empty()) return show(shared_->elements.front());
-    if (!shared_->ended) return "nothing";
+    if (!shared_->ended) return shared_->demand > 0 ? "nothing" : "nothing (call request first?)";
     return shared_->error ? "the failure \"" + describe(shared_->error) + '"' : "completion";
   }
 

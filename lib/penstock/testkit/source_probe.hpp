@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <mutex>
+#include <utility>
 
 namespace penstock::testkit {
 
@@ -13,13 +14,17 @@ namespace penstock::testkit {
 template <Element T>
 class SourceProbe {
  public:
+  /// The source that this probe drives. A second run of it fails, and leaves the first alone.
   [[nodiscard]] Source<T> source(Where where = Where::current()) const {
     return source::make<Start>({"SourceProbe", where}, shared_);
   }
 
   /// Queues an element, which goes when there is demand.
   SourceProbe& send(T element) {
-    return tell([&] { shared_->elements.push(std::move(element)); });
+    return tell([&] {
+      shared_->elements.push(std::move(element));
+      shared_->wanted = false;  // this element answers the demand that was seen
+    });
   }
   /// Completes the stream, after what is queued.
   SourceProbe& complete() {
@@ -34,15 +39,18 @@ class SourceProbe {
     });
   }
 
+  /// Downstream wants an element, beyond those that have been sent.
   SourceProbe& expect_demand(Where where = Where::current()) {
     if (!eventually([this] { return read(&Shared::wanted); })) throw Unexpected{"demand", "none", where};
     return *this;
   }
+  /// The opposite, once the stream has settled.
   SourceProbe& expect_no_demand(Where where = Where::current()) {
     let_settle();
     if (read(&Shared::wanted)) throw Unexpected{"no demand", "some", where};
     return *this;
   }
+  /// The stream was stopped before this source had completed or failed.
   SourceProbe& expect_cancelled(Where where = Where::current()) {
     if (!eventually([this] { return cancelled(); })) throw Unexpected{"cancellation", "none", where};
     return *this;
@@ -74,11 +82,13 @@ class SourceProbe {
   struct Start : Stage<void, T> {
     static constexpr AtShutdown at_shutdown = AtShutdown::complete;
     std::shared_ptr<Shared> shared;
+    bool refused = false;
     bool ended_itself = false;
 
     void start(Context& context) {
       const std::lock_guard lock{shared->mutex};
-      if (std::exchange(shared->started, true)) throw Error{"the source of a SourceProbe runs only once"};
+      refused = std::exchange(shared->started, true);
+      if (refused) throw Error{"the source of a SourceProbe runs only once"};
       shared->running = true;
       shared->waker = context.waker();
     }
@@ -97,6 +107,7 @@ class SourceProbe {
     }
 
     void end(const std::exception_ptr& cause) {
+      if (refused) return;
       const std::lock_guard lock{shared->mutex};
       shared->running = shared->wanted = false;
       shared->cancelled = !ended_itself;

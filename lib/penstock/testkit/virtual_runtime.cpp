@@ -131,13 +131,9 @@ bool VirtualRuntime::work_until(const std::function<bool()>& done, TimePoint dea
   for (;;) {
     const bool jobs_at_work = blocking_pool().working();
     if (done()) return true;
-    if (actors().run_one()) {
-      if (real_time() > deadline) return done();
-    } else if (real_time() > deadline) {
-      return false;
-    } else if (!time_passes || jobs_at_work || !clock().step(TimePoint::max())) {
-      actors().wait_briefly();
-    }
+    const bool ran = actors().run_one();
+    if (real_time() > deadline) return done();
+    if (!ran && (!time_passes || jobs_at_work || !clock().step(TimePoint::max()))) actors().wait_briefly();
   }
 }
 

@@ -18,6 +18,7 @@ class VirtualClock final : public detail::Alarms {
   explicit VirtualClock(VirtualRuntime& runtime) : runtime_(runtime) {}
 
   [[nodiscard]] TimePoint now() const override { return now_; }
+  /// The virtual time since the runtime was made.
   [[nodiscard]] Duration elapsed() const { return now().time_since_epoch(); }
 
   /// Moves time on from alarm to alarm, and lets the streams do all they can at each.
@@ -32,6 +33,7 @@ class VirtualClock final : public detail::Alarms {
   std::atomic<TimePoint> now_{};
 };
 
+/// How a `VirtualRuntime` schedules.
 struct VirtualOptions {
   std::uint64_t shuffle = 0;  ///< unless 0, seeds a random choice of which actor runs next
 };
