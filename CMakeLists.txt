@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(penstock VERSION 0.1.0 DESCRIPTION "Streams with backpressure, on actors" LANGUAGES CXX)
 
+include(GNUInstallDirs)
+
 option(PENSTOCK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PENSTOCK_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PENSTOCK_BUILD_BENCH "Build the benchmark" OFF)
@@ -20,6 +22,10 @@ if(PENSTOCK_SANITIZE)
 endif()
 
 add_subdirectory(lib)
+if(PROJECT_IS_TOP_LEVEL)
+  install(FILES README.md TYPE DOC)
+  install(DIRECTORY docs examples TYPE DOC REGEX "/docs/(api|recipes)$" EXCLUDE REGEX "/examples/run$" EXCLUDE)
+endif()
 if(PENSTOCK_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

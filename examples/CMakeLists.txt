@@ -1,4 +1,10 @@
 # Each folder with a main.cpp is an example, built as the target NAME_example.
+# This folder is also a project of its own, which uses an installed Penstock.
+cmake_minimum_required(VERSION 3.25)
+if(NOT TARGET penstock::penstock)
+  project(penstock_examples LANGUAGES CXX)
+  find_package(penstock REQUIRED COMPONENTS remote)
+endif()
 find_package(CLI11 REQUIRED)
 
 file(GLOB mains CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */main.cpp)

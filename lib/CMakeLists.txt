@@ -1,5 +1,4 @@
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -50,3 +49,8 @@ install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake
         DESTINATION ${package_dir})
 
 include(cmake/remote-target.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/pkg-config.cmake)
+  include(cmake/debian.cmake)
+endif()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What examples/run, tests/run and .ci/run share: installing Debian packages, and building.
+# What the project's scripts share: installing Debian packages, and building.
 #
 #   PENSTOCK_BUILD_DIR          where to build (default: build/ in the checkout)
 #   CMAKE_BUILD_PARALLEL_LEVEL  how many jobs to run at once (default: one for each core)
@@ -10,7 +10,10 @@ builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
-example_packages=("${library_packages[@]}" libssl-dev libcli11-dev)
+deb_packages=("${library_packages[@]}" libssl-dev)
+example_packages=("${deb_packages[@]}" libcli11-dev)
+package_check_packages=("${example_packages[@]}" git pkgconf python3)
+api_packages=(doxygen python3)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev openssl python3)
 device_packages=(libsimavr-dev gcc-avr avr-libc arduino-core-avr libmodbus-dev)
 conformance_packages=(nlohmann-json3-dev)
