@@ -80,8 +80,13 @@ target_include_directories(docs_tests PRIVATE .)
 target_compile_options(docs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_link_libraries(docs_tests PRIVATE penstock::remote)
 
-# The operator reference: its page is up to date and complete, and its examples give what they say.
+# What sharing a unit hides, a missing include, is found by a script. It also checks the links.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+foreach(script includes links scripts_test)
+  add_output_test(docs.${script} docs "" "${Python3_EXECUTABLE};-B;${CMAKE_CURRENT_SOURCE_DIR}/${script}.py")
+endforeach()
+
+# The operator reference: its page is up to date and complete, and its examples give what they say.
 set(reference ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
 file(GLOB_RECURSE comments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
      ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt)
