@@ -11,9 +11,8 @@ namespace commands {
 using penstock::serial::Port;
 
 inline std::string ask(Port& port, const std::string& request) {
-  port.write(request + "\n");
   const std::string error = "error: ";
-  auto reply = port.read_line();
+  auto reply = port.request(request + "\n");
   if (reply.starts_with(error)) throw std::runtime_error{reply.substr(error.size())};
   return reply;
 }

@@ -3,7 +3,6 @@
 #include <penstock/penstock.hpp>
 
 #include <CLI/CLI.hpp>
-#include <future>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -54,33 +53,24 @@ void query_buttons(const Arduino& arduino) {
 // The watch keeps the port busy, yet the LED's command waits for no more than the poll in progress.
 void watch_a_button(Runtime& rt, const Arduino& arduino, std::optional<SimulatedBoard>& board) {
   print("# A watch on button 2, overtaken by an urgent command");
-  auto first_reading = std::make_shared<std::promise<void>>();
-  auto watching = first_reading->get_future();
-  auto show = [first_reading, first = true](bool down) mutable {
-    print_button(2, down);
-    if (std::exchange(first, false)) first_reading->set_value();
-  };
   auto polls = repeat(arduino.task(commands::read_button(2), {.priority = priority::lowest}));
-  auto watch = (polls | flow::distinct_until_changed() | flow::take(3) | sink::for_each(show)).run(rt);
+  auto changes = polls | flow::distinct_until_changed() | flow::take(3) | flow::take_within(10s);
 
-  watching.wait_for(5s);
-  print(arduino.submit(commands::set_led(false), {.priority = priority::highest}).get());
-
-  if (board) {
-    board->click_button2();
-  } else {
-    print("Press and release button 2 within 10 seconds");
-  }
-  if (watch.wait_for(10s)) {
-    watch.get();
-  } else {
-    watch.cancel();
+  for (bool first = true; const bool down : as_range(rt, changes)) {
+    print_button(2, down);
+    if (!std::exchange(first, false)) continue;
+    print(arduino.submit(commands::set_led(false), {.priority = priority::highest}).get());
+    if (board) {
+      board->click_button2();
+    } else {
+      print("Press and release button 2 within 10 seconds");
+    }
   }
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   CLI::App app{"Drives an Arduino that runs sketch/sketch.ino, or a simulated one."};
   std::optional<std::string> port;
   int baud = 115200;
@@ -88,19 +78,17 @@ int main(int argc, char** argv) {
   app.add_option("--baud", baud, "Its speed")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  try {
-    std::optional<SimulatedBoard> board;
-    if (!port) port = board.emplace().path();
+  std::optional<SimulatedBoard> board;
+  if (!port) port = board.emplace().path();
 
-    Runtime rt;
-    const Arduino arduino = serial::open(rt, *port, {.baud = baud, .timeout = 500ms});
-    repeat_a_task(rt, arduino);
-    retry_a_task(rt, arduino);
-    query_buttons(arduino);
-    watch_a_button(rt, arduino, board);
-    rt.shutdown(1s);
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  Runtime rt;
+  const Arduino arduino = serial::open(rt, *port, {.baud = baud, .timeout = 500ms});
+  repeat_a_task(rt, arduino);
+  retry_a_task(rt, arduino);
+  query_buttons(arduino);
+  watch_a_button(rt, arduino, board);
+  rt.shutdown(1s);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

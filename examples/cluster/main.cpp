@@ -67,7 +67,7 @@ void direct(const remote::NodeOptions& options, const std::vector<std::string>& 
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   remote::NodeOptions options;
   remote::Tls tls;
   std::vector<std::string> addresses;
@@ -89,12 +89,10 @@ int main(int argc, char** argv) {
   app.add_flag("--insecure", options.insecure, "Allow other hosts without TLS");
   CLI11_PARSE(app, argc, argv);
 
-  try {
-    if (*certificate) options.tls = tls;
-    if (options.port) work(options);
-    direct(options, addresses, blocks);
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  if (*certificate) options.tls = tls;
+  if (options.port) work(options);
+  direct(options, addresses, blocks);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdint>
 #include <iostream>
+#include <thread>
 
 using namespace penstock;
 
@@ -49,7 +50,7 @@ void show_three_pipelines(const inspect::CompareOptions& options, const std::str
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   int sample = 60;
   int repeats = 3;
   std::string page = "compare.html";
@@ -63,10 +64,8 @@ int main(int argc, char** argv) {
   app.add_option("--page", page, "Where to write the page")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  try {
-    show_three_pipelines({.sample = std::chrono::milliseconds{sample}, .repeats = repeats}, page);
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  show_three_pipelines({.sample = std::chrono::milliseconds{sample}, .repeats = repeats}, page);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

@@ -39,7 +39,7 @@ Source<std::string> lines_from_port(Runtime& rt, const std::string& path, int ba
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   CLI::App app{"Writes the positions in NMEA 0183 as CSV. With no file or port, it reads a built-in sample."};
   std::optional<std::string> input, port, output;
   int baud = 9600;
@@ -50,25 +50,23 @@ int main(int argc, char** argv) {
       ->check(CLI::NonexistentPath);
   CLI11_PARSE(app, argc, argv);
 
-  try {
-    nmea::Tracker tracker;
-    Runtime rt;
-    const auto lines = port    ? lines_from_port(rt, *port, baud)
-                       : input ? lines_of(file::read(*input))
-                               : lines_of(source::single(Bytes{sample}));
-    const Source<std::string> track =
-        lines | flow::collect([&](const std::string& line) { return tracker.row_for(line); }) |
-        flow::prepend(source::single(std::string{nmea::Tracker::header}));
-    const auto written = (track | (output ? file::write(*output) : file::standard_output())).run(rt);
-    written.wait();
-    rt.shutdown(1s);
+  nmea::Tracker tracker;
+  Runtime rt;
+  const auto lines = port    ? lines_from_port(rt, *port, baud)
+                     : input ? lines_of(file::read(*input))
+                             : lines_of(source::single(Bytes{sample}));
+  const Source<std::string> track =
+      lines | flow::collect([&](const std::string& line) { return tracker.row_for(line); }) |
+      flow::prepend(source::single(std::string{nmea::Tracker::header}));
+  const auto written = (track | (output ? file::write(*output) : file::standard_output())).run(rt);
+  written.wait();
+  rt.shutdown(1s);
 
-    std::cerr << tracker << '\n';
-    written.get();
-    if (!tracker.found_sentences())
-      throw std::runtime_error{"no sentence had a right checksum (is it NMEA, at this baud rate?)"};
-  } catch (const std::exception& error) {
-    std::cerr << error.what() << '\n';
-    return 1;
-  }
+  std::cerr << tracker << '\n';
+  written.get();
+  if (!tracker.found_sentences())
+    throw std::runtime_error{"no sentence had a right checksum (is it NMEA, at this baud rate?)"};
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
