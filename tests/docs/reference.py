@@ -89,7 +89,7 @@ def declared_name(before, after, is_member):
     scopes = [scope for scope in "::".join(scopes).split("::") if scope != "penstock"]
     if is_member:
         scopes += re.findall(r"^(?:class|struct) (\w+)", before, re.MULTILINE)[-1:]
-    head = re.sub(r"\brequires\s*\(|\bdecltype\(|\bsizeof\.*\(", "", after[:1000])
+    head = re.sub(r"\brequires\s*(?:\(|\{[^}]*\})|\bdecltype\(|\bsizeof\.*\(", "", after[:1000])
     while re.search(r"<[^<>]*>", head):
         head = re.sub(r"<[^<>]*>", "", head)
     found = re.search(r"\b(?:class|struct|using) (\w+)|(operator\W+?|\w+)\(|(\w+);", head)
