@@ -40,7 +40,9 @@ foreach(folder IN LISTS folders)
                        PROPERTIES LABELS ${folder} TIMEOUT ${PENSTOCK_TEST_TIMEOUT})
 endforeach()
 
-target_link_libraries(remote_tests PRIVATE penstock::remote)
+find_package(OpenSSL 3 REQUIRED)
+target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
+target_link_libraries(embedding_tests PRIVATE penstock::caf)
 
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to
 # run must match its expected.regex.
@@ -60,5 +62,6 @@ endif()
 add_subdirectory(conformance)
 add_subdirectory(devices)
 add_subdirectory(docs)
+target_link_libraries(docs_tests PRIVATE penstock::caf)
 add_subdirectory(fuzz)
 add_subdirectory(misuse)

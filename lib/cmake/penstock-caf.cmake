@@ -1,14 +1,12 @@
 # Defines penstock::caf, or sets penstock_caf_missing to the reason why not.
-# CAF 0.17 has no CMake package, so its files are looked for one by one.
+# CAF 0.17 has no CMake package, so the files of either version are looked for one by one.
 if(TARGET penstock::caf)
   return()
 endif()
 
 find_library(PENSTOCK_CAF_LIBRARY caf_core)
 find_path(PENSTOCK_CAF_INCLUDE_DIR caf/actor_system.hpp)
-if(EXISTS "${PENSTOCK_CAF_INCLUDE_DIR}/caf/anon_mail.hpp")
-  set(penstock_caf_missing "${PENSTOCK_CAF_INCLUDE_DIR} has CAF 1.x, and Penstock needs 0.17, such as Debian's libcaf-dev")
-elseif(PENSTOCK_CAF_LIBRARY AND PENSTOCK_CAF_INCLUDE_DIR)
+if(PENSTOCK_CAF_LIBRARY AND PENSTOCK_CAF_INCLUDE_DIR)
   add_library(penstock::caf UNKNOWN IMPORTED GLOBAL)
   set_target_properties(penstock::caf PROPERTIES IMPORTED_LOCATION "${PENSTOCK_CAF_LIBRARY}"
                                                  INTERFACE_INCLUDE_DIRECTORIES "${PENSTOCK_CAF_INCLUDE_DIR}")

@@ -23,9 +23,8 @@ endfunction()
 add_peer(baseline)
 
 # This peer uses the streams of CAF 0.17, which 1.x no longer has.
-find_library(PENSTOCK_CAF_IO_LIBRARY caf_io)
-if(PENSTOCK_CAF_LIBRARY AND PENSTOCK_CAF_IO_LIBRARY)
-  add_peer(caf penstock::caf ${PENSTOCK_CAF_IO_LIBRARY})
+if(NOT EXISTS ${PENSTOCK_CAF_INCLUDE_DIR}/caf/anon_mail.hpp)
+  add_peer(caf penstock::caf_io)
 endif()
 
 find_package(TBB QUIET CONFIG)

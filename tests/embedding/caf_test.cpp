@@ -9,10 +9,15 @@
 #include <penstock/interop/actor_flow.hpp>
 #include <penstock/interop/actor_sink.hpp>
 #include <penstock/interop/actor_source.hpp>
+#include <penstock/runtime/detail/caf_compat.hpp>
 #include <support/stream_test.hpp>
 
 #include <gmock/gmock.h>
 #include <caf/all.hpp>
+
+// CAF 1.x deprecates the ways to send that it shares with 0.17.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 namespace penstock::caf_test {
 namespace {
@@ -20,7 +25,10 @@ namespace {
 using testing::HasSubstr;
 
 struct TwoWorkers : caf::actor_system_config {
-  TwoWorkers() { set("scheduler.max-threads", 2); }
+  TwoWorkers() {
+    detail::caf_compat::announce_types();
+    detail::caf_compat::set(*this, "scheduler.max-threads", 2);
+  }
 };
 
 // Every spawn here has an argument: with none, CAF 0.17 binds a reference to null.
@@ -91,7 +99,11 @@ TEST_F(Caf, AskEmitsRepliesInTheOrderOfTheirRequests) {
 }
 
 TEST_F(Caf, AskTakesATypedActorAndKeepsAContext) {
+#ifdef PENSTOCK_CAF_1
+  using Adder = caf::typed_actor<caf::result<int>(int, int)>;
+#else
   using Adder = caf::typed_actor<caf::replies_to<int, int>::with<int>>;
+#endif
   const Adder adder = system.spawn([](Adder::behavior_type own) { return own; },
                                    Adder::behavior_type{[](int a, int b) { return a + b; }});
   const auto request = flow::map([](int x) {
@@ -205,6 +217,13 @@ TEST_F(Caf, TheSourceLosesNoMessageInSilence) {
   second.expect_failure<BufferOverflow>("use request");
 }
 
+TEST_F(Caf, AThreadKeepsItsLoggerWhenItStartsABlockingJob) {
+  const caf::logger* const before = caf::logger::current_logger();
+  ASSERT_NE(before, nullptr);
+  rt.executor().spawn_detached([] {});
+  EXPECT_EQ(caf::logger::current_logger(), before);
+}
+
 TEST(OwnSystem, TakesTheUsersActors) {
   Runtime rt;
   const auto twice = rt.actor_system().spawn(behave_as, caf::behavior{[](int x) { return 2 * x; }});
@@ -214,5 +233,7 @@ TEST(OwnSystem, TakesTheUsersActors) {
 
 }  // namespace
 }  // namespace penstock::caf_test
+
+#pragma GCC diagnostic pop
 
 #endif

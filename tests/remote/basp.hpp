@@ -4,11 +4,15 @@
 
 #include <penstock/remote/detail/encoding.hpp>
 #include <penstock/remote/detail/frames.hpp>
+#include <penstock/remote/detail/gate.hpp>
 
 #include <cstdint>
 #include <string>
 
 namespace penstock::remote::basp {
+
+using detail::caf_0_17_dialect;
+using detail::Dialect;
 
 inline std::string big_endian(std::uint64_t value, int bytes) {
   std::string out;
@@ -32,25 +36,20 @@ struct Header {
   }
 };
 
-inline std::string client_handshake() {
-  return Header{.operation = 1, .data = 0, .from = 0}.with(std::string(32, 'n'));
+inline std::string client_handshake(const Dialect& dialect = caf_0_17_dialect) {
+  return Header{.operation = 1, .data = 0, .from = 0}.with(std::string(dialect.node_id_size(), 'n'));
 }
 
-inline std::string server_handshake(std::uint64_t actor) {
-  return Header{.operation = 0, .data = 3, .from = 0}.with(std::string(32, 'n') + "\1\x08penstock" +
-                                                           big_endian(actor, 8) + '\0');
+inline std::string server_handshake(std::uint64_t actor, const Dialect& dialect = caf_0_17_dialect) {
+  return Header{.operation = 0, .data = dialect.version, .from = 0}.with(
+      std::string(dialect.node_id_size(), 'n') + "\1\x08penstock" + big_endian(actor, 8) + '\0');
 }
 
-/// The payload of a message that holds one value.
-inline std::string payload(const std::string& bytes, const std::string& type = "@str") {
-  std::string out(3, '\0');
-  detail::put_text(out, "@<>+" + type);
+/// The payload of a message that holds one string.
+inline std::string payload(const std::string& bytes, const Dialect& dialect = caf_0_17_dialect) {
+  std::string out{dialect.one_string};
   detail::put_text(out, bytes);
   return out;
-}
-
-inline std::string frame(std::uint64_t to, const detail::Frame& content) {
-  return Header{.to = to}.with(payload(detail::encode_frame(content)));
 }
 
 inline const detail::Hello hello{.frame_limit = 1 << 20, .silence_ms = 4000};

@@ -6,7 +6,6 @@
 
 #include <caf/make_message.hpp>
 
-#include <optional>
 #include <type_traits>
 #include <utility>
 

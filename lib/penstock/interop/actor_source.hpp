@@ -60,7 +60,7 @@ namespace penstock::source {
 ///     [] {
 ///       Runtime host;
 ///       auto [actor, first] = (source::actor<int>(host.actor_system(), 8) | sink::first()).run(host);
-///       caf::anon_send(actor, 7);
+///       (source::single(7) | sink::actor(actor)).run(host).wait();
 ///       return first.get();
 ///     }()   // 7
 ///

@@ -2,16 +2,17 @@
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/io/middleman.hpp>
 #include <future>
+#include <penstock/runtime/detail/caf_compat.hpp>
 
 #include "remote.hpp"
 
 namespace bench {
 namespace {
+
+namespace caf_compat = penstock::detail::caf_compat;
 
 void must(bool worked) {
   if (!worked) std::abort();
@@ -47,13 +48,16 @@ class Connection {
 };
 
 struct Config : caf::actor_system_config {
-  Config() { load<caf::io::middleman>(); }
+  Config() {
+    caf_compat::announce_types();  // penstock::remote has announced those of the middleman
+    load<caf::io::middleman>();
+  }
 };
 
 void ask(caf::event_based_actor* self, const caf::actor& echo, i64 left, i64 total,
          std::promise<i64>* result) {
   if (left == 0) return result->set_value(total);
-  self->request(echo, caf::infinite, left - 1).then([=](i64 x) { ask(self, echo, x, total + x, result); });
+  caf_compat::request(*self, echo, left - 1).then([=](i64 x) { ask(self, echo, x, total + x, result); });
 }
 
 }  // namespace

@@ -1,12 +1,9 @@
 #include <penstock/interop/detail/envoy.hpp>
 
-#include <caf/actor_config.hpp>
-#include <caf/actor_system.hpp>
+#include <penstock/runtime/detail/caf_compat.hpp>
+
 #include <caf/default_attachable.hpp>
 #include <caf/exit_reason.hpp>
-#include <caf/mailbox_element.hpp>
-#include <caf/make_actor.hpp>
-#include <caf/monitorable_actor.hpp>
 #include <caf/sec.hpp>
 #include <caf/system_messages.hpp>
 
@@ -14,36 +11,26 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
-#include <optional>
 
 namespace penstock::detail {
 namespace {
 
-void deliver(const caf::strong_actor_ptr& to, caf::strong_actor_ptr from, caf::message_id id,
-             caf::message content) {
-  // With no execution unit, the receiver is queued on its own system, behind the others.
-  to->enqueue(caf::make_mailbox_element(std::move(from), id, {}, std::move(content)), nullptr);
-}
-
-caf::strong_actor_ptr pointer_to(const caf::actor& actor) {
-  return caf::actor_cast<caf::strong_actor_ptr>(actor);
-}
+using caf_compat::deliver;
+using caf_compat::pointer_to;
 
 bool is_normal(const caf::error& reason) { return !reason || reason == caf::exit_reason::normal; }
 
 }  // namespace
 
-class Envoy::Actor final : public caf::monitorable_actor {
+class Envoy::Actor final : public caf_compat::Recipient {
  public:
   Actor(caf::actor_config& config, Handlers handlers)
-      : monitorable_actor(config), handlers_(std::make_shared<const Handlers>(std::move(handlers))) {}
+      : Recipient(config), handlers_(std::make_shared<const Handlers>(std::move(handlers))) {}
 
   [[nodiscard]] const char* name() const override { return "penstock.envoy"; }
 
-  using abstract_actor::enqueue;
-  void enqueue(caf::mailbox_element_ptr letter, caf::execution_unit* /*unit*/) override {
-    caf::message content = letter->move_content_to_message();
-    if (letter->mid.is_response()) return take_reply(letter->mid, std::move(content));
+  void receive(const caf::mailbox_element& letter, caf::message content) override {
+    if (letter.mid.is_response()) return take_reply(letter.mid, std::move(content));
     if (content.match_elements<caf::down_msg>()) {
       ended_.set(failure("the watched actor has ended", content.get_as<caf::down_msg>(0).reason));
       return;
@@ -51,9 +38,9 @@ class Envoy::Actor final : public caf::monitorable_actor {
     std::unique_lock lock{mutex_};
     const auto handlers = handlers_;
     lock.unlock();
-    if (!handlers || !handlers->on_message) return reply_to(*letter)(caf::sec::request_receiver_down);
+    if (!handlers || !handlers->on_message) return reply_to(letter)(caf::sec::request_receiver_down);
     if (!content.match_elements<caf::exit_msg>())
-      return handlers->on_message(std::move(content), reply_to(*letter));
+      return handlers->on_message(std::move(content), reply_to(letter));
     const caf::error& reason = content.get_as<caf::exit_msg>(0).reason;
     handlers->on_exit(is_normal(reason) ? nullptr : failure("the stream's actor was told to exit", reason));
   }
@@ -63,7 +50,7 @@ class Envoy::Actor final : public caf::monitorable_actor {
     const std::uint64_t number = ++requests_;
     Future<caf::message> reply = pending_[number].future();
     lock.unlock();
-    deliver(pointer_to(to), ctrl(), caf::make_message_id(number), std::move(content));
+    deliver(pointer_to(to), std::move(content), ctrl(), caf::make_message_id(number));
     return reply;
   }
 
@@ -112,12 +99,12 @@ class Envoy::Actor final : public caf::monitorable_actor {
     if (!letter.mid.is_request() || !letter.sender) return [](const caf::error& /*error*/) {};
     return
         [self = caf::strong_actor_ptr{ctrl()}, to = letter.sender, id = letter.mid](const caf::error& error) {
-          deliver(to, self, id.response_id(), error ? caf::make_message(error) : caf::make_message());
+          deliver(to, error ? caf::make_message(error) : caf::make_message(), self, id.response_id());
         };
   }
 
   std::exception_ptr failure(const std::string& what, const caf::error& reason) {
-    const std::string why = is_normal(reason) ? "" : ": " + home_system().render(reason);
+    const std::string why = is_normal(reason) ? "" : ": " + caf_compat::text_of(reason, home_system());
     return std::make_exception_ptr(ActorError{what + why, is_normal(reason) ? caf::error{} : reason});
   }
 
@@ -129,11 +116,8 @@ class Envoy::Actor final : public caf::monitorable_actor {
   Promise<std::exception_ptr> ended_;
 };
 
-Envoy::Envoy(caf::actor_system& system, Handlers handlers) {
-  caf::actor_config config;
-  handle_ = caf::make_actor<Actor, caf::actor>(system.next_actor_id(), system.node(), &system, config,
-                                               std::move(handlers));
-}
+Envoy::Envoy(caf::actor_system& system, Handlers handlers)
+    : handle_(caf::actor_cast<caf::actor>(caf_compat::make_actor<Actor>(system, std::move(handlers)))) {}
 
 Envoy::~Envoy() {
   if (handle_) actor().end();
@@ -156,7 +140,7 @@ Future<std::exception_ptr> Envoy::watch(const caf::actor& watched) const { retur
 caf::actor_system& system_of(const caf::actor& actor) { return actor.home_system(); }
 
 void send_anonymously(const caf::actor& to, caf::message content) {
-  deliver(pointer_to(to), nullptr, caf::make_message_id(), std::move(content));
+  deliver(pointer_to(to), std::move(content));
 }
 
 ActorError wrong_type(const char* what, const caf::message& content) {

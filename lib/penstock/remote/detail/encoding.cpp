@@ -17,10 +17,8 @@ void put_size(std::string& out, std::size_t size) {
 }
 
 void put_text(std::string& out, std::string_view text) {
-  constexpr std::size_t spare = 64;  // so that a frame's trailer does not move a long text again
-  if (text.size() > out.capacity()) out.reserve(out.size() + text.size() + spare);
   put_size(out, text.size());
-  out += text;
+  put_bytes(out, text);
 }
 
 void malformed(const std::string& what) { throw Malformed{what}; }

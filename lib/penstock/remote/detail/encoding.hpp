@@ -20,6 +20,12 @@ template <class T>
 void put(std::string& out, T number) {
   out.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
+/// When `out` has to grow, it gets room for a frame's trailer too, so that this does not move it again.
+inline void put_bytes(std::string& out, std::string_view bytes) {
+  constexpr std::size_t spare = 32;
+  if (const std::size_t size = out.size() + bytes.size(); size > out.capacity()) out.reserve(size + spare);
+  out += bytes;
+}
 void put_size(std::string& out, std::size_t size);
 void put_text(std::string& out, std::string_view text);
 
@@ -37,6 +43,12 @@ class Reader {
     std::memcpy(&number, take(sizeof number).data(), sizeof number);
     return number;
   }
+  std::string_view take(std::size_t length) {
+    if (length > rest_.size()) malformed("a value is cut off");
+    const std::string_view taken{rest_.data(), length};
+    rest_.remove_prefix(length);
+    return taken;
+  }
   /// A byte that is less than `choices`.
   std::size_t choice(std::size_t choices);
   std::string_view text() { return take(size()); }
@@ -50,12 +62,6 @@ class Reader {
 
  private:
   std::size_t size();
-  std::string_view take(std::size_t length) {
-    if (length > rest_.size()) malformed("a value is cut off");
-    const std::string_view taken{rest_.data(), length};
-    rest_.remove_prefix(length);
-    return taken;
-  }
 
   Bytes whole_;
   std::string_view rest_;

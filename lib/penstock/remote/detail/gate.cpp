@@ -5,20 +5,12 @@
 #include <algorithm>
 #include <string>
 
-// The layouts are those of BASP version 3, in CAF 0.17.
-
 namespace penstock::remote::detail {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::uint64_t basp_version = 3;
 constexpr std::uint64_t asynchronous_message = std::uint64_t{1} << 60;
-constexpr std::size_t node_id_size = 32;  // a kind, a process and a host
-constexpr std::string_view default_node_kind = "\0\0\x3E\x9A\xAB\x9B\xAC\x79"sv;  // atom("default")
-constexpr std::size_t server_handshake_size = node_id_size + 2 + application_id.size() + 8 + 1;
-constexpr std::string_view one_string = "\0\0\0\x08@<>+@str"sv;  // no forwarding stages, and the types
-constexpr std::size_t longest_size = 5;
+constexpr const char* not_a_greeting = "it does not greet as a Penstock node does (has only one side TLS?)";
+constexpr const char* not_a_frame = "it sent a message that is not a frame";
 
 std::uint64_t big_endian(const std::vector<char>& bytes, std::size_t at, std::size_t length) {
   std::uint64_t value = 0;
@@ -32,22 +24,26 @@ void expect(bool condition, const char* otherwise) {
   if (!condition) malformed(otherwise);
 }
 
-void write_alias(std::vector<char>& payload, std::uint32_t connection) {
-  auto at = std::ranges::copy(default_node_kind, payload.begin()).out;
-  for (int shift = 24; shift >= 0; shift -= 8) *at++ = static_cast<char>(connection >> shift);
-  std::fill(at, payload.begin() + node_id_size, static_cast<char>(Gate::alias_host_byte));
+/// The length of the payload that holds a frame of `size` bytes.
+std::size_t payload_length(const Dialect& dialect, std::size_t size) {
+  std::string digits;
+  put_size(digits, size);
+  return dialect.one_string.size() + digits.size() + size;
 }
 
 }  // namespace
 
-bool Gate::reads_in_place() const { return part_->size() - have_ >= inbox_.size(); }
-
-std::span<char> Gate::room() { return reads_in_place() ? std::span{*part_}.subspan(have_) : inbox_; }
+std::span<char> Gate::room() { return part_ == &long_payload_ ? std::span{*part_}.subspan(have_) : inbox_; }
 
 void Gate::filled(std::size_t length) {
-  if (reads_in_place()) return advance(length);
+  if (part_ == &long_payload_) {
+    const std::size_t own = std::min(length, size_ - have_);
+    length -= own;
+    std::copy_n(part_->data() + size_, length, inbox_.data());
+    advance(own);
+  }
   for (std::size_t at = 0; at < length;) {
-    const std::size_t step = std::min(length - at, part_->size() - have_);
+    const std::size_t step = std::min(length - at, size_ - have_);
     std::copy_n(inbox_.data() + at, step, part_->data() + have_);
     at += step;
     advance(step);
@@ -56,18 +52,25 @@ void Gate::filled(std::size_t length) {
 
 void Gate::advance(std::size_t length) {
   have_ += length;
-  if (have_ < part_->size()) return;
-  have_ = 0;
+  if (have_ < size_) return;
   if (part_ == &header_) {
-    payload_.resize(check_header());
-    part_ = &payload_;
-    return;
+    const std::size_t size = check_header();
+    return size < inbox_.size() ? expect_part(short_payload_, size)
+                                : expect_part(long_payload_, size, header_size);
   }
+  part_->resize(size_);
   if (check_payload()) {
     admit_(header_);
-    admit_(payload_);
+    admit_(*part_);
   }
-  part_ = &header_;
+  expect_part(header_, header_size);
+}
+
+void Gate::expect_part(std::vector<char>& part, std::size_t size, std::size_t spare) {
+  part.resize(size + spare);
+  part_ = &part;
+  size_ = size;
+  have_ = 0;
 }
 
 std::size_t Gate::check_header() {
@@ -79,26 +82,36 @@ std::size_t Gate::check_header() {
   const std::uint64_t to = big_endian(header_, 24, 8);
 
   if (handshakes_ == 0 || operation == client_handshake) {
-    // A client greets twice: when it connects, and when it has chosen this connection.
-    const bool fits = rules_.serving ? operation == client_handshake && length == node_id_size && data == 0
-                                     : operation == server_handshake && length == server_handshake_size &&
-                                           data == basp_version;
-    expect(fits && from == 0 && to == 0 && handshakes_ < 2 && (handshakes_ > 0 || flags == 0),
-           "it does not greet as a Penstock node does (has only one side TLS?)");
+    check_greeting(operation, length, data);
+    // A client of CAF 0.17 greets twice: when it connects, and when it has chosen this connection.
+    expect(from == 0 && to == 0 && handshakes_ < 2 && (handshakes_ > 0 || flags == 0), not_a_greeting);
   } else if (operation == monitor) {
-    expect(length == 2 * node_id_size, "a monitor message has the wrong length");
+    expect(length == 2 * rules_.dialect.node_id_size(), "a monitor message has the wrong length");
   } else {
     expect(operation == direct && flags == 0 && data == asynchronous_message && to == rules_.own_actor &&
                from != 0 && (peer_actor_ == 0 || from == peer_actor_),
            "it sent a message for something that is not offered");
     peer_actor_ = from;
-    if (length > rules_.frame_limit + one_string.size() + longest_size) {
-      malformed("it sent a frame of " + std::to_string(length) + " bytes, and the limit is " +
-                std::to_string(rules_.frame_limit));
+    if (length > payload_length(rules_.dialect, rules_.frame_limit)) {
+      malformed("it sent a frame that is too long: its message has " + std::to_string(length) +
+                " bytes, and the limit is " + std::to_string(rules_.frame_limit));
     }
-    expect(length > one_string.size(), "it sent a message that is not a frame");
+    expect(length > rules_.dialect.one_string.size(), not_a_frame);
   }
   return length;
+}
+
+void Gate::check_greeting(std::uint64_t operation, std::size_t length, std::uint64_t data) const {
+  const auto fits = [&](const Dialect& dialect) {
+    if (rules_.serving) return operation == client_handshake && length == dialect.node_id_size() && data == 0;
+    // After the ID come a list of one application, an actor, and an empty list of its types.
+    return operation == server_handshake && data == dialect.version &&
+           length == dialect.node_id_size() + 2 + application_id.size() + 8 + 1;
+  };
+  if (fits(rules_.dialect)) return;
+  malformed(fits(caf_0_17_dialect) || fits(caf_1_dialect)
+                ? "it is built with another version of CAF, and 0.17 and 1.x cannot talk to each other"
+                : not_a_greeting);
 }
 
 bool Gate::check_payload() {
@@ -111,27 +124,36 @@ bool Gate::check_payload() {
     case server_handshake: {
       std::string applications = "\1";
       put_text(applications, application_id);
-      peer_actor_ = big_endian(payload_, node_id_size + applications.size(), 8);
-      expect(view(payload_).substr(node_id_size).starts_with(applications) && peer_actor_ != 0 &&
-                 payload_.back() == 0,
+      const std::size_t start = rules_.dialect.node_id_size();
+      peer_actor_ = big_endian(*part_, start + applications.size(), 8);
+      expect(view(*part_).substr(start).starts_with(applications) && peer_actor_ != 0 && part_->back() == 0,
              "it is a CAF node, but not one of Penstock");
       break;
     }
     default:
       break;
   }
-  write_alias(payload_, rules_.connection);
+  write_alias();
   return ++handshakes_ == 1;
 }
 
 void Gate::check_string() const {
-  for (std::size_t digits = 1; digits <= longest_size; ++digits) {
-    if (payload_.size() < one_string.size() + digits) break;
-    std::string start{one_string};
-    put_size(start, payload_.size() - one_string.size() - digits);
-    if (start.size() == one_string.size() + digits && view(payload_).starts_with(start)) return;
+  const std::string_view start = rules_.dialect.one_string;
+  expect(view(*part_).starts_with(start), not_a_frame);
+  const std::string_view rest = view(*part_).substr(start.size());
+  constexpr std::size_t most_digits = 5;
+  for (std::size_t digits = 1; digits <= std::min(most_digits, rest.size()); ++digits) {
+    std::string size;
+    put_size(size, rest.size() - digits);
+    if (rest.substr(0, digits) == size) return;
   }
-  malformed("it sent a message that is not a frame");
+  malformed(not_a_frame);
+}
+
+void Gate::write_alias() {
+  char* at = std::ranges::copy(rules_.dialect.node_kind, part_->data()).out;
+  for (int shift = 24; shift >= 0; shift -= 8) *at++ = static_cast<char>(rules_.connection >> shift);
+  std::fill(at, part_->data() + rules_.dialect.node_id_size(), static_cast<char>(alias_host_byte));
 }
 
 }  // namespace penstock::remote::detail

@@ -11,6 +11,19 @@ namespace penstock::remote::detail {
 
 inline constexpr std::string_view application_id = "penstock";
 
+/// How a version of CAF lays out BASP.
+struct Dialect {
+  std::uint64_t version;
+  std::string_view node_kind;   ///< starts a node ID, before its process and its host
+  std::string_view one_string;  ///< starts a message that holds just a string, before its size
+
+  [[nodiscard]] constexpr std::size_t node_id_size() const { return node_kind.size() + 4 + 20; }
+};
+// The atom "default"; no stages to forward to, and the names of the types.
+inline constexpr Dialect caf_0_17_dialect{3, {"\0\0\x3E\x9A\xAB\x9B\xAC\x79", 8}, {"\0\0\0\x08@<>+@str", 12}};
+// The index in a variant; a list of one type ID.
+inline constexpr Dialect caf_1_dialect{8, "\1", {"\1\0\x0C", 3}};
+
 /// Stands between a socket and BASP, which trusts whatever it is given. It cuts the bytes into BASP
 /// messages, and admits only a handshake and then strings for the node's one actor.
 ///
@@ -23,6 +36,7 @@ class Gate {
     std::uint32_t connection = 0;
     std::uint64_t own_actor = 0;
     std::size_t frame_limit = 0;
+    Dialect dialect = caf_0_17_dialect;
   };
   /// Is given a header, and then its payload. It may swap their storage.
   using Admit = std::function<void(std::vector<char>&)>;
@@ -40,19 +54,27 @@ class Gate {
  private:
   enum Operation : std::uint8_t { server_handshake = 0, client_handshake = 1, direct = 2, monitor = 4 };
 
-  [[nodiscard]] bool reads_in_place() const;
+  static constexpr std::size_t header_size = 32;
+
   void advance(std::size_t length);
+  void expect_part(std::vector<char>& part, std::size_t size, std::size_t spare = 0);
   std::size_t check_header();
+  void check_greeting(std::uint64_t operation, std::size_t length, std::uint64_t data) const;
   bool check_payload();
   void check_string() const;
+  void write_alias();
 
   Rules rules_;
   Admit admit_;
+  // Short messages are read many at a time into the inbox. A long payload is read where it stays, with
+  // the next header behind it. It has a buffer of its own, as growing one again would fill it with zeros.
   std::vector<char> inbox_ = std::vector<char>(16 << 10);
-  std::vector<char> header_ = std::vector<char>(32);
-  std::vector<char> payload_;
+  std::vector<char> header_ = std::vector<char>(header_size);
+  std::vector<char> short_payload_;
+  std::vector<char> long_payload_;
   std::vector<char>* part_ = &header_;
-  std::size_t have_ = 0;  // of the part
+  std::size_t size_ = header_size;  // of the part
+  std::size_t have_ = 0;
   int handshakes_ = 0;
   std::uint64_t peer_actor_ = 0;
 };

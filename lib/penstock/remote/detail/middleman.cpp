@@ -3,41 +3,48 @@
 #include <penstock/core/log.hpp>
 #include <penstock/remote/detail/gate.hpp>
 #include <penstock/remote/errors.hpp>
+#include <penstock/runtime/detail/caf_io.hpp>
 
-#include <caf/actor_system.hpp>
-#include <caf/actor_system_config.hpp>
+#include <caf/io/basp/version.hpp>
 #include <caf/io/basp_broker.hpp>
 #include <caf/io/broker.hpp>
 #include <caf/io/doorman.hpp>
-#include <caf/io/middleman.hpp>
-#include <caf/io/network/multiplexer.hpp>
 #include <caf/io/scribe.hpp>
 #include <caf/send.hpp>
 
 #include <latch>
 #include <map>
-#include <optional>
 #include <set>
 
 namespace penstock::remote::detail {
 namespace {
 
 namespace io = caf::io;
+namespace caf_compat = penstock::detail::caf_compat;
+using caf_compat::Buffer;
+using caf_compat::deliver;
+using caf_compat::pointer_to;
+
+constexpr const Dialect& own_dialect =
+    io::basp::version == caf_1_dialect.version ? caf_1_dialect : caf_0_17_dialect;
+static_assert(own_dialect.version == io::basp::version,
+              "this CAF has a version of BASP that the gate does not know");
 
 struct Config : caf::actor_system_config {
-  Sockets* sockets = nullptr;
+  explicit Config(Sockets& all);
+  Sockets& sockets;
 };
 
 /// The middleman's event loop. It opens no socket of its own accord, so CAF reaches only the scribes
 /// and the doorman below.
-class Multiplexer final : public io::network::multiplexer {
+class Multiplexer final : public caf_compat::Loop {
  public:
   explicit Multiplexer(caf::actor_system* system)
-      : multiplexer(system), sockets_(*static_cast<const Config&>(system->config()).sockets) {}
+      : Loop(system), sockets_(static_cast<const Config&>(system->config()).sockets) {}
 
   void exec_later(caf::resumable* job) override {
     if (job->subtype() != caf::resumable::io_actor && job->subtype() != caf::resumable::function_object) {
-      return system().scheduler().enqueue(job);
+      return pass_to_workers(job);
     }
     sockets_.post([this, job] {
       constexpr std::size_t messages_in_a_turn = 1024;  // more than one read can bring
@@ -78,6 +85,15 @@ class Multiplexer final : public io::network::multiplexer {
   Sockets& sockets_;
 };
 
+Config::Config(Sockets& all) : sockets(all) {
+  caf_compat::load_middleman<Multiplexer>(*this);
+  caf_compat::set(*this, "scheduler.max-threads", 1);
+  caf_compat::set(*this, "scheduler.policy", caf_compat::word("sharing"));  // which does not poll
+  caf_compat::set(*this, "middleman.workers", 0);  // a string is not worth another thread's time
+  caf_compat::set(*this, "middleman.heartbeat-interval", caf::timespan{0});  // a session has its own
+  caf_compat::set(*this, "middleman.app-identifiers", std::vector{std::string{application_id}});
+}
+
 caf::node_id alias_of(std::uint32_t connection) {
   caf::node_id::default_data::host_id_type host;
   host.fill(Gate::alias_host_byte);
@@ -101,12 +117,13 @@ class Exchange final : public io::broker {
   void hang_up(const caf::node_id& alias);
   void hang_up_all();
 
-  caf::actor basp() { return parent().named_broker<io::basp_broker>(caf::atom("BASP")); }
+  caf::actor basp() { return parent().named_broker<io::basp_broker>(caf_compat::word("BASP")); }
 
   Sockets& sockets;
 
  private:
   Scribe& add_line(const std::shared_ptr<Socket>& socket, bool serving, const Middleman::PartyFor& party_for);
+  void take(std::string frame);
   void meet(Scribe& line, const caf::strong_actor_ptr& peer);
   auto& spawn_servers() { return caf::actor_cast<io::basp_broker*>(basp())->spawn_servers; }
 
@@ -135,8 +152,7 @@ class Scribe final : public io::scribe, public Line {
   }
 
   void send(std::string frame) override {
-    if (peer)
-      peer->enqueue(exchange_.ctrl(), caf::make_message_id(), caf::make_message(std::move(frame)), loop());
+    if (peer) deliver(peer, caf::make_message(std::move(frame)), keep_exchange_);
   }
   bool heard() override { return std::exchange(heard_, false); }
   Socket& socket() override { return *socket_; }
@@ -147,8 +163,8 @@ class Scribe final : public io::scribe, public Line {
     socket_->read_some(gate_.room(), lease());
   }
   void ack_writes(bool /*enable*/) override {}
-  std::vector<char>& rd_buf() override { return *admitted_; }
-  std::vector<char>& wr_buf() override { return waiting_; }
+  Buffer& rd_buf() override { return *admitted_; }
+  Buffer& wr_buf() override { return waiting_; }
 
   void flush() override {
     if (waiting_.size() > backlog_limit_) socket_->close("it does not read what it asks for");
@@ -180,14 +196,19 @@ class Scribe final : public io::scribe, public Line {
   std::string cause = "the node was closed";
 
  private:
-  caf::execution_unit* loop() { return &exchange_.backend(); }
+  caf_compat::ExecutionUnit* loop() { return &exchange_.backend(); }
+  /// Keeps this alive. All that are out at one time share one reference.
   std::shared_ptr<void> lease() {
-    return {nullptr, [self = caf::intrusive_ptr<Scribe>{this}](void*) {}};
+    std::shared_ptr<void> shared = lease_.lock();
+    if (shared) return shared;
+    ref();
+    lease_ = shared = std::shared_ptr<Scribe>{this, [](Scribe* self) { self->deref(); }};
+    return shared;
   }
 
   void hand_over(std::vector<char>& part) {
-    admitted_ = &part;
-    consume(loop(), part.data(), part.size());
+    admitted_ = &caf_compat::as_buffer(part, spare_);
+    consume(loop(), admitted_->data(), admitted_->size());
   }
 
   void on_read(std::size_t length) {
@@ -202,7 +223,7 @@ class Scribe final : public io::scribe, public Line {
 
   void write() {
     being_written_.swap(waiting_);
-    socket_->write(being_written_, lease());
+    socket_->write({reinterpret_cast<const char*>(being_written_.data()), being_written_.size()}, lease());
   }
 
   void on_written() {
@@ -223,10 +244,12 @@ class Scribe final : public io::scribe, public Line {
   Exchange& exchange_;
   caf::strong_actor_ptr keep_exchange_;
   std::shared_ptr<Socket> socket_;
+  std::weak_ptr<void> lease_;
   Gate gate_;
-  std::vector<char>* admitted_ = nullptr;
-  std::vector<char> waiting_;
-  std::vector<char> being_written_;
+  Buffer* admitted_ = nullptr;
+  Buffer spare_;
+  Buffer waiting_;
+  Buffer being_written_;
   std::size_t backlog_limit_;
   bool reading_ = false;
   bool writing_ = false;
@@ -258,31 +281,36 @@ class Doorman final : public io::doorman {
 };
 
 caf::behavior Exchange::make_behavior() {
-  set_down_handler([this](caf::down_msg& down) { hang_up(down.source.node()); });
-  return {[this](std::string& frame) {
-    const auto found = lines_.find(current_sender()->node());
-    if (found == lines_.end() || found->second->refused) return;
-    Scribe& line = *found->second;
-    if (!line.peer && line.serving) meet(line, current_sender());
-    try {
-      if (!line.peer) throw Malformed{"it spoke before it was spoken to"};
-      line.party->received(std::move(frame));
-    } catch (const Malformed& error) {
-      line.refuse(error);
-    }
-  }};
+  return {[this](std::string& frame) { take(std::move(frame)); },
+          [this](const caf::node_id& gone) { hang_up(gone); }};
+}
+
+void Exchange::take(std::string frame) {
+  const auto found = lines_.find(current_sender()->node());
+  if (found == lines_.end() || found->second->refused) return;
+  Scribe& line = *found->second;
+  if (!line.peer && line.serving) meet(line, current_sender());
+  try {
+    if (!line.peer) throw Malformed{"it spoke before it was spoken to"};
+    line.party->received(std::move(frame));
+  } catch (const Malformed& error) {
+    line.refuse(error);
+  }
 }
 
 void Exchange::meet(Scribe& line, const caf::strong_actor_ptr& peer) {
   line.peer = peer;
-  monitor(caf::actor_cast<caf::actor>(peer));
+  // The news of its end joins the mailbox, behind its last frames.
+  peer->get()->attach_functor([self = caf::strong_actor_ptr{ctrl()}, alias = line.alias](const caf::error&) {
+    deliver(self, caf::make_message(alias));
+  });
 }
 
 Scribe& Exchange::add_line(const std::shared_ptr<Socket>& socket, bool serving,
                            const Middleman::PartyFor& party_for) {
   while (++serial_ == 0 || lines_.contains(alias_of(serial_))) continue;
-  const auto line =
-      caf::make_counted<Scribe>(*this, socket, Gate::Rules{serving, serial_, id(), limits_.frame.value});
+  const auto line = caf::make_counted<Scribe>(
+      *this, socket, Gate::Rules{serving, serial_, id(), limits_.frame.value, own_dialect});
   lines_.emplace(line->alias, line);
   accepted_ += serving ? 1 : 0;
   // BASP looks for the spawn server of each node that has no entry here, and never erases an entry.
@@ -306,7 +334,7 @@ void Exchange::accept(const std::shared_ptr<Socket>& socket, io::doorman& doorma
 void Exchange::call(const Address& address, const Middleman::PartyFor& party_for) {
   const auto socket = sockets.socket_to(address);
   socket->open([this, &line = add_line(socket, false, party_for)] {
-    request(basp(), caf::infinite, caf::connect_atom::value, io::scribe_ptr{&line}, line.port())
+    caf_compat::request(*this, basp(), caf::connect_atom_v, io::scribe_ptr{&line}, line.port())
         .then(
             [this, alias = line.alias](const caf::node_id&, const caf::strong_actor_ptr& peer,
                                        const std::set<std::string>&) {
@@ -337,50 +365,43 @@ void Exchange::hang_up_all() {
   while (!lines_.empty()) hang_up(lines_.begin()->first);
 }
 
-Config& configure(Config& config, Sockets& sockets) {
-  config.sockets = &sockets;
-  config.set("scheduler.max-threads", 1);
-  config.set("scheduler.policy", caf::atom("sharing"));  // which does not poll
-  config.set("middleman.workers", 0);                    // a string is not worth another thread's time
-  config.set("middleman.app-identifiers", std::vector<std::string>{std::string{application_id}});
-  config.load<io::middleman, Multiplexer>();
-  return config;
-}
-
 }  // namespace
 
 struct Middleman::System {
-  explicit System(Sockets& sockets) : actors(std::in_place, configure(config, sockets)) {}
+  explicit System(Sockets& sockets) : config(sockets) {}
   [[nodiscard]] Exchange& exchange() const { return *caf::actor_cast<Exchange*>(handle); }
 
   Config config;
-  std::optional<caf::actor_system> actors;
+  caf::actor_system actors{config};
   caf::actor handle;
 };
 
+const Dialect& Middleman::dialect() { return own_dialect; }
+
 Middleman::Middleman(Sockets& sockets, const Limits& limits, PartyFor answer)
-    : system_(std::make_unique<System>(sockets)) {
+    : system_(caf_compat::start_system([&] { return std::make_unique<System>(sockets); })) {
   sockets.post([&system = *system_, &sockets, limits, answer = std::move(answer)] {
-    caf::actor_config config{&system.actors->middleman().backend()};
-    system.handle = system.actors->spawn_class<Exchange, caf::hidden>(config, sockets, limits, answer);
-    const auto exchange = caf::actor_cast<caf::strong_actor_ptr>(system.handle);
-    system.actors->registry().put(exchange->id(), exchange);
+    caf::actor_config config{&system.actors.middleman().backend()};
+    system.handle = system.actors.spawn_class<Exchange, caf::hidden>(config, sockets, limits, answer);
+    const caf::strong_actor_ptr exchange = pointer_to(system.handle);
+    system.actors.registry().put(exchange->id(), exchange);
     if (sockets.address().port == 0) return;
-    caf::anon_send(system.exchange().basp(), caf::publish_atom::value,
-                   io::doorman_ptr{caf::make_counted<Doorman>(system.exchange())}, sockets.address().port,
-                   exchange, std::set<std::string>{});
+    deliver(
+        pointer_to(system.exchange().basp()),
+        caf::make_message(caf::publish_atom_v, io::doorman_ptr{caf::make_counted<Doorman>(system.exchange())},
+                          sockets.address().port, exchange, std::set<std::string>{}));
   });
 }
 
 Middleman::~Middleman() {
   std::latch hung_up{1};
-  system_->config.sockets->post([&] {
+  system_->config.sockets.post([&] {
     system_->exchange().hang_up_all();
     caf::anon_send_exit(std::exchange(system_->handle, nullptr), caf::exit_reason::user_shutdown);
     hung_up.count_down();
   });
   hung_up.wait();
-  system_->actors.reset();  // which joins the thread, so the latch outlives its last use
+  system_.reset();  // which joins the thread, so the latch outlives its last use
 }
 
 void Middleman::call(const Address& address, const PartyFor& party_for) {

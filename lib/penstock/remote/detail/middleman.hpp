@@ -11,6 +11,8 @@
 
 namespace penstock::remote::detail {
 
+struct Dialect;
+
 /// A connection to another node.
 class Line {
  public:
@@ -48,6 +50,9 @@ class Middleman {
   Middleman& operator=(const Middleman&) = delete;
   /// Closes every line, and waits for the thread.
   ~Middleman();
+
+  /// That of the CAF which this was built with.
+  static const Dialect& dialect();
 
   void call(const Address& address, const PartyFor& party_for);
 
