@@ -16,7 +16,7 @@ class Certificates {
   Certificates() {
     request("-subj /CN=authority -keyout ca.key -out ca.pem");
     issue("server", "IP:127.0.0.1");
-    issue("client", "DNS:client.test");
+    issue("client", "DNS:client.pen.test");
   }
 
   void issue(const std::string& file, const std::string& name) const {
@@ -28,7 +28,8 @@ class Certificates {
   [[nodiscard]] std::string folder() const { return scratch_ / ""; }
   [[nodiscard]] Tls tls(const std::string& file) const { return tls_in(folder(), file); }
   static Tls tls_in(const std::string& folder, const std::string& file) {
-    return {folder + file + ".pem", folder + file + ".key", folder + "ca.pem", {"other.test", "client.test"}};
+    return {
+        folder + file + ".pem", folder + file + ".key", folder + "ca.pem", {"other.test", "client.pen.test"}};
   }
 
  private:

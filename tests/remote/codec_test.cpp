@@ -90,6 +90,16 @@ TEST(RemoteCodec, HasAFixedLayout) {
   EXPECT_EQ(detail::encode(std::int16_t{0x0102}, std::string{"ab"}, std::optional{true}), "\2\1\2ab\1\1");
 }
 
+TEST(RemoteCodec, WritesRowsOfNumbersAsItDoesOtherCollections) {
+  using Row = std::pair<std::vector<std::int16_t>, std::array<char, 2>>;
+  const Row row{{0x0102, 0x0304}, {'a', 'b'}};
+  EXPECT_EQ(detail::encode(row), "\2\2\1\4\3ab");
+  EXPECT_EQ(decoded<Row>(detail::encode(std::deque<std::int16_t>{0x0102, 0x0304}, 'a', 'b')), row);
+  EXPECT_EQ(decoded<Row>(detail::encode(Row{})), Row{});
+  EXPECT_THROW(decoded<std::vector<std::int16_t>>("\2abc"), Malformed);
+  EXPECT_THROW((decoded<std::array<bool, 2>>("\1\2")), Malformed);
+}
+
 TEST(RemoteCodec, NamesShapes) {
   EXPECT_EQ(detail::shape<Everything>(),
             "{bool, enum<u8>, duration<i64, 1/1000>, bytes, list<{f64, i16}>, map<{bytes, set<char>}>, "
@@ -109,11 +119,21 @@ TEST(RemoteCodec, RefusesBadTagsAndCountsBeforeItAllocates) {
   EXPECT_THROW(decoded<bool>("\2"), Malformed);
   EXPECT_THAT(thrown_by([] { decoded<std::vector<Point>>("\xFF\xFF\xFF\xFF\x07"); }),
               HasSubstr("longer than its bytes"));
+}
 
-  using Sparse = std::vector<std::optional<std::array<char, 1 << 16>>>;
-  std::string empties;
-  detail::put_text(empties, std::string(1000, '\0'));
-  EXPECT_THAT(thrown_by([&] { decoded<Sparse>(empties); }), HasSubstr("too much memory"));
+/// Decodes `count` items that each take a byte on the wire, and `Size` in memory.
+template <std::size_t Size>
+std::size_t decoded_empties(std::size_t count) {
+  using Item = std::optional<std::array<char, Size - 1>>;
+  static_assert(sizeof(Item) == Size);
+  return decoded<std::vector<Item>>(detail::encode(std::string(count, '\0'))).size();
+}
+
+TEST(RemoteCodec, AnElementMayTake16MiBOr64TimesItsBytes) {
+  EXPECT_EQ(decoded_empties<128>(1 << 17), 1U << 17);
+  EXPECT_THAT(thrown_by([] { decoded_empties<128>((1 << 17) + 1); }), HasSubstr("too much memory"));
+  EXPECT_EQ(decoded_empties<64>(300'000), 300'000U);
+  EXPECT_THAT(thrown_by([] { decoded_empties<65>(300'000); }), HasSubstr("too much memory"));
 }
 
 }  // namespace

@@ -30,6 +30,11 @@ class PlainSocket {
     check(::connect(socket.fd_, reinterpret_cast<const sockaddr*>(&peer), sizeof peer));
     return socket;
   }
+  static bool has_ipv6_loopback() {
+    const PlainSocket socket{::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    const sockaddr_in6 any_port{AF_INET6, 0, 0, in6addr_loopback, 0};
+    return ::bind(socket.fd_, reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port) == 0;
+  }
   PlainSocket(PlainSocket&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   ~PlainSocket() {
     if (fd_ >= 0) ::close(fd_);

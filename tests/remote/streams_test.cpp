@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <latch>
+#include <thread>
 
 #include "nodes.hpp"
 
@@ -134,6 +135,17 @@ TEST_F(RemoteStreams, AStalledStreamHoldsOneWindowAndStopsNoOther) {
   other.wait();
 }
 
+TEST_F(RemoteStreams, AWindowHas16384Elements) {
+  std::atomic<int> produced = 0;
+  server.offer("watched", Source<int>{range(0, 1 << 30) | tap([&](int) { ++produced; })});
+  const auto stalled = start(rt, client.source<int>(address, "watched") | flow::stage(Stall{}));
+  EXPECT_TRUE(comes_true([&] { return produced >= 16'384; }));
+  EXPECT_EQ(collect(client.source<int>(address, "count", 0, 2)), (Ints{0, 1}));
+  EXPECT_EQ(produced, 16'384);
+  stalled.cancel();
+  other.wait();
+}
+
 TEST_F(RemoteStreams, BytesBoundAWindowToo) {
   std::atomic<int> produced = 0;
   server.offer("blocks",
@@ -200,6 +212,14 @@ TEST_F(RemoteStreams, TasksOfSeveralNodesKeepTheirPriorities) {
   all_queued.count_down();
   for (const int x : {0, 1, 2}) EXPECT_EQ(tasks[x].get(), Ints{x});
   EXPECT_EQ(guard.submit([](Ints& order) { return order; }).get(), (Ints{2, 1, 0}));
+}
+
+// CAF's destructor would wait for the reference to its logger that the first thread was left with.
+TEST_F(RemoteStreams, AnotherThreadThanItsMakerMayDestroyANode) {
+  std::optional<Node> brief{std::in_place, rt};
+  const auto done = under_way(brief->source<int>(address, "endless"));
+  std::thread{[&] { brief.reset(); }}.join();
+  EXPECT_THAT(failure<PeerLost>(done), HasSubstr("node was closed"));
 }
 
 TEST_F(RemoteStreams, ClosingANodeFailsItsStreamsAndLaterOnes) {

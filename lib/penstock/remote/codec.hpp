@@ -55,6 +55,11 @@ concept Tuple = is_a<T, std::tuple> || is_a<T, std::pair>;
 template <class T>
 concept Aggregate = std::is_class_v<T> && std::is_aggregate_v<T>;
 
+/// Numbers that lie in memory as they do on the wire, and of which every pattern of bits is one.
+template <class T, class Item = typename T::value_type>
+concept Packed = std::ranges::contiguous_range<T> && std::is_arithmetic_v<Item> && Number<Item> &&
+                 !std::same_as<Item, bool> && !Custom<Item>;
+
 /// How a type is written and read, and what its shape is called. Every value takes at least a byte,
 /// so that a count can be checked against the bytes that are left.
 template <class T>
@@ -133,6 +138,28 @@ struct TextForm {
 };
 
 template <class T>
+void write_items(std::string& out, const T& items) {
+  using Item = typename T::value_type;
+  if constexpr (Packed<T>) {
+    put_bytes(out, {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)});
+  } else {
+    for (const auto& item : items) detail::write<Item>(out, item);
+  }
+}
+
+/// Replaces each of the items.
+template <class T>
+void read_items(Reader& in, T& items) {
+  using Item = typename T::value_type;
+  if constexpr (Packed<T>) {
+    const std::string_view bytes = in.take(items.size() * sizeof(Item));
+    bytes.copy(reinterpret_cast<char*>(items.data()), bytes.size());
+  } else {
+    for (Item& item : items) item = detail::read<Item>(in);
+  }
+}
+
+template <class T>
 struct ContainerForm {
   using Item = typename T::value_type;
   static std::string shape() {
@@ -143,13 +170,18 @@ struct ContainerForm {
   }
   static void write(std::string& out, const T& items) {
     put_size(out, std::ranges::size(items));
-    for (const auto& item : items) detail::write<Item>(out, item);
+    write_items(out, items);
   }
   static T read(Reader& in) {
     const std::size_t count = in.count(sizeof(Item));
     T items;
-    if constexpr (requires { items.reserve(count); }) items.reserve(count);
-    for (std::size_t i = 0; i < count; ++i) items.insert(items.end(), detail::read<Item>(in));
+    if constexpr (Packed<T> && requires { items.resize(count); }) {
+      items.resize(count);
+      read_items(in, items);
+    } else {
+      if constexpr (requires { items.reserve(count); }) items.reserve(count);
+      for (std::size_t i = 0; i < count; ++i) items.insert(items.end(), detail::read<Item>(in));
+    }
     return items;
   }
 };
@@ -162,12 +194,12 @@ struct ArrayForm {
   }
   static void write(std::string& out, const T& items) {
     if (items.empty()) put(out, '\0');
-    for (const Item& item : items) detail::write(out, item);
+    write_items(out, items);
   }
   static T read(Reader& in) {
     T items{};
     if (items.empty()) in.choice(1);
-    for (Item& item : items) item = detail::read<Item>(in);
+    read_items(in, items);
     return items;
   }
 };

@@ -50,7 +50,7 @@ std::string Node::address() const {
 }
 
 Future<std::vector<Offer>> Node::list(const std::string& address) const {
-  return (source<std::vector<Offer>>(address, listing) | penstock::sink::first()).run(engine_);
+  return (source<std::vector<Offer>>(address, listing) | penstock::sink::last()).run(engine_);
 }
 
 void Node::add(const std::string& name, detail::Offered offered) {

@@ -28,9 +28,9 @@ bool Outbox::put(std::shared_ptr<Channel> channel) {
   return true;
 }
 
-std::vector<std::shared_ptr<Channel>> Outbox::take_all() {
+void Outbox::take_all(std::vector<std::shared_ptr<Channel>>& none) {
   const std::lock_guard lock{mutex_};
-  return std::exchange(waiting_, {});
+  waiting_.swap(none);
 }
 
 void Outbox::close() {
@@ -88,11 +88,10 @@ Ack Channel::put(std::string& element) {
     throw BufferOverflow{too_large("an element", size, peer_, frame_limit_)};
   if (size >= large_element) {
     outgoing_.push({std::move(element), 1});
-  } else if (outgoing_.empty() || outgoing_.back().bytes.size() >= full_batch) {
-    outgoing_.push({element, 1});
   } else {
-    outgoing_.back().bytes += element;
-    ++outgoing_.back().count;
+    Batch& batch = batch_with_room(size);
+    put_bytes(batch.bytes, element);
+    ++batch.count;
   }
   outgoing_bytes_ += size;
   may_send_bytes_ -= static_cast<std::int64_t>(size);
@@ -100,6 +99,15 @@ Ack Channel::put(std::string& element) {
   const Ack answer = room_while_locked();
   announce(lock);
   return answer;
+}
+
+Channel::Batch& Channel::batch_with_room(std::size_t size) {
+  if (!outgoing_.empty() && outgoing_.back().bytes.size() + size <= full_batch) return outgoing_.back();
+  // It will likely be as long as the one before it.
+  const std::size_t expected = outgoing_.empty() ? std::min(last_batch_size_, full_batch) : full_batch;
+  outgoing_.push({});
+  outgoing_.back().bytes.reserve(expected + 4 * trailer_size);
+  return outgoing_.back();
 }
 
 void Channel::finish(const std::exception_ptr& failure) {
@@ -147,7 +155,7 @@ void Channel::limit_frames(std::size_t limit) {
 }
 
 void Channel::receive(Frame frame) {
-  Lock lock{mutex_};
+  const Lock lock{mutex_};
   if (Data* batch = std::get_if<Data>(&frame.body)) {
     accept(std::move(*batch));
   } else if (const Credit* credit = std::get_if<Credit>(&frame.body)) {
@@ -160,11 +168,8 @@ void Channel::receive(Frame frame) {
     receiver_.wake();
   } else if (serving_) {
     cut_while_locked(failure_for(std::get<Stop>(frame.body).cause));
-    if (finished_) announce(lock);  // to be found over
   } else {
-    unwanted_ = true;
-    outgoing_ = {};
-    sender_.wake();
+    stop_sender();
   }
 }
 
@@ -181,8 +186,12 @@ void Channel::lose(const std::exception_ptr& cause) {
   const Lock lock{mutex_};
   if (serving_ || !ended_) return cut_while_locked(cause);
   // The client has the whole answer, and may read it at its own pace.
-  unwanted_ = true;
-  outgoing_ = {};
+  stop_sender();
+}
+
+bool Channel::over() {
+  const Lock lock{mutex_};
+  return over_while_locked();
 }
 
 bool Channel::finished() {
@@ -190,14 +199,19 @@ bool Channel::finished() {
   return finished_;
 }
 
+void Channel::stop_sender() {
+  unwanted_ = true;
+  outgoing_ = {};
+  sender_.wake();
+}
+
 void Channel::cut_while_locked(const std::exception_ptr& cause) {
   if (cut()) return;
   cause_ = cause;
   cut_.store(true, std::memory_order_release);
-  unwanted_ = stopped_ = true;
-  outgoing_ = {};
+  stop_sender();
+  stopped_ = true;
   incoming_ = {};
-  sender_.wake();
   receiver_.wake();
 }
 
@@ -220,14 +234,14 @@ Channel::Left Channel::collect(std::vector<std::string>& frames) {
   if (!outgoing_.empty()) {
     Batch batch = outgoing_.pop();
     const bool was_full = outgoing_bytes_ >= window_.bytes;
-    outgoing_bytes_ -= batch.bytes.size();
+    last_batch_size_ = batch.bytes.size();
+    outgoing_bytes_ -= last_batch_size_;
     frames.push_back(encode_data(id, std::move(batch.bytes), batch.count));
     if (was_full) sender_.wake();
     if (!outgoing_.empty()) return Left::more;
   }
   if (end_) frames.push_back(encode_frame({id, *std::exchange(end_, std::nullopt)}));
-  // A server forgets a stream only when its stages have ended and the client has left, too.
-  if (serving_ && finished_ && cut()) return Left::over;
+  if (over_while_locked()) return Left::over;
   announced_ = false;
   return Left::nothing;
 }

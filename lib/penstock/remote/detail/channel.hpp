@@ -33,7 +33,8 @@ class Outbox {
 
   /// Returns false once it is closed.
   bool put(std::shared_ptr<Channel> channel);
-  std::vector<std::shared_ptr<Channel>> take_all();
+  /// Swaps them with `none`, which is empty.
+  void take_all(std::vector<std::shared_ptr<Channel>>& none);
   void close();
 
   const Window window;
@@ -94,6 +95,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   /// Throws `Malformed`.
   void receive(Frame frame);
   void lose(const std::exception_ptr& cause);
+  /// Whether a server may forget it: its stages have ended, and the client has left too.
+  [[nodiscard]] bool over();
   /// Whether `finish` has been called.
   [[nodiscard]] bool finished();
 
@@ -108,11 +111,14 @@ class Channel : public std::enable_shared_from_this<Channel> {
   using Lock = std::unique_lock<std::mutex>;
   struct Batch {
     std::string bytes;
-    std::uint32_t count;
+    std::uint32_t count = 0;
   };
 
   Ack room_while_locked();
+  [[nodiscard]] bool over_while_locked() const { return serving_ && finished_ && cut(); }
+  Batch& batch_with_room(std::size_t size);
   void announce(Lock& lock);
+  void stop_sender();
   void accept(Data batch);
   void cut_while_locked(const std::exception_ptr& cause);
   [[nodiscard]] End ending_for(const std::exception_ptr& failure) const;
@@ -131,6 +137,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::optional<Open> open_;
   Fifo<Batch> outgoing_;
   std::size_t outgoing_bytes_ = 0;
+  std::size_t last_batch_size_ = 0;
   std::size_t frame_limit_ = least_frame_limit;
   std::int64_t may_send_elements_ = 0;
   std::int64_t may_send_bytes_ = 0;

@@ -35,6 +35,12 @@ bool Dispatcher::has_room(std::uint64_t emitted) const {
   return !counts() || added_ - emitted < 2 * in_flight * std::max<std::size_t>(workers.size(), 1);
 }
 
+std::string Dispatcher::blank() {
+  std::string bytes = blanks_.empty() ? std::string{} : blanks_.pop();
+  bytes.clear();
+  return bytes;
+}
+
 void Dispatcher::add(std::string element, std::optional<std::size_t> hash) {
   if (workers.empty() && waiting_.empty()) alone_since_ = context_->now();
   if (hash) owners_.resize(1U << partition_bits);
@@ -44,8 +50,8 @@ void Dispatcher::add(std::string element, std::optional<std::size_t> hash) {
 
 std::uint64_t Dispatcher::settle(Worker& worker) {
   if (worker.owed.empty()) throw Error{worker.channel->peer() + " gave a result too many" + needs_one_each};
-  const std::uint64_t number = worker.owed.front().first;
-  worker.owed.pop_front();
+  auto [number, job] = worker.owed.pop();
+  if (plan_.options.repeatable) blanks_.push(std::move(job.bytes));
   worker.waiting_since = context_->now();
   return number;
 }
@@ -85,7 +91,7 @@ bool Dispatcher::retire(Worker& worker) {
     if (!plan_.options.repeatable || !holds<PeerLost>(failure)) std::rethrow_exception(failure);
     log_message(context_->name() + " goes on without a worker: " + describe(failure));
     last_loss_ = failure;
-    for (auto& job : worker.owed) waiting_.insert(std::move(job));
+    while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
     std::ranges::replace(owners_, &worker, nullptr);
   } else if (!worker.owed.empty()) {
     throw Error{worker.channel->peer() + " gave too few results" + needs_one_each};
@@ -109,14 +115,19 @@ void Dispatcher::deal() {
       ++next;
       continue;
     }
-    std::string bytes = plan_.options.repeatable ? job.bytes : std::exchange(job.bytes, {});
-    worker->channel->put(bytes);
-    if (counts()) {
-      if (worker->owed.empty()) worker->waiting_since = context_->now();
-      worker->owed.emplace_back(number, std::move(job));
-    }
+    give(*worker, number, std::move(job));
     next = waiting_.erase(next);
   }
+}
+
+void Dispatcher::give(Worker& worker, std::uint64_t number, Job job) {
+  std::string bytes =
+      plan_.options.repeatable ? std::move(blank().append(job.bytes)) : std::exchange(job.bytes, {});
+  worker.channel->put(bytes);
+  blanks_.push(std::move(bytes));
+  if (!counts()) return;
+  if (worker.owed.empty()) worker.waiting_since = context_->now();
+  worker.owed.push({number, std::move(job)});
 }
 
 bool Dispatcher::is_free(Worker& worker) const {

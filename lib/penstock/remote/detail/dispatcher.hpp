@@ -1,13 +1,13 @@
 #pragma once
 
+#include <penstock/core/fifo.hpp>
 #include <penstock/remote/detail/flows.hpp>
 #include <penstock/remote/workers.hpp>
 
-#include <deque>
-#include <functional>
 #include <list>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,7 +33,7 @@ class Dispatcher {
     std::shared_ptr<Channel> channel;
     Inflow results{};
     Outflow elements{};
-    std::deque<std::pair<std::uint64_t, Job>> owed{};  ///< by number, and with bytes only if repeatable
+    Fifo<std::pair<std::uint64_t, Job>> owed{};  ///< by number, and with bytes only if repeatable
     TimePoint waiting_since{};
     std::size_t partitions = 0;
     bool finished = false;
@@ -50,6 +50,11 @@ class Dispatcher {
   /// Whether it takes another element, when `emitted` results have been passed on.
   [[nodiscard]] bool has_room(std::uint64_t emitted) const;
 
+  /// An empty string for the next element, with the room of an earlier one.
+  std::string blank();
+  /// Where the maps of this stage get their nodes, so that they use them again.
+  [[nodiscard]] std::pmr::memory_resource* pool() const { return pool_.get(); }
+
   void add(std::string element, std::optional<std::size_t> hash);
   void close() { closed_ = true; }
   /// The number of the element that the worker's next result is for.
@@ -65,6 +70,7 @@ class Dispatcher {
   void admit();
   bool retire(Worker& worker);
   void deal();
+  void give(Worker& worker, std::uint64_t number, Job job);
   Worker* choose(const Job& job);
   [[nodiscard]] bool is_free(Worker& worker) const;
   void check_patience();
@@ -73,7 +79,10 @@ class Dispatcher {
   Context* context_ = nullptr;
   std::shared_ptr<const Waker> waker_;
   std::size_t seen_ = 0;
-  std::map<std::uint64_t, Job> waiting_;
+  std::unique_ptr<std::pmr::memory_resource> pool_ =
+      std::make_unique<std::pmr::unsynchronized_pool_resource>();
+  std::pmr::map<std::uint64_t, Job> waiting_{pool()};
+  Fifo<std::string> blanks_;
   std::uint64_t added_ = 0;
   std::vector<Worker*> owners_;  // of each partition
   TimePoint alone_since_{};

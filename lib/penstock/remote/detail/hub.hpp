@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace penstock::remote::detail {
 
@@ -32,6 +33,7 @@ class Hub final : Session::Host {
   const Catalogue& catalogue_;
   const NodeOptions options_;
   std::map<std::string, std::shared_ptr<Session>> called_;
+  std::vector<std::shared_ptr<Channel>> announced_;  // only for `empty_outbox`, which keeps its room
   std::unique_ptr<Sockets> sockets_;
   std::shared_ptr<Outbox> outbox_;
   Middleman middleman_;  // last, so that its thread sees the rest whole

@@ -68,9 +68,10 @@ void Session::received(std::string bytes) {
   if (std::holds_alternative<Ping>(frame.body)) return;
   if (Open* request = std::get_if<Open>(&frame.body)) return open(frame.stream, std::move(*request));
   // Frames for a stream that is over may still have been on their way.
-  if (const auto found = channels_.find(frame.stream); found != channels_.end()) {
-    found->second->receive(std::move(frame));
-  }
+  const auto found = channels_.find(frame.stream);
+  if (found == channels_.end()) return;
+  found->second->receive(std::move(frame));
+  if (found->second->over()) channels_.erase(found);  // at once, since the next frame may need its place
 }
 
 void Session::open(StreamId id, Open request) {
@@ -100,17 +101,16 @@ void Session::attend(std::shared_ptr<Channel> channel) {
 }
 
 void Session::flush() {
-  std::vector<std::string> frames;
   while (frame_limit_ && !turns_.empty() && unwritten_ < bytes_in_a_round) {
     std::shared_ptr<Channel> channel = turns_.pop();
-    const Channel::Left left = channel->collect(frames);
+    const Channel::Left left = channel->collect(frames_);
     if (left == Channel::Left::over) channels_.erase(channel->id);
     if (left == Channel::Left::more) turns_.push(std::move(channel));
-    for (std::string& frame : frames) {
+    for (std::string& frame : frames_) {
       unwritten_ += frame.size();
       line_.send(std::move(frame));
     }
-    frames.clear();
+    frames_.clear();
   }
 }
 

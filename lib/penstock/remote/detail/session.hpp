@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 namespace penstock::remote::detail {
 
@@ -59,6 +60,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   std::unordered_map<StreamId, std::shared_ptr<Channel>> channels_;
   StreamId last_id_ = 0;
   Fifo<std::shared_ptr<Channel>> turns_;
+  std::vector<std::string> frames_;  // only for `flush`, which keeps its room
   std::size_t unwritten_ = 0;
 };
 

@@ -11,8 +11,10 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include <fcntl.h>
+#include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <optional>
 
 namespace penstock::remote::detail {
@@ -30,6 +32,12 @@ constexpr const char* needs_tls = " is not loopback, so it needs the option `tls
 
 void close_on_exec(int descriptor) { ::fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
+bool is_ip_address(const std::string& host) {
+  Code not_one;
+  asio::ip::make_address(host, not_one);
+  return !not_one;
+}
+
 /// Who may be talked to.
 class Trust {
  public:
@@ -38,11 +46,16 @@ class Trust {
     const Tls& tls = *options.tls;
     require(!options.port || !tls.clients.empty(), "a node that listens with TLS must name its `clients`");
     clients_ = tls.clients;
-    for (const std::string& name : clients_) require(!name.empty(), "the name of a client cannot be empty");
+    for (const std::string& name : clients_) {
+      // OpenSSL would take ".example" for all that end so, and demand an address besides one of the names.
+      if (name.empty() || name.starts_with('.') || is_ip_address(name))
+        throw std::invalid_argument{"`clients` takes whole DNS names, and \"" + name + "\" is not one"};
+    }
 
     context_.emplace(asio::ssl::context::tlsv13);
     Code code;
     const auto check = [&](const char* what, const std::string& path) {
+      ERR_clear_error();  // Asio takes one error; the rest would be laid to this thread's next use of OpenSSL
       if (code) throw Error{std::string{"cannot use "} + what + " \"" + path + "\": " + code.message()};
     };
     SSL_CTX_set_default_passwd_cb(context_->native_handle(), [](char*, int, int, void*) { return 0; });
@@ -63,11 +76,18 @@ class Trust {
   }
   asio::ssl::context* tls() { return context_ ? &*context_ : nullptr; }
 
+  // These two have the handshake check the peer's name, and return whether it will.
+
   bool expect_client(SSL* session) const {
-    for (const std::string& name : clients_) {
-      if (SSL_add1_host(session, name.c_str()) != 1) return false;
-    }
-    return true;
+    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_WILDCARDS);
+    return std::ranges::all_of(
+        clients_, [&](const std::string& name) { return SSL_add1_host(session, name.c_str()) == 1; });
+  }
+
+  static bool expect_server(SSL* session, const std::string& host) {
+    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1 ||
+           SSL_set1_host(session, host.c_str()) == 1;
   }
 
  private:
@@ -90,10 +110,8 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
   void open(Callback opened) override {
     opened_ = std::move(opened);
     if (accepted_) return secure();
-    Code not_numeric;
-    const auto address = asio::ip::make_address(peer_.host, not_numeric);
-    if (!not_numeric) {
-      candidates_.emplace_back(address, peer_.port);
+    if (is_ip_address(peer_.host)) {
+      candidates_.emplace_back(asio::ip::make_address(peer_.host), peer_.port);
       return connect(0);
     }
     resolver_.async_resolve(peer_.host, std::to_string(peer_.port),
@@ -174,8 +192,7 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
 
     tls_.emplace(tcp_, *trust_.tls());
     SSL* const session = tls_->native_handle();
-    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    if (!(accepted_ ? trust_.expect_client(session) : expect_server(session))) {
+    if (!(accepted_ ? trust_.expect_client(session) : Trust::expect_server(session, peer_.host))) {
       return close("TLS: cannot check the peer's name");
     }
     const auto role = accepted_ ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
@@ -186,11 +203,6 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
       }
       if (self->goes_on(code, "TLS: ")) self->opened_();
     });
-  }
-
-  bool expect_server(SSL* session) const {
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), peer_.host.c_str()) == 1 ||
-           SSL_set1_host(session, peer_.host.c_str()) == 1;
   }
 
   Trust& trust_;

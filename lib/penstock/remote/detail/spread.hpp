@@ -25,7 +25,9 @@ class Spread : public Stage<In, Out> {
   [[nodiscard]] bool holding() const { return !dispatcher_.done() || !results_.empty(); }
 
   Ack push(const In& element, auto& next) {
-    dispatcher_.add(encode(element), hash_ ? std::optional{hash_(element)} : std::nullopt);
+    std::string bytes = dispatcher_.blank();
+    write(bytes, element);
+    dispatcher_.add(std::move(bytes), hash_ ? std::optional{hash_(element)} : std::nullopt);
     try {
       dispatcher_.advance();
     } catch (...) {
@@ -70,7 +72,7 @@ class Spread : public Stage<In, Out> {
 
   Dispatcher dispatcher_;
   HashOfKey hash_;
-  std::map<std::uint64_t, Out> results_;  // by their place in the output
+  std::pmr::map<std::uint64_t, Out> results_{dispatcher_.pool()};  // by their place in the output
   std::uint64_t arrived_ = 0;
   std::uint64_t emitted_ = 0;
   bool asked_ = false;
