@@ -42,7 +42,7 @@ endforeach()
 
 find_package(OpenSSL 3 REQUIRED)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
-target_link_libraries(embedding_tests PRIVATE penstock::caf)
+target_link_libraries(embedding_tests PRIVATE penstock::caf OpenSSL::SSL)
 
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to
 # run must match its expected.regex.

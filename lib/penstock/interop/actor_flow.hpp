@@ -4,7 +4,7 @@
 #include <penstock/flow/timeout.hpp>
 #include <penstock/interop/detail/envoy.hpp>
 
-#include <caf/make_message.hpp>
+#include <caf/mailbox_element.hpp>  // brings `make_message` in every version
 
 #include <type_traits>
 #include <utility>

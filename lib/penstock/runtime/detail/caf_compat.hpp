@@ -8,6 +8,7 @@
 #include <caf/actor_storage.hpp>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
+#include <caf/config.hpp>
 #include <caf/logger.hpp>
 #include <caf/mailbox_element.hpp>
 
@@ -16,7 +17,7 @@
 #include <utility>
 
 // CAF_VERSION is no guide: release 1.1.0 defines it as less than 0.17 does.
-#if __has_include(<caf/anon_mail.hpp>)
+#if CAF_MAJOR_VERSION >= 1
 #define PENSTOCK_CAF_1
 #include <caf/event_based_mail.hpp>
 #include <caf/init_global_meta_objects.hpp>
