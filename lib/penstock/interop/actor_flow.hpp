@@ -4,8 +4,6 @@
 #include <penstock/flow/timeout.hpp>
 #include <penstock/interop/detail/envoy.hpp>
 
-#include <caf/mailbox_element.hpp>  // brings `make_message` in every version
-
 #include <type_traits>
 #include <utility>
 
@@ -22,7 +20,7 @@ template <class Reply>
 struct AskWhole {
   template <Copyable In>
   static auto split(In element) {
-    return std::pair{caf::make_message(std::move(element)), [](caf::message reply) {
+    return std::pair{pack(std::move(element)), [](caf::message reply) {
                        if constexpr (std::is_void_v<Reply>) {
                          return Done{};
                        } else {

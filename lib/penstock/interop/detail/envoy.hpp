@@ -5,6 +5,7 @@
 
 #include <caf/actor.hpp>
 #include <caf/actor_cast.hpp>
+#include <caf/mailbox_element.hpp>  // brings `make_message` in every version
 #include <caf/message.hpp>
 
 #include <concepts>
@@ -63,6 +64,16 @@ template <ActorHandle H>
 caf::actor untyped(const H& handle) {
   require(static_cast<bool>(handle), "this operator needs an actor, and was given an empty handle");
   return caf::actor_cast<caf::actor>(handle);
+}
+
+/// A message of `element`, or `element` itself: CAF 1.x would wrap a message in another.
+template <class T>
+caf::message pack(T element) {
+  if constexpr (std::same_as<T, caf::message>) {
+    return element;
+  } else {
+    return caf::make_message(std::move(element));
+  }
 }
 
 /// The one `T` in `content`, or `content` itself. Throws if it holds anything else.
