@@ -21,6 +21,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
+#include <string>
 
 namespace penstock::skip_on_error_test {
 namespace {
@@ -33,6 +35,8 @@ bool no(int x) { return !yes(x); }
 bool below_four(int x) { return same(x) < 4; }
 bool any_value(int /*value*/) { return true; }
 int append(int digits, int x) { return digits * 10 + same(x); }
+int shift_in(int digits, int x) { return digits * 10 + x; }
+bool ends_well(int digits) { return yes(digits % 10); }
 int count_up(int& digits, int x) { return digits = append(digits, x); }
 std::optional<int> some(int x) { return same(x); }
 std::optional<int> from_three(int x) { return same(x) >= 3 ? std::optional{x} : std::nullopt; }
@@ -78,6 +82,10 @@ TEST_F(SkipOnError, LosesOnlyTheElementOnWhichAFlowThrew) {
        {1, 12, 124, 1245}},
       {"fold", flow::fold(0, append), {1245}},
       {"fold_while", flow::fold_while(0, any_value, append), {1245}},
+      {"fold_while, by its test", flow::fold_while(0, ends_well, shift_in), {1245}},
+      {"map_concat, as its view is read", flow::map_concat([](int x) {
+         return std::views::iota(1, x == 5 ? 6 : 1) | std::views::transform(same);
+       })},
       {"reduce", flow::reduce(append), {1245}},
   };
   const CapturedLog quiet;
@@ -102,6 +110,14 @@ TEST_F(SkipOnError, LosesOnlyTheElementOnWhichASinkThrew) {
   EXPECT_EQ(result(sink::to_map(same)), (std::map<int, int>{{1, 1}, {2, 2}, {4, 4}, {5, 5}}));
   EXPECT_FALSE(result(sink::forall(below_four)));
   EXPECT_FALSE(result(sink::exists(no)));
+}
+
+TEST_F(SkipOnError, KeepsTheValueOfAFoldWhoseTestThrew) {
+  const auto letters = flow::fold_while(
+      std::string(40, '-'), [](const std::string& text) { return yes(text.back() - '0'); },
+      [](std::string text, int x) { return std::move(text) + std::to_string(x); });
+  EXPECT_EQ(collect(range(1, 6) | letters.supervised(Directive::resume)).at(0).substr(39), "-1245");
+  EXPECT_EQ(collect(range(1, 6) | letters.supervised(Directive::restart)).at(0).substr(39), "-45");
 }
 
 TEST_F(SkipOnError, IsRefusedBeforeAnyElementWhereAThrowWouldLoseTheValue) {

@@ -246,6 +246,9 @@ TEST_F(Time, ResumingLosesOnlyTheElementThatThrew) {
   const Flow<int, Ints> grouped =
       flow::grouped_weighted_within(3, 1s, bad_three).supervised(Directive::resume);
   EXPECT_EQ(collect(Source<Ints>{input | grouped}), (std::vector<Ints>{{1, 2, 4}, {5}}));
+  const Flow<int, Ints> forgetful =
+      flow::grouped_weighted_within(3, 1s, bad_three).supervised(Directive::restart);
+  EXPECT_EQ(collect(Source<Ints>{input | forgetful}), (std::vector<Ints>{{4, 5}}));
 }
 
 TEST_F(Time, BadArgumentsAreRefused) {

@@ -1,8 +1,11 @@
+#include <penstock/core/backoff.hpp>
+#include <penstock/source/coroutine.hpp>
 #include <penstock/source/cycle.hpp>
 #include <penstock/source/from_iterator.hpp>
 #include <penstock/source/from_optional.hpp>
 #include <penstock/source/range.hpp>
 #include <penstock/source/unfold.hpp>
+#include <penstock/source/unfold_async.hpp>
 #include <penstock/source/unfold_resource.hpp>
 
 #include <support/stream_test.hpp>
@@ -74,14 +77,41 @@ TEST_F(Iterate, ComputesNoElementAheadOfDemand) {
 
 using Unfold = StreamTest;
 
-TEST_F(Unfold, FailsOnAThrowEvenUnderSupervision) {
-  const Source<int> numbers = source::unfold(1, [](int n) {
-    return n == 3 ? throw Boom{} : std::optional{std::pair{n + 1, n}};
-  });
-  probe(Source<int>{numbers.supervised(Directive::resume)})
+TEST_F(Unfold, AndItsKinRefuseSupervisionBeforeAnyElement) {
+  const auto step = [](int n) { return n == 3 ? throw Boom{} : std::optional{std::pair{n + 1, n}}; };
+  const std::vector<Source<int>> kinds{
+      source::unfold(1, step),
+      source::unfold_async(1, [step](int n) { return ready_future(step(n)); }),
+      source::iterate(1, [step](int n) { return n == 2 ? throw Boom{} : step(n)->first; }),
+      source::coroutine([step]() -> Generator<int> {
+        for (int n = 1;; ++n) co_yield step(n)->second;
+      }),
+  };
+  for (const Source<int>& numbers : kinds) {
+    probe(numbers).request(9).expect_all({1, 2}).expect_failure<Boom>();
+    probe(Source<int>{numbers.supervised(Directive::resume)})
+        .request(9)
+        .expect_failure<Error>("cannot be supervised");
+  }
+}
+
+TEST_F(Unfold, RunsInsideASupervisedStageAndFailsItAsUpstreamWould) {
+  const Source<int> inner = source::iterate(1, [](int n) { return n == 2 ? throw Boom{} : n + 1; });
+  probe(Source<int>{retry(inner, {.attempts = 2}).supervised(Directive::resume)})
       .request(9)
-      .expect_all({1, 2})
+      .expect_all({1, 2, 1, 2})
       .expect_failure<Boom>();
+}
+
+TEST(TimedSources, RefuseANegativeTime) {
+  EXPECT_THROW(source::tick(1s, {.initial_delay = -1s}), std::invalid_argument);
+  EXPECT_THROW(retry(range(0, 1), {.backoff = -1s}), std::invalid_argument);
+}
+
+TEST(Backoff, MayBeAsLongAsAnyTime) {
+  const detail::Backoff backoff{1s, Duration::max(), 1};
+  EXPECT_GE(backoff.wait(100), Duration::max() / 2);
+  EXPECT_EQ((detail::Backoff{Duration::max(), Duration::max(), 1}.wait(0)), Duration::max());
 }
 
 using FromIterator = StreamTest;

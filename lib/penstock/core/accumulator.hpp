@@ -2,8 +2,8 @@
 
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
-#include <penstock/core/errors.hpp>
 #include <penstock/core/inline.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <functional>
 #include <optional>
@@ -19,8 +19,8 @@ concept Accumulates = std::invocable<F&, Value, In> && std::convertible_to<Resul
 /// For the `start` of a stage that gives its `Value` to a user's function.
 template <class Value>
 void require_copy_if_supervised(const Context& context) {
-  if (Copyable<Value> || !context.supervised()) return;
-  throw Error{context.name() + " cannot be supervised: its value cannot be copied, so a throw would lose it"};
+  if (!Copyable<Value>)
+    detail::refuse_supervision(context, "its value cannot be copied, so a throw would lose it");
 }
 
 /// Such a value for the function: moved, or under supervision copied.
@@ -32,9 +32,21 @@ Value hand_over(Value& value, [[maybe_unused]] const Context& context) {
   return std::move(value);
 }
 
-/// The running value of `fold`, `scan` and their kin. It is moved through the user's function, so a
-/// growing string or vector costs linear time. Under supervision it is copied instead, so that a
-/// throw loses only the element.
+/// The value that follows `value`. That is moved through `f`, so a growing string or vector costs
+/// linear time. Under supervision it is copied instead, so that a throw loses only the element.
+template <class Value, class F, class In>
+PENSTOCK_INLINE inline Value accumulated(Value& value, F& f, In&& element, [[maybe_unused]] bool supervised) {
+  static_assert(!Narrows<ResultOf<F, Value, In>, Value>,
+                "the start value is narrower than what the function returns; for doubles start from 0.0, "
+                "for 64-bit sums from std::int64_t{0}");
+  if constexpr (Copyable<Value>) {
+    constexpr bool copy_is_free = std::is_trivially_copyable_v<Value> && sizeof(Value) <= 2 * sizeof(void*);
+    if (copy_is_free || supervised) return std::invoke(f, Value(value), std::forward<In>(element));
+  }
+  return std::invoke(f, std::move(value), std::forward<In>(element));
+}
+
+/// The running value of `fold`, `scan` and their kin, with the start to which a restart goes back.
 template <class Value, class F>
 class Accumulator {
  public:
@@ -45,15 +57,14 @@ class Accumulator {
     if (context.supervised()) start_.emplace(hand_over(value, context));
   }
 
+  /// What `value` should become with `element`. Under supervision `value` stays as it is meanwhile.
+  template <class In>
+  PENSTOCK_INLINE Value with(In&& element) {
+    return accumulated(value, f_, std::forward<In>(element), start_.has_value());
+  }
   template <class In>
   PENSTOCK_INLINE void add(In&& element) {
-    static_assert(!Narrows<ResultOf<F, Value, In>, Value>,
-                  "the start value is narrower than what the function returns; for doubles start from 0.0, "
-                  "for 64-bit sums from std::int64_t{0}");
-    if constexpr (Copyable<Value> && !std::is_trivially_copyable_v<Value>) {
-      if (start_) return assign(std::invoke(f_, Value(value), std::forward<In>(element)));
-    }
-    assign(std::invoke(f_, std::move(value), std::forward<In>(element)));
+    value = with(std::forward<In>(element));
   }
 
   void restart() {
@@ -63,9 +74,6 @@ class Accumulator {
   Value value;
 
  private:
-  // By value, since `f` may return a reference to its argument.
-  void assign(Value next) { value = std::move(next); }
-
   F f_;
   std::optional<Value> start_;
 };

@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -20,9 +21,11 @@ concept ReturnsFuture = std::invocable<F&, Args...> && AnyFuture<ResultOf<F, Arg
 /// A future that has its value already.
 template <Element T>
 Future<T> ready_future(T value) {
-  const Promise<T> promise;
-  promise.set(std::move(value));
-  return promise.future();
+  // With no promise, which saves half of the atomic operations.
+  auto outcome = std::allocate_shared<detail::OutcomeOf<T>>(detail::Recycling<char>{});
+  outcome->value.emplace(std::move(value));
+  outcome->publish();
+  return Future<T>{std::move(outcome)};
 }
 
 /// A future that has failed already.
@@ -34,6 +37,10 @@ Future<T> failed_future(E error) {
 }
 
 namespace detail {
+
+/// Does nothing if it is ready by now. Unlike `Future::on_ready` it keeps no copy of the future, which
+/// would have the stage copy the value rather than move it.
+void wake_when_ready(Outcome& outcome, const Context& context);
 
 /// The element that a `Future<T>` becomes.
 template <class T>
@@ -74,11 +81,10 @@ class Awaited {
   /// The future if it is ready. If not, null, and the stage's `ready` is called again when it is.
   const Future<T>* poll(const Context& context) {
     if (!future_) return nullptr;
-    if (future_->ready()) return &*future_;
-    if (!std::exchange(watched_, true)) {
-      future_->on_ready([waker = context.waker()](const Future<T>& /*future*/) { waker.wake(); });
+    if (!future_->ready() && !std::exchange(watched_, true)) {
+      detail::wake_when_ready(*future_->outcome(), context);
     }
-    return nullptr;
+    return future_->ready() ? &*future_ : nullptr;
   }
 
   /// Gives the future up, and leaves the place empty.

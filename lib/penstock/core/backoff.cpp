@@ -14,6 +14,11 @@ Duration random_between(Duration low, Duration high) {
   return Duration{std::uniform_int_distribution{low.count(), high.count()}(random)};
 }
 
+Duration share_of(Duration time, double part) {
+  const auto share = time * part;  // rounded, so perhaps past the longest time that there is
+  return share >= time ? time : std::chrono::duration_cast<Duration>(share);
+}
+
 void log_report(const Context& context, const RestartReport& report) {
   const std::size_t lost = report.lost.value_or(0);
   // A failure that is passed on speaks for itself, but for what it has lost.
@@ -40,11 +45,8 @@ Duration Backoff::wait(std::size_t earlier_waits) const {
   Duration low = shortest_;
   for (; earlier_waits > 0 && low < longest_; --earlier_waits) low = low > longest_ / 2 ? longest_ : 2 * low;
   // At the top the spread lies below the limit, so that those who wait longest still differ.
-  const auto share = [](Duration time, double part) {
-    return std::chrono::duration_cast<Duration>(time * part);
-  };
-  low = std::max(shortest_, std::min(low, longest_ - share(longest_, jitter_ / (1 + jitter_))));
-  return random_between(low, low + std::min(share(low, jitter_), longest_ - low));
+  low = std::max(shortest_, std::min(low, longest_ - share_of(longest_, jitter_ / (1 + jitter_))));
+  return random_between(low, low + std::min(share_of(low, jitter_), longest_ - low));
 }
 
 Restarts::Restarts(RestartOptions options, RestartOn on)

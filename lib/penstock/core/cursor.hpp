@@ -2,6 +2,7 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/elements.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <iterator>
 #include <optional>
@@ -33,24 +34,36 @@ class Cursor {
   [[nodiscard]] bool is_open() const { return place_.has_value(); }
   [[nodiscard]] bool at_end() const { return !place_ || (!place_->taken && place_->at == place_->end); }
 
-  /// Emits as `next.push_each` does.
+  /// Emits as `next.push_each` does. What an element throws as it is read is put to supervision.
   Ack emit(auto& next) {
-    Place& place = *place_;
-    if constexpr (std::ranges::forward_range<Range>) {
-      return next.push_each(place.at, End{place.end});
+    if constexpr (!std::ranges::forward_range<Range>) {
+      return emit_stepwise(next);
     } else {
-      // Here a step reads an element, so it waits until that one is wanted.
-      while (next.wants()) {
-        if (std::exchange(place.taken, false)) ++place.at;
-        if (place.at == place.end) break;
-        place.taken = true;
-        if (next.push(T(*place.at)) == Ack::more && !next.context().keep_going()) return Ack::pause;
+      if constexpr (!noexcept(*std::declval<Iterator&>())) {
+        if (next.context().supervised()) return emit_stepwise(next);
       }
-      return next.ready();
+      return next.push_each(place_->at, End{place_->end});
     }
   }
 
  private:
+  // A step may read an element, so it waits until that one is wanted.
+  Ack emit_stepwise(auto& next) {
+    Place& place = *place_;
+    while (next.wants()) {
+      if (std::exchange(place.taken, false)) ++place.at;
+      if (place.at == place.end) break;
+      place.taken = true;
+      try {
+        next.push(T(*place.at));
+      } catch (...) {
+        detail::fail_unless_supervised(next);
+      }
+      if (next.wants() && !next.context().keep_going()) return Ack::pause;
+    }
+    return next.ready();
+  }
+
   struct Reader {
     Iterator it;
 

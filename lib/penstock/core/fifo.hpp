@@ -34,17 +34,23 @@ class Fifo {
   T& front() { return *slot(head_); }
   T& back() { return *slot(tail_ - 1); }
 
-  void push(T value) {
-    if (size() == capacity_) grow();
-    std::construct_at(slot(tail_), std::move(value));
+  void push(const T& value) { emplace(value); }
+  void push(T&& value) { emplace(std::move(value)); }
+  template <class... Args>
+  void emplace(Args&&... args) {
+    if (size() == capacity_) [[unlikely]] {
+      return grow_and_push(T(std::forward<Args>(args)...));  // made first: `args` may refer to an element
+    }
+    std::construct_at(slot(tail_), std::forward<Args>(args)...);
     ++tail_;
   }
   /// Removes and returns the oldest element.
   T pop() {
     T value = std::move(front());
-    std::destroy_at(slot(head_++));
+    drop_front();
     return value;
   }
+  void drop_front() { std::destroy_at(slot(head_++)); }
   void drop_back() { std::destroy_at(slot(--tail_)); }
   void clear() {
     while (!empty()) drop_back();
@@ -60,7 +66,7 @@ class Fifo {
     std::swap(tail_, other.tail_);
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline]] void grow_and_push(T&& value) {
     Fifo larger;
     const std::size_t capacity = capacity_ == 0 ? 2 : capacity_ * 2;
     larger.slots_ = std::allocator<T>{}.allocate(capacity);
@@ -68,6 +74,8 @@ class Fifo {
     for (; larger.tail_ < size(); ++larger.tail_) {
       std::construct_at(larger.slot(larger.tail_), std::move((*this)[larger.tail_]));
     }
+    std::construct_at(larger.slot(larger.tail_), std::move(value));
+    ++larger.tail_;
     swap(larger);
   }
 

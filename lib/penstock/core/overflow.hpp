@@ -25,16 +25,13 @@ namespace detail {
 template <class T>
 bool make_room(Fifo<T>& held, Overflow overflow) {
   const std::size_t before = held.size();
-  if (overflow == Overflow::drop_head) held.pop();
+  if (overflow == Overflow::drop_head) held.drop_front();
   if (overflow == Overflow::drop_tail) held.drop_back();
   if (overflow == Overflow::drop_buffer) held.clear();
   return held.size() < before;
 }
 
-inline std::exception_ptr overflow_of(const std::string& name, std::size_t capacity) {
-  return std::make_exception_ptr(BufferOverflow{name + " is full with " + std::to_string(capacity) +
-                                                " elements, and was told to fail rather than wait"});
-}
+std::exception_ptr overflow_of(const std::string& name, std::size_t capacity);
 
 }  // namespace detail
 }  // namespace penstock

@@ -17,6 +17,7 @@ namespace detail {
 /// The part of a promise that does not depend on its type.
 class AnyPromise {
  public:
+  AnyPromise(std::shared_ptr<Outcome> outcome, std::shared_ptr<Run> run);
   AnyPromise(const AnyPromise& other) : AnyPromise(other.outcome_, other.run_) {}
   AnyPromise(AnyPromise&&) noexcept = default;
   AnyPromise& operator=(AnyPromise other) noexcept {
@@ -33,7 +34,6 @@ class AnyPromise {
   void produced_by(std::weak_ptr<Producer> producer) const { outcome_->producer = std::move(producer); }
 
  protected:
-  AnyPromise(std::shared_ptr<Outcome> outcome, std::shared_ptr<Run> run);
   void publish() const;
 
   std::shared_ptr<Outcome> outcome_;

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/constant.hpp>
+#include <penstock/core/stages/emit.hpp>
+#include <penstock/core/stages/supervision.hpp>
 #include <penstock/flow/detail/timers.hpp>
 
 #include <optional>
@@ -30,9 +33,7 @@ struct AggregateWithBoundary : Stage<In, Value> {
       try {
         closed = std::invoke(is_due, std::as_const(*value));
       } catch (...) {
-        const Directive directive = next.context().supervise(std::current_exception());
-        if (directive == Directive::stop) throw;
-        if (directive == Directive::restart) restart();
+        if (fail_unless_supervised(next) == Directive::restart) restart();
       }
     }
     return emit(next);
@@ -52,15 +53,11 @@ struct AggregateWithBoundary : Stage<In, Value> {
   Ack emit(auto& next) {
     if (value && closed && next.wants()) {
       closed = false;
-      next.push(*std::exchange(value, std::nullopt));
+      emit_held(value, next);
     }
     if (value && !closed && periods) periods->watch(next.context());
     return closed ? Ack::pause : Ack::more;
   }
-};
-
-struct NeverDue {
-  bool operator()(const auto& /*value*/) const { return false; }
 };
 
 }  // namespace penstock::detail
@@ -81,9 +78,9 @@ namespace penstock::flow {
 /// Pekko          aggregateWithBoundary
 template <Copyable Value, std::move_constructible Add>
 auto aggregate_with_boundary(Value empty, Add add, Where where = Where::current()) {
-  return make<detail::AggregateWithBoundary, Value, Add, detail::NeverDue>(
+  return make<detail::AggregateWithBoundary, Value, Add, detail::Constantly<false>>(
       {"flow::aggregate_with_boundary", where}, std::move(empty), std::move(add),
-      std::optional<detail::Periods>{}, detail::NeverDue{});
+      std::optional<detail::Periods>{}, detail::Constantly<false>{});
 }
 
 /// The same, and a value is also closed if `is_due(value)`, which is asked once each `interval`.

@@ -18,6 +18,8 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
                 "the seed is narrower than what the function returns; give the seed that type");
 
   struct Weighed {
+    Weighed(Value&& first, std::size_t its_weight) : value(std::move(first)), weight(its_weight) {}
+
     Value value;
     std::size_t weight;
   };
@@ -33,7 +35,7 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
   void restart() { batches.clear(); }
 
   Ack ready(auto& next) {
-    while (holding() && next.wants()) next.push(batches.pop().value);
+    for (; holding() && next.wants(); batches.drop_front()) next.push(std::move(batches.front().value));
     return batches.size() < 2 ? Ack::more : Ack::pause;
   }
 
@@ -41,12 +43,12 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
     const std::size_t weight = weigh_element(weigh, element);
     if (holding() && fits(weight)) {
       Weighed& batch = batches.front();
-      batch.value = Value(std::invoke(add, hand_over(batch.value, next.context()), std::move(element)));
+      batch.value = accumulated(batch.value, add, std::move(element), next.context().supervised());
       batch.weight += weight;
     } else if (next.wants()) {
       next.push(Value(std::invoke(seed, std::move(element))));
     } else {
-      batches.push({std::invoke(seed, std::move(element)), weight});
+      batches.emplace(Value(std::invoke(seed, std::move(element))), weight);
     }
     return ready(next);
   }
@@ -54,10 +56,6 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
   [[nodiscard]] bool fits(std::size_t weight) const {
     return weight <= max_weight && batches[0].weight <= max_weight - weight;
   }
-};
-
-struct NoWeight {
-  std::size_t operator()(const auto& /*element*/) const { return 0; }
 };
 
 template <class Weigh, class Seeder, class Add>
@@ -121,13 +119,14 @@ auto batch_weighted(Count max_weight, Weigh weight, Seed seed, Add add, Where wh
 /// Rx             onBackpressureReduce
 template <std::move_constructible Add>
 auto conflate(Add add, Where where = Where::current()) {
-  return detail::batching({"flow::conflate", where}, 0, detail::NoWeight{}, std::identity{}, std::move(add));
+  return detail::batching({"flow::conflate", where}, 0, detail::Constantly<0>{}, std::identity{},
+                          std::move(add));
 }
 
 /// As `conflate`, with a summary of another type, which starts as `seed(element)`.
 ///
-///     source::iota(1, 5) | flow::conflate_with_seed([](int) { return 1; }, [](int n, int) { return n + 1; })
-///     |
+///     source::iota(1, 5) |
+///         flow::conflate_with_seed([](int) { return 1; }, [](int n, int) { return n + 1; }) |
 ///         flow::initial_delay(1s)   // 4
 ///
 /// Emits          the summary, as soon as it is wanted
@@ -138,7 +137,7 @@ auto conflate(Add add, Where where = Where::current()) {
 /// Pekko          conflateWithSeed
 template <std::move_constructible Seed, std::move_constructible Add>
 auto conflate_with_seed(Seed seed, Add add, Where where = Where::current()) {
-  return detail::batching({"flow::conflate_with_seed", where}, 0, detail::NoWeight{}, std::move(seed),
+  return detail::batching({"flow::conflate_with_seed", where}, 0, detail::Constantly<0>{}, std::move(seed),
                           std::move(add));
 }
 

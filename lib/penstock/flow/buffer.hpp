@@ -2,6 +2,7 @@
 
 #include <penstock/core/operator.hpp>
 #include <penstock/core/overflow.hpp>
+#include <penstock/core/stages/emit.hpp>
 
 #include <cstddef>
 
@@ -16,14 +17,14 @@ struct Buffer : Stage<In, In> {
   [[nodiscard]] bool holding() const { return !held.empty(); }
 
   Ack ready(auto& next) {
-    if (holding() && next.wants()) next.push(held.pop());
+    if (holding() && next.wants()) emit_oldest(held, next);
     return room();
   }
 
   Ack push(In&& element, auto& next) {
     if (next.wants()) {
       if (!holding()) return next.push(std::move(element)) == Ack::stop ? Ack::stop : Ack::more;
-      next.push(held.pop());
+      emit_oldest(held, next);
     }
     if (held.size() < capacity || make_room(held, overflow)) {
       held.push(std::move(element));

@@ -2,6 +2,8 @@
 
 #include <penstock/core/generator.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <exception>
 #include <optional>
@@ -33,9 +35,8 @@ class AwaitedInput final : public Suspension {
 
   std::optional<In> await_resume() {
     if (input_->element) [[likely]] {
-      In element = std::move(*input_->element);
-      input_->element.reset();
-      return std::optional<In>{std::in_place, std::move(element)};
+      const ResetOnExit<In> afterwards{input_->element};
+      return std::optional<In>{std::in_place, std::move(*input_->element)};
     }
     if (input_->error) {
       input_->error_read = true;
@@ -74,11 +75,7 @@ struct CoroutineFlow : Stage<In, typename ResultOf<F, Upstream<In>&>::Output> {
   std::optional<Upstream<In>> upstream{};
   Resumer<typename ResultOf<F, Upstream<In>&>::Output> resumer{};  // last: its frame refers to the others
 
-  void start(Context& context) {
-    if (context.supervised()) {
-      throw Error{context.name() + " cannot be supervised: a throw ends a coroutine (catch inside it)"};
-    }
-  }
+  void start(Context& context) { refuse_supervision(context, "a throw ends a coroutine"); }
   static bool holding() { return true; }
 
   Ack ready(auto& next) {

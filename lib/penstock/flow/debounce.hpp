@@ -3,6 +3,7 @@
 // The operators that thin a stream out by time.
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
 #include <penstock/flow/detail/timers.hpp>
 
 #include <optional>
@@ -22,7 +23,7 @@ struct KeepsLatest : Stage<In, In> {
   void emit_if_due(auto& next) {
     if (!latest || !due || !next.wants()) return;
     due = false;
-    next.push(*std::exchange(latest, std::nullopt));
+    emit_held(latest, next);
   }
 };
 

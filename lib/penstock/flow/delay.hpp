@@ -11,6 +11,8 @@ template <class In, class F>
   requires std::invocable<F&, const In&> && std::convertible_to<ResultOf<F, const In&>, Duration>
 struct Delay : Stage<In, In> {
   struct Waiting {
+    Waiting(In&& arrived, TimePoint time) : element(std::move(arrived)), due(time) {}
+
     In element;
     TimePoint due;
   };
@@ -18,18 +20,29 @@ struct Delay : Stage<In, In> {
   F delay_of;
   std::size_t capacity;
   Fifo<Waiting> held{};
+  TimePoint seen = TimePoint::min();  // the last reading of the clock
 
   [[nodiscard]] bool holding() const { return !held.empty(); }
 
   Ack ready(auto& next) {
-    if (holding() && next.wants() && next.context().reached(held.front().due)) next.push(held.pop().element);
+    if (holding() && next.wants() && has_come(held.front().due, next.context())) {
+      next.push(std::move(held.front().element));
+      held.drop_front();
+    }
     return room();
   }
 
   Ack push(In&& element, auto& next) {
     const Duration delay = std::invoke(delay_of, std::as_const(element));
-    held.push({std::move(element), later(next.context().now(), delay)});
+    seen = next.context().now();
+    held.emplace(std::move(element), later(seen, delay));
     return held.size() == 1 ? ready(next) : room();
+  }
+
+  // One reading serves all the elements that are due by then.
+  bool has_come(TimePoint due, Context& context) {
+    if (due > seen && context.reached(due)) seen = context.now();
+    return due <= seen;
   }
 
   [[nodiscard]] Ack room() const { return held.size() < capacity ? Ack::more : Ack::pause; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 #include <ranges>
@@ -58,9 +59,7 @@ struct Expand : Stage<In, std::conditional_t<ElementFirst::value, In, Expansion<
       at ? void(++*at) : void(at.emplace(std::ranges::begin(*range)));
       if (*at != std::ranges::end(*range)) return void(next.push(Out(**at)));
     } catch (...) {
-      if (next.context().supervise(std::current_exception()) == Directive::stop) {
-        next.fail(std::current_exception());
-      }
+      fail_unless_supervised(next);
     }
     forget();
   }

@@ -1,16 +1,9 @@
 #pragma once
 
+#include <penstock/core/stages/constant.hpp>
 #include <penstock/flow/filter.hpp>
 
 #include <functional>
-
-namespace penstock::detail {
-
-struct KeepsNothing {
-  bool operator()(const auto& /*element*/) const { return false; }
-};
-
-}  // namespace penstock::detail
 
 namespace penstock::flow {
 
@@ -41,7 +34,8 @@ auto filter_not(P drops, Where where = Where::current()) {
 /// Holds          nothing
 /// Rx             ignoreElements
 inline auto ignore_elements(Where where = Where::current()) {
-  return make<detail::Filter, detail::KeepsNothing>({"flow::ignore_elements", where}, detail::KeepsNothing{});
+  using KeepsNothing = detail::Constantly<false>;
+  return make<detail::Filter, KeepsNothing>({"flow::ignore_elements", where}, KeepsNothing{});
 }
 
 }  // namespace penstock::flow

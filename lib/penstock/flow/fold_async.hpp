@@ -3,6 +3,7 @@
 #include <penstock/core/accumulator.hpp>
 #include <penstock/core/awaited.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 #include <type_traits>
@@ -42,9 +43,7 @@ struct FoldAsync : Stage<In, Value> {
         value = step.take().get();
         owes_value = owes_value || scans;
       } catch (...) {
-        const Directive directive = next.context().supervise(std::current_exception());
-        if (directive == Directive::stop) return next.fail(std::current_exception());
-        if (directive == Directive::restart) restart();
+        if (fail_unless_supervised(next) == Directive::restart) restart();
       }
     }
     if (!next.wants() || !std::exchange(owes_value, false)) return next.ready();

@@ -5,7 +5,6 @@
 namespace penstock::flow {
 
 /// As `fold`, but it stops early at the first new value for which `goes_on(value)` is false.
-/// Supervision covers `f`; a throw from `goes_on` fails the stream.
 ///
 ///     source::iota(1, 100) | flow::fold_while(0, [](int sum) { return sum < 8; }, std::plus{})   // 10
 ///

@@ -29,6 +29,11 @@ struct GroupedWithin : Stage<In, std::vector<In>> {
   [[nodiscard]] bool holding() const { return !group.empty(); }
   void complete(auto& /*next*/) { last = true; }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { last = true; }
+  void restart() {
+    group.clear();
+    weight = 0;
+    due = false;
+  }
 
   Ack ready(auto& next) {
     if (periods.ended(next.context())) due = holding();

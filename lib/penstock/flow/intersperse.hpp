@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
 
 #include <optional>
 #include <utility>
@@ -24,22 +25,13 @@ struct Intersperse : Stage<In, In> {
   }
 
   [[nodiscard]] bool holding() const { return waiting.has_value(); }
-  Ack ready(auto& next) {
-    if (next.wants()) emit_waiting(next);
-    return next.ready();
-  }
+  Ack ready(auto& next) { return waiting && next.wants() ? emit_held(waiting, next) : next.ready(); }
 
   void complete(auto& next) {
     if (!frame) return;
-    emit_waiting(next);
+    if (waiting) emit_held(waiting, next);
     if (!begun) next.push(frame->first);
     next.push(frame->second);
-  }
-
-  void emit_waiting(auto& next) {
-    if (!waiting) return;
-    next.push(std::move(*waiting));
-    waiting.reset();
   }
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 
@@ -18,18 +20,21 @@ struct KeepAlive : Stage<In, In> {
   [[nodiscard]] bool holding() const { return held.has_value(); }
 
   Ack push(In&& element, auto& next) {
-    held.emplace(std::move(element));
-    return ready(next);
+    if (!next.wants()) {
+      held.emplace(std::move(element));
+      return Ack::pause;
+    }
+    next.push(std::move(element));
+    start(next.context());  // the alarm that `ready` has set is early enough
+    return Ack::more;
   }
 
   Ack ready(auto& next) {
     while (next.wants() && (held || next.context().reached(due))) {
       try {
-        next.push(held ? *std::exchange(held, std::nullopt) : In(std::invoke(filler)));
+        held ? emit_held(held, next) : next.push(In(std::invoke(filler)));
       } catch (...) {
-        if (next.context().supervise(std::current_exception()) == Directive::stop) {
-          return next.fail(std::current_exception());
-        }
+        fail_unless_supervised(next);
       }
       start(next.context());
       if (!next.context().keep_going()) break;

@@ -1,23 +1,29 @@
 #include <penstock/flow/kill_switch.hpp>
 
-namespace penstock::detail {
+namespace penstock {
+
+KillSwitch::KillSwitch() : state_(std::make_shared<detail::SwitchState>()) {}
+
+namespace detail {
 
 void SwitchState::trip(const std::exception_ptr& error) {
   const std::lock_guard lock{mutex_};
   if (tripped()) return;
   error_ = error;
   tripped_.store(true, std::memory_order_release);
-  for (const Waker& waker : watchers_) waker.wake();
+  watchers_.for_each([](const Watcher& watcher) { watcher.waker.wake(); });
 }
 
-SwitchState::Ticket SwitchState::watch(Waker waker) {
+void SwitchState::watch(Watcher& watcher, const Context& context) {
+  watcher.waker = context.passive_waker();
   const std::lock_guard lock{mutex_};
-  return watchers_.insert(watchers_.end(), std::move(waker));
+  watchers_.add(watcher);
 }
 
-void SwitchState::unwatch(Ticket ticket) {
+void SwitchState::unwatch(Watcher& watcher) {
   const std::lock_guard lock{mutex_};
-  watchers_.erase(ticket);
+  watchers_.remove(watcher);
 }
 
-}  // namespace penstock::detail
+}  // namespace detail
+}  // namespace penstock

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <atomic>
 #include <exception>
-#include <list>
 #include <memory>
 #include <mutex>
 
@@ -15,7 +15,9 @@ namespace detail {
 /// What the copies of a kill switch, and the stages that it controls, share.
 class SwitchState {
  public:
-  using Ticket = std::list<Waker>::iterator;
+  struct Watcher : Listed<Watcher> {
+    Waker waker;
+  };
 
   /// The first call counts. Null completes the streams.
   void trip(const std::exception_ptr& error);
@@ -23,12 +25,12 @@ class SwitchState {
   /// Only once it has tripped.
   [[nodiscard]] const std::exception_ptr& error() const { return error_; }
 
-  Ticket watch(Waker waker);
-  void unwatch(Ticket ticket);
+  void watch(Watcher& watcher, const Context& context);
+  void unwatch(Watcher& watcher);
 
  private:
   std::mutex mutex_;
-  std::list<Waker> watchers_;
+  IntrusiveList<Watcher> watchers_;
   std::exception_ptr error_;
   std::atomic<bool> tripped_{false};
 };
@@ -36,10 +38,10 @@ class SwitchState {
 template <class In>
 struct Switched : Stage<In, In> {
   std::shared_ptr<SwitchState> state{};
-  SwitchState::Ticket ticket{};
+  SwitchState::Watcher watcher{};
 
-  void start(Context& context) { ticket = state->watch(context.passive_waker()); }
-  void end(const std::exception_ptr& /*cause*/) { state->unwatch(ticket); }
+  void start(Context& context) { state->watch(watcher, context); }
+  void end(const std::exception_ptr& /*cause*/) { state->unwatch(watcher); }
   Ack ready(auto& next) { return state->tripped() ? next.fail(state->error()) : next.ready(); }
   Ack push(In&& element, auto& next) {
     next.push(std::move(element));
@@ -52,6 +54,8 @@ struct Switched : Stage<In, In> {
 /// Ends streams from outside, from any thread. Copies are the same switch, and the first use counts.
 class KillSwitch {
  public:
+  KillSwitch();
+
   /// Completes downstream, and cancels upstream.
   void shutdown() const { state_->trip(nullptr); }
 
@@ -69,7 +73,7 @@ class KillSwitch {
   [[nodiscard]] const std::shared_ptr<detail::SwitchState>& state() const { return state_; }
 
  private:
-  std::shared_ptr<detail::SwitchState> state_ = std::make_shared<detail::SwitchState>();
+  std::shared_ptr<detail::SwitchState> state_;
 };
 
 namespace detail {

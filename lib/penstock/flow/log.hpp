@@ -5,10 +5,13 @@
 
 #include <exception>
 #include <functional>
-#include <sstream>
+#include <ostream>
 #include <string>
 
 namespace penstock::detail {
+
+/// What `write` writes.
+std::string written_by(const std::function<void(std::ostream&)>& write);
 
 template <class In, class F>
   requires requires(std::ostream& out, F& f, const In& element) { out << std::invoke(f, element); }
@@ -18,9 +21,8 @@ struct LogEvents : Stage<In, In> {
   bool upstream_ended = false;
 
   Ack push(In&& element, auto& next) {
-    std::ostringstream text;
-    text << std::invoke(extract, std::as_const(element));
-    say("element: " + text.str());
+    const auto write = [&](std::ostream& out) { out << std::invoke(extract, std::as_const(element)); };
+    say("element: " + written_by(write));
     return next.push(std::move(element));
   }
   void complete(auto& /*next*/) {

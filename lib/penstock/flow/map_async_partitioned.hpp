@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/in_flight.hpp>
+#include <penstock/core/stages/optional.hpp>
 
 #include <algorithm>
 #include <concepts>
@@ -23,13 +24,17 @@ class Partitioned {
   void start(In&& element, Context& /*context*/) {
     Key key = std::invoke(key_of_, std::as_const(element));
     const bool key_is_free = first_of(key) == slots_.end();
-    Slot& slot = slots_.emplace_back(Slot{std::move(key), std::move(element), {}, key_is_free});
-    launch_if_free(slot);
+    Slot& slot = slots_.emplace_back(std::move(key));
+    key_is_free ? launch(slot, std::move(element)) : void(slot.element.emplace(std::move(element)));
   }
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
 
   const Future<Value>* poll(Context& context) {
-    for (Slot& slot : slots_) launch_if_free(slot);
+    for (Slot& slot : slots_) {
+      if (!std::exchange(slot.has_its_turn, false)) continue;
+      const ResetOnExit<In> launched{slot.element};
+      launch(slot, std::move(*slot.element));
+    }
     for (shown_ = 0; shown_ < slots_.size(); ++shown_) {
       if (const auto* result = slots_[shown_].result.poll(context); result || Ordered) return result;
     }
@@ -39,24 +44,23 @@ class Partitioned {
   Future<Value> take() {
     Slot done = std::move(slots_[shown_]);
     slots_.erase(slots_.begin() + static_cast<std::ptrdiff_t>(shown_));
-    if (const auto follower = first_of(done.key); follower != slots_.end()) follower->key_is_free = true;
+    if (const auto follower = first_of(done.key); follower != slots_.end()) follower->has_its_turn = true;
     return done.result.take();
   }
 
  private:
   struct Slot {
+    explicit Slot(Key&& its_key) : key(std::move(its_key)) {}
+
     Key key;
     std::optional<In> element;  // until it is launched
     Awaited<Value> result;
-    bool key_is_free;
+    bool has_its_turn = false;  // and is launched at the next poll
   };
 
   auto first_of(const Key& key) { return std::ranges::find(slots_, key, &Slot::key); }
 
-  void launch_if_free(Slot& slot) {
-    if (!slot.element || !slot.key_is_free) return;
-    slot.result = Awaited{future_of(f_, *std::exchange(slot.element, std::nullopt))};
-  }
+  void launch(Slot& slot, In&& element) { slot.result = Awaited{future_of(f_, std::move(element))}; }
 
   KeyOf key_of_;
   F f_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/engine/blocking_job.hpp>
 #include <penstock/core/in_flight.hpp>
 #include <penstock/flow/detail/shared_call.hpp>
 
@@ -11,46 +11,47 @@
 
 namespace penstock::detail {
 
-/// The `Launch` that makes a blocking job of each element. It cancels those that are left when it goes.
-template <class F>
-class LaunchBlocking {
+/// The blocking jobs of one stage. It cancels those that are left when it goes.
+class StageJobs {
  public:
-  LaunchBlocking(F f, const Where& where) : f_(std::make_shared<const F>(std::move(f))), where_(where) {}
-  LaunchBlocking(LaunchBlocking&&) noexcept = default;
-  ~LaunchBlocking() {
-    // The newest first, or a job that stops would make way for one that is about to be withdrawn.
-    for (; !jobs_.empty(); jobs_.pop_back()) {
-      if (const auto job = jobs_.back().lock()) job->cancel();
-    }
+  StageJobs();
+  StageJobs(StageJobs&&) noexcept;
+  ~StageJobs();
+
+  template <class Call>
+  auto launch(Context& context, Call&& call) {
+    auto job = std::allocate_shared<BlockingCall<Call>>(Recycling<char>{}, std::forward<Call>(call),
+                                                        context.label().where, &stop_);
+    auto future = job->future();
+    submit(std::move(job), context);
+    return future;
   }
 
+ private:
+  void submit(std::shared_ptr<BlockingJob> job, Context& context);
+
+  std::stop_source stop_;
+  std::vector<std::weak_ptr<BlockingJob>> jobs_;
+};
+
+/// The `Launch` that makes a blocking job of each element.
+template <class F>
+struct LaunchBlocking {
+  std::shared_ptr<const F> shared;
+  StageJobs jobs{};
+
   template <class In>
-  auto operator()(In element, Context& context) {
+  auto operator()(In&& element, Context& context) {
     if constexpr (CallableAsConst<F, In>) {
-      return launch(context,
-                    [f = f_, in = std::move(element)]() mutable { return value_or_done(*f, std::move(in)); });
+      return jobs.launch(context, [f = shared, in = std::forward<In>(element)]() mutable {
+        return value_or_done(*f, std::move(in));
+      });
     } else {
-      return launch(context, [f = f_, in = std::move(element)](std::stop_token stop) mutable {
+      return jobs.launch(context, [f = shared, in = std::forward<In>(element)](std::stop_token stop) mutable {
         return value_or_done(*f, std::move(in), std::move(stop));
       });
     }
   }
-
- private:
-  template <class Call>
-  auto launch(Context& context, Call call) {
-    auto job = std::make_shared<BlockingCall<Call>>(std::move(call), where_);
-    auto future = job->future();
-    job->hold(context.lease());
-    if (jobs_.size() == jobs_.capacity()) std::erase_if(jobs_, [](const auto& old) { return old.expired(); });
-    jobs_.emplace_back(job);
-    context.engine().blocking_pool().submit(std::move(job));
-    return future;
-  }
-
-  std::shared_ptr<const F> f_;
-  Where where_;
-  std::vector<std::weak_ptr<BlockingJob>> jobs_;
 };
 
 template <class F, class In>
@@ -62,8 +63,8 @@ using WorkInOrderIf = std::conditional_t<Ordered::value, InOrder<In, Launch>, As
 template <class In, class F, class Ordered>
   requires BlocksOn<F, In>
 struct MapBlocking : InFlight<In, WorkInOrderIf<In, LaunchBlocking<F>, Ordered>> {
-  MapBlocking(F f, std::size_t parallelism, const Where& where)
-      : MapBlocking::InFlight(parallelism, LaunchBlocking<F>{std::move(f), where}) {}
+  MapBlocking(F f, std::size_t parallelism)
+      : MapBlocking::InFlight(parallelism, LaunchBlocking<F>{std::make_shared<const F>(std::move(f))}) {}
 };
 
 }  // namespace penstock::detail
@@ -86,7 +87,7 @@ template <std::move_constructible F>
 auto map_blocking(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking needs a parallelism of at least 1");
   return detail::make_shared_call<detail::MapBlocking, true>({"flow::map_blocking", where}, std::move(f),
-                                                             parallelism.value, where);
+                                                             parallelism.value);
 }
 
 /// As `map_blocking`, but emits each result as soon as it is ready.
@@ -103,7 +104,7 @@ template <std::move_constructible F>
 auto map_blocking_unordered(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking_unordered needs a parallelism of at least 1");
   return detail::make_shared_call<detail::MapBlocking, false>({"flow::map_blocking_unordered", where},
-                                                              std::move(f), parallelism.value, where);
+                                                              std::move(f), parallelism.value);
 }
 
 }  // namespace penstock::flow

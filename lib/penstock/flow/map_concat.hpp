@@ -2,6 +2,7 @@
 
 #include <penstock/core/cursor.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 #include <ranges>
@@ -31,8 +32,7 @@ struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
       cursor.emit(next);
       if (!cursor.at_end()) return Ack::pause;
     } catch (...) {
-      if (next.context().supervise(std::current_exception()) == Directive::stop)
-        return next.fail(std::current_exception());
+      fail_unless_supervised(next);
     }
     cursor.close();
     range.reset();

@@ -2,6 +2,7 @@
 
 #include <penstock/core/inner.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/constant.hpp>
 #include <penstock/flow/do_on_error.hpp>
 
 #include <cstddef>
@@ -70,10 +71,6 @@ struct CompleteOnError : Stage<In, In> {
   void fail(const std::exception_ptr& error, auto& next) {
     if (Case::covers(error) && is_harmless(error)) next.recover();
   }
-};
-
-struct AnyFailure {
-  bool operator()(const auto& /*error*/) const { return true; }
 };
 
 template <class In, class Case>
@@ -198,7 +195,7 @@ auto recover_with_retries(Count attempts, F f, Where where = Where::current()) {
 /// Holds          nothing
 /// Pekko          onErrorComplete
 /// Rx             onErrorComplete
-template <class E = void, detail::HandlesFailure<E> P = detail::AnyFailure>
+template <class E = void, detail::HandlesFailure<E> P = detail::Constantly<true>>
 auto on_error_complete(P is_harmless = {}, Where where = Where::current()) {
   return detail::on_failure<detail::CompleteOnError, E>({"flow::on_error_complete", where},
                                                         std::move(is_harmless));

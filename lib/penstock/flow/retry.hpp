@@ -3,6 +3,8 @@
 #include <penstock/core/backoff.hpp>
 #include <penstock/core/inner_flow.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <cstddef>
 #include <optional>
@@ -54,11 +56,10 @@ struct RetryFlow : Stage<In, ElementOf<Flw, In>> {
     if (!request || due) return next.fail(broke("emitted more than one result for an element", next));
     std::optional<In> again;
     try {
-      const In sent = *std::exchange(request, std::nullopt);
-      if (retries < max_retries) again = std::invoke(decide, sent, std::as_const(result));
+      const ResetOnExit<In> answered{request};
+      if (retries < max_retries) again = std::invoke(decide, std::as_const(*request), std::as_const(result));
     } catch (...) {
-      const bool stops = next.context().supervise(std::current_exception()) == Directive::stop;
-      return stops ? next.fail(std::current_exception()) : Ack::more;
+      return fail_unless_supervised(next) == Directive::stop ? Ack::stop : Ack::more;
     }
     if (!again) return next.push(std::move(result));
     request = std::move(again);

@@ -43,8 +43,14 @@ struct Pairwise : Stage<In, std::pair<In, In>> {
   std::optional<In> previous{};
 
   Ack push(In&& element, auto& next) {
-    std::optional<In> before = std::exchange(previous, std::optional<In>{std::in_place, element});
-    return before ? next.push(std::pair<In, In>{std::move(*before), std::move(element)}) : Ack::more;
+    if (!previous) {
+      previous.emplace(std::move(element));
+      return Ack::more;
+    }
+    In copy = element;  // first, as it may throw
+    std::pair<In, In> both{std::move(*previous), std::move(element)};
+    previous.emplace(std::move(copy));
+    return next.push(std::move(both));
   }
 };
 

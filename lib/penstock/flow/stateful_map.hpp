@@ -2,6 +2,7 @@
 
 #include <penstock/core/accumulator.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/constant.hpp>
 #include <penstock/flow/detail/last_word.hpp>
 
 #include <exception>
@@ -30,10 +31,6 @@ struct StatefulMap : Stage<In, ResultOf<F, State&, In>> {
   void restart() { state.restart(); }
 };
 
-struct NoLastWord {
-  void operator()(const auto& /*state*/) const {}
-};
-
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -51,7 +48,7 @@ namespace penstock::flow {
 /// Cancels        when downstream does; neither that nor a throw from `f` calls `finish`
 /// Holds          the state
 /// Pekko          statefulMap
-template <Element State, std::move_constructible F, std::invocable<State&> Finish = detail::NoLastWord>
+template <Element State, std::move_constructible F, std::invocable<State&> Finish = detail::DoNothing>
 auto stateful_map(State state, F f, Finish finish = {}, Where where = Where::current()) {
   return make<detail::StatefulMap, State, F, Finish>({"flow::stateful_map", where}, std::move(state),
                                                      std::move(f), std::move(finish));

@@ -11,7 +11,7 @@ struct SkipLast : Stage<In, In> {
 
   Ack push(In&& element, auto& next) {
     latest.push(std::move(element));
-    return latest.size() > count ? next.push(latest.pop()) : Ack::more;
+    return latest.size() > count ? emit_oldest(latest, next) : Ack::more;
   }
 };
 

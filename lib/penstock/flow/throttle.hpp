@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
 #include <penstock/flow/detail/weight.hpp>
 
 #include <cstddef>
@@ -77,9 +78,7 @@ struct Throttle : Stage<In, In> {
     if (!waiting) return next.ready();
     if (!next.wants() || !next.context().reached(due)) return Ack::pause;
     bucket.take_due(cost, next.context().now());
-    const Ack answer = next.push(std::move(*waiting));
-    waiting.reset();
-    return answer;
+    return emit_held(waiting, next);
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/engine/patience.hpp>
 #include <penstock/flow/do_finally.hpp>
 
 #include <cstddef>
@@ -23,7 +24,7 @@ namespace detail {
 
 template <class T>
 struct MonitorCell {
-  std::mutex mutex;
+  BriefMutex mutex;
   MonitorState<T> state;
 };
 
@@ -87,7 +88,11 @@ struct Monitored : Finally<In, NoteEnding<In>> {
     {
       MonitorCell<In>& cell = *this->f_.cell;
       const std::lock_guard lock{cell.mutex};
-      cell.state.last.emplace(element);
+      if constexpr (std::is_copy_assignable_v<In>) {
+        cell.state.last = element;  // which reuses the memory of a string or a vector
+      } else {
+        cell.state.last.emplace(element);
+      }
       ++cell.state.count;
     }
     return next.push(std::move(element));

@@ -29,7 +29,7 @@ class StreamRange {
     }
     // Stepping does not wait, so `views::take(n)` never waits for element n + 1.
     Iterator& operator++() {
-      if (range_->has_element()) range_->batch_.pop();
+      if (range_->has_element()) range_->batch_.drop_front();
       return *this;
     }
     void operator++(int) { ++*this; }

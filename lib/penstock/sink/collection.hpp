@@ -4,6 +4,7 @@
 #include <penstock/core/stages/take_last.hpp>
 #include <penstock/sink/to_vector.hpp>
 
+#include <cstddef>
 #include <functional>
 #include <map>
 
@@ -33,7 +34,10 @@ struct ToMap : Stage<In, std::map<ResultOf<Key, const In&>, ResultOf<Value, In>>
 
   Ack push(In&& element, auto& /*next*/) {
     auto own_key = std::invoke(key, std::as_const(element));
-    if (!all.try_emplace(std::move(own_key), std::invoke(value, std::move(element))).second) {
+    const std::size_t before = all.size();
+    // The hint saves the search where keys rise, and costs one comparison where they do not.
+    all.try_emplace(all.end(), std::move(own_key), std::invoke(value, std::move(element)));
+    if (all.size() == before) {
       throw Error{"sink::to_map got two elements with one key; to combine them use sink::fold"};
     }
     return Ack::more;

@@ -1,14 +1,15 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
 
 #include <optional>
 
 namespace penstock::detail {
 
-/// Emits the first element, or the last, and fails if there is none.
-template <class In, class IsFirst>
-struct OneElement : Stage<In, In> {
+/// Emits the first element, or the last. If there is none it fails, unless its output is optional.
+template <class In, class IsFirst, class IsOptional>
+struct OneElement : Stage<In, std::conditional_t<IsOptional::value, std::optional<In>, In>> {
   std::optional<In> kept{};
 
   Ack push(In&& element, auto& next) {
@@ -17,8 +18,11 @@ struct OneElement : Stage<In, In> {
     return IsFirst::value ? Ack::stop : Ack::more;
   }
   void complete(auto& next) {
-    if (!kept) return void(next.fail(no_result(*next.context().chain().run)));
-    next.push(std::move(*kept));
+    if constexpr (IsOptional::value) {
+      next.push(std::move(kept));
+    } else {
+      emit_result(kept, next);
+    }
   }
 };
 
@@ -36,7 +40,7 @@ namespace penstock::sink {
 /// Pekko          Sink.head
 /// Rx             first
 inline auto first(Where where = Where::current()) {
-  return result_of(flow::make<detail::OneElement, std::true_type>({"sink::first", where}));
+  return result_of(flow::make<detail::OneElement, std::true_type, std::false_type>({"sink::first", where}));
 }
 
 /// Gives a `Future` of the last element, which fails with `NoSuchElement` if there is none.
@@ -49,7 +53,7 @@ inline auto first(Where where = Where::current()) {
 /// Pekko          Sink.last
 /// Rx             last
 inline auto last(Where where = Where::current()) {
-  return result_of(flow::make<detail::OneElement, std::false_type>({"sink::last", where}));
+  return result_of(flow::make<detail::OneElement, std::false_type, std::false_type>({"sink::last", where}));
 }
 
 }  // namespace penstock::sink

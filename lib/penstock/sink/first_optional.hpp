@@ -1,24 +1,6 @@
 #pragma once
 
-#include <penstock/core/operator.hpp>
-
-#include <optional>
-
-namespace penstock::detail {
-
-template <class In, class IsFirst>
-struct OneElementOrNone : Stage<In, std::optional<In>> {
-  std::optional<In> kept{};
-
-  Ack push(In&& element, auto& next) {
-    kept.emplace(std::move(element));
-    if constexpr (IsFirst::value) complete(next);
-    return IsFirst::value ? Ack::stop : Ack::more;
-  }
-  void complete(auto& next) { next.push(std::move(kept)); }
-};
-
-}  // namespace penstock::detail
+#include <penstock/sink/first.hpp>
 
 namespace penstock::sink {
 
@@ -32,7 +14,8 @@ namespace penstock::sink {
 /// Pekko          Sink.headOption
 /// Rx             firstElement
 inline auto first_optional(Where where = Where::current()) {
-  return result_of(flow::make<detail::OneElementOrNone, std::true_type>({"sink::first_optional", where}));
+  return result_of(
+      flow::make<detail::OneElement, std::true_type, std::true_type>({"sink::first_optional", where}));
 }
 
 /// Gives a `Future` of a `std::optional` of the last element.
@@ -45,7 +28,8 @@ inline auto first_optional(Where where = Where::current()) {
 /// Pekko          Sink.lastOption
 /// Rx             lastElement
 inline auto last_optional(Where where = Where::current()) {
-  return result_of(flow::make<detail::OneElementOrNone, std::false_type>({"sink::last_optional", where}));
+  return result_of(
+      flow::make<detail::OneElement, std::false_type, std::true_type>({"sink::last_optional", where}));
 }
 
 }  // namespace penstock::sink

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/constant.hpp>
 
 namespace penstock::detail {
 
@@ -13,10 +14,6 @@ struct ForEach : Stage<In, void> {
     std::invoke(f, std::move(element));
     return Ack::more;
   }
-};
-
-struct DoNothing {
-  void operator()(const auto&... /*arguments*/) const {}
 };
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/engine/patience.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <memory>
@@ -13,7 +14,7 @@ namespace detail {
 
 template <class T>
 struct NewestElement {
-  std::mutex mutex;
+  BriefMutex mutex;
   std::optional<T> element;
 };
 

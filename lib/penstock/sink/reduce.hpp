@@ -4,27 +4,28 @@
 #include <penstock/core/stages/reduce.hpp>
 
 #include <functional>
+#include <optional>
 
 namespace penstock::detail {
 
 /// Keeps the least element, or the greatest; of equals, the earlier.
-template <class Less, bool Greatest>
-struct KeepExtreme {
+template <class In, class Less, class Greatest>
+  requires std::predicate<Less&, const In&, const In&>
+struct KeepExtreme : Stage<In, In> {
   Less less;
+  std::optional<In> best{};
 
-  template <Element T>
-    requires std::predicate<Less&, const T&, const T&>
-  T operator()(T&& best, T&& other) {
-    const T& left = Greatest ? best : other;
-    const T& right = Greatest ? other : best;
-    return std::forward<T>(std::invoke(less, left, right) ? other : best);
+  Ack push(In&& element, auto& /*next*/) {
+    if (!best || is_better(element, *best)) best.emplace(std::move(element));
+    return Ack::more;
+  }
+  void complete(auto& next) { emit_result(best, next); }
+  void restart() { best.reset(); }
+
+  bool is_better(const In& one, const In& other) {
+    return Greatest::value ? std::invoke(less, other, one) : std::invoke(less, one, other);
   }
 };
-
-template <class F>
-auto reducing_sink(const Label& label, F f) {
-  return sink::result_of(flow::make<ReduceElements, F>(label, std::move(f)));
-}
 
 }  // namespace penstock::detail
 
@@ -41,7 +42,7 @@ namespace penstock::sink {
 /// Rx             reduce
 template <std::move_constructible F>
 auto reduce(F f, Where where = Where::current()) {
-  return detail::reducing_sink({"sink::reduce", where}, std::move(f));
+  return result_of(flow::make<detail::ReduceElements, F>({"sink::reduce", where}, std::move(f)));
 }
 
 /// Gives a `Future` of what `flow::fold_while` emits.
@@ -69,7 +70,8 @@ auto fold_while(Value start, P goes_on, F f, Where where = Where::current()) {
 /// Rx             min
 template <std::move_constructible Less = std::less<>>
 auto min(Less less = {}, Where where = Where::current()) {
-  return detail::reducing_sink({"sink::min", where}, detail::KeepExtreme<Less, false>{std::move(less)});
+  return result_of(
+      flow::make<detail::KeepExtreme, Less, std::false_type>({"sink::min", where}, std::move(less)));
 }
 
 /// As `min`, for the greatest element.
@@ -82,7 +84,8 @@ auto min(Less less = {}, Where where = Where::current()) {
 /// Rx             max
 template <std::move_constructible Less = std::less<>>
 auto max(Less less = {}, Where where = Where::current()) {
-  return detail::reducing_sink({"sink::max", where}, detail::KeepExtreme<Less, true>{std::move(less)});
+  return result_of(
+      flow::make<detail::KeepExtreme, Less, std::true_type>({"sink::max", where}, std::move(less)));
 }
 
 }  // namespace penstock::sink

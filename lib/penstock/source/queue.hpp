@@ -4,7 +4,6 @@
 #include <penstock/core/operator.hpp>
 #include <penstock/core/overflow.hpp>
 
-#include <array>
 #include <cstddef>
 #include <exception>
 #include <memory>
@@ -24,12 +23,7 @@ enum class Offer : unsigned char {
 namespace detail {
 
 /// Shared futures, so that a prompt answer allocates nothing.
-inline const Future<Offer>& answered(Offer answer) {
-  static const auto* const futures =  // never destroyed: a producer may outlive main
-      new std::array{ready_future(Offer::accepted), ready_future(Offer::dropped), ready_future(Offer::failed),
-                     ready_future(Offer::closed)};
-  return (*futures)[static_cast<std::size_t>(answer)];
-}
+const Future<Offer>& answered(Offer answer);
 
 /// What a queue's handles and its stage share.
 template <class T>

@@ -130,6 +130,7 @@ struct RetryOptions {
 template <AnySource Src>
 auto retry(Src source, RetryOptions options = {}, Where where = Where::current()) {
   require(options.attempts.value > 0, "retry needs at least one attempt");
+  require(options.backoff >= Duration::zero(), "retry needs a backoff that is not negative");
   return detail::resubscribe({"retry", where}, std::move(source),
                              detail::RetryPolicy{{}, options.attempts.value, options.backoff});
 }

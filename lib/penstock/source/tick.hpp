@@ -44,6 +44,8 @@ struct TickOptions {
 /// Rx             interval
 inline auto tick(Duration interval, TickOptions options = {}, Where where = Where::current()) {
   require(interval > Duration::zero(), "source::tick needs an interval above zero");
+  require(options.initial_delay.value_or(interval) >= Duration::zero(),
+          "source::tick needs an initial delay that is not negative");
   return make<detail::Tick>({"source::tick", where}, options.initial_delay.value_or(interval), interval);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/constant.hpp>
 #include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 #include <utility>
@@ -17,6 +19,7 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
   State state;
   F f;
 
+  void start(Context& context) { refuse_supervised_source(context, "a throw leaves no next state"); }
   Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     auto step = std::invoke(f, std::move(state));
@@ -29,9 +32,7 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
 template <class F, class T>
 concept GivesSuccessor = std::invocable<F&, T> && PassesAs<ResultOf<F, T>, T>;
 
-struct AlwaysGoesOn {
-  bool operator()(const auto& /*element*/) const { return true; }
-};
+using AlwaysGoesOn = Constantly<true>;
 
 template <class T, class P, class F>
 struct IterateValue : Stage<void, T> {
@@ -42,6 +43,7 @@ struct IterateValue : Stage<void, T> {
   F successor;
   bool begun = false;
 
+  void start(Context& context) { refuse_supervised_source(context, "a throw leaves no next value"); }
   Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     if (std::exchange(begun, true)) value = T(std::invoke(successor, std::move(value)));
@@ -54,7 +56,7 @@ struct IterateValue : Stage<void, T> {
 namespace penstock::source {
 
 /// Calls `f(state)` for each element. It returns a `std::optional` of a `std::pair` of the next state
-/// and the element. A throw leaves no next state, so it fails the stream whatever supervision says.
+/// and the element. A throw leaves no next state, so it cannot be supervised.
 ///
 ///     source::unfold(1, [](int n) { return n < 9 ? std::optional{std::pair{n * 2, -n}} : std::nullopt; })
 ///     // -1 -2 -4 -8
@@ -70,7 +72,7 @@ auto unfold(State state, F f, Where where = Where::current()) {
 }
 
 /// Emits `first`, `successor(first)` and so on, as a `for` loop counts: while `goes_on(element)`,
-/// or without end if that is left out. A throw fails the stream whatever supervision says.
+/// or without end if that is left out. A throw leaves no next value, so it cannot be supervised.
 ///
 ///     source::iterate(1, [](int x) { return x < 30; }, [](int x) { return x * 3; })   // 1 3 9 27
 ///

@@ -2,6 +2,7 @@
 
 #include <penstock/core/awaited.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <exception>
 #include <memory>
@@ -24,6 +25,7 @@ struct UnfoldAsync : Stage<void, typename MaybeLater<F, State>::second_type> {
   F f;
   Awaited<std::optional<MaybeLater<F, State>>> step{};
 
+  void start(Context& context) { refuse_supervised_source(context, "a failure leaves no next state"); }
   Ack ready(auto& next) {
     if (step.empty() && next.wants()) step = Awaited{std::invoke(f, std::move(state))};
     const auto* result = step.poll(next.context());
@@ -125,13 +127,14 @@ class UnfoldResourceAsync : public Stage<void, MaybeLater<Read, typename ResultO
 namespace penstock::source {
 
 /// Emits what `f(state)` gives later: a `Future` of an optional pair of the next state and an element.
+/// A failure leaves no next state, so it cannot be supervised.
 ///
 ///     source::unfold_async(1, [](int x) {
 ///       return ready_future(x < 9 ? std::optional{std::pair{2 * x, x}} : std::nullopt);
 ///     })   // 1 2 4 8
 ///
 /// Emits          each element when its future is ready; `f` is called on demand
-/// Completes      when a future holds nothing; fails with one that fails, whatever the supervision
+/// Completes      when a future holds nothing; fails with one that fails
 /// Holds          the state, and one future
 /// Pekko          Source.unfoldAsync
 template <std::movable State, detail::ReturnsMaybeLater<State> F>

@@ -3,6 +3,7 @@
 #include <penstock/core/operator.hpp>
 #include <penstock/core/stages/held_resource.hpp>
 #include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/supervision.hpp>
 
 #include <exception>
 
@@ -25,9 +26,7 @@ struct UnfoldResource : Stage<void, typename ResultOf<Read, ResultOf<Open>&>::va
     try {
       if (auto element = std::invoke(read, resource)) return next.push(std::move(*element));
     } catch (...) {
-      const Directive directive = next.context().supervise(std::current_exception());
-      if (directive == Directive::stop) throw;
-      if (directive == Directive::restart) held.close();
+      if (fail_unless_supervised(next) == Directive::restart) held.close();
       next.context().wake();
       return Ack::pause;
     }

@@ -2,11 +2,11 @@
 
 #include <penstock/core/engine/counted_slices.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/fifo.hpp>
 #include <penstock/core/materializer.hpp>
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
 #include <random>
 #include <thread>
@@ -39,8 +39,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
     std::unique_lock lock{mutex_};
     if (queue_.empty()) return false;
     if (shuffled_) std::swap(queue_.front(), queue_[random_() % queue_.size()]);
-    Queued* const actor = queue_.front();
-    queue_.pop_front();
+    Queued* const actor = queue_.pop();
     lock.unlock();
     const detail::Scoped alike_on_every_run{detail::counted_slices, true};
     const detail::Turn turn = actor->job.run_slice();
@@ -62,7 +61,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
 
     void schedule() noexcept override {
       const std::lock_guard lock{owner.mutex_};
-      owner.queue_.push_back(this);
+      owner.queue_.push(this);
       owner.scheduled_.notify_one();
     }
     [[nodiscard]] std::uint64_t number() const override { return id; }
@@ -77,7 +76,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
   std::atomic<std::uint64_t> spawned_{0};
   std::mutex mutex_;
   std::condition_variable scheduled_;
-  std::deque<Queued*> queue_;
+  Fifo<Queued*> queue_;
   std::vector<std::jthread> threads_;
 };
 

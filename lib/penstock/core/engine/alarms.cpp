@@ -2,6 +2,9 @@
 
 namespace penstock::detail {
 
+Alarms::Alarms() = default;
+Alarms::~Alarms() = default;
+
 Alarm Alarms::set(TimePoint when, Waker waker) {
   std::unique_lock lock{mutex_};
   const Alarm alarm{when, ++serial_};

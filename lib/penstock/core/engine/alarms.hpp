@@ -1,7 +1,9 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
+#include <penstock/core/engine/recycler.hpp>
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -21,12 +23,15 @@ class Alarms : public Clock {
   void ring(TimePoint time);
 
  protected:
+  Alarms();
+  ~Alarms() override;
+
   /// Called when a new alarm is the earliest.
   virtual void on_earlier_alarm() {}
 
  private:
   mutable std::mutex mutex_;
-  std::map<Alarm, Waker> pending_;
+  std::map<Alarm, Waker, std::less<>, Recycling<std::pair<const Alarm, Waker>>> pending_;
   std::uint64_t serial_ = 0;
 };
 

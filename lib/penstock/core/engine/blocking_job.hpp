@@ -35,14 +35,13 @@ class BlockingJob : public Producer, public std::enable_shared_from_this<Blockin
   void hold(Lease lease) { lease_ = std::move(lease); }
 
  protected:
-  BlockingJob(const Where& where, bool stoppable)
-      : stop_(stoppable ? std::stop_source{} : std::stop_source{std::nostopstate}), where_(where) {}
-  ~BlockingJob() = default;
+  BlockingJob(const Where& where, bool stoppable, const std::stop_source* shared = nullptr);
+  ~BlockingJob();
 
   virtual void run() noexcept = 0;
   virtual void refuse(const std::exception_ptr& error) noexcept = 0;
 
-  std::stop_source stop_;
+  std::stop_source stop_{std::nostopstate};
   Lease lease_;
 
  private:
@@ -66,41 +65,49 @@ class BlockingCall final : public BlockingJob {
  public:
   using Value = std::remove_cvref_t<typename Result::type>;
 
-  BlockingCall(F f, const Where& where) : BlockingJob(where, stoppable), f_(std::move(f)) {}
+  /// Jobs that are given the same `stop` are asked to stop together.
+  BlockingCall(F&& f, const Where& where, const std::stop_source* stop = nullptr)
+      : BlockingJob(where, stoppable, stop), f_(std::move(f)) {}
 
   /// Legal once, before the job is submitted.
   Future<Value> future() {
-    promise_.produced_by(weak_from_this());
-    return promise_.future();
+    outcome_->producer = weak_from_this();
+    return Future<Value>{outcome_};
   }
 
  private:
+  decltype(auto) call() {
+    if constexpr (stoppable) {
+      return std::invoke(*f_, stop_.get_token());
+    } else {
+      return std::invoke(*f_);
+    }
+  }
+
   void run() noexcept override {
     const Lease held = std::move(lease_);
-    Promise<Value>{std::move(promise_)}.set_from([this]() -> Value {
-      F f = take_function();
-      if constexpr (stoppable) {
-        return std::invoke(f, stop_.get_token());
+    try {
+      if constexpr (std::is_void_v<Value>) {
+        call();
       } else {
-        return std::invoke(f);
+        outcome_->value.emplace(call());
       }
-    });
+    } catch (...) {
+      return refuse(std::current_exception());
+    }
+    f_.reset();
+    std::exchange(outcome_, nullptr)->publish();
   }
 
   void refuse(const std::exception_ptr& error) noexcept override {
     const Lease held = std::move(lease_);
     f_.reset();
-    Promise<Value>{std::move(promise_)}.fail(error);
-  }
-
-  F take_function() {
-    F f = std::move(*f_);
-    f_.reset();
-    return f;
+    AnyPromise{std::move(outcome_), nullptr}.fail(error);
   }
 
   std::optional<F> f_;
-  Promise<Value> promise_;
+  // Not a `Promise`: while one lives, a reader must copy the value rather than move it.
+  std::shared_ptr<OutcomeOf<Value>> outcome_ = std::allocate_shared<OutcomeOf<Value>>(Recycling<char>{});
 };
 
 }  // namespace detail

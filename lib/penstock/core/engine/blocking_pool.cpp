@@ -14,6 +14,15 @@ constexpr std::size_t most_lent = 256;
 
 thread_local BlockingPool* own_pool = nullptr;
 
+/// A job's end and the next one's submission often meet here, and a sleep costs more than either.
+std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
+  for (int tries = 0; tries < 64; ++tries) {
+    if (mutex.try_lock()) return {mutex, std::adopt_lock};
+    relax();
+  }
+  return std::unique_lock{mutex};
+}
+
 }  // namespace
 
 struct BlockingPool::Sleeper {
@@ -21,12 +30,19 @@ struct BlockingPool::Sleeper {
   std::atomic<bool> roused{false};
   std::condition_variable alarm;
 
+  // Under the lock.
   void rouse(JobPtr next) {
     job = std::move(next);
-    roused.store(true, std::memory_order_relaxed);
     alarm.notify_one();
+    roused.store(true, std::memory_order_release);  // last: one that spins leaves at once, without the lock
   }
 };
+
+BlockingJob::BlockingJob(const Where& where, bool stoppable, const std::stop_source* shared) : where_(where) {
+  if (stoppable) stop_ = shared != nullptr ? *shared : std::stop_source{};
+}
+
+BlockingJob::~BlockingJob() = default;
 
 void BlockingJob::cancel() {
   if (take()) return refuse(std::make_exception_ptr(Cancelled{"the blocking job was cancelled"}));
@@ -36,7 +52,7 @@ void BlockingJob::cancel() {
 void BlockingJob::before_waiting() {
   if (own_pool == nullptr || own_pool != pool_ || taken_) return;
   const std::lock_guard lock{own_pool->mutex_};
-  own_pool->borrowers_.push_back(shared_from_this());
+  own_pool->borrowers_.push(shared_from_this());
 }
 
 BlockingPool::Waiting::Waiting(std::function<bool()> done) : done_(std::move(done)) {
@@ -58,17 +74,22 @@ BlockingPool::Waiting::~Waiting() {
   std::erase(own_pool->lenders_, this);
 }
 
+BlockingPool::BlockingPool(Executor& executor, const BlockingLimits& limits)
+    : executor_(executor), limits_(limits) {}
+
+BlockingPool::~BlockingPool() = default;
+
 void BlockingPool::submit(JobPtr job) {
   const bool from_inside = in_a_stage() || is_current();
   job->pool_ = this;
-  Lock lock{mutex_};
+  Lock lock = spin_then_lock(mutex_);
   if (const auto error = refusal(from_inside)) {
     lock.unlock();
     if (job->take()) job->refuse(error);
     return;
   }
-  if (from_inside) borrowers_.push_back(job);
-  queued_.push_back(std::move(job));
+  if (from_inside) borrowers_.push(job);
+  queued_.push(std::move(job));
   dispatch(lock);
 }
 
@@ -83,17 +104,16 @@ std::exception_ptr BlockingPool::refusal(bool from_inside) const {
 }
 
 BlockingPool::JobPtr BlockingPool::start_next() {
-  while (!borrowers_.empty() && borrowers_.front()->taken_) borrowers_.pop_front();
+  while (!borrowers_.empty() && borrowers_.front()->taken_) borrowers_.drop_front();
   JobPtr job;
   do {
     const std::size_t count = running_.size();
     if (count < limits_.threads && !queued_.empty()) {
-      job = std::move(queued_.front());
-      queued_.pop_front();
+      job = queued_.pop();
     } else if (count < limits_.threads + std::min(lenders_.size(), most_lent) && !borrowers_.empty()) {
       job = std::move(borrowers_.back());  // the newest is the likeliest to be waited for
-      borrowers_.pop_back();
-      if (!queued_.empty() && queued_.back() == job) queued_.pop_back();
+      borrowers_.drop_back();
+      if (!queued_.empty() && queued_.back() == job) queued_.drop_back();
     } else {
       return nullptr;
     }
@@ -133,7 +153,7 @@ void BlockingPool::work(JobPtr job) {
   while (job) {
     if (stopping_) job->stop_.request_stop();
     job->run();
-    Lock lock{mutex_};
+    Lock lock = spin_then_lock(mutex_);
     finish(job);
     job = start_next();
     if (!job) job = await_job(lock);
@@ -144,15 +164,14 @@ void BlockingPool::work(JobPtr job) {
 BlockingPool::JobPtr BlockingPool::await_job(Lock& lock) {
   thread_local Patience patience;
   Sleeper self;
-  const auto roused = [&] { return self.roused.load(std::memory_order_relaxed); };
+  const auto roused = [&] { return self.roused.load(std::memory_order_acquire); };
   sleepers_.push_back(&self);
   lock.unlock();
   patience.wait(roused, [&] {
     lock.lock();
     self.alarm.wait_until(lock, later(std::chrono::steady_clock::now(), limits_.idle), roused);
+    if (!roused()) std::erase(sleepers_, &self);
   });
-  if (!lock.owns_lock()) lock.lock();
-  if (!roused()) std::erase(sleepers_, &self);
   return std::move(self.job);
 }
 
@@ -181,7 +200,8 @@ std::string BlockingPool::unfinished() const {
   if (running_.empty()) return {};
   std::set<std::string> places;
   for (const auto& job : running_) places.insert(describe(Label{"job", job->where_}));
-  const auto waiting = std::ranges::count_if(queued_, [](const JobPtr& job) { return !job->taken_; });
+  std::size_t waiting = 0;
+  for (std::size_t i = 0; i < queued_.size(); ++i) waiting += queued_[i]->taken_ ? 0 : 1;
   std::string text = std::to_string(running_.size()) + " running and " + std::to_string(waiting) + " queued";
   const char* separator = ": ";
   for (const auto& place : places) text.append(std::exchange(separator, ", ")).append(place);

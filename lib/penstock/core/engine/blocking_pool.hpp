@@ -3,10 +3,10 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/engine/blocking_job.hpp>
 #include <penstock/core/engine/executor.hpp>
+#include <penstock/core/fifo.hpp>
 
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -43,7 +43,8 @@ class BlockingPool {
     std::function<bool()> done_;
   };
 
-  BlockingPool(Executor& executor, const BlockingLimits& limits) : executor_(executor), limits_(limits) {}
+  BlockingPool(Executor& executor, const BlockingLimits& limits);
+  ~BlockingPool();
 
   void submit(std::shared_ptr<BlockingJob> job);
 
@@ -78,8 +79,8 @@ class BlockingPool {
   BlockingLimits limits_;
   mutable std::mutex mutex_;
   std::condition_variable none_running_;
-  std::deque<JobPtr> queued_;
-  std::deque<JobPtr> borrowers_;  // those of `queued_` that may borrow a place
+  Fifo<JobPtr> queued_;
+  Fifo<JobPtr> borrowers_;  // those of `queued_` that may borrow a place
   std::vector<JobPtr> running_;
   std::vector<const Waiting*> lenders_;
   std::vector<Sleeper*> sleepers_;  // the last to arrive gets the next job, so the others can retire

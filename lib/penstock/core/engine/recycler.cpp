@@ -26,7 +26,7 @@ constexpr bool recycling = true;
 
 constexpr std::size_t step = 64;
 constexpr std::align_val_t line{step};
-constexpr std::size_t sizes = 5;
+constexpr std::size_t sizes = 20;  // enough for a job or a future with an element of 1 KB
 constexpr std::size_t blocks_per_batch = 32;
 
 template <std::size_t Capacity>

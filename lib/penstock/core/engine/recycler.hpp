@@ -7,7 +7,8 @@ namespace penstock::detail {
 
 /// Memory for small things that one thread makes and another destroys, such as a task and its future.
 /// `malloc` has the two threads contend for each of those; here they go back in batches.
-/// What is kept for reuse is bounded: 60 KB for each thread, and 240 KB besides.
+/// What is kept for reuse is bounded: of each size up to 1,280 bytes, 64 blocks for each thread and 256
+/// besides.
 void* recycled_block(std::size_t size);
 /// `size` is what was asked for.
 void recycle(void* block, std::size_t size) noexcept;

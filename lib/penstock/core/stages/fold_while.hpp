@@ -2,8 +2,6 @@
 
 #include <penstock/core/stages/fold.hpp>
 
-#include <exception>
-
 namespace penstock::detail {
 
 template <class In, class Value, class P, class F>
@@ -14,12 +12,10 @@ struct FoldWhile : Fold<In, Value, F> {
   FoldWhile(Value first, P test, F f)
       : Fold<In, Value, F>(std::move(first), std::move(f)), goes_on(std::move(test)) {}
   Ack push(In&& element, auto& next) {
-    this->sum.add(std::move(element));
-    try {
-      if (std::invoke(goes_on, std::as_const(this->sum.value))) return Ack::more;
-    } catch (...) {
-      return next.fail(std::current_exception());  // the element is in the value, and cannot be skipped
-    }
+    Value value = this->sum.with(std::move(element));
+    const bool wants_more = std::invoke(goes_on, std::as_const(value));  // first, as it may throw
+    this->sum.value = std::move(value);
+    if (wants_more) return Ack::more;
     this->complete(next);
     return Ack::stop;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/elements.hpp>
+#include <penstock/core/stages/optional.hpp>
 
 #include <concepts>
 #include <functional>
@@ -30,7 +31,7 @@ class HeldResource {
 
   /// Only while it is open. It counts as closed even if this throws.
   auto close() {
-    const Forget afterwards{resource_};
+    const ResetOnExit<Resource> afterwards{resource_};
     return std::invoke(close_, *resource_);
   }
 
@@ -39,11 +40,6 @@ class HeldResource {
   }
 
  private:
-  struct Forget {
-    std::optional<Resource>& resource;
-    ~Forget() { resource.reset(); }
-  };
-
   Open open_;
   Close close_;
   std::optional<Resource> resource_;

@@ -2,6 +2,7 @@
 
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/emit.hpp>
 
 #include <cstddef>
 
@@ -15,13 +16,13 @@ struct TakeLast : Stage<In, In> {
 
   Ack push(In&& element, auto& next) {
     if (count == 0) return next.ready();
-    if (latest.size() == count) latest.pop();
+    if (latest.size() == count) latest.drop_front();
     latest.push(std::move(element));
     return next.ready();
   }
   void complete(auto& /*next*/) { completed = true; }
   [[nodiscard]] bool holding() const { return completed && !latest.empty(); }
-  Ack ready(auto& next) { return holding() && next.wants() ? next.push(latest.pop()) : next.ready(); }
+  Ack ready(auto& next) { return holding() && next.wants() ? emit_oldest(latest, next) : next.ready(); }
 };
 
 }  // namespace penstock::detail

@@ -2,6 +2,7 @@
 
 #include <penstock/core/count.hpp>
 #include <penstock/core/elements.hpp>
+#include <penstock/core/stages/constant.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -18,8 +19,6 @@ std::size_t weigh_element(F& weight, const In& element) {
   return Count{+std::invoke(weight, element)}.value;
 }
 
-struct UnitWeight {
-  std::size_t operator()(const auto& /*element*/) const { return 1; }
-};
+using UnitWeight = Constantly<1>;
 
 }  // namespace penstock::detail

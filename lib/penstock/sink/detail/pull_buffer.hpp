@@ -66,7 +66,8 @@ class PullBuffer {
       end(pull, std::make_exception_ptr(Cancelled{}));
     } else if (!elements_.empty()) {
       bytes_ -= weight_of(elements_.front());
-      pull.set(elements_.pop());
+      pull.set(std::move(elements_.front()));
+      elements_.drop_front();
       if (elements_.size() <= capacity_ / 2) wake_if_full();
     } else if (ending_) {
       end(pull, ending_->error());

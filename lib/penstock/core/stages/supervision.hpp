@@ -1,0 +1,25 @@
+#pragma once
+
+#include <penstock/core/context.hpp>
+
+#include <exception>
+
+namespace penstock::detail {
+
+/// For a catch block outside `push`. Puts what was caught to supervision, and if that says `stop`,
+/// fails the stream with it, after which `next` wants nothing and the hook's answer does not count.
+Directive fail_unless_supervised(auto& next) {
+  const std::exception_ptr error = std::current_exception();
+  const Directive directive = next.context().supervise(error);
+  if (directive == Directive::stop) next.fail(error);
+  return directive;
+}
+
+/// For the `start` of a stage that could not go on after a throw. Throws if the stage is supervised.
+void refuse_supervision(const Context& context, const char* reason);
+
+/// The same for a source, unless it runs inside another stage. There it has inherited supervision that
+/// is meant for that stage, to which its throw is a failure like any other from upstream.
+void refuse_supervised_source(const Context& context, const char* reason);
+
+}  // namespace penstock::detail
