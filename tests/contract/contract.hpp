@@ -7,6 +7,9 @@
 //
 // A flow or sink is fed `Item`, which cannot be copied; the `COPYING_` forms feed `CopyItem`.
 // Capture `token` in each function, to have its release checked. Times should be a few milliseconds.
+//
+// Each line is also given a long stream, and must come to pass it without allocating. A count that
+// would end that stream early is written `few(2)`.
 
 #include <support/stream_test.hpp>
 
@@ -39,16 +42,21 @@ using Token = std::shared_ptr<int>;
 
 /// The ways in which an operator rightly differs from the usual.
 struct Traits {
-  bool recovers = false;        ///< upstream's failure need not reach downstream
-  bool may_fail = false;        ///< it may fail by itself, as a timeout or a limit does
-  bool endless = false;         ///< it need not end when its input has
-  bool keeps_upstream = false;  ///< a cancel need not reach upstream
+  bool recovers = false;            ///< upstream's failure need not reach downstream
+  bool may_fail = false;            ///< it may fail by itself, as a timeout or a limit does
+  bool endless = false;             ///< it need not end when its input has
+  bool keeps_upstream = false;      ///< a cancel need not reach upstream
+  bool brief = false;               ///< it takes or gives only a few elements, however long its input is
+  const char* allocates = nullptr;  ///< what it must allocate as elements pass, such as "a vector"
 };
 
-/// `count` elements from 0, as a second input.
+/// `count`, or more than will ever come while a line is being made for the long stream.
+int few(int count);
+
+/// `few(count)` elements from 0, as a second input.
 template <class T = Item>
 Source<T> items(int count) {
-  return source::iota(0, count) | flow::map([](int x) { return T{x}; });
+  return source::iota(0, few(count)) | flow::map([](int x) { return T{x}; });
 }
 
 /// The operator under test between its input and its output.

@@ -1,11 +1,18 @@
 #include <contract/contract.hpp>
 
+#include <support/allocations.hpp>
+
 #include <gtest/gtest-spi.h>
+
+#include <algorithm>
+#include <deque>
 
 namespace penstock::contract {
 namespace {
 
 constexpr std::size_t plenty = 200;
+
+bool making_a_long_stream = false;
 
 /// What the end of a chain has been told.
 struct Record {
@@ -14,6 +21,7 @@ struct Record {
   Waker waker;
 
   bool may_push = false;
+  std::size_t pushes = 0;
   int endings = 0;
   std::exception_ptr error;
 };
@@ -40,6 +48,7 @@ struct StrictEnd {
   Ack push(Done /*element*/) noexcept {
     EXPECT_TRUE(record->may_push) << "pushed without demand";
     if (record->may_push) --record->demand;
+    ++record->pushes;
     return ready();
   }
   void close(const std::exception_ptr& error) noexcept {
@@ -140,11 +149,65 @@ void check_stream(const Under& under, const Traits& traits, bool has_input) {
   });
 }
 
+/// Plays a long stream, to a consumer that is now ahead and now behind. Buffers may grow at first, so
+/// it is enough that one stretch of 512 elements passes without an allocation.
+void check_allocations(const std::function<Runnable<>(const Source<int>&, const Token&, Record&)>& make,
+                       const Traits& traits) {
+  if (traits.brief || traits.allocates != nullptr || !counts_allocations || testing::Test::HasFailure())
+    return;
+  constexpr int stretches = 12;
+  constexpr int rounds = 128;
+  constexpr int burst = 4;
+
+  const CapturedLog quiet;
+  SourceProbe<int> in;
+  Record out;
+  testkit::VirtualRuntime rt;
+  {
+    const detail::Scoped long_stream{making_a_long_stream, true};
+    make(in.source(), std::make_shared<int>(), out).run(rt);
+  }
+  const auto request = [&] {
+    out.demand = burst;
+    out.waker.wake();
+    rt.clock().advance(1ms);
+  };
+  const auto progress = [&] { return std::max(in.taken(), out.pushes); };
+
+  long allocated = 0;
+  std::size_t elements = 0;
+  for (int stretch = 0, sent = 0; stretch < stretches; ++stretch) {
+    const long allocated_before = allocations;
+    const std::size_t elements_before = progress();
+    for (int round = 0; round < rounds; ++round) {
+      if (round % 2 == 0) request();
+      for (int i = 0; i < burst; ++i) in.send(sent++);
+      if (round % 2 == 1) request();
+    }
+    allocated = allocations - allocated_before;
+    elements = progress() - elements_before;
+    ASSERT_GE(elements, rounds / burst) << "it stops early: count with few(), or say that it is `brief`";
+    if (allocated == 0) return;
+  }
+  ADD_FAILURE() << "it keeps allocating: " << allocated << " times for " << elements << " elements";
+}
+
+void check_with_output(const Under& under, const Traits& traits, bool has_input) {
+  check_stream(under, traits, has_input);
+  check_allocations(
+      [&](const Source<int>& input, const Token& token, Record& out) -> Runnable<> {
+        return under(input, token) | Blueprint{StrictPart{&out}};
+      },
+      traits);
+}
+
 }  // namespace
 
-void check_flow(const Under& under, const Traits& traits) { check_stream(under, traits, true); }
+int few(int count) { return making_a_long_stream ? 1'000'000 : count; }
 
-void check_source(const Under& under, const Traits& traits) { check_stream(under, traits, false); }
+void check_flow(const Under& under, const Traits& traits) { check_with_output(under, traits, true); }
+
+void check_source(const Under& under, const Traits& traits) { check_with_output(under, traits, false); }
 
 void check_sink(const SinkUnder& under, const Traits& traits) {
   for_each_script([&](testkit::VirtualRuntime& rt, const Script& script, const Token& token) {
@@ -157,6 +220,9 @@ void check_sink(const SinkUnder& under, const Traits& traits) {
       EXPECT_TRUE(rt.shutdown(0s)) << "it did not end";
     }
   });
+  check_allocations(
+      [&](const Source<int>& input, const Token& token, Record& /*out*/) { return under(input, token); },
+      traits);
 }
 
 namespace {
@@ -182,6 +248,22 @@ TEST(ContractItself, NoticesALeakAndAnOperatorThatNeverEnds) {
     check_source(silent, {});
   }
   EXPECT_GT(failures.size(), 0);
+}
+
+TEST(ContractItself, NoticesARareAllocationAndAStreamTooShortToTell) {
+  if (!counts_allocations) GTEST_SKIP() << "under a sanitizer no operator's allocations are counted";
+  static const Under in_blocks = [](const Source<int>& input, const Token& /*token*/) {
+    return observed(input | flow::map([recent = std::deque<int>{}](int x) mutable {
+                      recent.push_back(x);
+                      recent.pop_front();
+                      return x;
+                    }));
+  };
+  static const Under cut_off = [](const Source<int>& input, const Token& /*token*/) {
+    return observed(input | flow::take(2));
+  };
+  EXPECT_NONFATAL_FAILURE(check_flow(in_blocks, {}), "keeps allocating");
+  EXPECT_FATAL_FAILURE(check_flow(cut_off, {}), "stops early");
 }
 
 }  // namespace

@@ -5,11 +5,12 @@
 namespace penstock::contract {
 namespace {
 
-SOURCE_CONTRACT(coroutine, source::coroutine([token]() -> Generator<Item> {
+SOURCE_CONTRACT(coroutine, source::coroutine([token, count = few(2)]() -> Generator<Item> {
                   const Item in_the_frame;
-                  co_yield Item{1};
-                  co_await 2ms;
-                  co_yield Item{2};
+                  for (int i = 0; i < count; ++i) {
+                    co_yield Item{i};
+                    co_await 2ms;
+                  }
                 }));
 FLOW_CONTRACT(coroutine, flow::coroutine([token](Upstream<Item>& in) -> Generator<Item> {
                 while (auto element = co_await in.next()) {

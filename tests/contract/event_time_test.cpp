@@ -11,8 +11,9 @@
 namespace penstock::contract {
 namespace {
 
-Flow<Item, Bytes> each_as(const char* text) {
-  return flow::map([text](Item /*x*/) { return Bytes{text}; });
+Flow<Item, Bytes> each_as(const char* text, const std::string& header = "") {
+  return flow::map(
+      [first = Bytes{header + text}, other = Bytes{text}](Item x) { return x.value == 0 ? first : other; });
 }
 
 FLOW_CONTRACT(join_by_key, flow::join_by_key([token](const Item& x) { return x.value / 3; },
@@ -25,9 +26,9 @@ FLOW_CONTRACT(window_by_time, flow::window_by_time(
 SOURCE_CONTRACT(past_then_live,
                 source::past_then_live(items(3), items(5), [token](const Item& x) { return x.value; }));
 
-FLOW_CONTRACT(w3c, each_as("#Fields: date\n2024-05-01\n2024-05-02\n") | format::w3c());
+FLOW_CONTRACT(w3c, each_as("2024-05-01\n2024-05-02\n", "#Fields: date\n") | format::w3c());
 FLOW_CONTRACT(apache, each_as("a - - [01/May/2024:10:00:00 +0000] \"-\" 400 0\n") | format::apache());
-FLOW_CONTRACT(json_lines, each_as("1\n2") | format::json_lines());
+FLOW_CONTRACT(json_lines, each_as("1\n2") | format::json_lines(), .allocates = "a padded copy of a line");
 FLOW_CONTRACT(csv, each_as("a\na\n") | format::csv() | format::to_csv({"a"}));
 
 }  // namespace

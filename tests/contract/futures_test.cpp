@@ -16,6 +16,9 @@ FLOW_CONTRACT(map_async_unordered,
 FLOW_CONTRACT(map_async_partitioned, flow::map_async_partitioned(
                                          3, [token](const Item& x) { return x.value % 2; },
                                          [token](Item x) { return ready_future(std::move(x)); }));
+FLOW_CONTRACT(map_async_partitioned_unordered, flow::map_async_partitioned_unordered(
+                                                   3, [token](const Item& x) { return x.value % 2; },
+                                                   [token](Item x) { return ready_future(std::move(x)); }));
 FLOW_CONTRACT(fold_async,
               flow::fold_async(Item{}, [token](Item /*sum*/, Item x) { return ready_future(std::move(x)); }));
 FLOW_CONTRACT(scan_async, flow::scan_async(CopyItem{}, [token](const CopyItem& sum, Item /*x*/) {
@@ -23,20 +26,20 @@ FLOW_CONTRACT(scan_async, flow::scan_async(CopyItem{}, [token](const CopyItem& s
               }));
 SINK_CONTRACT(for_each_async,
               sink::for_each_async(2, [token](Item x) { return ready_future(std::move(x)); }));
-SOURCE_CONTRACT(future, source::future(ready_future(Item{})));
-SOURCE_CONTRACT(maybe, source::maybe<Item>(), .endless = true);
+SOURCE_CONTRACT(future, source::future(ready_future(Item{})), .brief = true);
+SOURCE_CONTRACT(maybe, source::maybe<Item>(), .endless = true, .brief = true);
 SOURCE_CONTRACT(queue, source::queue<Item>(2).map_materialized([](const auto& queue) {
   return queue.try_offer(Item{});
 }),
-                .endless = true);
-SOURCE_CONTRACT(unfold_async, source::unfold_async(0, [token](int n) {
-                  return ready_future(n < 3 ? std::optional{std::pair{n + 1, Item{}}} : std::nullopt);
+                .endless = true, .brief = true);
+SOURCE_CONTRACT(unfold_async, source::unfold_async(0, [token, count = few(3)](int n) {
+                  return ready_future(n < count ? std::optional{std::pair{n + 1, Item{}}} : std::nullopt);
                 }));
 SOURCE_CONTRACT(unfold_resource_async,
                 source::unfold_resource_async([token] { return ready_future(Item{}); },
-                                              [token](Item& n) {
-                                                return ready_future(++n.value < 3 ? std::optional{Item{}}
-                                                                                  : std::nullopt);
+                                              [token, count = few(3)](Item& n) {
+                                                return ready_future(++n.value < count ? std::optional{Item{}}
+                                                                                      : std::nullopt);
                                               },
                                               [token](Item& /*n*/) { return ready_future(Done{}); }));
 

@@ -48,11 +48,11 @@ Source<Item> through_merge_hub(Engine& engine, const Source<Item>& input) {
 
 #define HOT_CONTRACT(name, stream, ...) PENSTOCK_CONTRACT(check_flow, name, observed(stream), __VA_ARGS__)
 
-SOURCE_CONTRACT(subject, ended_subject().source());
-SOURCE_CONTRACT(conflated_subject, ended_subject().conflated());
+SOURCE_CONTRACT(subject, ended_subject().source(), .brief = true);
+SOURCE_CONTRACT(conflated_subject, ended_subject().conflated(), .brief = true);
 COPYING_SINK_CONTRACT(subject, Subject<CopyItem>{}.sink());
 HOT_CONTRACT(share, share(as<CopyItem>(input), {.buffer = 2}), );
-HOT_CONTRACT(cache, cache(as<CopyItem>(input), 9), );
+HOT_CONTRACT(cache, cache(as<CopyItem>(input), few(9)), );
 HOT_CONTRACT(publish, wired(input, through_publish), .keeps_upstream = true);
 HOT_CONTRACT(broadcast_hub, wired(input, through_broadcast_hub), .keeps_upstream = true);
 HOT_CONTRACT(partition_hub, wired(input, through_partition_hub), .keeps_upstream = true);

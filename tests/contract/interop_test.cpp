@@ -23,9 +23,9 @@ struct Relay final : reactive::Processor<Item, Item> {
 // The source and the sink adapters are each one half of this flow.
 FLOW_CONTRACT(from_processor,
               flow::from_processor([token] { return std::make_shared<Relay>(); }, {.buffer = 2}));
-SOURCE_CONTRACT(as_subscriber, source::as_subscriber<Item>(), .endless = true);
-SINK_CONTRACT(as_publisher, sink::as_publisher());
-SINK_CONTRACT(queue, sink::queue());
+SOURCE_CONTRACT(as_subscriber, source::as_subscriber<Item>(), .endless = true, .brief = true);
+SINK_CONTRACT(as_publisher, sink::as_publisher(), .brief = true);
+SINK_CONTRACT(queue, sink::queue(), .brief = true);
 
 }  // namespace
 }  // namespace penstock::contract

@@ -45,16 +45,16 @@ COPYING_FLOW_CONTRACT(zip_all, flow::zip_all(items<CopyItem>(2), CopyItem{}, Cop
 SOURCE_CONTRACT(merge, source::merge(two()));
 SOURCE_CONTRACT(merge_prioritized, source::merge_prioritized(two(), {1, 2}));
 SOURCE_CONTRACT(interleave, source::interleave(two(), 2));
-SOURCE_CONTRACT(zip_n, source::zip_n(two()));
+SOURCE_CONTRACT(zip_n, source::zip_n(two()), .allocates = "a vector");
 SOURCE_CONTRACT(amb, source::amb(two()));
-SOURCE_CONTRACT(merge_latest, source::merge_latest(two<CopyItem>()));
+SOURCE_CONTRACT(merge_latest, source::merge_latest(two<CopyItem>()), .allocates = "a vector");
 COPYING_FLOW_CONTRACT(combine_latest, flow::combine_latest(items<CopyItem>(2)));
 COPYING_FLOW_CONTRACT(zip_latest, flow::zip_latest(items<CopyItem>(9)));
 
-FLOW_CONTRACT(take_until, flow::take_until(source::tick(3ms)));
+FLOW_CONTRACT(take_until, flow::take_until(source::tick(few(3) * 1ms)));
 FLOW_CONTRACT(drop_until, flow::drop_until(source::tick(3ms)));
-FLOW_CONTRACT(grouped_until, flow::grouped_until(source::tick(3ms), 2));
-FLOW_CONTRACT(with_latest_from, flow::with_latest_from(items<CopyItem>(2)));
+FLOW_CONTRACT(grouped_until, flow::grouped_until(source::tick(3ms), 2), .allocates = "a vector");
+FLOW_CONTRACT(with_latest_from, flow::with_latest_from(as<CopyItem>(range(0, 2))));
 FLOW_CONTRACT(optional_via, flow::map([](Item x) {
                               return x.value == 1 ? std::nullopt : std::optional{std::move(x)};
                             }) | flow::optional_via(flow::map([token](Item x) { return x; })));
@@ -62,7 +62,8 @@ FLOW_CONTRACT(from_sink_and_source, flow::from_sink_and_source(sink::first(), it
               .keeps_upstream = true);
 FLOW_CONTRACT(from_sink_and_source_coupled,
               flow::from_sink_and_source_coupled(sink::ignore(), source::tick(2ms)));
-FLOW_CONTRACT(bidi_idle_timeout, (bidi::idle_timeout<Item, Item>(3ms).join(flow::take(4))), .may_fail = true);
+FLOW_CONTRACT(bidi_idle_timeout, (bidi::idle_timeout<Item, Item>(3ms).join(flow::take(few(4)))),
+              .may_fail = true);
 
 COPYING_FLOW_CONTRACT(also_to, flow::also_to(discard()));
 COPYING_FLOW_CONTRACT(wire_tap, flow::wire_tap(discard()));
