@@ -12,6 +12,8 @@
 #include <penstock/flow/sliding.hpp>
 #include <penstock/flow/take_last.hpp>
 #include <penstock/flow/throttle.hpp>
+#include <penstock/sink/queue.hpp>
+#include <penstock/source/queue.hpp>
 #include <support/allocations.hpp>
 #include <support/stream_test.hpp>
 
@@ -81,6 +83,19 @@ TEST_F(Moves, AreFewAndNoElementIsCopiedThatGoesOneWay) {
     EXPECT_LE(Kilobyte::moves, row.moves * count + 100);  // a buffer moves a few as it grows
     EXPECT_LE(Kilobyte::copies, row.copies * count);
   }
+}
+
+TEST_F(Moves, AreAllThatTheQueuesCost) {
+  const auto [in, out] = (source::queue<Kilobyte>(4) | sink::queue()).run(rt);
+  Kilobyte::copies = 0;
+  const long before = allocations;
+  for (int i = 0; i < count; ++i) {
+    ASSERT_EQ(in.offer(Kilobyte{}).get(), Offer::accepted);
+    rt.settle();
+    ASSERT_TRUE(out.pull().get().has_value());
+  }
+  EXPECT_EQ(Kilobyte::copies, 0);
+  EXPECT_LT(allocations - before, 100);
 }
 
 TEST(MapBlocking, NeverCopiesAResultHoweverSoonItIsRead) {
