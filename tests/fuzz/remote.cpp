@@ -50,10 +50,9 @@ void decode(std::string bytes) {
 
 /// The parts that a gate admits when it reads up to `piece` bytes at a time, and then why it refused, if it
 /// did.
-std::vector<std::string> admitted(bool serving, std::string_view bytes, std::size_t piece) {
+std::vector<std::string> admitted(const Gate::Rules& rules, std::string_view bytes, std::size_t piece) {
   std::vector<std::string> parts;
-  Gate gate{{serving, 1, own_actor, least_frame_limit},
-            [&](std::vector<char>& part) { parts.emplace_back(part.begin(), part.end()); }};
+  Gate gate{rules, [&](std::vector<char>& part) { parts.emplace_back(part.begin(), part.end()); }};
   try {
     while (!bytes.empty()) {
       const std::span<char> room = gate.room();
@@ -68,10 +67,9 @@ std::vector<std::string> admitted(bool serving, std::string_view bytes, std::siz
 }
 
 /// The string in a message's payload. CAF must be given no more or less than one.
-std::string frame_in(const std::string& payload) try {
-  const std::string start = basp::payload("");
-  if (!payload.starts_with(start.substr(0, start.size() - 1))) std::abort();
-  Reader in{Bytes{payload.substr(start.size() - 1)}};
+std::string frame_in(std::string_view payload, const Dialect& dialect) try {
+  if (!payload.starts_with(dialect.one_string)) std::abort();
+  Reader in{Bytes::copy_of(payload.substr(dialect.one_string.size()))};
   std::string frame{in.text()};
   in.expect_end();
   return frame;
@@ -79,18 +77,16 @@ std::string frame_in(const std::string& payload) try {
   std::abort();
 }
 
-void pass_gate(bool serving, std::string_view bytes, std::size_t piece) {
+void pass_gate(const Gate::Rules& rules, std::string_view bytes, std::size_t piece) {
   constexpr char direct_message = 2;
-  const std::vector<std::string> parts = admitted(serving, bytes, piece);
-  if (parts != admitted(serving, bytes, bytes.size())) std::abort();
+  const std::vector<std::string> parts = admitted(rules, bytes, piece);
+  if (parts != admitted(rules, bytes, bytes.size())) std::abort();
   for (std::size_t header = 0; header + 1 < parts.size(); header += 2) {
-    if (parts[header].at(0) == direct_message) decode(frame_in(parts[header + 1]));
+    if (parts[header].at(0) == direct_message) decode(frame_in(parts[header + 1], rules.dialect));
   }
 }
 
-std::string message(const std::string& frame) {
-  return basp::Header{.to = own_actor}.with(basp::payload(frame));
-}
+std::string message(const std::string& payload) { return basp::Header{.to = own_actor}.with(payload); }
 
 void place(std::string_view rule) {
   Placement placement;
@@ -108,26 +104,29 @@ void place(std::string_view rule) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;
   const std::string rest(data + 1, data + size);
-  const std::size_t piece = std::size_t{1} << (data[0] >> 4);
+  const std::size_t piece = std::size_t{1} << 2 * (data[0] >> 5);
+  const Dialect& dialect = (data[0] & 16) == 0 ? caf_0_17_dialect : caf_1_dialect;
+  const Gate::Rules server{true, 1, own_actor, least_frame_limit, dialect};
+  const Gate::Rules client{false, 1, own_actor, least_frame_limit, dialect};
+  const std::string greeting = basp::client_handshake(dialect);
   try {
     switch (data[0] % 8) {
       case 0:
+        pass_gate((data[0] & 8) == 0 ? server : client, rest, piece);
+        break;
       case 1:
-        pass_gate(data[0] % 8 == 0, rest, piece);
+        pass_gate(server, greeting + rest, piece);
         break;
-      case 2:
-        if ((data[0] & 8) == 0) {
-          pass_gate(true, basp::client_handshake() + rest, piece);
-        } else {  // after a message of about the size from which the gate reads in place
-          const std::string long_one = message(std::string((16 << 10) - 64 + size, 'x'));
-          pass_gate(true, basp::client_handshake() + long_one + rest, piece * 64);
-        }
+      case 2: {  // after a message of about the size from which the gate reads in place
+        const std::string filler((16 << 10) - 64 + size, 'x');
+        pass_gate(server, greeting + message(basp::payload(filler, dialect)) + rest, piece * 61);
         break;
+      }
       case 3:
-        pass_gate(false, basp::server_handshake(7) + basp::Header{.to = own_actor}.with(rest), piece);
+        pass_gate(client, basp::server_handshake(7, dialect) + message(rest), piece);
         break;
       case 4:
-        pass_gate(true, basp::client_handshake() + message(rest), piece);
+        pass_gate(server, greeting + message(basp::payload(rest, dialect)), piece);
         break;
       case 5:
         decode(rest);
