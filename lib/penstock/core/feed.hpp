@@ -1,19 +1,40 @@
 #pragma once
 
 #include <penstock/core/engine/feed_line.hpp>
+#include <penstock/core/engine/recycler.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <utility>
 
 namespace penstock {
 
 namespace detail {
 
+/// A line with its elements. One element, which is all that most ever hold, needs no more memory.
 template <class T>
-struct FeedQueue : FeedLine {
-  Fifo<T> elements;
+class FeedQueue : public FeedLine {
+ public:
+  PENSTOCK_INLINE void push(T&& element) {
+    if (queued == 0) {
+      first_.emplace(std::move(element));
+    } else {
+      rest_.push(std::move(element));
+    }
+    ++queued;
+  }
+  PENSTOCK_INLINE T pop() {
+    T element = first_ ? T(std::move(*first_)) : rest_.pop();
+    first_.reset();
+    --queued;
+    return element;
+  }
+
+ private:
+  std::optional<T> first_;
+  Fifo<T> rest_;
 };
 
 /// The stage of a feed's source.
@@ -22,8 +43,8 @@ class FeedReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
 
-  explicit FeedReader(const std::shared_ptr<FeedTicket>& ticket)
-      : queue_(std::static_pointer_cast<FeedQueue<T>>(ticket->redeem())) {}
+  explicit FeedReader(const FeedTicket& ticket)
+      : queue_(std::static_pointer_cast<FeedQueue<T>>(ticket.redeem())) {}
   FeedReader(FeedReader&&) noexcept = default;
   ~FeedReader() {
     if (queue_) queue_->stop_reading(nullptr);  // matters if it never started
@@ -36,15 +57,15 @@ class FeedReader : public Stage<void, T> {
   Ack ready(auto& next) {
     FeedQueue<T>& queue = *queue_;
     for (;;) {
-      auto lock = queue.lock();
-      if (queue.elements.empty()) {
+      FeedLine::Lock lock{queue};
+      if (queue.queued == 0) {
         if (queue.closed) return next.fail(queue.failure);
         queue.reader_is_idle(next.wants());
         return Ack::pause;
       }
       if (!next.wants()) return Ack::pause;
-      T element = queue.elements.pop();
-      lock = {};
+      T element = queue.pop();
+      lock.release();
       next.push(std::move(element));
       if (!queue.is_local() && !next.context().keep_going()) return Ack::pause;
     }
@@ -59,7 +80,7 @@ class FeedReader : public Stage<void, T> {
 /// The source of a `Feed`. It can be run once.
 template <Element T>
 using FeedSource = Blueprint<detail::StagePart<false, true, detail::Fixed<detail::FeedReader<T>>,
-                                               std::shared_ptr<detail::FeedTicket>>>;
+                                               detail::FeedTicket>>;
 
 /// The way into a source that a stage pushes to, so that the stage can run `source | flow` in an
 /// `Inner`, run `source | sink` beside itself, or emit the source. That may run in any island of
@@ -91,8 +112,8 @@ class Feed {
   /// Lets go of the source it had, and makes a new one.
   [[nodiscard]] FeedSource<T> open(const Label& label = {"a substream"}) {
     reset();
-    queue_ = std::make_shared<detail::FeedQueue<T>>();
-    return source::make<detail::FeedReader<T>>(label, std::make_shared<detail::FeedTicket>(queue_));
+    queue_ = std::allocate_shared<detail::FeedQueue<T>>(detail::Recycling<detail::FeedQueue<T>>{});
+    return source::make<detail::FeedReader<T>>(label, detail::FeedTicket{queue_});
   }
   /// After each `open`, once the stage has started.
   void start(const Context& context) { queue_->start_writing(context); }
@@ -101,21 +122,22 @@ class Feed {
   // The rest need it to be open.
 
   /// `more` once the source is asked for an element, and `stop` once it has been cancelled.
-  [[nodiscard]] Ack ready() {
-    const auto lock = queue_->lock();
-    return queue_->demand(queue_->elements.size(), false);
+  [[nodiscard]] PENSTOCK_INLINE Ack ready() {
+    const detail::FeedLine::Lock lock{*queue_};
+    return queue_->demand(false);
   }
   /// As `ready`, but `more` whenever an element would fit, asked for or not.
-  [[nodiscard]] Ack room() {
-    const auto lock = queue_->lock();
-    return queue_->demand(queue_->elements.size(), true);
+  [[nodiscard]] PENSTOCK_INLINE Ack room() {
+    const detail::FeedLine::Lock lock{*queue_};
+    return queue_->demand(true);
   }
 
   /// Queues an element. If the source has been cancelled meanwhile, it stays for `take_unread`.
-  void push(T element) {
-    const auto lock = queue_->lock();
-    queue_->elements.push(std::move(element));
-    if (queue_->elements.size() == 1) queue_->wake_reader();
+  void push(const T& element) { push(T(element)); }
+  PENSTOCK_INLINE void push(T&& element) {
+    const detail::FeedLine::Lock lock{*queue_};
+    queue_->push(std::move(element));
+    if (queue_->queued == 1) queue_->wake_reader();
   }
 
   /// Ends the source after what is queued. Null completes it. The first call counts.
@@ -123,7 +145,7 @@ class Feed {
 
   /// Why the source was cancelled; null if nothing went wrong.
   [[nodiscard]] std::exception_ptr cause() const {
-    const auto lock = queue_->lock();
+    const detail::FeedLine::Lock lock{*queue_};
     return queue_->cause;
   }
   /// Whether the source has been run, or was destroyed without that. A change wakes the stage.
@@ -134,8 +156,10 @@ class Feed {
 
   /// Takes back the elements that the source has not emitted.
   [[nodiscard]] Fifo<T> take_unread() {
-    const auto lock = queue_->lock();
-    return std::exchange(queue_->elements, {});
+    const detail::FeedLine::Lock lock{*queue_};
+    Fifo<T> unread;
+    while (queue_->queued != 0) unread.push(queue_->pop());
+    return unread;
   }
 
   /// Lets go of the source. Unless it was closed it fails, with the cause for which the stage is

@@ -13,6 +13,13 @@ namespace penstock {
 
 namespace detail {
 
+/// `next.push` for a consumer that is only called after `next` has answered `more`.
+template <class T>
+PENSTOCK_INLINE inline Ack push_wanted(auto& next, T&& element) {
+  if (!next.wants()) __builtin_unreachable();
+  return next.push(std::forward<T>(element));
+}
+
 /// The chain of an inner source, as far as it does not depend on types.
 class InnerChain : public Chain {
  public:
@@ -38,9 +45,25 @@ class InnerChain : public Chain {
   void detach() {
     forget_wakers();
     outer_ = nullptr;
-    cause = failure_ = nullptr;
+    if (cause || failure_) forget_failures();
     ended = false;
   }
+
+  void throw_if_consumer_did() {
+    if (thrown_) rethrow();
+  }
+
+  // What is rare is kept out of line, so that the call for each element needs no frame.
+  [[gnu::noinline, gnu::cold]] Ack consumer_threw() noexcept {
+    thrown_ = std::current_exception();
+    return Ack::pause;
+  }
+  [[gnu::noinline, gnu::cold]] Ack consumer_stopped() noexcept {
+    cause = outer_->cause;
+    return Ack::stop;
+  }
+  [[noreturn, gnu::noinline, gnu::cold]] void rethrow() { std::rethrow_exception(std::exchange(thrown_, nullptr)); }
+  [[gnu::noinline, gnu::cold]] void forget_failures() noexcept { cause = failure_ = nullptr; }
 
   Chain* outer_ = nullptr;
   std::exception_ptr failure_;
@@ -59,7 +82,7 @@ class InnerChainOf : public InnerChain {
     Ack ready() noexcept { return self_->ended ? Ack::stop : self_->demand_; }
     Ack push(T&& element) noexcept { return self_->deliver_(*self_, std::move(element)); }
     void close(const std::exception_ptr& error) noexcept {
-      self_->failure_ = error;
+      if (error) self_->failure_ = error;
       self_->ended = true;
     }
 
@@ -74,17 +97,19 @@ class InnerChainOf : public InnerChain {
   void deliver_to(F& consumer) {
     consumer_ = std::addressof(consumer);
     deliver_ = [](InnerChainOf& self, Passed<T> element) noexcept {
+      Ack answer = Ack::pause;
       try {
-        self.demand_ = (*static_cast<F*>(self.consumer_))(std::move(element));
+        answer = (*static_cast<F*>(self.consumer_))(std::move(element));
       } catch (...) {
-        self.thrown_ = std::current_exception();
-        self.demand_ = Ack::pause;
+        answer = self.consumer_threw();
       }
-      if (self.demand_ == Ack::stop) [[unlikely]] {
-        self.cause = self.outer_->cause;
-      }
-      return self.demand_;
+      self.demand_ = answer;
+      return answer == Ack::stop ? self.consumer_stopped() : answer;
     };
+  }
+  void deliver_as(const InnerChainOf& other) {
+    consumer_ = other.consumer_;
+    deliver_ = other.deliver_;
   }
 
  private:
@@ -115,7 +140,7 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
   Value prepare(Materializer& materializer, const Src& source) {
     const detail::Scoped same_place{materializer.place, materializer.place};
     const detail::Scoped catch_reader{materializer.reader_wanted, &reader_};
-    materializer.last_boundary.reset();
+    if (materializer.last_boundary) materializer.last_boundary.reset();
     std::optional<Value> value;
     head_.emplace(source.part().template build<void>(materializer, Tail{}, value));
     if (reader_) {  // it has a boundary, and only what follows the last one runs here
@@ -134,7 +159,7 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
 
   /// Stops what ran here before, then builds and starts `source`.
   Value open(const Context& context, const Src& source, AtShutdown policy = AtShutdown::carry_on) {
-    reset();
+    if (is_open() || head_ || reader_) reset();
     Materializer materializer{context};
     Value value = prepare(materializer, source);
     materializer.launch();
@@ -154,14 +179,12 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     const Label* const host = detail::own_seat.own_stage();
     head_ ? head_->ready() : reader_.ready();
     detail::own_seat.enter(host);
-    if (this->thrown_) [[unlikely]] {
-      std::rethrow_exception(std::exchange(this->thrown_, nullptr));
-    }
+    this->throw_if_consumer_did();
   }
 
   /// Lets it emit straight to the stage's downstream.
   void forward(auto& next) {
-    poll(next.ready(), [&next](ElementOf<Src>&& element) { return next.push(std::move(element)); });
+    poll(next.ready(), [&next](ElementOf<Src>&& element) { return detail::push_wanted(next, std::move(element)); });
   }
 
   /// Whether it has started, and has not been reset since.
@@ -169,6 +192,8 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
   [[nodiscard]] bool running() const { return is_open() && !this->ended; }
   /// Whether it has asked to be polled again, as it does when the slice ends before it has.
   [[nodiscard]] bool woken() const { return this->woken_; }
+  /// Whether a poll with demand would find nothing new.
+  [[nodiscard]] bool quiet() const { return this->ended || (!this->woken_ && this->demand_ == Ack::more); }
   /// Whether it has completed or failed.
   [[nodiscard]] bool done() const { return this->ended; }
   [[nodiscard]] const std::exception_ptr& failure() const { return this->failure_; }
@@ -178,7 +203,7 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     if (running()) this->cause = this->outer_->cause;
     this->outer_ = nullptr;
     head_.reset();
-    reader_ = {};
+    if (reader_) reader_ = {};
     this->detach();
   }
 

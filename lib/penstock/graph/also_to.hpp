@@ -13,9 +13,8 @@ template <Copyable In, class Snk>
 struct AlsoTo : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
-  Ack ready(auto& next) { return this->both(next); }
   Ack push(In&& element, auto& next) {
-    this->side().put(std::as_const(element));
+    this->side().give(In(std::as_const(element)));
     next.push(std::move(element));
     return this->both(next);
   }
@@ -27,10 +26,9 @@ struct DivertTo : SideOutput<In, Snk> {
   F when;
 
   DivertTo(Snk to, F test) : SideOutput<In, Snk>(std::move(to)), when(std::move(test)) {}
-  Ack ready(auto& next) { return this->both(next); }
   Ack push(In&& element, auto& next) {
     if (std::invoke(when, std::as_const(element))) {
-      this->side().put(std::move(element));
+      this->side().give(std::move(element));
     } else {
       next.push(std::move(element));
     }
@@ -43,8 +41,12 @@ template <Copyable In, class Snk>
 struct WireTap : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
+  Ack ready(auto& next) {
+    this->side().begin_poll();
+    return next.ready();
+  }
   Ack push(In&& element, auto& next) {
-    if (!this->side().stopped) this->side().put(std::as_const(element));
+    if (!this->side().stopped) this->side().give(In(std::as_const(element)));
     return next.push(std::move(element));
   }
 };

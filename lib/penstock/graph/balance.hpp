@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <utility>
 #include <vector>
 
@@ -16,43 +17,51 @@ namespace detail {
 template <class T>
 struct Balance : LaneWriter<T> {
   bool eager;
+  bool pulled = false;  // one output is having it polled
   std::size_t turn = 0;
 
-  Balance(Lanes lanes, bool eager_cancel) : LaneWriter<T>(std::move(lanes)), eager(eager_cancel) {
-    for (const auto& lane : this->outlets.all()) lane->shared = true;
-  }
+  Balance(Lanes lanes, bool eager_cancel) : LaneWriter<T>(std::move(lanes)), eager(eager_cancel) {}
 
   // An element is not safe until it is taken: its output may yet be cancelled.
   [[nodiscard]] bool holding() const { return any(&AnyLane::full); }
 
   Ack ready(auto& next) {
-    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
-      Lane<T>& lane = this->outlets.template at<T>(i);
-      if (lane.stopped && lane.full && any(&AnyLane::wanted)) deal(lane.take());
-    }
-    if (this->outlets.demand(eager) == Ack::stop) return next.fail(this->outlets.cause());
-    return any(&AnyLane::wanted) ? Ack::more : Ack::pause;
+    this->outlets.begin_poll();
+    pulled = any([](const AnyLane& lane) { return lane.state == AnyLane::Reader::pulling; });
+    return demand(next);
   }
 
   Ack push(T&& element, auto& next) {
     deal(std::move(element));
-    return ready(next);
+    return any(std::not_fn(&AnyLane::wanted)) ? demand(next) : Ack::more;
   }
 
   void fail(const std::exception_ptr& error, auto& next) { next.fail(error); }
 
  private:
-  [[nodiscard]] bool any(bool AnyLane::*flag) const {
-    return std::ranges::any_of(this->outlets.all(), [flag](const auto& lane) { return (*lane).*flag; });
+  [[nodiscard]] bool any(auto test) const {
+    return std::ranges::any_of(this->outlets.all(), [test](const auto& lane) { return std::invoke(test, *lane); });
+  }
+
+  Ack demand(auto& next) {
+    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
+      Lane<T>& lane = this->outlets.template at<T>(i);
+      if (lane.stopped && lane.full() && any(&AnyLane::wanted)) deal(lane.take());
+    }
+    if (this->heed(eager, next) == Ack::stop) return Ack::stop;
+    if (!any(&AnyLane::wanted)) return Ack::pause;
+    if (!pulled || !any([](const AnyLane& lane) { return !lane.stopped && !lane.wanted(); })) return Ack::more;
+    next.context().wake();  // the others may be about to ask, and must not miss their turns
+    return Ack::pause;
   }
 
   // The lane that wanted an element may have changed its mind since, but it still has room.
   void deal(T&& element) {
-    const bool wanted = any(&AnyLane::wanted);
+    const bool wanted = this->outlets.all()[turn]->wanted() || any(&AnyLane::wanted);
     for (;;) {
       Lane<T>& lane = this->outlets.template at<T>(turn);
       if (++turn == this->outlets.size()) turn = 0;
-      if (wanted ? lane.wanted : !lane.full) return lane.put(std::move(element));
+      if (wanted ? lane.wanted() : !lane.full()) return lane.give(std::move(element));
     }
   }
 };

@@ -12,22 +12,69 @@ namespace penstock {
 
 namespace detail {
 
-struct ToEveryLane {
-  template <class T>
-  void operator()(T element, const Outlets& outlets) const {
-    const std::size_t last = outlets.size() - 1;
-    for (std::size_t i = 0; i < last; ++i) {
-      if (auto& lane = outlets.at<T>(i); !lane.stopped) lane.put(std::as_const(element));
+template <class T>
+class Broadcast : public LaneWriter<T> {
+ public:
+  Broadcast(Lanes lanes, bool eager) : LaneWriter<T>(std::move(lanes)), eager_(eager) {}
+
+  Ack ready(auto& next) {
+    this->outlets.begin_poll();
+    heir_ = static_cast<Lane<T>*>(this->outlets.puller());
+    others_.clear();
+    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
+      Lane<T>& lane = this->outlets.template at<T>(i);
+      if (&lane != heir_ && !lane.stopped) others_.push_back(&lane);
     }
-    if (auto& lane = outlets.at<T>(last); !lane.stopped) lane.put(std::move(element));
+    if (heir_ == nullptr && !others_.empty()) {
+      heir_ = others_.back();
+      others_.pop_back();
+    }
+    return this->heed(eager_, next);
   }
+
+  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
+    for (Lane<T>* lane : others_) lane->put(std::as_const(element));
+    bool all_want = !eager_;
+    if (heir_->is_pulled_by_junction()) {
+      heir_->push(std::move(element));
+      all_want &= hand_to_others();
+    } else {
+      all_want &= hand_to_others();
+      if (!heir_->stopped) heir_->give(std::move(element));
+    }
+    if (all_want && heir_->wanted()) [[likely]] {
+      return Ack::more;
+    }
+    forget_stopped();
+    return this->heed(eager_, next);
+  }
+
+ private:
+  [[gnu::noinline]] void forget_stopped() {
+    std::erase_if(others_, [](const Lane<T>* lane) { return lane->stopped; });
+  }
+
+  // Returns whether they all want another.
+  PENSTOCK_INLINE bool hand_to_others() {
+    bool all_want = true;
+    for (Lane<T>* lane : others_) {
+      if (lane->wanted()) continue;
+      lane->hand_over();
+      all_want &= lane->wanted();
+    }
+    return all_want;
+  }
+
+  bool eager_;
+  Lane<T>* heir_ = nullptr;  // gets the element itself
+  std::vector<Lane<T>*> others_;
 };
 
 }  // namespace detail
 
 namespace graph {
 
-/// Gives each element to every output: a copy to all but the last. `broadcast<N>(port)` returns an
+/// Gives each element to every output: a copy to all but one. `broadcast<N>(port)` returns an
 /// array of ports, and `broadcast(port, count)` a vector. When a branch fails or is cancelled, the
 /// others still get the whole stream.
 ///
@@ -46,8 +93,7 @@ namespace graph {
 template <Copyable T>
 std::vector<Port<T>> broadcast(const Port<T>& port, Count count, FanOutOptions options = {},
                                Where where = Where::current()) {
-  return detail::spread<detail::FanOut<T, detail::ToEveryLane>>({"graph::broadcast", where}, port, count,
-                                                                options.eager_cancel, detail::ToEveryLane{});
+  return detail::spread<detail::Broadcast<T>>({"graph::broadcast", where}, port, count, options.eager_cancel);
 }
 
 template <std::size_t N, Copyable T>

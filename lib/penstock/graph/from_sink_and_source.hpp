@@ -52,12 +52,13 @@ struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
   static bool holding() { return false; }
 
   Ack ready(auto& next) {
+    this->side().begin_poll();
     if (!this->side().stopped) inner.forward(next);
-    return inner.done() ? next.fail(inner.failure()) : this->heed(this->outlets.demand(true), next);
+    return inner.done() ? next.fail(inner.failure()) : this->heed(true, next);
   }
   Ack push(In&& element, auto& next) {
-    this->side().put(std::move(element));
-    return this->heed(this->outlets.demand(true), next);
+    this->side().give(std::move(element));
+    return this->heed(true, next);
   }
 };
 

@@ -32,7 +32,7 @@ concept HashableKey = std::equality_comparable<Key> && requires(const Key& key) 
 template <class In, class F>
   requires std::invocable<F&, const In&> && Copyable<ResultOf<F, const In&>> &&
            (HashableKey<ResultOf<F, const In&>> || std::totally_ordered<ResultOf<F, const In&>>)
-class GroupBy : public Stage<In, Group<ResultOf<F, const In&>, In>> {
+class GroupBy : public Splitter<In, Group<ResultOf<F, const In&>, In>> {
   using Key = ResultOf<F, const In&>;
   using Groups =
       std::conditional_t<HashableKey<Key>, std::unordered_map<Key, Feed<In>>, std::map<Key, Feed<In>>>;
@@ -41,7 +41,7 @@ class GroupBy : public Stage<In, Group<ResultOf<F, const In&>, In>> {
 
  public:
   GroupBy(Duration run_within, std::size_t most, bool reopen, F key_of)
-      : watch(run_within), most_(most), reopen_(reopen), key_of_(std::move(key_of)) {}
+      : GroupBy::Splitter(run_within), most_(most), reopen_(reopen), key_of_(std::move(key_of)) {}
 
   Ack push(In&& element, auto& next) {
     Key key = std::invoke(key_of_, std::as_const(element));
@@ -52,6 +52,11 @@ class GroupBy : public Stage<In, Group<ResultOf<F, const In&>, In>> {
       make_room(next.context());
       group = groups_.try_emplace(std::move(key)).first;
     }
+    if (Feed<In>& feed = group->second; feed.is_open() && feed.room() == Ack::more) [[likely]] {
+      feed.push(std::move(element));
+      next.ask_again();
+      return demand(next);
+    }
     target_ = &*group;
     held_.emplace(std::move(element));
     return ready(next);
@@ -61,6 +66,20 @@ class GroupBy : public Stage<In, Group<ResultOf<F, const In&>, In>> {
 
   Ack ready(auto& next) {
     if (held_) hand_over(next);
+    return demand(next);
+  }
+
+  void complete(auto& next) { fail(nullptr, next); }
+  void fail(const std::exception_ptr& error, auto& next) {
+    ending_ = error;
+    if (!held_) close_all();
+    next.ask_again();
+  }
+
+ private:
+  using GroupBy::Splitter::watch;
+
+  PENSTOCK_INLINE Ack demand(auto& next) {
     if (!watch.check(next)) return Ack::stop;
     if (held_) {
       watch.note_blocked(next.context());
@@ -71,16 +90,6 @@ class GroupBy : public Stage<In, Group<ResultOf<F, const In&>, In>> {
     return groups_.empty() ? next.ready() : Ack::more;
   }
 
-  void complete(auto& next) { fail(nullptr, next); }
-  void fail(const std::exception_ptr& error, auto& next) {
-    ending_ = error;
-    if (!held_) close_all();
-    next.ask_again();
-  }
-
-  SubstreamWatch watch;
-
- private:
   void hand_over(auto& next) {
     auto& [key, feed] = *target_;
     const Ack room = feed.is_open() ? feed.room() : Ack::stop;

@@ -16,19 +16,23 @@ namespace penstock {
 
 namespace detail {
 
-template <class F>
+template <class T, class F>
 struct ToChosenLane {
   F choose;
 
-  template <class T>
-  void operator()(T element, const Outlets& outlets) {
+  PENSTOCK_INLINE bool operator()(T&& element, const Outlets& outlets) {
     const auto index = +std::invoke(choose, std::as_const(element));
-    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, outlets.size())) {
-      throw std::out_of_range{"graph::partition has " + std::to_string(outlets.size()) +
-                              " outputs, and its function chose number " + std::to_string(index)};
+    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, outlets.size())) [[unlikely]] {
+      refuse(index, outlets.size());
     }
-    if (auto& lane = outlets.at<T>(static_cast<std::size_t>(index)); !lane.stopped)
-      lane.put(std::move(element));
+    Lane<T>& lane = outlets.at<T>(static_cast<std::size_t>(index));
+    if (!lane.stopped) lane.give(std::move(element));
+    return lane.wanted();
+  }
+
+  [[noreturn, gnu::noinline]] static void refuse(auto index, std::size_t outputs) {
+    throw std::out_of_range{"graph::partition has " + std::to_string(outputs) +
+                            " outputs, and its function chose number " + std::to_string(index)};
   }
 };
 
@@ -49,10 +53,11 @@ struct ToLaneOfEachPart<F, Parts, std::index_sequence<I...>> {
     return std::tuple<graph::Port<Part<I>>...>{add_output<Part<I>>(junction, lanes)...};
   }
 
-  void operator()(auto element, const Outlets& outlets) {
-    Parts parts = std::invoke(split, std::move(element));
+  bool operator()(auto&& element, const Outlets& outlets) {
+    Parts parts = std::invoke(split, std::forward<decltype(element)>(element));
     // NOLINTNEXTLINE(bugprone-use-after-move): each step moves another part
     (offer(outlets.at<Part<I>>(I), std::get<I>(std::move(parts))), ...);
+    return false;
   }
 
   template <class U>
@@ -93,7 +98,7 @@ template <class T, class F>
   requires std::integral<ResultOf<F, const T&>>
 std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOutOptions options = {},
                                Where where = Where::current()) {
-  using Route = detail::ToChosenLane<F>;
+  using Route = detail::ToChosenLane<T, F>;
   return detail::spread<detail::FanOut<T, Route>>({"graph::partition", where}, port, count,
                                                   options.eager_cancel, Route{std::move(choose)});
 }

@@ -10,9 +10,9 @@
 namespace penstock::detail {
 
 template <class In>
-class PrefixAndTail : public Stage<In, std::pair<std::vector<In>, Substream<In>>> {
+class PrefixAndTail : public Splitter<In, std::pair<std::vector<In>, Substream<In>>> {
  public:
-  PrefixAndTail(Duration run_within, std::size_t count) : watch(run_within), count_(count) {}
+  PrefixAndTail(Duration run_within, std::size_t count) : PrefixAndTail::Splitter(run_within), count_(count) {}
 
   Ack push(In&& element, auto& next) {
     if (tail_.is_open()) {
@@ -40,9 +40,9 @@ class PrefixAndTail : public Stage<In, std::pair<std::vector<In>, Substream<In>>
     next.recover();  // the tail reports it
   }
 
-  SubstreamWatch watch;
-
  private:
+  using PrefixAndTail::Splitter::watch;
+
   [[nodiscard]] bool is_due() const { return prefix_.size() == count_ || ending_; }
 
   void end_tail(const std::exception_ptr& error) {

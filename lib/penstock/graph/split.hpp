@@ -12,10 +12,10 @@ namespace penstock::detail {
 
 template <class In, class F>
   requires std::predicate<F&, const In&>
-class SplitStream : public Stage<In, Substream<In>> {
+class SplitStream : public Splitter<In, Substream<In>> {
  public:
   SplitStream(Duration run_within, bool after, F is_edge)
-      : watch(run_within), after_(after), is_edge_(std::move(is_edge)) {}
+      : SplitStream::Splitter(run_within), after_(after), is_edge_(std::move(is_edge)) {}
 
   Ack push(In&& element, auto& next) {
     const bool edge = std::invoke(is_edge_, std::as_const(element));
@@ -47,9 +47,9 @@ class SplitStream : public Stage<In, Substream<In>> {
     end_substream(error, next);
   }
 
-  SubstreamWatch watch;
-
  private:
+  using SplitStream::Splitter::watch;
+
   void begin_substream(auto& next) {
     Substream<In> elements = feed_.open();
     feed_.start(next.context());

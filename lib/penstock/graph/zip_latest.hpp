@@ -58,7 +58,8 @@ struct CombineLatest : FanIn<Sources, LatestResult<Sources, F>> {
     push_supervised(next, [this] { return this->inputs.combine(f, PeekSlot{}); });
   }
 
-  // Takes one element from each input that has one. Returns whether another round may find more.
+  // Takes one element from each input that has one, or all that it has while the others are quiet.
+  // Returns whether another round may find more.
   bool round(auto& next) {
     bool more = turn != 0;
     bool cut_short = false;
@@ -66,14 +67,22 @@ struct CombineLatest : FanIn<Sources, LatestResult<Sources, F>> {
     this->inputs.each([&](auto& input) {
       if (index++ < turn || cut_short) return;
       turn = index;
-      if (input.renew()) {
+      input.poll(Ack::more, [&](auto&& element) {
+        input.slot.emplace(std::forward<decltype(element)>(element));
         more = true;
         emit(next);
-      }
+        return all_quiet() ? next.ready() : Ack::pause;
+      });
       cut_short = !next.wants() || (input.done() && (eager || input.failure()));
     });
     if (turn == index) turn = 0;
     return more || cut_short;
+  }
+
+  bool all_quiet() {
+    bool quiet = true;
+    this->inputs.each([&](const auto& input) { quiet &= input.quiet(); });
+    return quiet;
   }
 
   // Ends the stage if its inputs say so.

@@ -15,7 +15,7 @@ void FeedLine::start_writing(const Context& context) {
 }
 
 void FeedLine::close(const std::exception_ptr& error) {
-  const auto guard = lock();
+  const Lock guard{*this};
   if (std::exchange(closed, true)) return;
   failure = error;
   if (!error && writer_.chain != nullptr && reading_run_ != writing_run_ && writing_run_->cut_short()) {
@@ -25,7 +25,7 @@ void FeedLine::close(const std::exception_ptr& error) {
 }
 
 void FeedLine::stop_writing() {
-  const auto guard = lock();
+  const Lock guard{*this};
   const Chain* const chain = std::exchange(writer_, {}).chain;
   if (std::exchange(closed, true) || stopped_) return;
   failure = chain != nullptr && chain->cause
@@ -62,7 +62,7 @@ void FeedLine::start_reading(const Context& context) {
 }
 
 void FeedLine::stop_reading(const std::exception_ptr& why) {
-  const auto guard = lock();
+  const Lock guard{*this};
   stopped_ = true;
   cause = why;
   reader_ = {};
@@ -70,11 +70,17 @@ void FeedLine::stop_reading(const std::exception_ptr& why) {
   writer_.waker = {};
 }
 
-const std::shared_ptr<FeedLine>& FeedTicket::redeem() const {
+std::shared_ptr<FeedLine> FeedTicket::redeem() const {
   if (!line_->claim(FeedUse::run)) {
     throw Error{"a substream can be run only once (broadcast it to read it twice)"};
   }
-  return line_;
+  return line_->self_;
+}
+
+void FeedTicket::give_up() noexcept {
+  if (line_->tickets_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  const auto line = std::move(line_->self_);
+  if (line->use() == FeedUse::not_yet_run && line->claim(FeedUse::dropped)) line->stop_reading(nullptr);
 }
 
 }  // namespace penstock::detail

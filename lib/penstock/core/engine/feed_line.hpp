@@ -2,6 +2,7 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/context.hpp>
+#include <penstock/core/inline.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -23,10 +24,26 @@ class FeedLine {
  public:
   static constexpr std::size_t window = 64;
 
+  /// Holds the mutex, unless the line is local.
+  class Lock {
+   public:
+    PENSTOCK_INLINE explicit Lock(FeedLine& line) : mutex_(line.local_ ? nullptr : &line.mutex_) {
+      if (mutex_ != nullptr) mutex_->lock();
+    }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    PENSTOCK_INLINE ~Lock() { release(); }
+
+    PENSTOCK_INLINE void release() {
+      if (mutex_ != nullptr) mutex_->unlock();
+      mutex_ = nullptr;
+    }
+
+   private:
+    std::mutex* mutex_;
+  };
+
   [[nodiscard]] bool is_local() const { return local_; }
-  [[nodiscard]] std::unique_lock<std::mutex> lock() {
-    return local_ ? std::unique_lock<std::mutex>{} : std::unique_lock{mutex_};
-  }
 
   /// Says, before either end is built, that they will be in different runs.
   void span_runs() { foreign_ = true; }
@@ -35,22 +52,20 @@ class FeedLine {
   void close(const std::exception_ptr& error);
   void stop_writing();
 
-  /// Returns false if the source has been run or dropped before.
-  bool claim(FeedUse use);
   [[nodiscard]] FeedUse use() const { return use_; }
   void read_in(const Run& run);
   void start_reading(const Context& context);
   void stop_reading(const std::exception_ptr& why);
 
-  // The rest is used under `lock`.
+  // The rest is used under a `Lock`.
 
-  Ack demand(std::size_t queued, bool unasked) {
+  PENSTOCK_INLINE Ack demand(bool unasked) {
     if (stopped_) return Ack::stop;
     const bool far = reader_.chain != nullptr && !local_;
     writer_waits_ = far ? queued >= window : queued != 0 || !(wanted_ || unasked);
     return writer_waits_ ? Ack::pause : Ack::more;
   }
-  void reader_is_idle(bool wants) {
+  PENSTOCK_INLINE void reader_is_idle(bool wants) {
     const bool has_news = std::exchange(written_, false) || wants != wanted_;
     wanted_ = wants;
     if (has_news && std::exchange(writer_waits_, false)) wake(writer_);
@@ -62,16 +77,21 @@ class FeedLine {
 
   std::exception_ptr failure;  // for the reader
   std::exception_ptr cause;    // for the writer
+  std::size_t queued = 0;
   bool closed = false;
 
  private:
+  friend class FeedTicket;
+
   struct End {
     Chain* chain = nullptr;  // from its start to its end; followed only in its own island
     const Island* island = nullptr;
     Waker waker;
   };
 
-  void wake(const End& end) const {
+  /// Returns false if the source has been run or dropped before.
+  bool claim(FeedUse use);
+  PENSTOCK_INLINE void wake(const End& end) const {
     if (!local_) return end.waker.wake();
     if (end.chain != nullptr) end.chain->wake();
   }
@@ -83,6 +103,8 @@ class FeedLine {
   bool stopped_ = false;
   bool foreign_ = false;  // the reader is in another run
   std::atomic<FeedUse> use_{FeedUse::not_yet_run};
+  std::atomic<unsigned> tickets_{1};
+  std::shared_ptr<FeedLine> self_;  // while it has tickets
   std::mutex mutex_;
   const Run* writing_run_ = nullptr;
   const Run* reading_run_ = nullptr;
@@ -90,21 +112,31 @@ class FeedLine {
   End reader_;
 };
 
-/// The right to read a feed, which the copies of its source share.
+/// The right to read a feed, which the copies of its source share. A line is given only one.
 class FeedTicket {
  public:
-  explicit FeedTicket(std::shared_ptr<FeedLine> line) : line_(std::move(line)) {}
-  FeedTicket(const FeedTicket&) = delete;
-  FeedTicket& operator=(const FeedTicket&) = delete;
+  explicit FeedTicket(std::shared_ptr<FeedLine> line) : line_(line.get()) { line_->self_ = std::move(line); }
+  FeedTicket(const FeedTicket& other) noexcept : line_(other.line_) {
+    if (line_ != nullptr) line_->tickets_.fetch_add(1, std::memory_order_relaxed);
+  }
+  FeedTicket(FeedTicket&& other) noexcept : line_(std::exchange(other.line_, nullptr)) {}
+  FeedTicket& operator=(const FeedTicket& from) noexcept { return *this = FeedTicket(from); }
+  FeedTicket& operator=(FeedTicket&& from) noexcept {
+    FeedTicket other(std::move(from));
+    std::swap(line_, other.line_);
+    return *this;
+  }
   ~FeedTicket() {
-    if (line_->claim(FeedUse::dropped)) line_->stop_reading(nullptr);
+    if (line_ != nullptr) give_up();
   }
 
   /// Throws the second time.
-  [[nodiscard]] const std::shared_ptr<FeedLine>& redeem() const;
+  [[nodiscard]] std::shared_ptr<FeedLine> redeem() const;
 
  private:
-  std::shared_ptr<FeedLine> line_;
+  void give_up() noexcept;
+
+  FeedLine* line_;
 };
 
 }  // namespace detail

@@ -14,10 +14,11 @@ struct FeedBack : LaneWriter<T> {
 
   Ack ready(auto& next) {
     if (lane().stopped) return next.fail(lane().cause);
-    return lane().full ? Ack::pause : Ack::more;
+    return lane().full() ? Ack::pause : Ack::more;
   }
   Ack push(T&& element, auto& next) {
     lane().put(std::move(element));
+    lane().leave();
     return ready(next);
   }
 

@@ -73,10 +73,11 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   FlatMapMerge(std::size_t breadth, F f) : breadth_(breadth), f_(std::move(f)) {}
 
   Ack push(In&& element, auto& next) {
-    if (free_.empty()) free_.push(*lanes_.emplace_back(std::make_unique<Lane>(woken_)));
+    if (free_.empty()) free_.push(*runners_.emplace_back(std::make_unique<Runner>(woken_)));
     free_.first->open(next.context(), std::invoke(f_, std::move(element)));
     ++running_;
-    return serve(free_.pop(), next) ? ready(next) : Ack::stop;
+    if (!serve(free_.pop(), next)) return Ack::stop;
+    return running_ == 0 && woken_.empty() ? Ack::more : ready(next);
   }
 
   [[nodiscard]] bool holding() const { return running_ != 0; }
@@ -101,40 +102,40 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
     next.fail(error);
   }
 
-  // Stopping one source may wake another, which must not queue behind a lane that has gone.
+  // Stopping one source may wake another, which must not queue behind a runner that has gone.
   void end(const std::exception_ptr& /*cause*/) {
-    for (const auto& lane : lanes_) lane->reset();
+    for (const auto& runner : runners_) runner->reset();
   }
 
  private:
-  struct Lane;
+  struct Runner;
   struct Place {
-    Lane* next = nullptr;
+    Runner* next = nullptr;
     bool queued = false;
   };
   enum Which { woken, starved, unused };
 
-  /// Lanes in order of arrival, each at most once.
+  /// Runners in order of arrival, each at most once.
   template <Which W>
   struct Queue {
-    Lane* first = nullptr;
-    Lane* last = nullptr;
+    Runner* first = nullptr;
+    Runner* last = nullptr;
 
     [[nodiscard]] bool empty() const { return first == nullptr; }
-    void push(Lane& lane) {
-      if (std::exchange(lane.places[W].queued, true)) return;
-      (empty() ? first : last->places[W].next) = &lane;
-      last = &lane;
+    void push(Runner& runner) {
+      if (std::exchange(runner.places[W].queued, true)) return;
+      (empty() ? first : last->places[W].next) = &runner;
+      last = &runner;
     }
-    Lane& pop() {
-      Lane& lane = *first;
-      first = std::exchange(lane.places[W], {}).next;
-      return lane;
+    Runner& pop() {
+      Runner& runner = *first;
+      first = std::exchange(runner.places[W], {}).next;
+      return runner;
     }
   };
 
-  struct Lane final : Inner<SourceFor<F, In>> {
-    explicit Lane(Queue<woken>& queue) : to_wake(queue) {}
+  struct Runner final : Inner<SourceFor<F, In>> {
+    explicit Runner(Queue<woken>& queue) : to_wake(queue) {}
 
     void wake() noexcept override {
       if (this->is_open()) to_wake.push(*this);
@@ -146,15 +147,15 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   };
 
   /// Returns false if the stage has ended.
-  bool serve(Lane& lane, auto& next) {
-    lane.forward(next);
-    if (lane.done()) {
-      if (lane.failure()) next.fail(lane.failure());
-      lane.reset();
-      free_.push(lane);
+  PENSTOCK_INLINE bool serve(Runner& runner, auto& next) {
+    runner.forward(next);
+    if (runner.done()) {
+      if (runner.failure()) next.fail(runner.failure());
+      runner.reset();
+      free_.push(runner);
       --running_;
-    } else if (lane.is_open() && !next.wants()) {
-      starved_.push(lane);
+    } else if (runner.is_open() && !next.wants()) {
+      starved_.push(runner);
     }
     return next.ready() != Ack::stop;
   }
@@ -166,7 +167,7 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   Queue<woken> woken_;
   Queue<starved> starved_;
   Queue<unused> free_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::vector<std::unique_ptr<Runner>> runners_;
 };
 
 /// Runs up to `breadth` sources at once, each into a buffer, and emits them one after another.
@@ -174,7 +175,7 @@ template <class In, class F>
   requires GivesSource<F, In>
 struct FlatMapEager : Stage<In, ElementOf<SourceFor<F, In>>> {
   using Out = ElementOf<SourceFor<F, In>>;
-  struct Lane {
+  struct Runner {
     Inner<SourceFor<F, In>> inner;
     Fifo<Out> early;
   };
@@ -182,37 +183,40 @@ struct FlatMapEager : Stage<In, ElementOf<SourceFor<F, In>>> {
   std::size_t breadth;
   std::size_t buffer;
   F f;
-  Fifo<std::unique_ptr<Lane>> lanes{};
+  Fifo<std::unique_ptr<Runner>> runners{};
+  std::vector<std::unique_ptr<Runner>> spare{};
 
   Ack push(In&& element, auto& next) {
-    auto lane = std::make_unique<Lane>();
-    lane->inner.open(next.context(), std::invoke(f, std::move(element)));
-    lanes.push(std::move(lane));
+    if (spare.empty()) spare.push_back(std::make_unique<Runner>());
+    spare.back()->inner.open(next.context(), std::invoke(f, std::move(element)));
+    runners.push(std::move(spare.back()));
+    spare.pop_back();
     return ready(next);
   }
 
-  [[nodiscard]] bool holding() const { return !lanes.empty(); }
+  [[nodiscard]] bool holding() const { return !runners.empty(); }
 
   Ack ready(auto& next) {
     while (holding()) {
-      Lane& lane = *lanes.front();
-      while (!lane.early.empty() && next.wants()) next.push(lane.early.pop());
-      if (!lane.early.empty()) break;
-      lane.inner.forward(next);
-      if (!lane.inner.done()) break;
-      if (lane.inner.failure()) return next.fail(lane.inner.failure());
-      lanes.pop();
+      Runner& runner = *runners.front();
+      while (!runner.early.empty() && next.wants()) next.push(runner.early.pop());
+      if (!runner.early.empty()) break;
+      runner.inner.forward(next);
+      if (!runner.inner.done()) break;
+      if (runner.inner.failure()) return next.fail(runner.inner.failure());
+      runner.inner.reset();
+      spare.push_back(runners.pop());
     }
-    for (std::size_t i = holding() && lanes.front()->early.empty() ? 1 : 0; i < lanes.size(); ++i) {
-      fill(*lanes[i]);
+    for (std::size_t i = holding() && runners.front()->early.empty() ? 1 : 0; i < runners.size(); ++i) {
+      fill(*runners[i]);
     }
-    return lanes.size() < breadth ? Ack::more : Ack::pause;
+    return runners.size() < breadth ? Ack::more : Ack::pause;
   }
 
-  void fill(Lane& lane) {
-    const auto room = [&] { return lane.early.size() < buffer ? Ack::more : Ack::pause; };
-    lane.inner.poll(room(), [&](Out&& element) {
-      lane.early.push(std::move(element));
+  void fill(Runner& runner) {
+    const auto room = [&] { return runner.early.size() < buffer ? Ack::more : Ack::pause; };
+    runner.inner.poll(room(), [&](Out&& element) {
+      runner.early.push(std::move(element));
       return room();
     });
   }

@@ -2,6 +2,7 @@
 
 #include <penstock/core/inner.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/graph/detail/lane.hpp>
 
 #include <cstddef>
 #include <optional>
@@ -30,7 +31,7 @@ auto kept_values(auto first, auto... rest) {
 
 /// One input of a junction, and its slot.
 template <class Src>
-struct JunctionInput : Inner<Src> {
+struct JunctionInput : Inner<Src>, LaneFed {
   using T = ElementOf<Src>;
   std::optional<T> slot;
 
@@ -46,6 +47,20 @@ struct JunctionInput : Inner<Src> {
     });
     return came;
   }
+  /// Whether its lane's writer, further up the stack, has just put an element there.
+  [[nodiscard]] bool is_offered() const { return lane && lane->slot == AnyLane::Slot::offered; }
+  /// Whether its chain's last answer to the lane was `more`, and cannot have changed.
+  [[nodiscard]] bool still_asks() const {
+    return lane->state == AnyLane::Reader::asked && !this->woken_ && this->demand_ == Ack::more;
+  }
+  /// `poll` for the element that is offered, without asking a chain that `still_asks`.
+  template <class F>
+  PENSTOCK_INLINE void accept(F& consumer) {
+    this->deliver_to(consumer);
+    lane->emit();
+    this->throw_if_consumer_did();
+  }
+
   T take() {
     T element = std::move(*slot);
     slot.reset();
@@ -56,7 +71,7 @@ struct JunctionInput : Inner<Src> {
 };
 
 /// The running inputs of a junction, for each way in which a blueprint may hold their sources.
-template <class Sources>
+template <class Sources, template <class> class Input = JunctionInput>
 struct JunctionInputs;
 
 /// A fixed number of inputs of any types.
@@ -72,7 +87,8 @@ struct JunctionInputs<std::tuple<Srcs...>> {
     }(std::index_sequence_for<Srcs...>{});
   }
   auto* first() { return &std::get<0>(all); }
-  void each(auto&& visit) {
+  auto& last() { return std::get<sizeof...(Srcs) - 1>(all); }
+  PENSTOCK_INLINE void each(auto&& visit) {
     std::apply([&](auto&... input) { (visit(input), ...); }, all);
   }
   /// `f` of what `get` gives for each input.
@@ -82,10 +98,10 @@ struct JunctionInputs<std::tuple<Srcs...>> {
 };
 
 /// Any number of inputs of one type.
-template <class Src>
-struct JunctionInputs<std::vector<Src>> {
+template <class Src, template <class> class Input>
+struct JunctionInputs<std::vector<Src>, Input> {
   using T = ElementOf<Src>;
-  std::vector<JunctionInput<Src>> all;
+  std::vector<Input<Src>> all;
 
   NotUsed prepare(Materializer& materializer, const std::vector<Src>& sources) {
     all.reserve(sources.size());
@@ -93,6 +109,7 @@ struct JunctionInputs<std::vector<Src>> {
     return {};
   }
   auto* first() { return all.empty() ? nullptr : all.data(); }
+  auto& last() { return all.back(); }
   void each(auto&& visit) {
     for (auto& input : all) visit(input);
   }
@@ -114,10 +131,10 @@ struct ValuedSources {
 template <class... Srcs>
 using CommonSource = Source<std::common_type_t<ElementOf<Srcs>...>>;
 
-template <class... Srcs>
-struct JunctionInputs<ValuedSources<Srcs...>> : JunctionInputs<std::vector<CommonSource<Srcs...>>> {
+template <class... Srcs, template <class> class Input>
+struct JunctionInputs<ValuedSources<Srcs...>, Input> : JunctionInputs<std::vector<CommonSource<Srcs...>>, Input> {
   auto prepare(Materializer& materializer, const ValuedSources<Srcs...>& sources) {
-    JunctionInputs<std::vector<CommonSource<Srcs...>>>& erased = *this;
+    JunctionInputs<std::vector<CommonSource<Srcs...>>, Input>& erased = *this;
     const auto into = [](auto& place) {
       return [&place](auto value) {
         place.emplace(std::move(value));
@@ -148,11 +165,11 @@ template <class Sources>
 using ListedElement = typename JunctionInputs<Sources>::T;
 
 /// The base of a junction with one output. All its inputs start with it.
-template <class Sources, class Out>
+template <class Sources, class Out, template <class> class Input = JunctionInput>
 struct FanIn : Stage<void, Out> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // each input has its own rule
   Sources sources;
-  JunctionInputs<Sources> inputs;
+  JunctionInputs<Sources, Input> inputs;
 
   explicit FanIn(Sources from) : sources(std::move(from)) {}
   auto materialize(Materializer& materializer) { return inputs.prepare(materializer, sources); }
@@ -161,12 +178,17 @@ struct FanIn : Stage<void, Out> {
   }
 };
 
-/// Emits `make()` from a stage's `ready`, or nothing if that throws and supervision says to go on.
-void push_supervised(auto& next, auto make) {
+/// For a catch block.
+[[gnu::noinline, gnu::cold]] inline void rethrow_unless_supervised(const Context& context) {
+  if (context.supervise(std::current_exception()) == Directive::stop) throw;
+}
+
+/// Emits `make()`, which downstream wants, or nothing if that throws and supervision says to go on.
+PENSTOCK_INLINE inline void push_supervised(auto& next, auto make) {
   try {
-    next.push(make());
+    push_wanted(next, make());
   } catch (...) {
-    if (next.context().supervise(std::current_exception()) == Directive::stop) throw;
+    rethrow_unless_supervised(next.context());
   }
 }
 

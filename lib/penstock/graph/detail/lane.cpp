@@ -7,6 +7,21 @@ void AnyLane::place_end(Materializer& materializer) {
   place_ = materializer.place;
 }
 
+void AnyLane::leave() noexcept {
+  slot = Slot::full;
+  if (state != Reader::asked && state != Reader::standing) return;
+  state = Reader::away;
+  reader->hurry();
+}
+
+void AnyLane::refused(Ack answer) noexcept {
+  state = Reader::away;
+  if (answer != Ack::stop) return;
+  Chain& chain = *reader;
+  stop(chain.cause);
+  chain.wake();
+}
+
 void AnyLane::close(const std::exception_ptr& error) noexcept {
   if (std::exchange(closed, true)) return;
   failure = error;
@@ -14,11 +29,18 @@ void AnyLane::close(const std::exception_ptr& error) noexcept {
   if (reader != nullptr) reader->wake();
 }
 
+void AnyLane::start_reading(const std::shared_ptr<AnyLane>& lane, Chain& chain) {
+  lane->reader = &chain;
+  lane->input = dynamic_cast<LaneFed*>(&chain);
+  if (lane->input != nullptr) lane->input->lane = lane;
+}
+
 void AnyLane::stop(const std::exception_ptr& why) noexcept {
   if (std::exchange(stopped, true)) return;
   cause = why;
-  wanted = false;
+  state = Reader::away;
   reader = nullptr;
+  input = nullptr;
   if (writer != nullptr) writer->wake();
 }
 

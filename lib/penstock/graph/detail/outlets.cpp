@@ -21,4 +21,33 @@ std::exception_ptr Outlets::cause() const {
   return nullptr;
 }
 
+void Outlets::begin_poll() {
+  puller_ = nullptr;
+  for (const auto& lane : lanes_) {
+    lane->begin_poll();
+    if (lane->is_pulled_by_junction()) puller_ = lane.get();
+  }
+}
+
+Ack Outlets::demand(bool eager) {
+  if (puller_ != nullptr) puller_->hand_over();
+  for (const auto& lane : lanes_) lane->hand_over();
+  bool left = false;
+  bool wanted = false;
+  bool full = false;
+  for (const auto& lane : lanes_) {
+    if (lane->stopped) {
+      if (eager) return Ack::stop;
+    } else {
+      left = true;
+      wanted |= lane->wanted();
+      full |= lane->full();
+    }
+  }
+  if (!left) return Ack::stop;
+  // Its junction may end with it, and then wants nothing of the other lanes. The stop has woken the writer.
+  if (puller_ != nullptr && puller_->stopped) return Ack::pause;
+  return wanted && !full ? Ack::more : Ack::pause;
+}
+
 }  // namespace penstock::detail

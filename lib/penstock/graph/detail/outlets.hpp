@@ -31,27 +31,19 @@ class Outlets {
     return static_cast<Lane<T>&>(*lanes_[index]);
   }
 
-  /// `more` when every lane that is left has room, and one wants an element. `stop` when none is
-  /// left, or with `eager` as soon as one has stopped.
-  [[nodiscard]] Ack demand(bool eager) const {
-    bool left = false;
-    bool wanted = false;
-    bool full = false;
-    for (const auto& lane : lanes_) {
-      if (lane->stopped) [[unlikely]] {
-        if (eager) return Ack::stop;
-      } else {
-        left = true;
-        wanted |= lane->wanted;
-        full |= lane->full;
-      }
-    }
-    if (!left) return Ack::stop;
-    return wanted && !full ? Ack::more : Ack::pause;
-  }
+  /// At each `ready` of the stage.
+  void begin_poll();
+  /// The lane of the junction that is having the stage polled, if one is. It gets its element
+  /// first, so that the junction can take those that are offered to its other inputs.
+  [[nodiscard]] AnyLane* puller() const { return puller_; }
+
+  /// Hands over what is offered. Answers `more` when every lane that is left has room, and one wants
+  /// an element; `stop` when none is left, or with `eager` as soon as one has stopped.
+  [[nodiscard]] Ack demand(bool eager);
 
  private:
   Lanes lanes_;
+  AnyLane* puller_ = nullptr;
 };
 
 /// The base of a stage that writes to lanes. They end as it does, with the same cause, so that no
@@ -65,10 +57,15 @@ struct LaneWriter : Stage<In, Out> {
   void start(Context& context) { outlets.start(context); }
   void end(const std::exception_ptr& cause) { outlets.close(cause); }
 
-  Ack heed(Ack demand, auto& next) { return demand == Ack::stop ? next.fail(outlets.cause()) : demand; }
+  /// What the lanes answer upstream. When that is `stop`, the stage ends with their cause.
+  PENSTOCK_INLINE Ack heed(bool eager, auto& next) {
+    const Ack demand = outlets.demand(eager);
+    return demand == Ack::stop ? next.fail(outlets.cause()) : demand;
+  }
 };
 
-/// The end of a chain, where `Route` puts each element in some of the lanes.
+/// The end of a chain, where `Route` gives or offers each element to some of the lanes. It returns
+/// true if it knows that they want more, and have nothing left to take.
 template <class In, class Route>
 struct FanOut : LaneWriter<In> {
   bool eager;
@@ -76,11 +73,13 @@ struct FanOut : LaneWriter<In> {
 
   FanOut(Lanes lanes, bool eager_cancel, Route how)
       : LaneWriter<In>(std::move(lanes)), eager(eager_cancel), route(std::move(how)) {}
-  Ack ready(auto& next) { return this->heed(this->outlets.demand(eager), next); }
-  Ack push(In&& element, auto& next) {
-    route(std::move(element), this->outlets);
-    for (const auto& lane : this->outlets.all()) lane->hand_over();
-    return ready(next);
+  Ack ready(auto& next) {
+    this->outlets.begin_poll();
+    return this->heed(eager, next);
+  }
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    if (route(std::move(element), this->outlets) && !eager) return Ack::more;
+    return this->heed(eager, next);
   }
 };
 
@@ -90,17 +89,19 @@ auto lane_sink(const Label& label, Args... args) {
   return Blueprint{stage_part<true, false, Fixed<S>>(label, std::move(args)...)};
 }
 
+template <class T>
 struct ToOnlyLane {
-  template <class T>
-  void operator()(T element, const Outlets& outlets) const {
-    outlets.at<T>(0).put(std::move(element));
+  PENSTOCK_INLINE bool operator()(T&& element, const Outlets& outlets) const {
+    Lane<T>& lane = outlets.at<T>(0);
+    lane.give(std::move(element));
+    return lane.wanted();
   }
 };
 
 /// The sink that fills `lane` when its reader wants an element.
 template <class T>
 auto into_lane(const Label& label, std::shared_ptr<Lane<T>> lane) {
-  return lane_sink<FanOut<T, ToOnlyLane>>(label, Lanes{std::move(lane)}, true, ToOnlyLane{});
+  return lane_sink<FanOut<T, ToOnlyLane<T>>>(label, Lanes{std::move(lane)}, false, ToOnlyLane<T>{});
 }
 
 /// Builds a whole stream in a place that is tied to others only by its lanes.

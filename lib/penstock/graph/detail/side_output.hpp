@@ -21,11 +21,16 @@ struct SideOutput : LaneWriter<In, Out> {
     return run_apart(materializer, lane_source({"a side output"}, lane).to(sink, keep::right));
   }
 
+  Ack ready(auto& next) {
+    side().begin_poll();
+    return both(next);
+  }
+
   Lane<In>& side() { return this->outlets.template at<In>(0); }
   /// The stricter of the two outputs' answers.
-  Ack both(auto& next) {
+  PENSTOCK_INLINE Ack both(auto& next) {
     if (side().stopped) return next.fail(side().cause);
-    return side().full ? std::max(next.ready(), Ack::pause) : next.ready();
+    return side().full() ? std::max(next.ready(), Ack::pause) : next.ready();
   }
 };
 

@@ -2,7 +2,9 @@
 
 #include <penstock/graph/detail/inputs.hpp>
 
+#include <algorithm>
 #include <exception>
+#include <type_traits>
 #include <utility>
 
 namespace penstock::detail {
@@ -27,7 +29,7 @@ struct SlotSurvey {
   [[nodiscard]] bool all_spent() const { return !some_full && !some_awaited; }
 };
 
-bool any_spent(auto& inputs) {
+PENSTOCK_INLINE inline bool any_spent(auto& inputs) {
   bool found = false;
   inputs.each([&](const auto& input) { found |= input.spent(); });
   return found;
@@ -53,8 +55,8 @@ struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
   Slotted(Sources from, Rule how) : Slotted::FanIn(std::move(from)), rule(std::move(how)) {}
 
   Ack ready(auto& next) {
-    if constexpr (Rule::needs_all) follow(this->inputs.first(), next);
     while (next.ready() != Ack::stop) {
+      follow(this->inputs.first(), next);
       const SlotSurvey slots = fill_slots(this->inputs, next.ready(), Rule::needs_all);
       if (slots.failure != nullptr) return next.fail(*slots.failure);
       if (slots.all_spent() || (Rule::needs_all && slots.some_spent)) return Ack::stop;
@@ -66,24 +68,65 @@ struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
   }
 
  private:
-  void emit(auto& next) {
+  PENSTOCK_INLINE void emit(auto& next) {
     push_supervised(next, [this] { return rule(this->inputs); });
+  }
+
+  // What an input is told once its element has been used.
+  PENSTOCK_INLINE Ack demand(auto& next) {
+    return Rule::needs_all && any_spent(this->inputs) ? std::max(next.ready(), Ack::pause) : next.ready();
   }
 
   // Lets one input run without a pause for as long as the others can match each of its elements.
   template <class Src>
   void follow(JunctionInput<Src>* leader, auto& next) {
-    if (leader == nullptr || leader->slot || !next.wants() || any_spent(this->inputs)) return;
-    leader->poll(Ack::more, [&](ElementOf<Src>&& element) {
-      leader->slot.emplace(std::move(element));
-      bool matched = true;
-      this->inputs.each([&](auto& input) {
-        if (matched && !input.slot) matched = input.renew();
-      });
-      if (!matched) return Ack::pause;
+    if (leader == nullptr || leader->slot || demand(next) != Ack::more) return;
+    // An element that is offered to the last input is used as it arrives, so that is not paused either.
+    auto from_last = [this, &next](auto&& element) {
+      this->inputs.last().slot.emplace(std::forward<decltype(element)>(element));
+      if (!this->inputs.first()->slot) return Ack::pause;
       emit(next);
-      return any_spent(this->inputs) ? Ack::pause : next.ready();
+      return next.ready();
+    };
+    leader->poll(Ack::more, [this, &next, from_last](ElementOf<Src>&& element) mutable {
+      auto& slot = this->inputs.first()->slot;
+      slot.emplace(std::move(element));
+      if constexpr (Rule::needs_all) {
+        match_all(next, from_last);
+      } else {
+        while (match_some(next) && slot && next.wants() && next.context().keep_going()) continue;
+      }
+      return slot ? Ack::pause : demand(next);
     });
+  }
+
+  // Emits if each of the other inputs has an element.
+  PENSTOCK_INLINE void match_all(auto& next, auto& from_last) {
+    auto& last = this->inputs.last();
+    bool matched = true;
+    this->inputs.each([&](auto& input) {
+      const bool between = static_cast<LaneFed*>(&input) != this->inputs.first() && static_cast<LaneFed*>(&input) != &last;
+      if (matched && between && !input.slot) matched = input.renew();
+    });
+    if (!matched) return;
+    if (!last.slot && last.is_offered() && last.still_asks()) return last.accept(from_last);
+    poll_last(next, from_last);
+  }
+
+  [[gnu::noinline]] void poll_last(auto& next, auto& from_last) {
+    auto& last = this->inputs.last();
+    if (!last.slot && last.is_offered()) return last.poll(Ack::more, from_last);
+    if (last.slot || last.renew()) emit(next);
+  }
+
+  // Emits, and returns true, if each of the other inputs has an element or has completed.
+  bool match_some(auto& next) {
+    bool matched = true;
+    this->inputs.each([&](auto& input) {
+      if (matched && !input.slot) matched = input.renew() || (input.done() && !input.failure());
+    });
+    if (matched) emit(next);
+    return matched;
   }
 };
 
@@ -95,8 +138,8 @@ auto slotted(const Label& label, Sources sources, Rule rule) {
 /// Makes a pair of two elements, and a tuple of more.
 struct Tupled {
   template <class A, class B>
-  std::pair<A, B> operator()(A a, B b) const {
-    return {std::move(a), std::move(b)};
+  std::pair<std::decay_t<A>, std::decay_t<B>> operator()(A&& a, B&& b) const {
+    return {std::forward<A>(a), std::forward<B>(b)};
   }
   template <class A, class B, class C, class... More>
   std::tuple<A, B, C, More...> operator()(A a, B b, C c, More... more) const {

@@ -4,6 +4,7 @@
 
 #include <penstock/core/feed.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/graph/detail/exit.hpp>
 #include <penstock/graph/substream.hpp>
 
 #include <memory>
@@ -66,11 +67,12 @@ class Lingering {
     chain_ = &chain;
     next_.start(chain);
   }
-  Ack ready() noexcept { return heed(next_.ready()); }
+  PENSTOCK_INLINE Ack ready() noexcept { return heed(next_.ready()); }
   Ack push(auto&& element) noexcept { return heed(next_.push(std::forward<decltype(element)>(element))); }
   void close(const std::exception_ptr& error) noexcept {
     if (!*left_) next_.close(error);
   }
+  void list_in(IslandState& island) const { list_links(next_, island); }
 
  private:
   Ack heed(Ack answer) {
@@ -84,15 +86,15 @@ class Lingering {
   Next next_;
 };
 
-/// The part of a stage that has a `SubstreamWatch` called `watch`.
-template <class Base>
-struct SplitterPart : Base {
-  template <class In, class Next>
-  auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
-    using S = typename Base::template On<In>::S;
-    S stage = this->template make_stage<S>(materializer, value);
-    Lingering<Next> rest{stage.watch.left_flag(), std::move(next)};
-    return Link<S, Lingering<Next>>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
+/// The base of a stage that emits substreams.
+template <class In, class Out>
+struct Splitter : Stage<In, Out> {
+  SubstreamWatch watch;
+
+  explicit Splitter(Duration run_within) : watch(run_within) {}
+  template <class Next>
+  Lingering<Next> exit_to(Next next) const {
+    return {watch.left_flag(), std::move(next)};
   }
 };
 
@@ -101,8 +103,7 @@ template <template <class...> class S, class... Extra, class... Args>
 auto make_splitter(const Label& label, Duration run_within, Args... args) {
   require(run_within > Duration::zero(),
           "a substream needs some time to be run in; run_within must be positive");
-  auto part = stage_part<true, true, Generic<S, Extra...>>(label, run_within, std::move(args)...);
-  return Blueprint{SplitterPart<decltype(part)>{std::move(part)}};
+  return with_exit(stage_part<true, true, Generic<S, Extra...>>(label, run_within, std::move(args)...));
 }
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #include <penstock/graph/detail/turns.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace penstock::detail {
@@ -45,9 +46,6 @@ void Turns::after(const Outcome& outcome) {
   if (unfinished && (style_ == Style::strict || (style_ == Style::weighted && outcome.paused))) {
     left_ = outcome.unused;
     idle_ = inputs_;
-  } else if (style_ == Style::preferring_first && inputs_ > 1) {
-    if (current_ != 0) secondary_ = std::max<std::size_t>(following(current_), 1);
-    give_to(current_ != 0 && gave ? 0 : secondary_);
   } else {
     const std::size_t input = following(current_);
     if (style_ == Style::fair && input == 0 && idle_ < inputs_) {

@@ -15,7 +15,7 @@ class Turns {
  public:
   /// Equal bursts, which grow from one element so that a short stream is mixed too.
   static Turns fair() { return {Style::fair, {1}}; }
-  /// The first input for as long as it has elements; the others for one element each.
+  /// Of two inputs, the first for as long as it has elements.
   static Turns preferring_first() { return {Style::preferring_first, {1}}; }
   /// Up to its weight for each input that has elements.
   static Turns weighted(const std::vector<Count>& weights, std::size_t inputs);
@@ -36,6 +36,11 @@ class Turns {
   [[nodiscard]] std::size_t left() const { return left_; }
   void after(const Outcome& outcome);
 
+  /// Whether an input may emit in the turn of another.
+  [[nodiscard]] bool is_fair() const { return style_ == Style::fair; }
+  /// Whether a turn goes on until the first input has news.
+  [[nodiscard]] bool prefers_first() const { return style_ == Style::preferring_first; }
+
  private:
   enum class Style : unsigned char { fair, preferring_first, weighted, strict };
 
@@ -48,8 +53,7 @@ class Turns {
   std::size_t inputs_ = 0;
   std::size_t current_ = 0;
   std::size_t left_;
-  std::size_t idle_ = 0;       // turns since the last element
-  std::size_t secondary_ = 1;  // the next to be asked when the preferred input has nothing
+  std::size_t idle_ = 0;  // turns since the last element
 };
 
 /// Which ending of an input ends a merge before the others have ended.
@@ -58,31 +62,64 @@ struct EndsEarly {
   bool on_failure = true;
 };
 
+/// An input of a merge. While the one whose turn it is waits in a pull, the writer that it has set
+/// going may feed this one too, as a broadcast does. Its elements then count towards that turn.
+template <class Src>
+struct MergeInput final : JunctionInput<Src> {
+  MergeInput** turn = nullptr;  // says whose it is, while others may cut in
+
+  void cut_in() noexcept override {
+    MergeInput* const holder = *turn;
+    if (holder == nullptr || !holder->waits_in_pull() || !this->still_asks()) return;
+    *turn = nullptr;
+    this->deliver_as(*holder);
+    this->lane->emit();
+    *turn = holder;
+    if (this->demand_ != Ack::more) [[unlikely]] {
+      holder->end_turn(*this);
+    }
+  }
+
+ private:
+  [[nodiscard]] bool waits_in_pull() const {
+    return this->lane->state == AnyLane::Reader::pulling && this->demand_ == Ack::more;
+  }
+  // Another input has used up the demand that this one was told of.
+  [[gnu::noinline]] void end_turn(MergeInput& other) noexcept {
+    std::swap(this->thrown_, other.thrown_);
+    this->demand_ = Ack::pause;
+    this->lane->state = AnyLane::Reader::away;
+  }
+};
+
 /// Lets its inputs emit straight downstream, in turns. It needs no slots, since an input emits only
-/// while it is polled, and so never acts on a stale answer.
+/// during a turn, and so never acts on a stale answer.
 template <class Sources>
-struct TakeTurns : FanIn<Sources, ListedElement<Sources>> {
+struct TakeTurns : FanIn<Sources, ListedElement<Sources>, MergeInput> {
   using T = ListedElement<Sources>;
   Turns turns;
   EndsEarly early;
   std::exception_ptr failure;
+  typename decltype(JunctionInputs<Sources, MergeInput>::all)::pointer holder = nullptr;  // of the turn
+  std::size_t left = 0;  // of the turn
   bool warm = false;
 
   TakeTurns(Sources from, Turns order, EndsEarly ends)
-      : FanIn<Sources, T>(std::move(from)), turns(std::move(order)), early(ends) {}
+      : TakeTurns::FanIn(std::move(from)), turns(std::move(order)), early(ends) {}
 
   Ack ready(auto& next) {
     auto& all = this->inputs.all;
     if (!std::exchange(warm, true)) {  // the chains that feed the inputs start first, and miss no turn
+      for (auto& input : all) input.turn = &holder;
       for (auto& input : all) input.fill(Ack::pause);
       next.context().wake();
       return Ack::pause;
     }
     for (turns.begin_round(all.size()); next.wants() && turns.goes_on();) {
       auto& input = all[turns.current()];
-      const std::size_t unused = take_turn(input, next);
+      take_turn(input, next);
       if (input.done() && ends_with(input)) return next.fail(failure);
-      turns.after({unused, input.done(), !next.wants()});
+      turns.after({left, input.done(), !next.wants()});
       if (!next.context().keep_going()) break;
     }
     bool running = false;
@@ -95,13 +132,18 @@ struct TakeTurns : FanIn<Sources, ListedElement<Sources>> {
   }
 
  private:
-  std::size_t take_turn(auto& input, auto& next) {
-    std::size_t left = turns.left();
-    input.poll(Ack::more, [&](T&& element) {
-      const Ack answer = next.push(std::move(element));
-      return --left == 0 ? std::max(answer, Ack::pause) : answer;
+  void take_turn(auto& input, auto& next) {
+    left = turns.left();
+    const Scoped shared{holder, turns.is_fair() && input.lane ? &input : nullptr};
+    input.poll(Ack::more, [this, &next](T&& element) {
+      const Ack answer = push_wanted(next, std::move(element));
+      if (--left != 0) [[likely]] {
+        return answer;
+      }
+      if (!turns.prefers_first() || !this->inputs.all.front().quiet()) return std::max(answer, Ack::pause);
+      left = 1;
+      return answer;
     });
-    return left;
   }
 
   bool ends_with(const auto& input) {
