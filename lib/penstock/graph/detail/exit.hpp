@@ -13,8 +13,9 @@ struct PartWithExit : Base {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
     using S = typename Base::template On<In>::S;
+    auto links = links_of(next);
     S stage = this->template make_stage<S>(materializer, value);
-    auto rest = stage.exit_to(std::move(next));
+    auto rest = stage.exit_to(std::move(links));
     return Link<S, decltype(rest)>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
   }
 };
