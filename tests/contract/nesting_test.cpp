@@ -37,15 +37,12 @@ FLOW_CONTRACT(flat_map_concat, flow::flat_map_concat(two_items(token)));
 FLOW_CONTRACT(flat_map_merge, flow::flat_map_merge(2, two_items(token)));
 FLOW_CONTRACT(switch_map, flow::switch_map(two_items(token)));
 FLOW_CONTRACT(exhaust_map, flow::exhaust_map(two_items(token)));
-FLOW_CONTRACT(concat_map_eager, flow::concat_map_eager(2, two_items(token), {.buffer = 1}),
-              .allocates = "a buffer for each source");
+FLOW_CONTRACT(concat_map_eager, flow::concat_map_eager(2, two_items(token), {.buffer = 1}));
 FLOW_CONTRACT(flat_map_prefix,
               flow::flat_map_prefix(2, [token, made = three()](std::vector<Item> /*head*/) { return made; }));
 FLOW_CONTRACT(group_by, flow::group_by(2, is_odd(token)) | flow::merge_substreams());
-FLOW_CONTRACT(split_when, flow::split_when(is_odd(token)) | flow::concat_substreams(),
-              .allocates = "a substream");
-FLOW_CONTRACT(split_after, flow::split_after(is_odd(token)) | flow::flatten_merge(2),
-              .allocates = "a substream");
+FLOW_CONTRACT(split_when, flow::split_when(is_odd(token)) | flow::concat_substreams());
+FLOW_CONTRACT(split_after, flow::split_after(is_odd(token)) | flow::flatten_merge(2));
 FLOW_CONTRACT(prefix_and_tail,
               flow::prefix_and_tail(2) | flow::flat_map_concat([](auto both) { return both.second; }));
 

@@ -174,7 +174,9 @@ class Maker {
   static Ints itself(int x) { return {x}; }
   static int parity(const Item& x) { return x.value & 1; }
   static Item same(const Item& a, const Item& b) { return a.value == b.value ? a : Item{Item::wrong}; }
-  static Step shaped(const std::function<Port(Builder&, const Port&)>& shape) { return flow::from_graph(shape); }
+  static Step shaped(const std::function<Port(Builder&, const Port&)>& shape) {
+    return flow::from_graph(shape);
+  }
 
   static Model both(const Piece& a, const Piece& b) {
     return [=](int x) {
@@ -194,7 +196,12 @@ class Maker {
         return {flow::filter([k](const Item& x) { return x.value % 4 != k; }),
                 [k](int x) { return x % 4 != k ? Ints{x} : Ints{}; }};
       case 1:
-        return {flow::map_concat([](const Item& x) { return std::vector{x, x}; }), [](int x) { return Ints{x, x}; }};
+        return {flow::map_concat([](const Item& x) {
+                  return std::vector{x, x};
+                }),
+                [](int x) {
+                  return Ints{x, x};
+                }};
       case 2:
       case 3:
         return {passage(0), itself};
@@ -265,7 +272,8 @@ class Maker {
     return [kind = below(4), turn = below(2)](Ports ports) {
       std::rotate(ports.begin(), ports.begin() + turn, ports.end());
       if (kind == 0 && ports.size() == 2) return graph::merge_preferred(ports[0], ports[1]);
-      return kind == 1 ? graph::merge_prioritized(ports, std::vector<Count>(ports.size(), 2)) : graph::merge(ports);
+      return kind == 1 ? graph::merge_prioritized(ports, std::vector<Count>(ports.size(), 2))
+                       : graph::merge(ports);
     };
   }
 
@@ -278,8 +286,12 @@ class Maker {
         return join(ports);
       });
     };
-    const auto broadcast = [](int count) { return [count](const Port& in) { return graph::broadcast(in, count); }; };
-    const auto balance = [](int count) { return [count](const Port& in) { return graph::balance(in, count); }; };
+    const auto broadcast = [](int count) {
+      return [count](const Port& in) { return graph::broadcast(in, count); };
+    };
+    const auto balance = [](int count) {
+      return [count](const Port& in) { return graph::balance(in, count); };
+    };
     const Step brief = flow::take(below(3));
     switch (below(5)) {
       case 0:
@@ -316,7 +328,8 @@ class Maker {
         const auto [left, right] = graph::broadcast<2>(in);
         for (const Port& port : {left | a.flow, right | b.flow}) {
           const Source<Done> fed = source::future(hand->watch(port | producers.sink()));
-          out = out | flow::concat(Source<Item>{fed | flow::map_concat([](Done) { return std::vector<Item>{}; })});
+          out = out |
+                flow::concat(Source<Item>{fed | flow::map_concat([](Done) { return std::vector<Item>{}; })});
         }
         producers.drain();
         return out;
@@ -337,18 +350,19 @@ class Maker {
   }
 
   Piece with_a_side(const Piece& a, const Piece& b) {
-    const Sink<Item> side = (a.flow | sink::ignore()).map_materialized([hand = hand_](const Future<void>& done) {
-      hand->watch(done);
-      return NotUsed{};
-    });
+    const Sink<Item> side =
+        (a.flow | sink::ignore()).map_materialized([hand = hand_](const Future<void>& done) {
+          hand->watch(done);
+          return NotUsed{};
+        });
     switch (below(4)) {
       case 0:
         return {flow::also_to(side) | b.flow, b.model, b.ordered};
       case 1:
         return {flow::wire_tap(side) | b.flow, b.model, b.ordered};
       case 2:
-        return {flow::divert_to(side, parity) | b.flow, [b](int x) { return (x & 1) == 0 ? b.model(x) : Ints{}; },
-                b.ordered};
+        return {flow::divert_to(side, parity) | b.flow,
+                [b](int x) { return (x & 1) == 0 ? b.model(x) : Ints{}; }, b.ordered};
       default:
         return {shaped([side, way = b.flow, eager = below(2) == 0](Builder& /*g*/, const Port& in) {
                   const auto [aside, on] = graph::broadcast<2>(in, {.eager_cancel = eager});
@@ -366,7 +380,9 @@ class Maker {
     Model model = [a](int x) { return each({x, x + 1}, a.model); };
     bool ordered = a.ordered;
     if (const int kind = below(4); kind == 0) {
-      expand = [way, back = passage(1)](const Item& x) -> Source<Item> { return round_a_cycle(x.value, back) | way; };
+      expand = [way, back = passage(1)](const Item& x) -> Source<Item> {
+        return round_a_cycle(x.value, back) | way;
+      };
       model = [a](int x) { return a.model(x + 2); };
     } else if (kind == 1) {
       expand = [way, buffer = 1 + below(3)](const Item& x) -> Source<Item> {

@@ -79,8 +79,8 @@ class FeedReader : public Stage<void, T> {
 
 /// The source of a `Feed`. It can be run once.
 template <Element T>
-using FeedSource = Blueprint<detail::StagePart<false, true, detail::Fixed<detail::FeedReader<T>>,
-                                               detail::FeedTicket>>;
+using FeedSource =
+    Blueprint<detail::StagePart<false, true, detail::Fixed<detail::FeedReader<T>>, detail::FeedTicket>>;
 
 /// The way into a source that a stage pushes to, so that the stage can run `source | flow` in an
 /// `Inner`, run `source | sink` beside itself, or emit the source. That may run in any island of

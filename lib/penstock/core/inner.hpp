@@ -54,16 +54,10 @@ class InnerChain : public Chain {
   }
 
   // What is rare is kept out of line, so that the call for each element needs no frame.
-  [[gnu::noinline, gnu::cold]] Ack consumer_threw() noexcept {
-    thrown_ = std::current_exception();
-    return Ack::pause;
-  }
-  [[gnu::noinline, gnu::cold]] Ack consumer_stopped() noexcept {
-    cause = outer_->cause;
-    return Ack::stop;
-  }
-  [[noreturn, gnu::noinline, gnu::cold]] void rethrow() { std::rethrow_exception(std::exchange(thrown_, nullptr)); }
-  [[gnu::noinline, gnu::cold]] void forget_failures() noexcept { cause = failure_ = nullptr; }
+  [[gnu::cold]] Ack consumer_threw() noexcept;
+  [[gnu::cold]] Ack consumer_stopped() noexcept;
+  [[noreturn, gnu::cold]] void rethrow();
+  [[gnu::cold]] void forget_failures() noexcept;
 
   Chain* outer_ = nullptr;
   std::exception_ptr failure_;
@@ -126,8 +120,15 @@ template <AnySource Src>
 class Inner : public detail::InnerChainOf<ElementOf<Src>> {
   using Tail = typename detail::InnerChainOf<ElementOf<Src>>::Tail;
   using Value = MaterializedOf<Src>;
-  using Head = decltype(std::declval<const typename Src::Part&>().template build<void>(
+  using Links = decltype(std::declval<const typename Src::Part&>().template build<void>(
       std::declval<Materializer&>(), Tail{}, std::declval<std::optional<Value>&>()));
+
+  /// Has the links built where they are to stay.
+  struct Head {
+    Head(const Src& source, Materializer& materializer, std::optional<Value>& value)
+        : links(source.part().template build<void>(materializer, Tail{}, value)) {}
+    Links links;
+  };
 
  public:
   Inner() = default;
@@ -142,9 +143,9 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     const detail::Scoped catch_reader{materializer.reader_wanted, &reader_};
     if (materializer.last_boundary) materializer.last_boundary.reset();
     std::optional<Value> value;
-    head_.emplace(source.part().template build<void>(materializer, Tail{}, value));
+    head_.emplace(source, materializer, value);
     if (reader_) {  // it has a boundary, and only what follows the last one runs here
-      materializer.drive(detail::Seam<void>(std::move(*head_)));
+      materializer.drive(detail::Seam<void>(std::move(head_->links)));
       head_.reset();
     }
     return std::move(*value);
@@ -154,7 +155,7 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
   void start(const Context& context, AtShutdown policy = AtShutdown::carry_on) {
     this->attach(context, policy);
     this->demand_ = Ack::pause;
-    head_ ? head_->start(*this) : reader_.start(*this);
+    head_ ? head_->links.start(*this) : reader_.start(*this);
   }
 
   /// Stops what ran here before, then builds and starts `source`.
@@ -177,14 +178,15 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     this->demand_ = demand;
     this->deliver_to(consumer);
     const Label* const host = detail::own_seat.own_stage();
-    head_ ? head_->ready() : reader_.ready();
+    head_ ? head_->links.ready() : reader_.ready();
     detail::own_seat.enter(host);
     this->throw_if_consumer_did();
   }
 
   /// Lets it emit straight to the stage's downstream.
   void forward(auto& next) {
-    poll(next.ready(), [&next](ElementOf<Src>&& element) { return detail::push_wanted(next, std::move(element)); });
+    poll(next.ready(),
+         [&next](ElementOf<Src>&& element) { return detail::push_wanted(next, std::move(element)); });
   }
 
   /// Whether it has started, and has not been reset since.

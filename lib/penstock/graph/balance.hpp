@@ -3,10 +3,8 @@
 #include <penstock/graph/build.hpp>
 #include <penstock/graph/detail/spread.hpp>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -23,46 +21,50 @@ struct Balance : LaneWriter<T> {
   Balance(Lanes lanes, bool eager_cancel) : LaneWriter<T>(std::move(lanes)), eager(eager_cancel) {}
 
   // An element is not safe until it is taken: its output may yet be cancelled.
-  [[nodiscard]] bool holding() const { return any(&AnyLane::full); }
+  [[nodiscard]] bool holding() const { return this->outlets.any(&AnyLane::full); }
 
   Ack ready(auto& next) {
     this->outlets.begin_poll();
-    pulled = any([](const AnyLane& lane) { return lane.state == AnyLane::Reader::pulling; });
+    pulled = this->outlets.any(&AnyLane::is_pulled);
     return demand(next);
   }
 
   Ack push(T&& element, auto& next) {
     deal(std::move(element));
-    return any(std::not_fn(&AnyLane::wanted)) ? demand(next) : Ack::more;
+    return !eager && in_turn().wanted() ? Ack::more : demand(next);
   }
 
   void fail(const std::exception_ptr& error, auto& next) { next.fail(error); }
 
  private:
-  [[nodiscard]] bool any(auto test) const {
-    return std::ranges::any_of(this->outlets.all(), [test](const auto& lane) { return std::invoke(test, *lane); });
-  }
+  Lane<T>& in_turn() { return this->outlets.template at<T>(turn); }
+  [[nodiscard]] bool some_want() const { return this->outlets.any(&AnyLane::wanted); }
 
   Ack demand(auto& next) {
     for (std::size_t i = 0; i < this->outlets.size(); ++i) {
       Lane<T>& lane = this->outlets.template at<T>(i);
-      if (lane.stopped && lane.full() && any(&AnyLane::wanted)) deal(lane.take());
+      if (lane.stopped && lane.full() && some_want()) deal(lane.take());
     }
     if (this->heed(eager, next) == Ack::stop) return Ack::stop;
-    if (!any(&AnyLane::wanted)) return Ack::pause;
-    if (!pulled || !any([](const AnyLane& lane) { return !lane.stopped && !lane.wanted(); })) return Ack::more;
+    if (!some_want()) return Ack::pause;
+    if (!pulled || !this->outlets.any(&AnyLane::may_yet_want)) return Ack::more;
     next.context().wake();  // the others may be about to ask, and must not miss their turns
     return Ack::pause;
   }
 
   // The lane that wanted an element may have changed its mind since, but it still has room.
-  void deal(T&& element) {
-    const bool wanted = this->outlets.all()[turn]->wanted() || any(&AnyLane::wanted);
-    for (;;) {
-      Lane<T>& lane = this->outlets.template at<T>(turn);
-      if (++turn == this->outlets.size()) turn = 0;
-      if (wanted ? lane.wanted() : !lane.full()) return lane.give(std::move(element));
+  PENSTOCK_INLINE void deal(T&& element) {
+    if (!in_turn().wanted()) {
+      const bool wanted = some_want();
+      while (wanted ? !in_turn().wanted() : in_turn().full()) pass_turn();
     }
+    Lane<T>& lane = in_turn();
+    pass_turn();
+    lane.give(std::move(element));
+  }
+
+  void pass_turn() {
+    if (++turn == this->outlets.size()) turn = 0;
   }
 };
 

@@ -19,54 +19,48 @@ class Broadcast : public LaneWriter<T> {
 
   Ack ready(auto& next) {
     this->outlets.begin_poll();
-    heir_ = static_cast<Lane<T>*>(this->outlets.puller());
-    others_.clear();
-    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
-      Lane<T>& lane = this->outlets.template at<T>(i);
-      if (&lane != heir_ && !lane.stopped) others_.push_back(&lane);
-    }
-    if (heir_ == nullptr && !others_.empty()) {
-      heir_ = others_.back();
-      others_.pop_back();
-    }
-    return this->heed(eager_, next);
+    return demand(next);
   }
 
   PENSTOCK_INLINE Ack push(T&& element, auto& next) {
     for (Lane<T>* lane : others_) lane->put(std::as_const(element));
-    bool all_want = !eager_;
     if (heir_->is_pulled_by_junction()) {
       heir_->push(std::move(element));
-      all_want &= hand_to_others();
     } else {
-      all_want &= hand_to_others();
-      if (!heir_->stopped) heir_->give(std::move(element));
+      give_in_order(std::move(element));
     }
-    if (all_want && heir_->wanted()) [[likely]] {
-      return Ack::more;
+    for (Lane<T>* lane : others_) {
+      if (!lane->wanted() && !lane->hand_over()) return demand(next);
     }
-    forget_stopped();
-    return this->heed(eager_, next);
+    return heir_->wanted() ? Ack::more : demand(next);
   }
 
  private:
-  [[gnu::noinline]] void forget_stopped() {
-    std::erase_if(others_, [](const Lane<T>* lane) { return lane->stopped; });
+  PENSTOCK_INLINE Ack demand(auto& next) {
+    const Ack answer = this->heed(eager_, next);
+    if (answer == Ack::more) choose_heir();
+    return answer;
   }
 
-  // Returns whether they all want another.
-  PENSTOCK_INLINE bool hand_to_others() {
-    bool all_want = true;
-    for (Lane<T>* lane : others_) {
-      if (lane->wanted()) continue;
-      lane->hand_over();
-      all_want &= lane->wanted();
+  [[gnu::noinline]] void choose_heir() {
+    AnyLane* const puller = this->outlets.puller();
+    heir_ = nullptr;
+    others_.clear();
+    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
+      Lane<T>* lane = &this->outlets.template at<T>(i);
+      if (lane->stopped) continue;
+      if (heir_ == nullptr || heir_ != puller) std::swap(heir_, lane);
+      if (lane != nullptr) others_.push_back(lane);
     }
-    return all_want;
+  }
+
+  [[gnu::noinline]] void give_in_order(Passed<T> element) {
+    for (Lane<T>* lane : others_) lane->hand_over();
+    if (!heir_->stopped) heir_->give(std::move(element));
   }
 
   bool eager_;
-  Lane<T>* heir_ = nullptr;  // gets the element itself
+  Lane<T>* heir_ = nullptr;  // gets the element itself: the one that is pulled, or else the last
   std::vector<Lane<T>*> others_;
 };
 

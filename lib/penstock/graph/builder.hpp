@@ -113,7 +113,7 @@ class Builder {
   template <Element T>
   std::pair<Port<T>, Loop<T>> feedback(Where where = Where::current()) {
     const Label label{"the feedback edge", where};
-    wiring_.suspect("the cycle through " + describe(label));
+    wiring_.note_cycle(label);
     const auto lane = std::make_shared<detail::Lane<T>>();
     return {
         Port<T>{wiring_.output(label), detail::lane_source(label, lane)},

@@ -22,7 +22,7 @@ auto join(Flow<A, B, ThereMat> there, Flow<B, A, BackMat> back, Where where = Wh
   return build([there, back, label = Label{"graph::join", where}](Builder& builder) {
     using detail::FeedBack;
     detail::Wiring& wiring = builder.wiring();
-    wiring.suspect("the cycle through " + describe(label));
+    wiring.note_cycle(label);
     const auto out = std::make_shared<detail::Lane<B>>();
     const auto home = std::make_shared<detail::Lane<A>>();
     auto first = wiring.run(detail::lane_source(label, home) | there |

@@ -12,7 +12,8 @@ namespace penstock::detail {
 template <class In>
 class PrefixAndTail : public Splitter<In, std::pair<std::vector<In>, Substream<In>>> {
  public:
-  PrefixAndTail(Duration run_within, std::size_t count) : PrefixAndTail::Splitter(run_within), count_(count) {}
+  PrefixAndTail(Duration run_within, std::size_t count)
+      : PrefixAndTail::Splitter(run_within), count_(count) {}
 
   Ack push(In&& element, auto& next) {
     if (tail_.is_open()) {

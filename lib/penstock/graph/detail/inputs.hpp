@@ -132,7 +132,8 @@ template <class... Srcs>
 using CommonSource = Source<std::common_type_t<ElementOf<Srcs>...>>;
 
 template <class... Srcs, template <class> class Input>
-struct JunctionInputs<ValuedSources<Srcs...>, Input> : JunctionInputs<std::vector<CommonSource<Srcs...>>, Input> {
+struct JunctionInputs<ValuedSources<Srcs...>, Input>
+    : JunctionInputs<std::vector<CommonSource<Srcs...>>, Input> {
   auto prepare(Materializer& materializer, const ValuedSources<Srcs...>& sources) {
     JunctionInputs<std::vector<CommonSource<Srcs...>>, Input>& erased = *this;
     const auto into = [](auto& place) {
@@ -179,9 +180,7 @@ struct FanIn : Stage<void, Out> {
 };
 
 /// For a catch block.
-[[gnu::noinline, gnu::cold]] inline void rethrow_unless_supervised(const Context& context) {
-  if (context.supervise(std::current_exception()) == Directive::stop) throw;
-}
+[[gnu::cold]] void rethrow_unless_supervised(const Context& context);
 
 /// Emits `make()`, which downstream wants, or nothing if that throws and supervision says to go on.
 PENSTOCK_INLINE inline void push_supervised(auto& next, auto make) {

@@ -14,7 +14,7 @@ class Junction {
   /// In the graph that `port` belongs to.
   template <class T>
   Junction(const Label& name, const graph::Port<T>& port) : label(name), wiring(port.plug().wiring()) {
-    wiring.suspect(describe(label));
+    wiring.note_junction(label);
   }
   template <graph::Ports R>
   Junction(const Label& name, const R& ports) : Junction(name, first_of(ports)) {}

@@ -7,6 +7,18 @@ void AnyLane::place_end(Materializer& materializer) {
   place_ = materializer.place;
 }
 
+bool AnyLane::hand_over() noexcept {
+  if (slot != Slot::offered) return wanted();
+  if (state == Reader::asked && input != nullptr) {
+    input->cut_in();
+  } else if (is_waiting()) {
+    const Entered entered;
+    emit();
+  }
+  if (full()) leave();
+  return wanted();
+}
+
 void AnyLane::leave() noexcept {
   slot = Slot::full;
   if (state != Reader::asked && state != Reader::standing) return;
@@ -33,6 +45,24 @@ void AnyLane::start_reading(const std::shared_ptr<AnyLane>& lane, Chain& chain) 
   lane->reader = &chain;
   lane->input = dynamic_cast<LaneFed*>(&chain);
   if (lane->input != nullptr) lane->input->lane = lane;
+}
+
+bool AnyLane::pull() noexcept {
+  if (state != Reader::asked && writer != nullptr) {
+    state = Reader::pulling;
+    writer->hurry();
+    if (state != Reader::pulling) return false;
+  }
+  state = Reader::asked;
+  return true;
+}
+
+void AnyLane::rest(bool wants) noexcept {
+  if (!wants) {
+    state = Reader::away;
+  } else if (state == Reader::asked && reader->depth == 0 && writer != nullptr && writer->depth == 0) {
+    state = Reader::standing;  // an inner chain may emit only while it is polled
+  }
 }
 
 void AnyLane::stop(const std::exception_ptr& why) noexcept {

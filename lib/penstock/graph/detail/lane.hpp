@@ -53,7 +53,9 @@ class AnyLane {
 
   [[nodiscard]] bool full() const { return slot != Slot::empty; }
   [[nodiscard]] bool wanted() const { return slot == Slot::empty && state >= Reader::asked; }
-  [[nodiscard]] bool is_pulled_by_junction() const { return state == Reader::pulling && input != nullptr; }
+  [[nodiscard]] bool may_yet_want() const { return !stopped && !wanted(); }
+  [[nodiscard]] bool is_pulled() const { return state == Reader::pulling; }
+  [[nodiscard]] bool is_pulled_by_junction() const { return is_pulled() && input != nullptr; }
 
   // For the writer.
 
@@ -61,21 +63,16 @@ class AnyLane {
   void begin_poll() {
     if (state == Reader::standing) state = Reader::asked;
   }
-  /// Has the reader take the element that is offered, if one is, as soon as it can.
-  PENSTOCK_INLINE void hand_over() noexcept {
-    if (slot != Slot::offered) return;
-    if (state == Reader::asked && input != nullptr) {
-      input->cut_in();
-    } else if (is_waiting()) {
-      const Entered entered;
-      emit();
-    }
-    if (full()) leave();
-  }
+  /// Has the reader take the element that is offered, if one is, as soon as it can. Returns whether
+  /// another is wanted.
+  bool hand_over() noexcept;
   /// The same, but only by asking the reader's chain.
   void leave() noexcept;
   /// Pushes the element that is offered down the reader's chain, which has asked for it.
-  virtual void emit() noexcept = 0;
+  PENSTOCK_INLINE void emit() noexcept {
+    push_with([this] { return push_offered(); });
+    slot = Slot::empty;
+  }
   /// No more will be put. The reader is told after the element in the slot.
   void close(const std::exception_ptr& error) noexcept;
 
@@ -84,23 +81,9 @@ class AnyLane {
   static void start_reading(const std::shared_ptr<AnyLane>& lane, Chain& chain);
   /// Tells the writer of demand, and returns whether any is left. Only new demand is passed on, or
   /// the lanes of a cycle would wake one another for ever.
-  bool pull() noexcept {
-    if (state != Reader::asked && writer != nullptr) {
-      state = Reader::pulling;
-      writer->hurry();
-      if (state != Reader::pulling) return false;
-    }
-    state = Reader::asked;
-    return true;
-  }
+  bool pull() noexcept;
   /// The reader's `ready` is over.
-  void rest(bool wants) noexcept {
-    if (!wants) {
-      state = Reader::away;
-    } else if (state == Reader::asked && reader->depth == 0 && writer != nullptr && writer->depth == 0) {
-      state = Reader::standing;  // an inner chain may emit only while it is polled
-    }
-  }
+  void rest(bool wants) noexcept;
   /// No more will be taken.
   void stop(const std::exception_ptr& why) noexcept;
 
@@ -127,10 +110,21 @@ class AnyLane {
 
   /// Whether the reader's chain can be entered without being asked.
   [[nodiscard]] bool is_waiting() const { return state >= Reader::standing && Entered::now < Entered::most; }
-  /// The reader's chain has answered `pause` or `stop` to the writer's push.
-  void refused(Ack answer) noexcept;
+  /// Calls `push`, which enters the reader's chain, and heeds the answer.
+  PENSTOCK_INLINE void push_with(auto push) noexcept {
+    const Reader before = std::exchange(state, Reader::taking);
+    const Ack answer = push();
+    state = before;
+    if (answer != Ack::more) [[unlikely]] {
+      refused(answer);
+    }
+  }
 
  private:
+  /// Pushes the element in the slot, and destroys it.
+  virtual Ack push_offered() noexcept = 0;
+  void refused(Ack answer) noexcept;
+
   std::optional<Materializer::Place> place_;
 };
 
@@ -163,18 +157,7 @@ class Lane final : public AnyLane {
 
   /// For a reader that is waiting.
   PENSTOCK_INLINE void push(T&& element) noexcept {
-    const Reader before = state;
-    state = Reader::taking;
-    const Ack answer = exit->push(std::move(element));
-    state = before;
-    if (answer != Ack::more) [[unlikely]] {
-      refused(answer);
-    }
-  }
-
-  void emit() noexcept override {
-    push(std::move(element_));
-    clear();
+    push_with([&] { return exit->push(std::move(element)); });
   }
 
   T take() {
@@ -187,6 +170,12 @@ class Lane final : public AnyLane {
   Seam<T>* exit = nullptr;  // what follows the reader
 
  private:
+  Ack push_offered() noexcept override {
+    const Ack answer = exit->push(std::move(element_));
+    std::destroy_at(std::addressof(element_));
+    return answer;
+  }
+
   void clear() {
     std::destroy_at(std::addressof(element_));
     slot = Slot::empty;

@@ -1,6 +1,14 @@
 #include <penstock/graph/detail/outlets.hpp>
 
+#include <algorithm>
+
 namespace penstock::detail {
+
+Outlets::Outlets(Lanes lanes) : lanes_(std::move(lanes)) {}
+
+Outlets::Outlets(Outlets&&) noexcept = default;
+
+Outlets::~Outlets() { close(nullptr); }
 
 void Outlets::place(Materializer& materializer) const {
   for (const auto& lane : lanes_) lane->place_end(materializer);
@@ -20,6 +28,8 @@ std::exception_ptr Outlets::cause() const {
   }
   return nullptr;
 }
+
+bool Outlets::any(bool (AnyLane::*is)() const) const { return std::ranges::any_of(lanes_, is); }
 
 void Outlets::begin_poll() {
   puller_ = nullptr;

@@ -14,9 +14,9 @@ using Lanes = std::vector<std::shared_ptr<AnyLane>>;
 /// The writing ends of a stage's lanes. They are closed when it goes, started or not.
 class Outlets {
  public:
-  explicit Outlets(Lanes lanes) : lanes_(std::move(lanes)) {}
-  Outlets(Outlets&&) noexcept = default;
-  ~Outlets() { close(nullptr); }
+  explicit Outlets(Lanes lanes);
+  Outlets(Outlets&& other) noexcept;
+  ~Outlets();
 
   void place(Materializer& materializer) const;
   void start(const Context& context) const;
@@ -26,6 +26,7 @@ class Outlets {
 
   [[nodiscard]] std::size_t size() const { return lanes_.size(); }
   [[nodiscard]] const Lanes& all() const { return lanes_; }
+  [[nodiscard]] bool any(bool (AnyLane::*is)() const) const;
   template <class T>
   [[nodiscard]] Lane<T>& at(std::size_t index) const {
     return static_cast<Lane<T>&>(*lanes_[index]);

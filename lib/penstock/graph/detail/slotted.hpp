@@ -103,10 +103,11 @@ struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
   // Emits if each of the other inputs has an element.
   PENSTOCK_INLINE void match_all(auto& next, auto& from_last) {
     auto& last = this->inputs.last();
+    const LaneFed* const first = this->inputs.first();
     bool matched = true;
     this->inputs.each([&](auto& input) {
-      const bool between = static_cast<LaneFed*>(&input) != this->inputs.first() && static_cast<LaneFed*>(&input) != &last;
-      if (matched && between && !input.slot) matched = input.renew();
+      const LaneFed* const own = &input;
+      if (matched && own != first && own != &last && !input.slot) matched = input.renew();
     });
     if (!matched) return;
     if (!last.slot && last.is_offered() && last.still_asks()) return last.accept(from_last);

@@ -2,6 +2,13 @@
 
 namespace penstock::detail {
 
+SubstreamWatch::SubstreamWatch(Duration run_within)
+    : run_within_(run_within), downstream_left_(std::make_shared<bool>(false)) {}
+
+void SubstreamWatch::await(std::shared_ptr<FeedLine> line, const Context& context) {
+  waiting_.push({std::move(line), later(context.now(), run_within_)});
+}
+
 std::exception_ptr SubstreamWatch::find_neglect(Context& context) {
   const auto neglect = [&context](const char* how) {
     return std::make_exception_ptr(SubstreamNotRun{"a substream of " + context.name() + how});

@@ -16,13 +16,13 @@ namespace penstock::detail {
 /// Keeps watch on the substreams that have been emitted and not yet run.
 class SubstreamWatch {
  public:
-  explicit SubstreamWatch(Duration run_within) : run_within_(run_within) {}
+  explicit SubstreamWatch(Duration run_within);
 
   /// Emits `element`, which holds the source of `feed`.
   template <class T, class Out>
   void emit(const Feed<T>& feed, Out element, auto& next) {
     next.push(Out(std::move(element)));
-    if (feed.use() != FeedUse::run) waiting_.push({feed.line(), later(next.context().now(), run_within_)});
+    if (feed.use() != FeedUse::run) await(feed.line(), next.context());
   }
 
   [[nodiscard]] bool waiting() const { return !waiting_.empty(); }
@@ -48,11 +48,12 @@ class SubstreamWatch {
     TimePoint deadline;
   };
 
+  void await(std::shared_ptr<FeedLine> line, const Context& context);
   std::exception_ptr find_neglect(Context& context);
 
   Duration run_within_;
   Fifo<Emitted> waiting_;
-  std::shared_ptr<bool> downstream_left_ = std::make_shared<bool>(false);
+  std::shared_ptr<bool> downstream_left_;
   bool noted_ = false;
 };
 

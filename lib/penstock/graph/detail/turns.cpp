@@ -12,6 +12,10 @@ constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 Turns::Turns(Style style, std::vector<std::size_t> shares)
     : style_(style), shares_(std::move(shares)), left_(shares_.empty() ? 0 : shares_.front()) {}
 
+Turns Turns::fair() { return {Style::fair, {1}}; }
+
+Turns Turns::preferring_first() { return {Style::preferring_first, {1}}; }
+
 Turns Turns::weighted(const std::vector<Count>& weights, std::size_t inputs) {
   require(weights.size() == inputs, "merge_prioritized needs one weight for each input");
   std::vector<std::size_t> shares;

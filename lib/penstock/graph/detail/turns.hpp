@@ -14,9 +14,9 @@ namespace penstock::detail {
 class Turns {
  public:
   /// Equal bursts, which grow from one element so that a short stream is mixed too.
-  static Turns fair() { return {Style::fair, {1}}; }
+  static Turns fair();
   /// Of two inputs, the first for as long as it has elements.
-  static Turns preferring_first() { return {Style::preferring_first, {1}}; }
+  static Turns preferring_first();
   /// Up to its weight for each input that has elements.
   static Turns weighted(const std::vector<Count>& weights, std::size_t inputs);
   /// Exactly `segment` from each input, however long that takes.
@@ -81,9 +81,7 @@ struct MergeInput final : JunctionInput<Src> {
   }
 
  private:
-  [[nodiscard]] bool waits_in_pull() const {
-    return this->lane->state == AnyLane::Reader::pulling && this->demand_ == Ack::more;
-  }
+  [[nodiscard]] bool waits_in_pull() const { return this->lane->is_pulled() && this->demand_ == Ack::more; }
   // Another input has used up the demand that this one was told of.
   [[gnu::noinline]] void end_turn(MergeInput& other) noexcept {
     std::swap(this->thrown_, other.thrown_);
@@ -101,7 +99,7 @@ struct TakeTurns : FanIn<Sources, ListedElement<Sources>, MergeInput> {
   EndsEarly early;
   std::exception_ptr failure;
   typename decltype(JunctionInputs<Sources, MergeInput>::all)::pointer holder = nullptr;  // of the turn
-  std::size_t left = 0;  // of the turn
+  std::size_t left = 0;                                                                   // of the turn
   bool warm = false;
 
   TakeTurns(Sources from, Turns order, EndsEarly ends)

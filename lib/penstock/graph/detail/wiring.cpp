@@ -4,6 +4,8 @@
 
 namespace penstock::detail {
 
+Plug::Plug(const State& state) : state_(std::make_shared<State>(state)) {}
+
 std::string Plug::name() const {
   std::string text = state_->after_flow ? "the flow after " : "";
   if (state_->index) {
@@ -31,12 +33,29 @@ void Plug::connect(const Wiring& to) const {
   }
 }
 
+Wiring::Wiring(Materializer& materializer, bool spare_place)
+    : materializer_(materializer), spare_place_(spare_place) {}
+
 Wiring::~Wiring() {
   for (const Plug& plug : plugs_) plug.state_->wiring = nullptr;
 }
 
+Plug Wiring::add(const Plug::State& state) { return plugs_.emplace_back(Plug{state}); }
+
+Plug Wiring::output(const Label& label, std::optional<std::size_t> index) {
+  return add({this, label, index});
+}
+
+Plug Wiring::input(const Label& label) { return add({this, label, {}, true}); }
+
 Plug Wiring::after(const Plug& before) {
   return add({this, before.label(), before.state_->index, false, true});
+}
+
+void Wiring::note_junction(const Label& label) const { materializer_.run().note_suspect(describe(label)); }
+
+void Wiring::note_cycle(const Label& label) const {
+  materializer_.run().note_suspect("the cycle through " + describe(label));
 }
 
 void Wiring::check() const {

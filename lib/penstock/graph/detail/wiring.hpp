@@ -33,7 +33,7 @@ class Plug {
     bool connected = false;
   };
 
-  explicit Plug(const State& state) : state_(std::make_shared<State>(state)) {}
+  explicit Plug(const State& state);
   [[nodiscard]] std::string name() const;
 
   std::shared_ptr<State> state_;
@@ -43,19 +43,19 @@ class Plug {
 class Wiring {
  public:
   /// With `spare_place`, no open end of the graph will use the materializer's present place.
-  Wiring(Materializer& materializer, bool spare_place)
-      : materializer_(materializer), spare_place_(spare_place) {}
+  Wiring(Materializer& materializer, bool spare_place);
   Wiring(const Wiring&) = delete;
   Wiring& operator=(const Wiring&) = delete;
   ~Wiring();
 
-  Plug output(const Label& label, std::optional<std::size_t> index = {}) { return add({this, label, index}); }
-  Plug input(const Label& label) { return add({this, label, {}, true}); }
+  Plug output(const Label& label, std::optional<std::size_t> index = {});
+  Plug input(const Label& label);
   /// The output of a flow that `before` leads to.
   Plug after(const Plug& before);
 
-  /// Names a part of the graph for the message about a deadlock.
-  void suspect(std::string name) const { materializer_.run().note_suspect(std::move(name)); }
+  /// Name a part of the graph for the message about a deadlock.
+  void note_junction(const Label& label) const;
+  void note_cycle(const Label& label) const;
 
   /// Builds one whole stream of the graph, and returns its materialized value.
   auto run(const AnyBlueprint auto& stream) {
@@ -67,7 +67,7 @@ class Wiring {
   void check() const;
 
  private:
-  Plug add(const Plug::State& state) { return plugs_.emplace_back(Plug{state}); }
+  Plug add(const Plug::State& state);
 
   Materializer& materializer_;
   bool spare_place_;
