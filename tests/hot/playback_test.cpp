@@ -204,6 +204,16 @@ TEST_F(PlaybackOf, SeveralInputsIsInTheOrderOfTimeAndThenOfInputs) {
   EXPECT_EQ(play(nothing()), (Ints{2, 10, 30, 31, 32, 33, 36, 44, 47, 55, 90}));
 }
 
+TEST_F(PlaybackOf, ManyInputsThatOverlapIsInOrderToo) {
+  std::minstd_rand random{9};
+  std::vector<Ints> inputs(40);
+  for (int event = 0; event < 2000; ++event) inputs[random() % inputs.size()].push_back(event);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    add(playback, i % 2 == 0 ? ints(inputs[i]) : Source<int>{ints(inputs[i]) | boundary()});
+  }
+  EXPECT_EQ(play(nothing()), collect(range(0, 2000)));
+}
+
 TEST_F(PlaybackOf, SeveralTypesGivesEachToItsOwnSubscribers) {
   using Either = std::variant<int, char>;
   playback.add(source::from(std::vector<Either>{1, '\2', '\3', 5}),

@@ -5,8 +5,7 @@
 namespace penstock::detail {
 namespace {
 
-/// Whether an input is still to be waited for: it has no event yet, and has not been silent too long.
-bool awaited(const PlaybackInput& input) { return !input.kept_time && input.running() && !input.idle; }
+bool to_be_read(const PlaybackInput& input) { return !input.kept_time && input.running(); }
 
 void watch_silence(PlaybackInput& input, Context& context) {
   input.idle = false;
@@ -30,6 +29,11 @@ Conductor::Conductor(Engine& playback, const PlaybackOptions& options, std::func
       abort_queries_(std::move(abort_queries)),
       topics_(options.buffer.value) {}
 
+void Conductor::add(std::unique_ptr<PlaybackInput> input) {
+  inputs_.push_back(std::move(input));
+  to_read_.push_back(inputs_.size() - 1);
+}
+
 void Conductor::prepare(Materializer& materializer) {
   for (const auto& input : inputs_) input->prepare(materializer);
 }
@@ -41,7 +45,7 @@ void Conductor::start(Context& context) {
 
 void Conductor::close() {
   if (std::exchange(closed_, true)) return;
-  inputs_.clear();
+  drop_inputs();
   abort_queries_();
   topics_.clear();
   actors_.close();
@@ -49,6 +53,9 @@ void Conductor::close() {
 
 bool Conductor::advance(Context& context) {
   constexpr std::uint32_t steps_in_a_slice = 64;
+  for (const auto& input : inputs_) {
+    if (input->kept_time) input->poll();  // with no demand, for its wakes and timers
+  }
   for (std::uint32_t steps = 0; context.keep_going(steps);) {
     steps = 1;
     // The queries start once the clock has been set.
@@ -71,58 +78,56 @@ bool Conductor::step(Context& context) {
     end_inputs(std::current_exception());
     if (began_) return true;
   }
-  const PlaybackInput* const first = earliest_input();
-  if (!options_.start && first == nullptr && !topics_.ending()) return false;
-  latest_ = options_.start.value_or(first != nullptr ? first->kept_time.value_or(latest_) : TimePoint{});
+  if (!options_.start && kept_.empty() && !topics_.ending()) return false;
+  latest_ = options_.start.value_or(kept_.empty() ? TimePoint{} : earliest_time());
   clock_.start_at(latest_);
   began_ = {context.now(), latest_};
   return true;
 }
 
 bool Conductor::read_inputs(Context& context) {
-  for (const auto& input : inputs_) {
-    if (!input->kept_time && input->running()) horizon_ = horizon_for(*input);
-    input->poll();
-    watch_silence(*input, context);
+  for (const std::size_t number : to_read_) {
+    PlaybackInput& input = *inputs_[number];
+    horizon_ = horizon_for(input);
+    input.poll();
+    watch_silence(input, context);
+    if (input.kept_time) kept_.emplace(*input.kept_time, number);
   }
-  if (std::ranges::none_of(inputs_, [](const auto& input) { return input->kept_time || input->running(); })) {
+  std::erase_if(to_read_, [this](std::size_t number) { return !to_be_read(*inputs_[number]); });
+  if (kept_.empty() && to_read_.empty()) {
     if (began_ && actors_.has_work()) return false;
     const bool cut_short = context.chain().run->cut_short();
     end_inputs(cut_short ? no_result(*context.chain().run) : nullptr);
   }
-  return std::ranges::none_of(inputs_, [](const auto& input) { return awaited(*input); });
+  return std::ranges::all_of(to_read_, [this](std::size_t number) { return inputs_[number]->idle; });
 }
 
 TimePoint Conductor::horizon_for(const PlaybackInput& polled) const {
-  TimePoint horizon = began_ ? TimePoint::max() : TimePoint::min();
-  for (const auto& input : inputs_) {
-    if (input.get() == &polled) continue;
-    if (awaited(*input) || (!input->kept_time && input->running() && input->woken())) return TimePoint::min();
-    horizon = std::min(horizon, input->kept_time.value_or(horizon));
-  }
-  return horizon;
+  const auto may_have_an_event = [&](std::size_t number) {
+    const PlaybackInput& other = *inputs_[number];
+    return &other != &polled && to_be_read(other) && (!other.idle || other.woken());
+  };
+  return !began_ || std::ranges::any_of(to_read_, may_have_an_event) ? TimePoint::min() : earliest_time();
 }
 
-PlaybackInput* Conductor::earliest_input() const {
-  PlaybackInput* first = nullptr;
-  for (const auto& input : inputs_) {
-    if (input->kept_time && (first == nullptr || input->kept_time < first->kept_time)) first = input.get();
-  }
-  return first;
+TimePoint Conductor::earliest_time() const { return kept_.empty() ? TimePoint::max() : kept_.top().first; }
+
+void Conductor::play_earliest() {
+  const std::size_t number = to_read_.emplace_back(kept_.top().second);
+  kept_.pop();
+  inputs_[number]->play_kept();
 }
 
 bool Conductor::move_on(Context& context) {
   if (actors_.has_work()) return true;
   const Topics::Holdup holdup = topics_.review(clock_);
-  PlaybackInput* const first = earliest_input();
-  const bool all_silent = first == nullptr && !topics_.ending();
-  const TimePoint event =
-      first != nullptr && !holdup.full ? first->kept_time.value_or(TimePoint::max()) : TimePoint::max();
+  const bool all_silent = kept_.empty() && !topics_.ending();
+  const TimePoint event = holdup.full ? TimePoint::max() : earliest_time();
   const TimePoint alarm = clock_.next_alarm();
   if (!may_move_to(std::min(event, alarm), all_silent || holdup.outside, context)) return false;
   if (actors_.has_work()) return true;
   if (event < alarm) {
-    first->play_kept();
+    play_earliest();
   } else {
     clock_.ring_next_alarm();
     if (all_silent) latest_ = std::max(latest_, alarm);
@@ -145,8 +150,14 @@ bool Conductor::may_move_to(TimePoint time, bool in_real_time, Context& context)
   return due(waiting_since_, 1) && (flat_out() || due(began_, options_.speed));
 }
 
-void Conductor::end_inputs(const std::exception_ptr& error) {
+void Conductor::drop_inputs() {
+  kept_ = {};
+  to_read_.clear();
   inputs_.clear();
+}
+
+void Conductor::end_inputs(const std::exception_ptr& error) {
+  drop_inputs();
   topics_.end(error);
 }
 

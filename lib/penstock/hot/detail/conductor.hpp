@@ -14,6 +14,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <queue>
+#include <utility>
 #include <vector>
 
 namespace penstock::detail {
@@ -23,7 +25,7 @@ class Conductor {
   Conductor(Engine& playback, const PlaybackOptions& options, std::function<void()> abort_queries);
 
   Topics& topics() { return topics_; }
-  void add(std::unique_ptr<PlaybackInput> input) { inputs_.push_back(std::move(input)); }
+  void add(std::unique_ptr<PlaybackInput> input);
 
   // The hooks of the stage.
   void prepare(Materializer& materializer);
@@ -58,6 +60,9 @@ class Conductor {
     TimePoint event;
   };
 
+  /// The time of the event that an input keeps, and the input's number.
+  using Kept = std::pair<TimePoint, std::size_t>;
+
   [[nodiscard]] bool flat_out() const { return options_.speed == PlaybackOptions::flat_out; }
 
   // Each of these returns false if there is nothing to do but wait.
@@ -66,8 +71,11 @@ class Conductor {
   bool move_on(Context& context);
 
   [[nodiscard]] TimePoint horizon_for(const PlaybackInput& polled) const;
-  [[nodiscard]] PlaybackInput* earliest_input() const;
+  /// Of the events that are kept; `TimePoint::max()` if there is none.
+  [[nodiscard]] TimePoint earliest_time() const;
+  void play_earliest();
   bool may_move_to(TimePoint time, bool in_real_time, Context& context);
+  void drop_inputs();
   void end_inputs(const std::exception_ptr& error);
 
   Engine& playback_;
@@ -77,6 +85,8 @@ class Conductor {
   std::function<void()> abort_queries_;
   Topics topics_;
   std::vector<std::unique_ptr<PlaybackInput>> inputs_;
+  std::priority_queue<Kept, std::vector<Kept>, std::greater<>> kept_;
+  std::vector<std::size_t> to_read_;      // the inputs that keep no event, and may have more
   TimePoint horizon_ = TimePoint::min();  // no other input has, or may yet have, an earlier event
   TimePoint latest_ = TimePoint::min();   // an earlier event is late
   std::optional<Moment> began_;
