@@ -89,6 +89,27 @@ TEST_F(MergeHubs, NoProducerStarvesAndAllStopWithTheConsumer) {
   for (const auto& producer : producers) EXPECT_THROW(producer.get(), Cancelled);
 }
 
+TEST_F(MergeHubs, ManyProducersTakeTurns) {
+  for (const int producers : {5, 8, 17}) {
+    auto [hub, out] = start(1);
+    for (int i = 0; i < producers; ++i) (range(i * 1000, i * 1000 + 1000) | into(hub)).run(rt);
+    Ints counts(producers);
+    for (int i = 0; i < 10 * producers; ++i) ++counts.at(out.request(1).next() / 1000);
+    for (const int count : counts) EXPECT_GE(count, 9) << "of " << producers;
+    out.cancel();
+  }
+}
+
+TEST_F(MergeHubs, ProducersWithNothingToSendLeaveTheRoomToOneBehindThem) {
+  auto [hub, out] = start(1);
+  (range(0, 1) | into(hub)).run(rt);
+  std::vector<SourceProbe<int>> silent(50);
+  for (auto& producer : silent) (producer.source() | into(hub)).run(rt);
+  (range(1, 3) | into(hub)).run(rt);
+  out.expect_nothing();
+  out.request(3).expect_all({0, 1, 2}).cancel();
+}
+
 using PartitionHub = StreamTest;
 
 TEST_F(PartitionHub, FollowsItsConsumersAsTheyJoinAndLeave) {

@@ -127,6 +127,8 @@ class IntoPartitions : public Stage<In, void> {
         consumers_.push_back(std::make_unique<Consumer>(std::move(arrival)));
       }
       door_->arrivals.clear();
+    } else if (target_ == nullptr || !target_->hub->closed()) {
+      return;
     }
     std::erase_if(consumers_, [this](const auto& consumer) {
       const bool gone = consumer->hub->closed();

@@ -73,7 +73,12 @@ void AnyHub::review() {
   limit_.store(closed() || awaited_subscribers_ > 0 ? 0 : unread_ + options_.buffer.value,
                std::memory_order_relaxed);
 
-  if (worth_a_write()) want_room_.move_to(due_);
+  if (worth_a_write()) {
+    // To wake them all would cost each element more as there are more. Each that finds room wakes the next
+    // few.
+    const std::size_t few = closed() ? SIZE_MAX : 4;
+    want_room_.move_to(due_, few - missed_room_.move_to(due_, few));
+  }
   if (closed()) {
     want_elements_.move_to(due_);
     watch_for_closing_.move_to(due_);
@@ -111,7 +116,7 @@ HubPosition AnyHub::admit(const Clock& clock) {
   HubPosition present = forgets() ? tail() : unread_;
   if (const auto here = locksteps_->find(Island::current()); here != locksteps_->end()) {
     present = here->second.present();
-    here->second.oldest->last_until = 0;
+    here->second.members.oldest()->last_until = 0;
   }
   HubPosition from = present - std::min<HubPosition>(options_.replay.value, present - first_);
   if (!stamps_.empty()) {

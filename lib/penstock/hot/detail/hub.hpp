@@ -148,6 +148,7 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
 
   Sleepers want_elements_;
   Sleepers want_room_;
+  Sleepers missed_room_;  // they were woken for room that another took, and so go first
   Sleepers watch_for_closing_;
   Fifo<Waker> due_;  // to be woken once the lock is free
   std::optional<Promise<void>> room_for_threads_;

@@ -13,13 +13,19 @@ HubFeeder::~HubFeeder() {
 }
 
 Ack HubFeeder::ready(const Context& context) {
-  if (watching_ && hub_->has_room()) return Ack::more;
-  const std::lock_guard lock{hub_->mutex_};
+  if (watching_ && !waiting_ && hub_->has_room()) return Ack::more;
+  std::unique_lock lock{hub_->mutex_};
   if (!feeding_ || hub_->closed()) return Ack::stop;
   if (!std::exchange(watching_, true)) hub_->watch_for_closing_.add(closing_, context.passive_waker());
-  if (hub_->worth_a_write()) return Ack::more;
-  hub_->want_room_.add(room_, context.waker());
-  return Ack::pause;
+  if (!hub_->has_room()) {
+    (std::exchange(waiting_, true) ? hub_->missed_room_ : hub_->want_room_).add(room_, context.waker());
+    return Ack::pause;
+  }
+  if (std::exchange(waiting_, false)) {
+    room_.leave();
+    const AnyHub::Change wakes_the_next{*hub_, std::move(lock)};
+  }
+  return Ack::more;
 }
 
 std::exception_ptr HubFeeder::refusal() const {
@@ -32,8 +38,8 @@ void HubFeeder::end(const std::exception_ptr& cause) {
   if (!std::exchange(feeding_, false)) return;
   const bool aborted = holds<Aborted>(cause);
   const AnyHub::Change change{*hub_};
-  hub_->want_room_.remove(room_);
-  hub_->watch_for_closing_.remove(closing_);
+  room_.leave();
+  closing_.leave();
   --hub_->feeders_;
   if (aborted) hub_->cut_short_ = true;
   if (role_ == ends_the_hub) hub_->end(cause);

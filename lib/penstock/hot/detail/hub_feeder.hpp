@@ -29,6 +29,7 @@ class HubFeeder {
   Role role_;
   bool feeding_ = false;
   bool watching_ = false;  // for the hub to close
+  bool waiting_ = false;   // for room
   Sleepers::Place room_;
   Sleepers::Place closing_;
 };

@@ -29,19 +29,18 @@ void HubReader::start(Context& context) {
   }
 
   Lockstep& group = *group_;
-  if (group.has_one_member()) {  // it may be in the middle of a long turn
-    group.floor = group.oldest->next;
-    group.oldest->last_until = 0;
+  if (group.members.has_one()) {  // it may be in the middle of a long turn
+    group.floor = group.members.oldest()->next;
+    group.members.oldest()->last_until = 0;
     if (group.emitting != nullptr) context.chain().budget->interrupt();
   }
   group.members.add(*this);
-  if (group.oldest == nullptr) group.oldest = this;
-  if (group.has_one_member() || next < group.floor) {
+  if (group.members.has_one() || next < group.floor) {
     begin_round();
   } else if (next == group.floor) {
     ++group.at_floor;
   }
-  if (!group.has_one_member() && !std::exchange(group.suspected, true)) {
+  if (!group.members.has_one() && !std::exchange(group.suspected, true)) {
     context.chain().run->note_suspect(context.name() +
                                       " (its subscribers in one actor keep in step; give the one that "
                                       "waits a flow::buffer)");
@@ -53,22 +52,20 @@ void HubReader::leave(const std::exception_ptr& cause) {
   if (group_ != nullptr) {
     if (group_->emitting == this) stop_emitting();
     const bool had_turn = group_->turn == this;
-    HubReader* const after = newer();
     group_->members.remove(*this);
-    if (group_->oldest == this) group_->oldest = after;
-    if (had_turn) group_->turn = after;
+    if (had_turn) group_->turn = newer;
     if (!group_->members.empty() && next == group_->floor) {
       if (--group_->at_floor == 0) {
         begin_round();
       } else if (had_turn) {
-        give_turn(after);
+        give_turn(newer);
       }
     }
   }
 
   const AnyHub::Change change{*hub_};
   --hub_->subscribers_;
-  hub_->want_elements_.remove(sleep_);
+  sleep_.leave();
   if (hub_->audience_ == Audience::sole) hub_->end(cause);
   if (group_ == nullptr) {
     hub_->release(next);
@@ -90,11 +87,11 @@ HubReader::Turn HubReader::begin_turn(bool wanted) {
     if (const Turn turn = look(); turn != Turn::emit) return turn;
   }
   if (!wanted) {
-    if (has_turn) give_turn(newer());
+    if (has_turn) give_turn(newer);
     catch_hold_up();
     return Turn::wait;
   }
-  limit = group.has_one_member() ? end_of_batch(next) : next + 1;
+  limit = group.members.has_one() ? end_of_batch(next) : next + 1;
   outer_emitting_ = std::exchange(group.emitting, this);
   return Turn::emit;
 }
@@ -139,12 +136,12 @@ void HubReader::finish_turn(HubPosition reached) {
   Lockstep& group = *group_;
   stop_emitting();
   const bool was_at_floor = std::exchange(next, reached) == group.floor;
-  if (group.has_one_member() || (was_at_floor && --group.at_floor == 0)) {
+  if (group.members.has_one() || (was_at_floor && --group.at_floor == 0)) {
     begin_round();
     // Rounds of one element each take the lock once for a batch of them.
-    if (group.has_one_member() || group.floor >= end_of_batch(group.held)) catch_hold_up();
+    if (group.members.has_one() || group.floor >= end_of_batch(group.held)) catch_hold_up();
   } else if (group.turn == this) {
-    give_turn(newer());
+    give_turn(newer);
   }
 }
 
@@ -152,27 +149,28 @@ void HubReader::stop_emitting() { group_->emitting = outer_emitting_; }
 
 void HubReader::begin_round() {
   Lockstep& group = *group_;
-  group.floor = group.oldest->next;
+  group.floor = group.members.oldest()->next;
   group.at_floor = 0;
-  group.members.for_each([&group](const HubReader& member) {
-    if (member.next < group.floor) group.at_floor = 0;
-    group.floor = std::min(group.floor, member.next);
-    if (member.next == group.floor) ++group.at_floor;
-  });
-  give_turn(group.oldest);
+  for (const HubReader* member = group.members.oldest(); member != nullptr; member = member->newer) {
+    if (member->next < group.floor) group.at_floor = 0;
+    group.floor = std::min(group.floor, member->next);
+    if (member->next == group.floor) ++group.at_floor;
+  }
+  give_turn(group.members.oldest());
 }
 
 // This reader is not woken, as it is being polled or is about to be.
 void HubReader::give_turn(HubReader* from) {
   Lockstep& group = *group_;
-  while (from != nullptr && from->next != group.floor) from = from->newer();
+  while (from != nullptr && from->next != group.floor) from = from->newer;
   group.turn = from;
   const auto wake = [this](const HubReader* member) {
     if (member != this && member->next == group_->floor) member->context_->wake();
   };
   if (group.turn != nullptr) return wake(group.turn);
   // They let their turn pass, and may have demand by now.
-  for (const HubReader* member = group.oldest; member != nullptr; member = member->newer()) wake(member);
+  for (const HubReader* member = group.members.oldest(); member != nullptr; member = member->newer)
+    wake(member);
 }
 
 void HubReader::catch_hold_up() {
@@ -194,9 +192,9 @@ void HubReader::see_who_follows() {
   const Lockstep& group = *group_;
   const std::vector<AnyHub::Hold>& holds = hub_->holds_;
   const bool keeps_the_past = hub_->audience_ == Audience::backlog || hub_->options_.replay.value > 0;
-  const bool hindmost = group.has_one_member() && holds[0].position == group.held && holds[0].readers == 1;
+  const bool hindmost = group.members.has_one() && holds[0].position == group.held && holds[0].readers == 1;
   const HubPosition others = holds.size() > 1 ? holds[1].position : group.known_tail;
-  group.oldest->last_until = hindmost && !keeps_the_past ? std::min(group.known_tail, others) : 0;
+  group.members.oldest()->last_until = hindmost && !keeps_the_past ? std::min(group.known_tail, others) : 0;
 }
 
 }  // namespace penstock::detail

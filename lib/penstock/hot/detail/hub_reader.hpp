@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/hot/detail/hub.hpp>
+#include <penstock/hot/detail/waiting_line.hpp>
 
 #include <exception>
 #include <memory>
@@ -12,7 +12,7 @@ struct Lockstep;
 
 /// One subscriber's position in a hub. It counts from when it is made, so that nothing is missed
 /// between `run` and the start of the stream.
-class HubReader : public Listed<HubReader> {
+class HubReader : public InLine<HubReader> {
  public:
   enum class Turn : unsigned char { wait, emit, end };
 
@@ -37,8 +37,6 @@ class HubReader : public Listed<HubReader> {
   HubPosition last_until = 0;  ///< it is the last to need the elements below this, and may move them out
 
  private:
-  /// The next to have joined its group, or null.
-  [[nodiscard]] HubReader* newer() const { return previous_listed; }
   [[nodiscard]] HubPosition end_of_batch(HubPosition from) const;
   /// Looks up the tail. If there is nothing new, the stage is woken when there is.
   Turn look();

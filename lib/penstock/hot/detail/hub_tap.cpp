@@ -11,7 +11,7 @@ void HubTap::attach(const Clock& clock) {
 
 void HubTap::detach() {
   const AnyHub::Change change{*hub_};
-  hub_->want_elements_.remove(sleep_);
+  sleep_.leave();
   hub_->subscribers_ -= std::erase(hub_->taps_, this);
 }
 

@@ -14,13 +14,11 @@ struct Lockstep {
   /// Where a reader begins that the island makes now. Between elements the oldest member stands for
   /// the island, since as a rule it feeds those that came later.
   [[nodiscard]] HubPosition present() const {
-    return emitting != nullptr ? emitting->next + 1 : oldest->next;
+    return emitting != nullptr ? emitting->next + 1 : members.oldest()->next;
   }
-  [[nodiscard]] bool has_one_member() const { return oldest != nullptr && oldest == &members.front(); }
 
   const void* key = nullptr;
-  IntrusiveList<HubReader> members;
-  HubReader* oldest = nullptr;
+  WaitingLine<HubReader> members;
   HubReader* turn = nullptr;  ///< null once all have had theirs
   HubPosition floor = 0;      ///< the next element of the hindmost
   std::size_t at_floor = 0;
