@@ -166,6 +166,14 @@ TEST_F(Subjects, TakesExactlyItsBufferHoweverLongOneThreadWrites) {
   EXPECT_EQ(subject.try_push(1001), Offer::closed);
 }
 
+TEST_F(Subjects, NeverFillsOnceItsLastSubscriberHasLeftABusyWriter) {
+  const Subject<int> subject{{.buffer = 1000}};
+  auto out = probe(of(subject));
+  for (int x = 0; x < 500; ++x) subject.push(x);
+  out.cancel();
+  for (int x = 0; x < 3000; ++x) ASSERT_EQ(subject.try_push(x), Offer::accepted);
+}
+
 TEST_F(Subjects, HasALargestBuffer) {
   constexpr std::size_t largest = 268'435'456;
   EXPECT_NO_THROW(detail::check_hub({.buffer = largest, .replay = largest}));
