@@ -97,7 +97,7 @@ class HotAllocations : public StreamTest {
 };
 
 TEST_F(HotAllocations, NoneInASubject) {
-  EXPECT_LT(further([&](const Source<int>& input) {
+  EXPECT_EQ(further([&](const Source<int>& input) {
               const Subject<int> subject{{.buffer = 4, .replay = 2}};
               for (int i = 0; i < 3; ++i) (Source<int>{subject.source()} | ignore).run(rt);
               (Source<int, DropCount>{subject.conflated()} | ignore).run(rt);
@@ -105,7 +105,7 @@ TEST_F(HotAllocations, NoneInASubject) {
               for (int x = 0; x < 9; ++x) subject.push(x);
               subject.complete();
             }),
-            100);
+            0);
 }
 
 TEST_F(HotAllocations, NoneInHubs) {
@@ -113,7 +113,7 @@ TEST_F(HotAllocations, NoneInHubs) {
   const auto by_turns = [](std::size_t consumers, int x) { return x % static_cast<int>(consumers); };
   const ToHub partition = sink::partition_hub(std::function<int(std::size_t, int)>{by_turns}, {.buffer = 4});
   const ToHub broadcast = sink::broadcast_hub({.buffer = 4});
-  EXPECT_LT(further([&](const Source<int>& input) {
+  EXPECT_EQ(further([&](const Source<int>& input) {
               const auto [merge, all] =
                   (Source<int, MergeHub<int>>{source::merge_hub<int>(4)} | broadcast).run(rt);
               const Source<int> parts = (Source<int>{share(input, {.buffer = 4})} | partition).run(rt);
@@ -121,7 +121,7 @@ TEST_F(HotAllocations, NoneInHubs) {
               merge.drain();
               (Source<int>{source::past_then_live(range(0, 9), all, std::identity{})} | ignore).run(rt).get();
             }),
-            100);
+            0);
 }
 
 TEST_F(HotAllocations, NoneInAPlaybackThatReordersAndJoins) {
