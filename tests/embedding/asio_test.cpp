@@ -2,6 +2,7 @@
 #include <penstock/graph/broadcast.hpp>
 #include <penstock/interop/asio_future.hpp>
 #include <penstock/interop/asio_stream.hpp>
+#include <support/allocations.hpp>
 #include <support/stream_test.hpp>
 
 #include <boost/asio/bind_executor.hpp>
@@ -10,11 +11,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/connect_pair.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/read.hpp>
 #include <boost/asio/readable_pipe.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/writable_pipe.hpp>
 
+#include <array>
 #include <thread>
 
 namespace penstock::asio_test {
@@ -29,6 +32,8 @@ class Asio : public testing::Test {
     net::local::connect_pair(*near, *far);
     for (char letter = 'a'; letter <= 'j'; ++letter) all += chunks.emplace_back(100'000, letter);
   }
+
+  ~Asio() override { rt.shutdown(0s); }
 
   Future<std::string> text_of(const Source<Bytes>& source) {
     const auto append = [](std::string text, const Bytes& chunk) {
@@ -146,10 +151,31 @@ TEST_F(Asio, AViewIsCopiedBeforeItsOwnerMovesOn) {
   const auto views = flow::map([text = std::string{}](int x) mutable {
     return std::string_view{text = std::string(100, static_cast<char>('0' + x))};
   });
-  (range(0, 3) | views | sink::asio(near)).run(rt);
+  const auto sent = (range(0, 3) | views | sink::asio(near)).run(rt);
   const auto received = text_of(source::asio(far));
   io.run();
+  EXPECT_EQ(sent.get(), 300U);
   EXPECT_EQ(received.get(), std::string(100, '0') + std::string(100, '1') + std::string(100, '2'));
+}
+
+// Asio allocates for what is posted from outside its threads, and `any_io_executor` takes no allocator.
+TEST_F(Asio, AWriteCostsThreeAllocationsAtMost) {
+  if (!counts_allocations) GTEST_SKIP() << "this allocator cannot be counted";
+  const auto cost = [&](int count) {
+    const long before = allocations;
+    const auto bytes = range(0, count) | flow::map([](int /*number*/) { return std::string_view{"x"}; });
+    const auto sent = (bytes | sink::asio(near, {.half_close = false})).run(rt);
+    std::array<char, 600> room{};
+    net::async_read(*far, net::buffer(room, count), [](boost::system::error_code, std::size_t) {});
+    io.restart();
+    io.run();
+    EXPECT_EQ(sent.get(), static_cast<std::uint64_t>(count));
+    return allocations - before;
+  };
+  cost(300);
+  const long of_few = cost(100);
+  const long of_many = cost(600);
+  EXPECT_LT(of_many - of_few, 500 * 7 / 2);
 }
 
 TEST_F(Asio, AChunkIsFromOneByteToAGigabyte) {

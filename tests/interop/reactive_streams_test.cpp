@@ -429,6 +429,7 @@ TEST(RulesOnThreads, Rule_1_3_SignalsNeverOverlap) {
     ASSERT_EQ(out->signals,
               "subscribe " + std::string("0 1 2 ", static_cast<std::size_t>(i % 4) * 2) + "complete");
   }
+  rt.wait();
 }
 
 TEST(RulesOnThreads, Rule_2_7_And_2_11_CallsItsSubscriptionSeriallyAndSeesWhatAnotherThreadSends) {

@@ -1,7 +1,7 @@
 #include <penstock/io/descriptor.hpp>
+#include <penstock/io/detail/serial_terminal.hpp>
 #include <penstock/io/serial_list.hpp>
 #include <penstock/io/serial_port.hpp>
-#include <penstock/io/serial_terminal.hpp>
 
 #include <fcntl.h>
 #include <gmock/gmock.h>

@@ -17,7 +17,6 @@
 #include <boost/asio/write.hpp>
 #include <boost/system/system_error.hpp>
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -193,7 +192,7 @@ struct AsioSink : WriteBytes<In> {
   // One write at a time: `ready` asks for the next element.
   Ack push(In&& element, auto& next) {
     next.context().wake();
-    return std::max(WriteBytes<In>::push(std::move(element), next), Ack::pause);
+    return WriteBytes<In>::push(std::move(element), next) == Ack::stop ? Ack::stop : Ack::pause;
   }
 };
 

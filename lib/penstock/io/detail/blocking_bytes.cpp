@@ -54,7 +54,7 @@ struct Handover : std::enable_shared_from_this<Handover> {
 class HandoverJob final : public BlockingJob {
  public:
   HandoverJob(std::shared_ptr<Handover> handover, const Context& context)
-      : BlockingJob(context.label().where, {}), handover_(std::move(handover)), waker_(context.waker()) {
+      : BlockingJob(context.label().where, false), handover_(std::move(handover)), waker_(context.waker()) {
     hold(context.lease());
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <penstock/io/detail/serial_terminal.hpp>
 #include <penstock/io/serial_options.hpp>
-#include <penstock/io/serial_terminal.hpp>
 
 #include <cstddef>
 #include <exception>

@@ -1,5 +1,5 @@
+#include <penstock/io/detail/serial_terminal.hpp>
 #include <penstock/io/serial_errors.hpp>
-#include <penstock/io/serial_terminal.hpp>
 
 // termios2, which takes any baud rate, clashes with <termios.h>, and so with Asio.
 #include <asm/termbits.h>
