@@ -21,22 +21,42 @@ std::string too_large(const char* what, std::size_t size, const std::string& pee
 }  // namespace
 
 bool Outbox::put(std::shared_ptr<Channel> channel) {
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard open{ring_mutex_};
   if (!ring_) return false;
+  std::unique_lock lock{waiting_mutex_};
+  const bool first = waiting_.empty();
   waiting_.push_back(std::move(channel));
-  if (waiting_.size() == 1) ring_();
+  lock.unlock();
+  if (first) ring_();
   return true;
 }
 
 void Outbox::take_all(std::vector<std::shared_ptr<Channel>>& none) {
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{waiting_mutex_};
   waiting_.swap(none);
 }
 
 void Outbox::close() {
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{ring_mutex_};
   ring_ = nullptr;
 }
+
+/// Holds the mutex, and wakes the stages only when it has let go, since they need that first of all.
+class Channel::WakingLock {
+ public:
+  explicit WakingLock(Channel& channel) : channel_(channel), lock_(channel.mutex_) {}
+  ~WakingLock() {
+    const Waker sender = std::exchange(channel_.wake_sender_, false) ? channel_.sender_ : Waker{};
+    const Waker receiver = std::exchange(channel_.wake_receiver_, false) ? channel_.receiver_ : Waker{};
+    lock_.unlock();
+    sender.wake();
+    receiver.wake();
+  }
+
+ private:
+  Channel& channel_;
+  Lock lock_;
+};
 
 std::shared_ptr<Channel> Channel::open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
                                        Open request) {
@@ -155,17 +175,17 @@ void Channel::limit_frames(std::size_t limit) {
 }
 
 void Channel::receive(Frame frame) {
-  const Lock lock{mutex_};
+  const WakingLock lock{*this};
   if (Data* batch = std::get_if<Data>(&frame.body)) {
     accept(std::move(*batch));
   } else if (const Credit* credit = std::get_if<Credit>(&frame.body)) {
     may_send_elements_ = std::min(may_send_elements_ + credit->elements, most_credit);
     may_send_bytes_ = std::min(may_send_bytes_ + credit->bytes, most_credit);
-    if (std::exchange(sender_waits_, false)) sender_.wake();
+    if (std::exchange(sender_waits_, false)) wake_sender_ = true;
   } else if (const End* end = std::get_if<End>(&frame.body)) {
     if (std::exchange(ended_, true)) malformed("a stream ends twice");
     received_failure_ = failure_for(*end);
-    receiver_.wake();
+    wake_receiver_ = true;
   } else if (serving_) {
     cut_while_locked(failure_for(std::get<Stop>(frame.body).cause));
   } else {
@@ -179,11 +199,11 @@ void Channel::accept(Data batch) {
   may_come_bytes_ -= static_cast<std::int64_t>(batch.elements.size());
   if (stopped_) return;
   incoming_.push(std::move(batch));
-  if (std::exchange(receiver_waits_, false)) receiver_.wake();
+  if (std::exchange(receiver_waits_, false)) wake_receiver_ = true;
 }
 
 void Channel::lose(const std::exception_ptr& cause) {
-  const Lock lock{mutex_};
+  const WakingLock lock{*this};
   if (serving_ || !ended_) return cut_while_locked(cause);
   // The client has the whole answer, and may read it at its own pace.
   stop_sender();
@@ -202,7 +222,7 @@ bool Channel::finished() {
 void Channel::stop_sender() {
   unwanted_ = true;
   outgoing_ = {};
-  sender_.wake();
+  wake_sender_ = true;
 }
 
 void Channel::cut_while_locked(const std::exception_ptr& cause) {
@@ -212,11 +232,11 @@ void Channel::cut_while_locked(const std::exception_ptr& cause) {
   stop_sender();
   stopped_ = true;
   incoming_ = {};
-  receiver_.wake();
+  wake_receiver_ = true;
 }
 
 Channel::Left Channel::collect(std::vector<std::string>& frames) {
-  const Lock lock{mutex_};
+  const WakingLock lock{*this};
   if (open_) {
     std::string frame = encode_frame({id, *std::exchange(open_, std::nullopt)});
     if (frame.size() > frame_limit_) {
@@ -237,7 +257,7 @@ Channel::Left Channel::collect(std::vector<std::string>& frames) {
     last_batch_size_ = batch.bytes.size();
     outgoing_bytes_ -= last_batch_size_;
     frames.push_back(encode_data(id, std::move(batch.bytes), batch.count));
-    if (was_full) sender_.wake();
+    if (was_full) wake_sender_ = true;
     if (!outgoing_.empty()) return Left::more;
   }
   if (end_) frames.push_back(encode_frame({id, *std::exchange(end_, std::nullopt)}));

@@ -40,8 +40,9 @@ class Outbox {
   const Window window;
 
  private:
-  std::mutex mutex_;
+  std::mutex ring_mutex_;  // apart, or the thread that is rung would wake only to wait for it
   std::function<void()> ring_;
+  std::mutex waiting_mutex_;
   std::vector<std::shared_ptr<Channel>> waiting_;
 };
 
@@ -109,6 +110,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
+  class WakingLock;
   struct Batch {
     std::string bytes;
     std::uint32_t count = 0;
@@ -147,6 +149,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::exception_ptr sent_failure_;
   Waker sender_;
   bool sender_waits_ = false;
+  bool wake_sender_ = false;
 
   Fifo<Data> incoming_;
   std::int64_t may_come_elements_ = 0;
@@ -158,6 +161,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::exception_ptr received_failure_;
   Waker receiver_;
   bool receiver_waits_ = false;
+  bool wake_receiver_ = false;
 };
 
 }  // namespace penstock::remote::detail

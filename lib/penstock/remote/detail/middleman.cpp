@@ -47,7 +47,7 @@ class Multiplexer final : public caf_compat::Loop {
       return pass_to_workers(job);
     }
     sockets_.post([this, job] {
-      constexpr std::size_t messages_in_a_turn = 1024;  // more than one read can bring
+      constexpr std::size_t messages_in_a_turn = 512 * Socket::reads_in_a_turn;  // more than those can bring
       if (job->resume(this, messages_in_a_turn) == caf::resumable::resume_later) return exec_later(job);
       intrusive_ptr_release(job);
     });
@@ -146,7 +146,7 @@ class Scribe final : public io::scribe, public Line {
         socket_(std::move(socket)),
         gate_(rules, [this](std::vector<char>& part) { hand_over(part); }),
         backlog_limit_(3 * rules.frame_limit + (4 << 20)) {
-    socket_->on_read = [this](std::size_t length) { on_read(length); };
+    socket_->on_read = [this](std::size_t length) { return on_read(length); };
     socket_->on_written = [this] { on_written(); };
     socket_->on_closed = [this](const std::string& why) { on_closed(why); };
   }
@@ -160,7 +160,7 @@ class Scribe final : public io::scribe, public Line {
   void configure_read(io::receive_policy::config /*the gate knows*/) override {
     if (std::exchange(reading_, true)) return;
     if (closed) return exchange_.sockets.post([self = lease(), this] { detach(loop(), true); });
-    socket_->read_some(gate_.room(), lease());
+    socket_->read(gate_.room(), lease());
   }
   void ack_writes(bool /*enable*/) override {}
   Buffer& rd_buf() override { return *admitted_; }
@@ -211,14 +211,15 @@ class Scribe final : public io::scribe, public Line {
     consume(loop(), admitted_->data(), admitted_->size());
   }
 
-  void on_read(std::size_t length) {
+  std::span<char> on_read(std::size_t length) {
     heard_ = true;
     try {
       gate_.filled(length);
     } catch (const Malformed& error) {
-      return refuse(error);
+      refuse(error);
+      return {};
     }
-    socket_->read_some(gate_.room(), lease());
+    return gate_.room();
   }
 
   void write() {

@@ -122,9 +122,10 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
                             });
   }
 
-  void read_some(std::span<char> room, std::shared_ptr<void> owner) override {
-    auto done = [self = shared_from_this(), owner = std::move(owner)](Code code, std::size_t length) {
-      if (self->goes_on(code, "")) self->on_read(length);
+  void read(std::span<char> room, std::shared_ptr<void> owner) override {
+    if (closed_) return;
+    auto done = [self = shared_from_this(), room, owner = std::move(owner)](Code code, std::size_t length) {
+      if (self->goes_on(code, "")) self->read(self->take(room, length), owner);
     };
     const asio::mutable_buffer buffer{room.data(), room.size()};
     tls_ ? tls_->async_read_some(buffer, std::move(done)) : tcp_.async_read_some(buffer, std::move(done));
@@ -171,6 +172,19 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     return !closed_;
   }
 
+  /// Passes on a read, and returns the next room. One that filled its room has likely left more, which is
+  /// read at once: that saves a poll for each frame, and their stream is woken once for all.
+  std::span<char> take(std::span<char> room, std::size_t length) {
+    for (int reads = 1;; ++reads) {
+      const bool filled = length == room.size();
+      room = on_read(length);
+      if (!filled || reads == reads_in_a_turn || tls_ || closed_) return room;
+      Code code;
+      length = tcp_.read_some(asio::mutable_buffer{room.data(), room.size()}, code);
+      if (code == asio::error::would_block || !goes_on(code, "")) return room;
+    }
+  }
+
   void connect(std::size_t candidate) {
     const tcp::endpoint endpoint = candidates_.at(candidate);
     if (!trust_.allows(endpoint.address())) return close(peer_.host + needs_tls);
@@ -188,6 +202,8 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     connected_ = true;
     Code ignored;
     tcp_.set_option(tcp::no_delay{true}, ignored);
+    Code failure;
+    if (!goes_on(tcp_.non_blocking(true, failure), "")) return;
     if (trust_.tls() == nullptr) return opened_();
 
     tls_.emplace(tcp_, *trust_.tls());

@@ -23,8 +23,9 @@ class Socket {
 
   /// Connects unless it was accepted, and does the handshake of TLS if there is one.
   virtual void open(Callback opened) = 0;
-  /// One read and one write may be under way, and `owner` is kept until that is over.
-  virtual void read_some(std::span<char> room, std::shared_ptr<void> owner) = 0;
+  /// Reads to `room`, and then to each that `on_read` returns, until it is closed. Keeps `owner` so long.
+  virtual void read(std::span<char> room, std::shared_ptr<void> owner) = 0;
+  /// One write may be under way, and `owner` is kept until that is over.
   virtual void write(std::span<const char> bytes, std::shared_ptr<void> owner) = 0;
   /// Replaces the timer's earlier call.
   virtual void after(Duration delay, Callback call) = 0;
@@ -34,7 +35,10 @@ class Socket {
   [[nodiscard]] virtual bool connected() const = 0;
   [[nodiscard]] virtual const Address& peer() const = 0;
 
-  std::function<void(std::size_t)> on_read;
+  /// At most so many reads follow each other before anything else has a turn.
+  static constexpr int reads_in_a_turn = 8;
+
+  std::function<std::span<char>(std::size_t length)> on_read;
   Callback on_written;
   std::function<void(const std::string& cause)> on_closed;
 };
