@@ -38,7 +38,7 @@ inline void announce_types() {
   [[maybe_unused]] static const bool once = (caf::core::init_global_meta_objects(), true);
 }
 /// A name, as a setting or a broker has it.
-inline std::string word(const char* text) { return text; }
+inline std::string word(std::string text) { return text; }
 inline std::string text_of(const caf::error& error, caf::actor_system& /*system*/) {
   return to_string(error);
 }
@@ -73,7 +73,7 @@ using ExecutionUnit = caf::execution_unit;
 inline constexpr const char* settings_prefix = "";
 
 inline void announce_types() {}
-inline caf::atom_value word(const char* text) { return caf::atom_from_string(text); }
+inline caf::atom_value word(const std::string& text) { return caf::atom_from_string(text); }
 inline std::string text_of(const caf::error& error, caf::actor_system& system) {
   return system.render(error);
 }
