@@ -96,6 +96,7 @@
 #include <penstock/hot/hot_source.hpp>
 #include <penstock/hot/join_by_key.hpp>
 #include <penstock/hot/merge_hub.hpp>
+#include <penstock/hot/on_event_time.hpp>
 #include <penstock/hot/options.hpp>
 #include <penstock/hot/partition_hub.hpp>
 #include <penstock/hot/past_then_live.hpp>
