@@ -1,3 +1,4 @@
+#include <penstock/core/awaited.hpp>
 #include <support/stream_test.hpp>
 
 #include <coroutine>
@@ -40,6 +41,20 @@ TEST(Futures, ThenMapsAValueAndPassesAFailureOn) {
   EXPECT_EQ(doubled.get(), 8);
   EXPECT_THROW(skipped.get(), Boom);
   EXPECT_THROW(good.future().then([](int) { throw Boom{}; }).get(), Boom);
+}
+
+TEST(Futures, RecoverReplacesOnlyAFailureOfItsType) {
+  const auto message = [](const std::exception& error) { return error.what(); };
+  const auto boom = std::make_exception_ptr(Boom{});
+  const Promise<std::string> pending;
+  const Future<std::string> recovered = pending.future().recover(message);
+  pending.fail(boom);
+  EXPECT_EQ(recovered.get(), "boom");
+  EXPECT_EQ(ready_future(std::string{"fine"}).recover(message).get(), "fine");
+  EXPECT_THROW(pending.future().recover<Cancelled>(message).get(), Boom);
+  EXPECT_THROW(failed_future<void>(boom).recover([](const auto&) { throw Cancelled{"anew"}; }).get(),
+               Cancelled);
+  EXPECT_EQ(*ready_future(std::make_unique<int>(3)).recover([](const auto&) { return nullptr; }).get(), 3);
 }
 
 struct Eager {

@@ -68,20 +68,28 @@ class Future {
   /// A future of `f(value)`, called as by `on_ready`. A failure skips `f` and is passed on.
   template <detail::Continues<T> F>
   auto then(F f) const {
-    auto step = [f = std::move(f)](Future& from) mutable {
+    return followed_by([f = std::move(f)](Future& from) mutable {
       if constexpr (std::is_void_v<T>) {
         from.get();
         return f();
       } else {
         return f(std::move(from).get());
       }
-    };
-    const Promise<std::invoke_result_t<decltype(step)&, Future&>> promise;
-    promise.produced_by(outcome_->producer);
-    on_ready([promise, step = std::move(step)](Future from) mutable {
-      promise.set_from([&] { return step(from); });
     });
-    return promise.future();
+  }
+
+  /// A future of the same value, or of `f(error)` if this one fails with an `E`. Other failures are
+  /// passed on. `f` is called as by `on_ready`.
+  template <class E = std::exception, std::invocable<const E&> F>
+    requires std::convertible_to<std::invoke_result_t<F&, const E&>, T>
+  Future recover(F f) const {
+    return followed_by([f = std::move(f)](Future& from) mutable -> T {
+      try {
+        return std::move(from).get();
+      } catch (const E& failure) {
+        return f(failure);
+      }
+    });
   }
 
   // `co_await future` resumes as `on_ready` calls.
@@ -94,6 +102,17 @@ class Future {
   [[nodiscard]] std::shared_ptr<detail::Outcome> outcome() const { return outcome_.shared(); }
 
  private:
+  /// A future of what `step(future)` returns or throws once this one is ready.
+  template <class Step>
+  auto followed_by(Step step) const {
+    const Promise<std::invoke_result_t<Step&, Future&>> promise;
+    promise.produced_by(outcome_->producer);
+    on_ready([promise, step = std::move(step)](Future from) mutable {
+      promise.set_from([&] { return step(from); });
+    });
+    return promise.future();
+  }
+
   T read([[maybe_unused]] bool last_use) const {
     if (const auto failure = error()) std::rethrow_exception(failure);
     if constexpr (!std::is_void_v<T>) {
