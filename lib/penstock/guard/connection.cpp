@@ -7,13 +7,15 @@
 
 namespace penstock {
 
-std::ostream& operator<<(std::ostream& out, const ConnectionState& state) {
+std::string ConnectionState::text() const {
   constexpr std::array names{"connecting", "connected", "disconnected", "closed"};
-  return out << names.at(state.phase);
+  return names.at(phase);
 }
 
 Source<ConnectionState> detail::states_of(const std::shared_ptr<KeeperHandle>& guard, const Where& where) {
   return listen_to(guard, guard->news().states, {"Guard::state", where}, 64, Overflow::drop_head);
 }
+
+std::ostream& operator<<(std::ostream& out, const ConnectionState& state) { return out << state.text(); }
 
 }  // namespace penstock

@@ -19,9 +19,12 @@ struct ConnectionState {
 
   Phase phase = connecting;
   std::exception_ptr cause{};  ///< why it is disconnected
+
+  /// The name of the phase.
+  [[nodiscard]] std::string text() const;
 };
 
-/// Writes the name of the phase.
+/// Writes its `text`.
 std::ostream& operator<<(std::ostream& out, const ConnectionState& state);
 
 namespace detail {
