@@ -1,3 +1,4 @@
+#include <penstock/flow/throttle.hpp>
 #include <penstock/hot/broadcast_hub.hpp>
 #include <penstock/hot/merge_hub.hpp>
 #include <penstock/hot/partition_hub.hpp>
@@ -75,6 +76,23 @@ TEST_F(MergeHubs, OutlivesItsProducersUntilItIsDrained) {
   out.request(9).expect_all({0, 1}).expect_nothing();
   last.send(7).complete();
   out.expect(7).expect_complete();
+}
+
+TEST_F(MergeHubs, CompletesAtShutdownThoughAProducerWasCutShort) {
+  const auto [hub, gathered] = (merged(4) | all()).run(rt);
+  const auto producer = (range(0, 9) | flow::throttle(1, 1h) | into(hub)).run(rt);
+  rt.settle();
+  EXPECT_TRUE(rt.shutdown(2h));
+  EXPECT_THROW(producer.get(), Aborted);
+  EXPECT_EQ(gathered.get(), (Ints{0, 1}));
+}
+
+TEST_F(MergeHubs, CompletesOnDrainThoughAProducerFailedAsAborted) {
+  const auto [hub, gathered] = (merged(4) | all()).run(rt);
+  EXPECT_THROW((source::failed<int>(Aborted{"its guard was closed"}) | into(hub)).run(rt).get(), Aborted);
+  (range(0, 2) | into(hub)).run(rt);
+  hub.drain();
+  EXPECT_EQ(gathered.get(), (Ints{0, 1}));
 }
 
 TEST_F(MergeHubs, NoProducerStarvesAndAllStopWithTheConsumer) {

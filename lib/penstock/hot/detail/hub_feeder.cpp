@@ -41,7 +41,8 @@ void HubFeeder::end(const std::exception_ptr& cause) {
   room_.leave();
   closing_.leave();
   --hub_->feeders_;
-  if (aborted) hub_->cut_short_ = true;
+  // The ending of a merge hub's producer is its own, whatever it is.
+  if (aborted && hub_->audience_ != Audience::sole) hub_->cut_short_ = true;
   if (role_ == ends_the_hub) hub_->end(cause);
 }
 
