@@ -81,11 +81,11 @@ template <class In, class KeyOf, class Value, class Add>
   requires HashableKeyOf<KeyOf, In> && (AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>)
 class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>> {
  public:
-  WindowByTime(Windows windows, KeyOf key_of, Value zero, Add add, std::size_t max_open)
+  WindowByTime(Windows windows, KeyOf key_of, Value zero, Add adder, std::size_t max_open)
       : windows_(windows),
         key_of_(std::move(key_of)),
         zero_(std::move(zero)),
-        add_(std::move(add)),
+        add_(std::move(adder)),
         max_open_(max_open) {}
 
   [[nodiscard]] bool holding() const { return !by_end_.empty(); }

@@ -19,7 +19,7 @@ class HeldResource {
  public:
   using Resource = ResultOf<Open>;
 
-  HeldResource(Open open, Close close) : open_(std::move(open)), close_(std::move(close)) {}
+  HeldResource(Open opener, Close closer) : open_(std::move(opener)), close_(std::move(closer)) {}
 
   [[nodiscard]] bool is_open() const { return resource_.has_value(); }
 
