@@ -56,6 +56,12 @@ class Tcp : public testing::Test {
   std::optional<Future<void>> server;
 };
 
+TEST_F(Tcp, AHandlerMayEmitStrings) {
+  const auto shout = flow::map([](std::string_view word) { return std::string{word} + '!'; });
+  const auto [bound, done] = tcp::serve(shout).run(rt);
+  EXPECT_EQ(joined(outcome(rt, cut("a", 1) | to(bound.get().port))), "a!");
+}
+
 TEST_F(Tcp, EchoesMoreThanTheSocketsHold) {
   const std::string data = noise(1'000'000);
   const Texts back = outcome(rt, repeat(cut(data, 300'000), 12) | to(serve(echo)));

@@ -5,6 +5,7 @@
 // or that shutdown cuts short, resets its connection, so that the peer does not take it for complete.
 
 #include <penstock/core/byte_channel.hpp>
+#include <penstock/flow/map.hpp>
 #include <penstock/io/endpoint.hpp>
 #include <penstock/io/io_error.hpp>
 
@@ -118,5 +119,13 @@ Source<Connection, Future<Endpoint>> bind(const ServerOptions& options = {}, Whe
 Runnable<std::tuple<Future<Endpoint>, Future<void>>> serve(Flow<Bytes, Bytes> handler,
                                                            const ServerOptions& options = {},
                                                            Where where = Where::current());
+
+/// The same, for a handler that emits another `ByteChunk`, such as `std::string`.
+template <AnyFlow Handler, ByteChunk Reply = ElementOf<Handler, Bytes>>
+  requires(!std::same_as<Reply, Bytes>)
+auto serve(Handler handler, const ServerOptions& options = {}, Where where = Where::current()) {
+  const auto as_bytes = flow::map([](Reply reply) { return to_bytes(std::move(reply)); }, where);
+  return serve(Flow<Bytes, Bytes>{std::move(handler) | as_bytes}, options, where);
+}
 
 }  // namespace penstock::tcp
