@@ -107,6 +107,13 @@ TEST(RemoteCodec, NamesShapes) {
   EXPECT_THAT(thrown_by([] { detail::shape<Tree>(); }), HasSubstr("contains itself"));
 }
 
+TEST(RemoteCodec, CarriesTimePointsAndTellsDatesFromOthers) {
+  using Times = std::pair<std::chrono::sys_seconds, TimePoint>;
+  const Times times{std::chrono::sys_seconds{-5s}, TimePoint{7ns}};
+  EXPECT_TRUE(decoded<Times>(detail::encode(times)) == times);
+  EXPECT_EQ(detail::shape<Times>(), "{date<duration<i64, 1/1>>, time<duration<i64, 1/1000000000>>}");
+}
+
 TEST(RemoteCodec, RefusesEveryTruncation) {
   const std::string whole = detail::encode(sample());
   for (std::size_t size = 0; size < whole.size(); ++size) {

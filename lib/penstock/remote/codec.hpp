@@ -67,13 +67,14 @@ struct Form;
 
 }  // namespace detail
 
-/// What can cross the wire: numbers, enums, durations, strings, `Bytes`, standard containers, `pair`,
-/// `tuple`, `optional`, `variant`, plain aggregates of these, and whatever has a `Codec`.
+/// What can cross the wire: numbers, enums, durations, time points, strings, `Bytes`, standard containers,
+/// `pair`, `tuple`, `optional`, `variant`, plain aggregates of these, and whatever has a `Codec`.
 template <class T>
 concept Portable =
     Element<T> && (detail::Custom<T> || detail::Number<T> || detail::Text<T> || detail::Container<T> ||
                    detail::Tuple<T> || detail::is_a<T, std::optional> || detail::is_a<T, std::variant> ||
-                   detail::is_a<T, std::chrono::duration> || detail::Aggregate<T>);
+                   detail::is_a<T, std::chrono::duration> || detail::is_a<T, std::chrono::time_point> ||
+                   detail::Aggregate<T>);
 
 namespace detail {
 
@@ -273,9 +274,29 @@ struct DurationForm {
 };
 
 template <class T>
+struct TimeForm {
+  static std::string shape() {
+    const char* const kind = std::same_as<typename T::clock, std::chrono::system_clock> ? "date<" : "time<";
+    return kind + detail::shape<typename T::duration>() + '>';
+  }
+  static void write(std::string& out, T value) { detail::write(out, value.time_since_epoch()); }
+  static T read(Reader& in) { return T{detail::read<typename T::duration>(in)}; }
+};
+
+/// Stands in after a misuse has been reported, so that no further errors follow from it.
+template <class T>
+struct RejectedForm {
+  static std::string shape();
+  static void write(std::string& out, const T& value);
+  static T read(Reader& in);
+};
+
+template <class T>
 auto choose_form() {
-  static_assert(Portable<T>, "this type cannot cross the wire by itself; specialize remote::Codec for it");
-  if constexpr (Custom<T>) {
+  if constexpr (!Portable<T>) {
+    static_assert(Portable<T>, "this type cannot cross the wire by itself; specialize remote::Codec for it");
+    return RejectedForm<T>{};
+  } else if constexpr (Custom<T>) {
     return CustomForm<T>{};
   } else if constexpr (Number<T>) {
     return NumberForm<T>{};
@@ -291,6 +312,8 @@ auto choose_form() {
     return VariantForm<T>{};
   } else if constexpr (is_a<T, std::chrono::duration>) {
     return DurationForm<T>{};
+  } else if constexpr (is_a<T, std::chrono::time_point>) {
+    return TimeForm<T>{};
   } else {
     return RecordForm<T>{};
   }

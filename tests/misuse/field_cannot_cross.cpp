@@ -1,0 +1,14 @@
+#include <penstock/penstock.hpp>
+#include <penstock/remote/node.hpp>
+
+using namespace penstock;
+
+struct Hit {
+  int status;
+  std::string_view target;
+};
+
+// error: this type cannot cross the wire by itself
+void misuse(Runtime& rt, remote::Node& node) {
+  (node.source<Hit>(node.address(), "hits") | sink::ignore()).run(rt).get();
+}
