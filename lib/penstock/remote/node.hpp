@@ -63,6 +63,14 @@ class Node {
     add(name, detail::offered_by(std::function{std::move(make)}));
   }
 
+  template <class Other>
+    requires(!detail::Offerable<Other> && !detail::MakesOfferable<Other>)
+  void offer(const std::string& /*name*/, const Other& /*other*/) {
+    static_assert(detail::Offerable<Other>,
+                  "offer takes a source, a Flow<In, Out> or a Sink<In, Future<Result>>, with those types "
+                  "named, or a function without auto parameters that returns one");
+  }
+
   /// Offers a guard's task. `make` takes `TaskOptions` with the client's priority, then its arguments.
   template <detail::MakesTask F>
   void offer_task(const std::string& name, F make) {
@@ -180,6 +188,14 @@ class Node {
     offer(name, stage);
     const auto where = elsewhere(name);
     return where ? sink<In, Result>(*where, name) : stage;
+  }
+
+  template <class Part>
+  penstock::detail::Rejected place(const std::string& /*name*/, const Blueprint<Part>& /*stage*/) {
+    static_assert(std::is_void_v<Part>,
+                  "to place a stage, name its types, which must be able to cross the wire: Source<T>, "
+                  "Flow<In, Out> or Sink<In, Future<Result>>");
+    return {};
   }
 
  private:
