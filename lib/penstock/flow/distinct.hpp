@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/key.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <cstddef>
@@ -9,18 +10,15 @@
 
 namespace penstock::detail {
 
-template <class T>
-concept DistinctKey = Copyable<T> && std::equality_comparable<T> && std::default_initializable<std::hash<T>>;
-
 template <class In, class Key>
-  requires std::invocable<Key&, const In&> && DistinctKey<ResultOf<Key, const In&>>
+  requires HashableKeyOf<Key, In> && Copyable<KeyFor<Key, In>>
 struct DistinctElements : Stage<In, In> {
   std::size_t most;
   Key key;
-  std::unordered_set<ResultOf<Key, const In&>> seen{};
+  std::unordered_set<KeyFor<Key, In>, KeyHash<KeyFor<Key, In>>> seen{};
 
   Ack push(In&& element, auto& next) {
-    if (!seen.insert(std::invoke(key, std::as_const(element))).second) return Ack::more;
+    if (!seen.insert(key_for(key, element)).second) return Ack::more;
     if (seen.size() <= most) return next.push(std::move(element));
     return next.fail(to_exception_ptr(BufferOverflow{
         "flow::distinct has seen more than " + std::to_string(most) + " different keys; raise its bound"}));
@@ -32,7 +30,8 @@ struct DistinctElements : Stage<In, In> {
 
 namespace penstock::flow {
 
-/// Passes an element unless it, or `key(element)`, has come before. Keys need `==` and `std::hash`.
+/// Passes an element unless it, or `key(element)`, has come before. Keys need `==` and `std::hash`,
+/// or are pairs or tuples of such.
 ///
 ///     source::from({1, 2, 1, 3, 2}) | flow::distinct(100)   // 1 2 3
 ///

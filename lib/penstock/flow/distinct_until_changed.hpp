@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/key.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <functional>
@@ -8,14 +9,14 @@
 namespace penstock::detail {
 
 template <class In, class Key>
-  requires std::invocable<Key&, const In&> && std::equality_comparable<ResultOf<Key, const In&>> &&
-           Copyable<ResultOf<Key, const In&>>
+  requires std::invocable<Key&, const In&> && std::equality_comparable<KeyFor<Key, In>> &&
+           Copyable<KeyFor<Key, In>>
 struct DistinctUntilChanged : Stage<In, In> {
   Key key;
-  std::optional<ResultOf<Key, const In&>> last{};
+  std::optional<KeyFor<Key, In>> last{};
 
   Ack push(In&& element, auto& next) {
-    const auto& now = std::invoke(key, std::as_const(element));
+    const auto& now = key_for(key, element);
     if (last && *last == now) return Ack::more;
     last = now;
     return next.push(std::move(element));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/in_flight.hpp>
+#include <penstock/core/key.hpp>
 #include <penstock/core/stages/optional.hpp>
 
 #include <algorithm>
@@ -14,7 +15,7 @@ namespace penstock::detail {
 /// Work of which each key has one piece under way. The next starts when that has been handed back.
 template <class In, class KeyOf, class F, bool Ordered>
 class Partitioned {
-  using Key = ResultOf<KeyOf, const In&>;
+  using Key = KeyFor<KeyOf, In>;
 
  public:
   using Value = typename ResultOf<F, In>::Value;
@@ -22,7 +23,7 @@ class Partitioned {
   Partitioned(KeyOf key_of, F f) : key_of_(std::move(key_of)), f_(std::move(f)) {}
 
   void start(In&& element, Context& /*context*/) {
-    Key key = std::invoke(key_of_, std::as_const(element));
+    Key key = key_for(key_of_, element);
     const bool key_is_free = first_of(key) == slots_.end();
     Slot& slot = slots_.emplace_back(std::move(key));
     key_is_free ? launch(slot, std::move(element)) : void(slot.element.emplace(std::move(element)));
@@ -70,7 +71,7 @@ class Partitioned {
 
 template <class In, class KeyOf, class F, class Ordered>
   requires std::movable<In> && std::invocable<KeyOf&, const In&> &&
-           std::equality_comparable<ResultOf<KeyOf, const In&>> && ReturnsFuture<F, In>
+           std::equality_comparable<KeyFor<KeyOf, In>> && ReturnsFuture<F, In>
 struct MapPartitioned : InFlight<In, Partitioned<In, KeyOf, F, Ordered::value>> {
   using InFlight<In, Partitioned<In, KeyOf, F, Ordered::value>>::InFlight;
 };

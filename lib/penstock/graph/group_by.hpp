@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/key.hpp>
 #include <penstock/graph/detail/splitter.hpp>
 #include <penstock/graph/substream.hpp>
 
@@ -26,25 +27,20 @@ struct TooManySubstreams : Error {
 
 namespace detail {
 
-template <class Key>
-concept HashableKey = std::equality_comparable<Key> && requires(const Key& key) { std::hash<Key>{}(key); };
-
 template <class In, class F>
-  requires std::invocable<F&, const In&> && Copyable<ResultOf<F, const In&>> &&
-           (HashableKey<ResultOf<F, const In&>> || std::totally_ordered<ResultOf<F, const In&>>)
-class GroupBy : public Splitter<In, Group<ResultOf<F, const In&>, In>> {
-  using Key = ResultOf<F, const In&>;
-  using Groups =
-      std::conditional_t<HashableKey<Key>, std::unordered_map<Key, Feed<In>>, std::map<Key, Feed<In>>>;
-  static_assert(!std::ranges::borrowed_range<Key>,
-                "the key of group_by outlives its element, so it cannot be a view; return a std::string");
+  requires std::invocable<F&, const In&> && Copyable<KeyFor<F, In>> &&
+           (Hashable<KeyFor<F, In>> || std::totally_ordered<KeyFor<F, In>>)
+class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
+  using Key = KeyFor<F, In>;
+  using Groups = std::conditional_t<Hashable<Key>, std::unordered_map<Key, Feed<In>, KeyHash<Key>>,
+                                    std::map<Key, Feed<In>>>;
 
  public:
   GroupBy(Duration run_within, std::size_t most, bool reopen, F key_of)
       : GroupBy::Splitter(run_within), most_(most), reopen_(reopen), key_of_(std::move(key_of)) {}
 
   Ack push(In&& element, auto& next) {
-    Key key = std::invoke(key_of_, std::as_const(element));
+    Key key = key_for(key_of_, element);
     auto group = groups_.find(key);
     is_new_ = group == groups_.end();
     if (is_new_) {

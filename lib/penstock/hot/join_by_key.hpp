@@ -51,7 +51,7 @@ class JoinByKey : public Stage<In, Joined<In>> {
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { ended_ = true; }
 
   Ack push(In&& event, auto& next) {
-    Key key = std::invoke(key_of_, std::as_const(event));
+    Key key = key_for(key_of_, event);
     const bool begins = std::invoke(is_begin_, std::as_const(event));
     const auto search = open_.find(key);
     if (!begins) {
@@ -78,7 +78,7 @@ class JoinByKey : public Stage<In, Joined<In>> {
   }
 
  private:
-  using Key = ResultOf<KeyOf, const In&>;
+  using Key = KeyFor<KeyOf, In>;
   struct Open {
     In event;
     TimePoint deadline;

@@ -79,7 +79,7 @@ concept AddsToCopy = requires(F& add, const Value& value, const In& element) {
 
 template <class In, class KeyOf, class Value, class Add>
   requires HashableKeyOf<KeyOf, In> && (AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>)
-class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>> {
+class WindowByTime : public Stage<In, Window<Value, KeyFor<KeyOf, In>>> {
  public:
   WindowByTime(Windows windows, KeyOf key_of, Value zero, Add adder, std::size_t max_open)
       : windows_(windows),
@@ -94,7 +94,7 @@ class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>>
 
   Ack push(In&& element, auto& next) {
     const TimePoint now = next.context().now();
-    const Key key = std::invoke(key_of_, std::as_const(element));
+    const Key& key = key_for(key_of_, element);
     auto search = by_key_.find(key);
     Open* const newest = search.found() ? add_to_open(by_key_[search.id], element, now) : nullptr;
     const std::size_t open_before = by_end_.size();
@@ -123,7 +123,7 @@ class WindowByTime : public Stage<In, Window<Value, ResultOf<KeyOf, const In&>>>
   }
 
  private:
-  using Key = ResultOf<KeyOf, const In&>;
+  using Key = KeyFor<KeyOf, In>;
   struct Open {
     Window<Value, Key> window;
     KeyId key_id{};

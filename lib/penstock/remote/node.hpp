@@ -2,6 +2,7 @@
 
 #include <penstock/core/blueprint.hpp>
 #include <penstock/core/future.hpp>
+#include <penstock/core/key.hpp>
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/offers.hpp>
 #include <penstock/remote/detail/spread.hpp>
@@ -159,10 +160,11 @@ class Node {
   template <Portable In, Portable Out, std::invocable<const In&> Key, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> spread_by(Key key, const Workers& workers, const std::string& name,
                                         const SpreadOptions& options = {}, Args... args) const {
-    return spread_with<In, Out>(plan(workers, request<In, Out>("flow", name, args...), options),
-                                [key = std::move(key)](const In& element) mutable {
-                                  return std::hash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
-                                });
+    return spread_with<In, Out>(
+        plan(workers, request<In, Out>("flow", name, args...), options),
+        [key = std::move(key)](const In& element) mutable {
+          return penstock::detail::KeyHash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
+        });
   }
 
   // Each of these offers a stage, and returns it to run where `NodeOptions::placement` says: on the

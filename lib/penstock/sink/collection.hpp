@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/key.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/core/stages/take_last.hpp>
 #include <penstock/sink/to_vector.hpp>
@@ -27,13 +28,13 @@ struct ToContainer : Stage<In, Container> {
 
 template <class In, class Key, class Value>
   requires std::invocable<Key&, const In&> && std::invocable<Value&, In>
-struct ToMap : Stage<In, std::map<ResultOf<Key, const In&>, ResultOf<Value, In>>> {
+struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
   Key key;
   Value value;
-  std::map<ResultOf<Key, const In&>, ResultOf<Value, In>> all{};
+  std::map<KeyFor<Key, In>, ResultOf<Value, In>> all{};
 
   Ack push(In&& element, auto& /*next*/) {
-    auto own_key = std::invoke(key, std::as_const(element));
+    auto own_key = key_for(key, element);
     const std::size_t before = all.size();
     // The hint saves the search where keys rise, and costs one comparison where they do not.
     all.try_emplace(all.end(), std::move(own_key), std::invoke(value, std::move(element)));

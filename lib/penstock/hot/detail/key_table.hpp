@@ -3,19 +3,15 @@
 #include <penstock/core/elements.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/key.hpp>
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <utility>
 #include <vector>
 
 namespace penstock::detail {
-
-template <class F, class T>
-concept HashableKeyOf =
-    requires(F& f, const T& element) { std::hash<ResultOf<F, const T&>>{}(std::invoke(f, element)); };
 
 /// Names an entry of a `KeyTable` until it is removed.
 using KeyId = std::uint32_t;
@@ -99,7 +95,7 @@ class KeyTable {
   // The standard hash of an integer is the integer, so ids with a stride would crowd together.
   static std::uint32_t hash_of(const Key& key) {
     constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    const std::uint64_t spread = std::hash<Key>{}(key)*golden;
+    const std::uint64_t spread = KeyHash<Key>{}(key)*golden;
     return static_cast<std::uint32_t>((spread ^ (spread >> 32U)) * golden >> 32U);
   }
   [[nodiscard]] std::size_t home(std::uint32_t hash) const { return hash & mask_; }
