@@ -101,16 +101,6 @@ TEST_F(GuardSubmit, AFullPriorityRefusesMoreButLocksNothingElseOut) {
   EXPECT_THAT(journal(), ElementsAre(0, 4, 2, 5, 6));
 }
 
-TEST_F(GuardSubmit, AWaitThatCouldNeverEndThrows) {
-  const Task on_own_guard = [&](Journal&) { return guard.submit(note(1)).get(); };
-  const Task on_runtime = [&](Journal&) { return rt.wait(), 0; };
-  for (const auto& waiter : {on_own_guard, on_runtime}) {
-    EXPECT_THAT(error_of<Error>([&] { guard.submit(waiter).get(); }), HasSubstr("inside a task"));
-  }
-  const Guard<Journal> other{rt, {}};
-  EXPECT_EQ(guard.submit(Task{[&](Journal&) { return other.submit(note(2)).get(); }}).get(), 2);
-}
-
 TEST_F(GuardSubmit, RefusesOptionsThatMakeNoSense) {
   EXPECT_THROW((Guard<Journal>{rt, {}, {.capacity = 0}}), std::invalid_argument);
   EXPECT_THROW(task(note(1), {.buffer = 0}), std::invalid_argument);

@@ -85,6 +85,9 @@ void Engine::remove(detail::Run& run) {
 }
 
 bool Engine::wait_until(TimePoint deadline) {
+  if (deadline == TimePoint::max()) {
+    for (const auto& service : services()) service->before_waiting_for(nullptr);
+  }
   for (;;) {
     if (!wait_for_runs(deadline)) return false;
     for (const auto& service : services()) {

@@ -25,6 +25,11 @@ class Service {
   virtual bool wait_idle(TimePoint deadline) = 0;
   /// Fails what is queued, refuses more, and lets its thread end. Does not wait.
   virtual void abort() = 0;
+  /// Throws if this is the service's own thread, and `run` cannot end without it. Null is every run.
+  virtual void before_waiting_for(Run* /*run*/) {}
+
+  /// The service whose own thread this is, or null.
+  static inline constinit thread_local Service* current = nullptr;
 };
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 #include <penstock/core/engine/outcome.hpp>
 
 #include <penstock/core/engine/blocking_pool.hpp>
+#include <penstock/core/engine/engine.hpp>
 #include <penstock/core/engine/patience.hpp>
 #include <penstock/core/engine/waiting.hpp>
 #include <penstock/core/errors.hpp>
@@ -57,8 +58,11 @@ void Outcome::publish() noexcept {
 void Outcome::wait() {
   if (ready()) return;
   refuse_to_wait_in_a_stage("a future");
-  if (const auto work = producer.lock()) work->before_waiting();
-  wait_until(TimePoint::max());
+  // A service's thread keeps asking, since the work may come to need that service only later.
+  const Duration pause = Service::current != nullptr ? std::chrono::milliseconds{20} : Duration::max();
+  do {
+    if (const auto work = producer.lock()) work->before_waiting();
+  } while (!wait_until(later(std::chrono::steady_clock::now(), pause)));
 }
 
 bool Outcome::wait_until(TimePoint deadline) {

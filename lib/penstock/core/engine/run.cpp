@@ -80,6 +80,10 @@ bool Run::abort(const std::exception_ptr& cause) {
 
 void Run::cancel() { abort(std::make_exception_ptr(Cancelled{})); }
 
+void Run::before_waiting() {
+  if (Service::current != nullptr) Service::current->before_waiting_for(this);
+}
+
 std::exception_ptr Run::cause() {
   const std::lock_guard lock{mutex_};
   return cause_;

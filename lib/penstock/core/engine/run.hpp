@@ -56,6 +56,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Tears the run down. Returns false if that had already begun.
   bool abort(const std::exception_ptr& cause);
   void cancel() override;
+  void before_waiting() override;
   /// Why the run closed; null while it runs, and after a success.
   [[nodiscard]] std::exception_ptr cause();
 

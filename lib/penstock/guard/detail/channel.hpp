@@ -30,6 +30,7 @@ class AnyChannel {
   /// The guard is closing: `emit` throws `Aborted`.
   void abort() { stop(State::aborted); }
 
+  [[nodiscard]] const Run* run() const { return run_; }
   /// Set by `cancel` and `abort`.
   [[nodiscard]] std::stop_token stop_token() const { return stop_.get_token(); }
 

@@ -12,8 +12,6 @@
 namespace penstock::detail {
 namespace {
 
-thread_local const Keeper* serving = nullptr;
-
 // Whoever ends a guard that can close at once waits for that, so that its port can be opened again
 // straight away. The limit is for a callback or a destructor that blocks.
 TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::seconds{2}; }
@@ -44,7 +42,7 @@ Keeper::Keeper(AnyResource resource, std::size_t capacity)
       resource_(std::move(resource)) {}
 
 void Keeper::serve() noexcept {
-  serving = this;
+  Service::current = this;
   Lock lock{mutex_};
   while (await_work(lock)) {
     busy_ = true;
@@ -62,7 +60,7 @@ void Keeper::serve() noexcept {
   }
   lock.unlock();
   release_resource();
-  serving = nullptr;
+  Service::current = nullptr;
 }
 
 std::vector<PriorityLoad> Keeper::load() {
@@ -115,13 +113,15 @@ std::exception_ptr Keeper::make_fit() noexcept {
 
 void Keeper::run_first(Lock& lock, const std::exception_ptr& unfit) {
   std::shared_ptr<GuardTask> task = mailbox_.take_first();
-  if (task->may_wait()) current_ = task;
+  if (task->may_wait()) waiting_task_ = task;
   lock.unlock();
+  performing_ = task.get();
   if (!unfit && !task->perform(resource_.object.get())) needs_recovery_ = resource_.recover != nullptr;
+  performing_ = nullptr;
   resource_in_use_.store(false, std::memory_order_relaxed);
-  if (current_) {
+  if (waiting_task_) {
     const std::lock_guard forget{mutex_};
-    current_.reset();
+    waiting_task_.reset();
   }
   task->deliver(unfit);
   task.reset();
@@ -253,7 +253,7 @@ void Keeper::shut(const char* reason) {
 void Keeper::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last) {
   closed_by_ = reason;
   const Taken taken = take_all();
-  const auto running = current_;
+  const auto running = waiting_task_;
   const bool at_once = last == nullptr;
   if (last) mailbox_.add(std::move(last));
   alert(lock);
@@ -276,13 +276,12 @@ Keeper::Taken Keeper::take_all() {
 
 // Neither a task nor a stage may wait.
 void Keeper::await_release(TimePoint deadline) {
-  if (serving == this || Island::current() != nullptr) return;
+  if (Service::current == this || Island::current() != nullptr) return;
   Lock lock{mutex_};
   progress_.wait_until(lock, deadline, [this] { return released_; });
 }
 
 bool Keeper::wait_idle(TimePoint deadline) {
-  if (deadline == TimePoint::max()) refuse_to_wait_in_a_task("the runtime");
   Lock lock{mutex_};
   ++watchers_;
   const bool idle = progress_.wait_until(lock, deadline, [this] {
@@ -292,8 +291,19 @@ bool Keeper::wait_idle(TimePoint deadline) {
   return idle;
 }
 
+void Keeper::before_waiting_for(Run* run) {
+  if (Service::current != this) return;
+  if (run == nullptr) return refuse_to_wait_in_a_task("the runtime");
+  if (performing_ != nullptr && performing_->run() == run) refuse_to_wait_in_a_task("the task's own stream");
+  Lock lock{mutex_};
+  const bool queued = mailbox_.has_task_of(*run);
+  lock.unlock();
+  // A run that has failed or been cancelled is about to withdraw its tasks.
+  if (queued && !run->cause()) refuse_to_wait_in_a_task("a stream that needs the same guard");
+}
+
 void Keeper::refuse_to_wait_in_a_task(const char* what) const {
-  if (serving != this) return;
+  if (Service::current != this) return;
   throw Error{std::string{"cannot wait for "} + what +
               " inside a task: the guard runs one task at a time, so the wait would never end (use then())"};
 }

@@ -51,6 +51,7 @@ class Keeper final : public Service {
 
   bool wait_idle(TimePoint deadline) override;
   void abort() override;
+  void before_waiting_for(Run* run) override;
 
  private:
   using Lock = std::unique_lock<BriefMutex>;
@@ -93,7 +94,8 @@ class Keeper final : public Service {
   alignas(cache_line) std::atomic<bool> alerted_{false};
 
   // The running task, if it may wait. The actor sets it, under the lock.
-  alignas(cache_line) std::shared_ptr<GuardTask> current_;
+  alignas(cache_line) std::shared_ptr<GuardTask> waiting_task_;
+  const GuardTask* performing_ = nullptr;  // for the actor only
   std::atomic<bool> resource_in_use_{false};
   bool needs_recovery_ = false;
   const bool interruptible_;

@@ -63,6 +63,15 @@ std::shared_ptr<GuardTask> Mailbox::take_first() {
   return remove(task);
 }
 
+bool Mailbox::has_task_of(const Run& run) const {
+  for (const Level& level : levels_) {
+    for (const GuardTask* task = level.first; task != nullptr; task = task->behind_) {
+      if (!task->reserved && task->run() == &run) return true;
+    }
+  }
+  return false;
+}
+
 std::vector<PriorityLoad> Mailbox::load() {
   if (!waits_) waits_ = std::make_unique<std::map<int, PriorityLoad>>();
   std::map<int, PriorityLoad, std::greater<>> merged{waits_->begin(), waits_->end()};

@@ -36,6 +36,8 @@ class Mailbox {
   /// Removes that task in order to run it.
   std::shared_ptr<GuardTask> take_first();
 
+  /// Whether a task of `run` is here, and is more than a reserved place.
+  [[nodiscard]] bool has_task_of(const Run& run) const;
   /// Highest priority first. Waits are counted from the first call on.
   std::vector<PriorityLoad> load();
 

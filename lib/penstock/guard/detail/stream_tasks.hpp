@@ -133,6 +133,7 @@ class StreamTasks : public AnyStreamTasks {
 
     [[nodiscard]] bool may_wait() const noexcept override { return emits || WatchesStop<F, R&, In...>; }
     void interrupt() noexcept override { shared_->abort(); }
+    [[nodiscard]] const Run* run() const noexcept override { return shared_->run(); }
 
    private:
     static constexpr bool emits = !ReturningTask<F, R&, In...>;

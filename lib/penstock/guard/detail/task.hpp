@@ -7,6 +7,8 @@
 
 namespace penstock::detail {
 
+class Run;
+
 /// A task as its guard sees it. Unless it is withdrawn, it gets one `perform` or none, then one `deliver`.
 class GuardTask {
  public:
@@ -22,6 +24,8 @@ class GuardTask {
   [[nodiscard]] virtual bool may_wait() const noexcept { return false; }
   /// Says, from another thread, that the guard is closing.
   virtual void interrupt() noexcept {}
+  /// The run of its stream, or null.
+  [[nodiscard]] virtual const Run* run() const noexcept { return nullptr; }
 
   [[nodiscard]] int priority() const { return priority_; }
   [[nodiscard]] bool queued() const { return self_ != nullptr; }
