@@ -341,8 +341,8 @@ class Maker {
       const Source<Item> shared =
           kind == 2 ? fed | sink::broadcast_hub(options) : fed | sink::partition_hub(choose, options);
       return (kind == 2 ? read(shared) : join({g.add(shared) | a.flow, g.add(shared) | a.flow})) |
-             flow::do_finally([=] {
-               readers_left.shutdown();
+             flow::do_finally([=](const std::exception_ptr& cause) {
+               cause ? readers_left.abort(cause) : readers_left.shutdown();
                for (std::size_t i = 0; i < options.wait_for.value; ++i) hand->drain(shared);
              });
     });

@@ -14,13 +14,25 @@ namespace penstock {
 
 namespace detail {
 
+/// Empties the slots of `inputs` at the end of its scope.
+template <class Inputs>
+struct SlotsInUse {
+  Inputs& inputs;
+
+  ~SlotsInUse() {
+    inputs.each([](auto& input) { input.slot.reset(); });
+  }
+};
+
 template <class F>
 struct ZipRule {
   static constexpr bool needs_all = true;
   F f;
 
-  auto operator()(auto& inputs) {
-    return inputs.combine(f, [](auto& input) { return input.take(); });
+  template <class Inputs>
+  auto operator()(Inputs& inputs) {
+    const SlotsInUse<Inputs> used{inputs};
+    return inputs.combine(f, [](auto& input) -> auto&& { return std::move(*input.slot); });
   }
 };
 

@@ -142,9 +142,10 @@ struct Tupled {
   std::pair<std::decay_t<A>, std::decay_t<B>> operator()(A&& a, B&& b) const {
     return {std::forward<A>(a), std::forward<B>(b)};
   }
-  template <class A, class B, class C, class... More>
-  std::tuple<A, B, C, More...> operator()(A a, B b, C c, More... more) const {
-    return {std::move(a), std::move(b), std::move(c), std::move(more)...};
+  template <class... Ts>
+    requires(sizeof...(Ts) > 2)
+  std::tuple<std::decay_t<Ts>...> operator()(Ts&&... elements) const {
+    return {std::forward<Ts>(elements)...};
   }
 };
 
