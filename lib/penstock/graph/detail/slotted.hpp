@@ -88,7 +88,7 @@ struct Slotted : FanIn<Sources, ResultOf<Rule, JunctionInputs<Sources>&>> {
       emit(next);
       return next.ready();
     };
-    leader->poll(Ack::more, [this, &next, from_last](ElementOf<Src>&& element) mutable {
+    leader->poll(Ack::more, [=, this, &next](ElementOf<Src>&& element) mutable {
       auto& slot = this->inputs.first()->slot;
       slot.emplace(std::move(element));
       if constexpr (Rule::needs_all) {
