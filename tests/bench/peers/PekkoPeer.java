@@ -1,6 +1,6 @@
 // Apache Pekko Streams as a benchmark peer.
 //
-//   java -Xmx2g -cp <pekko-stream, pekko-remote and their dependencies> PekkoPeer.java WORKLOAD [SIZE]
+//   java -Xmx2g -cp <pekko-stream, pekko-remote and their dependencies> PekkoPeer WORKLOAD [SIZE]
 //
 // Prints one line: peer workload value unit checksum [note].
 // Without SIZE, Pekko runs on its defaults.
@@ -8,14 +8,11 @@
 // the hub's buffer for `subject*`, or the number of elements in flight for `parallel*`. Any -Dpekko... property applies as well.
 
 import com.typesafe.config.ConfigFactory;
-import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -24,7 +21,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import org.apache.pekko.NotUsed;
 import org.apache.pekko.actor.ActorRef;
 import org.apache.pekko.actor.ActorSystem;
@@ -41,26 +37,13 @@ import org.apache.pekko.stream.StreamRefResolver;
 import org.apache.pekko.stream.javadsl.*;
 import org.apache.pekko.util.ByteString;
 
-public final class PekkoPeer {
-  static final long ELEMENTS = 1_000_000;
-  static final long INNER = 16;
-  static final int LINES = 262_144, LINE_BYTES = 60, CHUNK_BYTES = 65_536;
-  static final int STREAMS = 2_000, IDLE_STREAMS = 10_000, TASKS = 10_000;
+public final class PekkoPeer extends Peer {
   static final long REMOTE_ELEMENTS = 50_000;
-  static final int ROUNDS_PER_MICROSECOND = 700; // at 1.43 ns a round
-
-  static String workload;
-  static int size;
   static ActorSystem system;
 
   public static void main(String[] args) {
-    if (args.length < 1) {
-      System.err.println("usage: PekkoPeer WORKLOAD [SIZE]");
-      System.exit(2);
-    }
     try {
-      workload = args[0];
-      size = args.length > 1 ? Integer.parseInt(args[1]) : 0;
+      begin("pekko", 2500, args);
       system = start("first");
       run();
     } catch (Throwable failure) {
@@ -127,16 +110,6 @@ public final class PekkoPeer {
 
   // ---- Workloads ----
 
-  static long mix(long x) {
-    long y = x * 0x9E3779B97F4A7C15L;
-    return y ^ (y >>> 29);
-  }
-
-  static long work(long x, int rounds) {
-    for (int i = 0; i < rounds; i++) x = mix(x);
-    return x;
-  }
-
   // Source.range counts in 32 bits, so 64-bit elements come from an iterator.
   static Source<Long, NotUsed> range(long first, long count) {
     return Source.fromIterator(() -> new Iterator<Long>() {
@@ -166,14 +139,7 @@ public final class PekkoPeer {
 
   // The checksum is the total length of the lines, without their delimiters.
   static void lines() throws Exception {
-    List<ByteString> chunks = new ArrayList<>();
-    for (int offset = 0; offset < LINES * LINE_BYTES; offset += CHUNK_BYTES) {
-      byte[] chunk = new byte[CHUNK_BYTES];
-      for (int i = 0; i < CHUNK_BYTES; i++) {
-        chunk[i] = (byte) ((offset + i) % LINE_BYTES == LINE_BYTES - 1 ? '\n' : 'a');
-      }
-      chunks.add(ByteString.fromArrayUnsafe(chunk));
-    }
+    List<ByteString> chunks = chunksOfLines().stream().map(ByteString::fromArray).toList();
     var lines = Source.from(chunks).via(Framing.delimiter(ByteString.fromString("\n"), 1024));
     time(LINES, "ns/line",
         () -> await(lines.runFold(0L, (total, line) -> total + line.size(), system)));
@@ -262,11 +228,9 @@ public final class PekkoPeer {
   }
 
   // Each element is stamped just before the boundary and read just after it.
-  // The value is the median; the 99th percentile and the CPU use go in the note.
   static void latency() throws Exception {
-    int warmUp = 20_000, measured = 3_000;
-    long[] delays = new long[warmUp + measured];
-    var stream = Source.<Long>queue(warmUp)
+    long[] delays = new long[UNTIMED + TIMED];
+    var stream = Source.<Long>queue(UNTIMED)
         .map(x -> System.nanoTime()).async()
         .toMat(Sink.<Integer, Long>fold(0, (seen, stamp) -> {
           delays[seen] = System.nanoTime() - stamp;
@@ -274,17 +238,10 @@ public final class PekkoPeer {
         }), Keep.both())
         .run(system);
     BoundedSourceQueue<Long> input = stream.first();
-    pace(warmUp, 50_000, () -> input.offer(0L));
-    Thread.sleep(500);
-    long cpuStart = processCpu(), start = System.nanoTime();
-    pace(measured, 1_000_000, () -> input.offer(0L));
-    double cpu = 100.0 * (processCpu() - cpuStart) / (System.nanoTime() - start);
-    input.complete();
-    int seen = await(stream.second());
-    Arrays.sort(delays, warmUp, delays.length);
-    String note = String.format(Locale.ROOT, "p99 %d ns, %.1f%% of a core",
-        delays[warmUp + measured * 99 / 100], cpu);
-    report(delays[warmUp + measured / 2], "ns_p50", seen - warmUp, note);
+    reportLatency(delays, () -> input.offer(0L), () -> {
+      input.complete();
+      return await(stream.second());
+    });
   }
 
   // The checksum depends on the order. A wider window gets its own pool, to stay at two workers.
@@ -301,57 +258,7 @@ public final class PekkoPeer {
     time(ELEMENTS, "ns/element", () -> sum(source));
   }
 
-  static void time(long count, String unit, Callable<Long> pass) throws Exception {
-    time(count, unit, Long.getLong("warmup.ms", 2500), pass);
-  }
-
-  // Warms up, then reports the median of at least three passes that fill at least a second.
-  static void time(long count, String unit, long warmUpMillis, Callable<Long> pass) throws Exception {
-    long warmUntil = System.nanoTime() + warmUpMillis * 1_000_000;
-    long checksum = pass.call();
-    while (System.nanoTime() < warmUntil) pass.call();
-    List<Long> passes = new ArrayList<>();
-    long until = System.nanoTime() + 1_000_000_000;
-    while (passes.size() < 3 || System.nanoTime() < until) {
-      long start = System.nanoTime();
-      long result = pass.call();
-      passes.add(System.nanoTime() - start);
-      if (result != checksum) throw new IllegalStateException("the checksum changed between passes");
-    }
-    passes.sort(null);
-    report((double) passes.get(passes.size() / 2) / count, unit, checksum);
-  }
-
-  static void pace(int count, long periodNanos, Runnable action) {
-    long due = System.nanoTime();
-    for (int i = 0; i < count; i++) {
-      due += periodNanos;
-      for (long left; (left = due - System.nanoTime()) > 0; ) LockSupport.parkNanos(left);
-      action.run();
-    }
-  }
-
   static <T> T await(CompletionStage<T> result) throws Exception {
     return result.toCompletableFuture().get(14, TimeUnit.SECONDS);
-  }
-
-  static long liveHeap() throws InterruptedException {
-    for (int i = 0; i < 3; i++) {
-      System.gc();
-      Thread.sleep(50);
-    }
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-  }
-
-  static long processCpu() {
-    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
-  }
-
-  static void report(double value, String unit, long checksum) {
-    report(value, unit, checksum, "");
-  }
-
-  static void report(double value, String unit, long checksum, String note) {
-    System.out.printf(Locale.ROOT, "pekko %s %.2f %s %d %s%n", workload, value, unit, checksum, note);
   }
 }

@@ -1,6 +1,6 @@
 // RxJava 3 (Flowable, so with backpressure) as a benchmark peer.
 //
-//   java -Xmx2g -cp rxjava.jar:reactive-streams.jar RxJavaPeer.java WORKLOAD [SIZE]
+//   java -Xmx2g -cp rxjava.jar:reactive-streams.jar RxJavaPeer WORKLOAD [SIZE]
 //
 // Prints one line: peer workload value unit checksum [note].
 // Without SIZE, RxJava runs on its defaults.
@@ -15,35 +15,17 @@ import io.reactivex.rxjava3.disposables.Disposable;
 import io.reactivex.rxjava3.processors.PublishProcessor;
 import io.reactivex.rxjava3.processors.UnicastProcessor;
 import io.reactivex.rxjava3.schedulers.Schedulers;
-import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
-import java.util.concurrent.Callable;
 import java.util.concurrent.PriorityBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 
-public final class RxJavaPeer {
-  static final long ELEMENTS = 1_000_000;
-  static final long INNER = 16;
-  static final int LINES = 262_144, LINE_BYTES = 60, CHUNK_BYTES = 65_536;
-  static final int STREAMS = 2_000, IDLE_STREAMS = 10_000, TASKS = 10_000;
-  static final int ROUNDS_PER_MICROSECOND = 700; // at 1.43 ns a round
-
-  static String workload;
-  static int size;
-
+public final class RxJavaPeer extends Peer {
   public static void main(String[] args) throws Exception {
-    if (args.length < 1) {
-      System.err.println("usage: RxJavaPeer WORKLOAD [SIZE]");
-      System.exit(2);
-    }
-    workload = args[0];
-    size = args.length > 1 ? Integer.parseInt(args[1]) : 0;
+    begin("rxjava", 1000, args);
     switch (workload) {
       case "fused" -> timeSum(
           range(0, ELEMENTS).map(x -> mix(x)).filter(x -> (x & 3) != 0).map(x -> x + 1));
@@ -80,16 +62,6 @@ public final class RxJavaPeer {
   }
 
   // ---- Workloads ----
-
-  static long mix(long x) {
-    long y = x * 0x9E3779B97F4A7C15L;
-    return y ^ (y >>> 29);
-  }
-
-  static long work(long x, int rounds) {
-    for (int i = 0; i < rounds; i++) x = mix(x);
-    return x;
-  }
 
   static Flowable<Long> range(long first, long count) {
     return Flowable.rangeLong(first, count);
@@ -143,14 +115,7 @@ public final class RxJavaPeer {
 
   // The checksum is the total length of the lines, without their delimiters.
   static void lines() throws Exception {
-    List<byte[]> chunks = new ArrayList<>();
-    for (int offset = 0; offset < LINES * LINE_BYTES; offset += CHUNK_BYTES) {
-      byte[] chunk = new byte[CHUNK_BYTES];
-      for (int i = 0; i < CHUNK_BYTES; i++) {
-        chunk[i] = (byte) ((offset + i) % LINE_BYTES == LINE_BYTES - 1 ? '\n' : 'a');
-      }
-      chunks.add(chunk);
-    }
+    List<byte[]> chunks = chunksOfLines();
     time(LINES, "ns/line", () -> Flowable.fromIterable(chunks)
         .concatMapIterable(new LineSplitter()::split)
         .reduce(0L, (total, line) -> total + line.length)
@@ -257,10 +222,8 @@ public final class RxJavaPeer {
   }
 
   // Each element is stamped just before the boundary and read just after it.
-  // The value is the median; the 99th percentile and the CPU use go in the note.
   static void latency() throws Exception {
-    int warmUp = 20_000, measured = 3_000;
-    long[] delays = new long[warmUp + measured];
+    long[] delays = new long[UNTIMED + TIMED];
     UnicastProcessor<Long> input = UnicastProcessor.create();
     var result = input.map(x -> System.nanoTime())
         .observeOn(Schedulers.computation(), false, bufferSize())
@@ -269,17 +232,10 @@ public final class RxJavaPeer {
           return seen + 1;
         })
         .toFuture();
-    pace(warmUp, 50_000, () -> input.onNext(0L));
-    Thread.sleep(500);
-    long cpuStart = processCpu(), start = System.nanoTime();
-    pace(measured, 1_000_000, () -> input.onNext(0L));
-    double cpu = 100.0 * (processCpu() - cpuStart) / (System.nanoTime() - start);
-    input.onComplete();
-    int seen = result.get();
-    Arrays.sort(delays, warmUp, delays.length);
-    String note = String.format(Locale.ROOT, "p99 %d ns, %.1f%% of a core",
-        delays[warmUp + measured * 99 / 100], cpu);
-    report(delays[warmUp + measured / 2], "ns_p50", seen - warmUp, note);
+    reportLatency(delays, () -> input.onNext(0L), () -> {
+      input.onComplete();
+      return result.get();
+    });
   }
 
   // The checksum depends on the order. The scheduler has two workers whatever the window is.
@@ -295,51 +251,5 @@ public final class RxJavaPeer {
 
   static void timeSum(Flowable<Long> source) throws Exception {
     time(ELEMENTS, "ns/element", () -> sum(source));
-  }
-
-  // Warms up, then reports the median of at least three passes that fill at least a second.
-  static void time(long count, String unit, Callable<Long> pass) throws Exception {
-    long warmUntil = System.nanoTime() + Long.getLong("warmup.ms", 1000) * 1_000_000;
-    long checksum = pass.call();
-    while (System.nanoTime() < warmUntil) pass.call();
-    List<Long> passes = new ArrayList<>();
-    long until = System.nanoTime() + 1_000_000_000;
-    while (passes.size() < 3 || System.nanoTime() < until) {
-      long start = System.nanoTime();
-      long result = pass.call();
-      passes.add(System.nanoTime() - start);
-      if (result != checksum) throw new IllegalStateException("the checksum changed between passes");
-    }
-    passes.sort(null);
-    report((double) passes.get(passes.size() / 2) / count, unit, checksum);
-  }
-
-  static void pace(int count, long periodNanos, Runnable action) {
-    long due = System.nanoTime();
-    for (int i = 0; i < count; i++) {
-      due += periodNanos;
-      for (long left; (left = due - System.nanoTime()) > 0; ) LockSupport.parkNanos(left);
-      action.run();
-    }
-  }
-
-  static long liveHeap() throws InterruptedException {
-    for (int i = 0; i < 3; i++) {
-      System.gc();
-      Thread.sleep(50);
-    }
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-  }
-
-  static long processCpu() {
-    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
-  }
-
-  static void report(double value, String unit, long checksum) {
-    report(value, unit, checksum, "");
-  }
-
-  static void report(double value, String unit, long checksum, String note) {
-    System.out.printf(Locale.ROOT, "rxjava %s %.2f %s %d %s%n", workload, value, unit, checksum, note);
   }
 }
