@@ -77,7 +77,7 @@ TEST_F(Iterate, ComputesNoElementAheadOfDemand) {
 
 using Unfold = StreamTest;
 
-TEST_F(Unfold, AndItsKinRefuseSupervisionBeforeAnyElement) {
+TEST_F(Unfold, AndItsKinFailOnAThrowEvenWhereLaterStagesResume) {
   const auto step = [](int n) { return n == 3 ? throw Boom{} : std::optional{std::pair{n + 1, n}}; };
   const std::vector<Source<int>> kinds{
       source::unfold(1, step),
@@ -89,9 +89,11 @@ TEST_F(Unfold, AndItsKinRefuseSupervisionBeforeAnyElement) {
   };
   for (const Source<int>& numbers : kinds) {
     probe(numbers).request(9).expect_all({1, 2}).expect_failure<Boom>();
-    probe(Source<int>{numbers.supervised(Directive::resume)})
+    const auto even = flow::map([](int n) { return n % 2 == 0 ? n : throw Boom{}; });
+    probe(Source<int>{(numbers | even).supervised(Directive::resume)})
         .request(9)
-        .expect_failure<Error>("cannot be supervised");
+        .expect(2)
+        .expect_failure<Boom>();
   }
 }
 

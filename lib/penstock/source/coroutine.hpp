@@ -2,7 +2,6 @@
 
 #include <penstock/core/generator.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/core/stages/supervision.hpp>
 
 namespace penstock::detail {
 
@@ -11,7 +10,6 @@ struct CoroutineSource : Stage<void, Out> {
   F f;  // the frame refers to its captures, so it is destroyed last
   Resumer<Out> resumer{};
 
-  void start(Context& context) { refuse_supervised_source(context, "a throw ends a coroutine"); }
   Ack ready(auto& next) {
     return resumer.run(next, [this] { return std::invoke(f); }) ? next.fail(resumer.error()) : Ack::pause;
   }
@@ -23,7 +21,7 @@ namespace penstock::source {
 
 /// Emits what the coroutine `f()` yields. Each run calls a copy of `f`, which outlives the coroutine, so
 /// a lambda may capture by value. It is resumed only on demand, and only in the stage's actor.
-/// It cannot be supervised.
+/// A throw ends it, and fails the stream whatever supervision says.
 ///
 ///     source::coroutine([]() -> Generator<int> {
 ///       co_yield 1;

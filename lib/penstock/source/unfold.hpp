@@ -3,7 +3,6 @@
 #include <penstock/core/operator.hpp>
 #include <penstock/core/stages/constant.hpp>
 #include <penstock/core/stages/optional.hpp>
-#include <penstock/core/stages/supervision.hpp>
 
 #include <optional>
 #include <utility>
@@ -19,7 +18,6 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
   State state;
   F f;
 
-  void start(Context& context) { refuse_supervised_source(context, "a throw leaves no next state"); }
   Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     auto step = std::invoke(f, std::move(state));
@@ -43,7 +41,6 @@ struct IterateValue : Stage<void, T> {
   F successor;
   bool begun = false;
 
-  void start(Context& context) { refuse_supervised_source(context, "a throw leaves no next value"); }
   Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     if (std::exchange(begun, true)) value = T(std::invoke(successor, std::move(value)));
@@ -56,7 +53,7 @@ struct IterateValue : Stage<void, T> {
 namespace penstock::source {
 
 /// Calls `f(state)` for each element. It returns a `std::optional` of a `std::pair` of the next state
-/// and the element. A throw leaves no next state, so it cannot be supervised.
+/// and the element. A throw leaves no next state, so it fails the stream whatever supervision says.
 ///
 ///     source::unfold(1, [](int n) { return n < 9 ? std::optional{std::pair{n * 2, -n}} : std::nullopt; })
 ///     // -1 -2 -4 -8
@@ -72,7 +69,7 @@ auto unfold(State state, F f, Where where = Where::current()) {
 }
 
 /// Emits `first`, `successor(first)` and so on, as a `for` loop counts: while `goes_on(element)`,
-/// or without end if that is left out. A throw leaves no next value, so it cannot be supervised.
+/// or without end if that is left out. A throw fails the stream whatever supervision says.
 ///
 ///     source::iterate(1, [](int x) { return x < 30; }, [](int x) { return x * 3; })   // 1 3 9 27
 ///

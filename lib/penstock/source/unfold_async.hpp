@@ -2,7 +2,6 @@
 
 #include <penstock/core/awaited.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/core/stages/supervision.hpp>
 
 #include <exception>
 #include <memory>
@@ -25,7 +24,6 @@ struct UnfoldAsync : Stage<void, typename MaybeLater<F, State>::second_type> {
   F f;
   Awaited<std::optional<MaybeLater<F, State>>> step{};
 
-  void start(Context& context) { refuse_supervised_source(context, "a failure leaves no next state"); }
   Ack ready(auto& next) {
     if (step.empty() && next.wants()) step = Awaited{std::invoke(f, std::move(state))};
     const auto* result = step.poll(next.context());
@@ -127,7 +125,7 @@ class UnfoldResourceAsync : public Stage<void, MaybeLater<Read, typename ResultO
 namespace penstock::source {
 
 /// Emits what `f(state)` gives later: a `Future` of an optional pair of the next state and an element.
-/// A failure leaves no next state, so it cannot be supervised.
+/// A failure leaves no next state, so it fails the stream whatever supervision says.
 ///
 ///     source::unfold_async(1, [](int x) {
 ///       return ready_future(x < 9 ? std::optional{std::pair{2 * x, x}} : std::nullopt);

@@ -10,8 +10,4 @@ void refuse_supervision(const Context& context, const char* reason) {
               " (catch inside your function, and supervise only the other stages)"};
 }
 
-void refuse_supervised_source(const Context& context, const char* reason) {
-  if (context.chain().depth == 0) refuse_supervision(context, reason);
-}
-
 }  // namespace penstock::detail

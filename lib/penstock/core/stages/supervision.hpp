@@ -18,8 +18,4 @@ Directive fail_unless_supervised(auto& next) {
 /// For the `start` of a stage that could not go on after a throw. Throws if the stage is supervised.
 void refuse_supervision(const Context& context, const char* reason);
 
-/// The same for a source, unless it runs inside another stage. There it has inherited supervision that
-/// is meant for that stage, to which its throw is a failure like any other from upstream.
-void refuse_supervised_source(const Context& context, const char* reason);
-
 }  // namespace penstock::detail
