@@ -247,7 +247,7 @@ void Island::end() {
       if (!driver.ended) driver.cause = cause;
     });
     drivers_.for_each([](Driver& driver) { driver.head = {}; });
-    while (!drivers_.empty()) drop(drivers_.front());
+    while (!drivers_.empty()) drop(*drivers_.newest());
   }
   const auto self = std::move(self_);
   run_->remove(*this);

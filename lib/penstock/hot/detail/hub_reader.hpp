@@ -1,7 +1,7 @@
 #pragma once
 
+#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/hot/detail/hub.hpp>
-#include <penstock/hot/detail/waiting_line.hpp>
 
 #include <exception>
 #include <memory>
@@ -12,7 +12,7 @@ struct Lockstep;
 
 /// One subscriber's position in a hub. It counts from when it is made, so that nothing is missed
 /// between `run` and the start of the stream.
-class HubReader : public InLine<HubReader> {
+class HubReader : public Listed<HubReader> {
  public:
   enum class Turn : unsigned char { wait, emit, end };
 

@@ -18,7 +18,7 @@ struct Lockstep {
   }
 
   const void* key = nullptr;
-  WaitingLine<HubReader> members;
+  IntrusiveList<HubReader> members;
   HubReader* turn = nullptr;  ///< null once all have had theirs
   HubPosition floor = 0;      ///< the next element of the hindmost
   std::size_t at_floor = 0;

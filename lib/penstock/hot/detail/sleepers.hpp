@@ -1,8 +1,8 @@
 #pragma once
 
+#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/waker.hpp>
-#include <penstock/hot/detail/waiting_line.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace penstock::detail {
 class Sleepers {
  public:
   /// A stage's place among them. It must be left before it goes.
-  struct Place : InLine<Place> {
+  struct Place : Listed<Place> {
     void leave();
 
     Sleepers* among = nullptr;
@@ -28,7 +28,7 @@ class Sleepers {
   std::size_t move_to(Fifo<Waker>& due, std::size_t most = SIZE_MAX);
 
  private:
-  WaitingLine<Place> places_;
+  IntrusiveList<Place> places_;
 };
 
 }  // namespace penstock::detail
