@@ -35,9 +35,10 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # ThreadSanitizer cannot see the synchronization inside a prebuilt CAF, so it would report races in
-# the inline half of CAF that this file compiles.
+# the inline half of CAF that this file compiles. It is optimized so that it has its own copy of that
+# half, where the linker might otherwise choose an instrumented one.
 if(PENSTOCK_SANITIZE MATCHES thread)
-  set_source_files_properties(penstock/runtime/caf_backend.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  set_source_files_properties(penstock/runtime/caf_backend.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-O2")
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/penstock)

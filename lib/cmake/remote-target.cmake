@@ -18,7 +18,7 @@ target_link_libraries(penstock_remote PUBLIC penstock Boost::headers PRIVATE pen
 target_compile_options(penstock_remote PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 set_target_properties(penstock_remote PROPERTIES EXPORT_NAME remote POSITION_INDEPENDENT_CODE ON)
 if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF
-  set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+  set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-O2")
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
