@@ -122,7 +122,7 @@ bool same(const Json& a, const Json& b, int depth) {
 void json_lines(const Input& input) {
   std::vector<std::pair<Json, std::string>> kept;
   const auto examine = [&](const Json& value) {
-    const Bytes text{value.dump()};
+    Bytes text{value.dump()};
     const auto again = attempt([&] { return format::JsonParser{}(text, value.place()).value(); });
     check(again && attempt([&] { return same(value, *again, 3); }) == true, "a dump reads back");
     if (input.option(4) && value.place().line % 2 == 1) kept.emplace_back(value, text);

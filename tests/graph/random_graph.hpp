@@ -414,7 +414,7 @@ class Maker {
   }
 
   Piece in_substreams(const Piece& a) {
-    const Step way = a.flow;
+    Step way = a.flow;
     const auto is_edge = [](const Item& x) { return x.value % 3 == 0; };
     switch (below(6)) {
       case 0:

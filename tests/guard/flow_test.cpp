@@ -106,7 +106,7 @@ TEST_F(GuardFlow, ATaskMayEmitAndItsElementsMayBeMoveOnly) {
 
 TEST_F(GuardFlow, KeepsNeitherAnElementNorAResultOnceItsTaskIsOver) {
   using Token = std::shared_ptr<int>;
-  const Token token = std::make_shared<int>();
+  Token token = std::make_shared<int>();
   auto out = testkit::probe(rt, numbers({1, 2}) | flow::map([&](int) { return token; }) |
                                     guard.flow([](Journal&, const Token& given) { return given; }) |
                                     flow::map([](Token result) { return *result; }));

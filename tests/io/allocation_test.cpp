@@ -31,7 +31,7 @@ TEST_F(IoAllocations, AFileIsReadWithOneForEachChunk) {
 }
 
 TEST_F(IoAllocations, AFileIsWrittenWithNoneEvenIfEachElementFindsItIdle) {
-  const Bytes line{"line\n"};
+  Bytes line{"line\n"};
   const auto once_idle = flow::map([&](int /*number*/) {
     rt.blocking_pool().wait_idle(TimePoint::max());
     return line;

@@ -93,8 +93,7 @@ class Channel : public AnyChannel {
   /// Leaves `result` empty. Never waits: a stage has only so many tasks.
   void end_task(std::optional<T>& result, std::exception_ptr error) {
     const bool failure = error != nullptr;
-    Entry entry{std::move(result), true, std::move(error)};
-    result.reset();
+    Entry entry{std::exchange(result, std::nullopt), true, std::move(error)};
     Lock lock{mutex_};
     entries_.push(std::move(entry));
     added(lock, failure);
