@@ -18,6 +18,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 if(PENSTOCK_SANITIZE)
   add_compile_options(-fsanitize=${PENSTOCK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>) # Asio has fences, which GCC warns of
   add_link_options(-fsanitize=${PENSTOCK_SANITIZE})
 endif()
 
