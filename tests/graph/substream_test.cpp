@@ -1,3 +1,6 @@
+#include <penstock/flow/delay.hpp>
+#include <penstock/flow/recover.hpp>
+#include <penstock/graph/also_to.hpp>
 #include <penstock/graph/flat_map.hpp>
 #include <penstock/graph/group_by.hpp>
 #include <penstock/graph/prefix_and_tail.hpp>
@@ -183,6 +186,21 @@ TEST_F(SubstreamTest, ResumeLosesOnlyTheElementThatThrew) {
 TEST_F(SubstreamTest, AShortPrefixComesWithAnEmptyTailThatMayBeDropped) {
   const auto prefix = flow::prefix_and_tail(5) | flow::map([](auto both) { return both.first; });
   EXPECT_EQ(collect(range(1, 3) | prefix), (std::vector<Ints>{{1, 2}}));
+}
+
+TEST_F(SubstreamTest, TheFailureOfTheLastOneReachesUpstreamThoughItIsHeldUpOnItsWayDown) {
+  const Flow<int, int> fails_late = throw_on(3) | flow::delay(1ms);
+  const auto never = [](int /*x*/) { return false; };
+  for (const Split& split : {groups(1, modulo(1)), when(never), after(never), tail(1)}) {
+    const Sink<int> side = (split | flow::take(1) | merged(fails_late) | sink::ignore()).drop_value();
+    EXPECT_THROW(collect(range(1, 100) | flow::also_to(side)), Boom);
+  }
+}
+
+TEST_F(SubstreamTest, ATailMayRecoverFromItsFailure) {
+  const Flow<int, int> recovers =
+      throw_on(3) | flow::delay(1ms) | flow::recover([](const std::exception& /*error*/) { return 0; });
+  EXPECT_EQ(collect(range(1, 100) | tail(1) | merged(recovers)), (Ints{2, 0}));
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
       return Ack::pause;
     }
     if (ending_) close_all();
-    if (watch.downstream_left() && !any_is_read()) return Ack::stop;
+    if (watch.downstream_left() && !any_is_read()) return watch.stop_for(any_cause(), next);
     return groups_.empty() ? next.ready() : Ack::more;
   }
 
@@ -128,6 +128,13 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
     if (!first_read_) first_read_ = groups_.begin();
     while (*first_read_ != groups_.end() && has_ended((*first_read_)->second)) ++*first_read_;
     return *first_read_ != groups_.end();
+  }
+
+  [[nodiscard]] std::exception_ptr any_cause() const {
+    for (const auto& [key, feed] : groups_) {
+      if (feed.is_open() && feed.cause()) return feed.cause();
+    }
+    return nullptr;
   }
 
   void close_all() {

@@ -31,7 +31,8 @@ class PrefixAndTail : public Splitter<In, std::pair<std::vector<In>, Substream<I
     if (!tail_.is_open() && is_due() && next.wants()) emit(next);
     if (!tail_.is_open()) return watch.downstream_left() ? Ack::stop : next.ready();
     if (!watch.check(next)) return Ack::stop;
-    return tail_.ready();
+    const Ack wish = tail_.ready();
+    return wish == Ack::stop ? watch.stop_for(tail_.cause(), next) : wish;
   }
 
   void complete(auto& /*next*/) { end_tail(nullptr); }

@@ -37,7 +37,7 @@ class SplitStream : public Splitter<In, Substream<In>> {
     if (first_ && next.wants()) begin_substream(next);
     if (!watch.check(next)) return Ack::stop;
     if (const Ack wish = feed_.is_open() ? feed_.ready() : Ack::stop; wish != Ack::stop) return wish;
-    if (watch.downstream_left()) return Ack::stop;
+    if (watch.downstream_left()) return watch.stop_for(feed_.is_open() ? feed_.cause() : nullptr, next);
     return next.ready();
   }
 

@@ -3,7 +3,7 @@
 namespace penstock::detail {
 
 SubstreamWatch::SubstreamWatch(Duration run_within)
-    : run_within_(run_within), downstream_left_(std::make_shared<bool>(false)) {}
+    : run_within_(run_within), exit_(std::make_shared<SplitterExit>()) {}
 
 void SubstreamWatch::await(std::shared_ptr<FeedLine> line, const Context& context) {
   waiting_.push({std::move(line), later(context.now(), run_within_)});

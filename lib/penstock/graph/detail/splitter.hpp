@@ -13,6 +13,12 @@
 
 namespace penstock::detail {
 
+/// What a splitter shares with the link after it.
+struct SplitterExit {
+  bool downstream_left = false;
+  std::exception_ptr cause;  ///< for which upstream is about to be stopped
+};
+
 /// Keeps watch on the substreams that have been emitted and not yet run.
 class SubstreamWatch {
  public:
@@ -27,8 +33,16 @@ class SubstreamWatch {
 
   [[nodiscard]] bool waiting() const { return !waiting_.empty(); }
   /// Whether downstream has had enough of substreams. Those that it has may still be read.
-  [[nodiscard]] bool downstream_left() const { return *downstream_left_; }
-  [[nodiscard]] const std::shared_ptr<bool>& left_flag() const { return downstream_left_; }
+  [[nodiscard]] bool downstream_left() const { return exit_->downstream_left; }
+  [[nodiscard]] const std::shared_ptr<SplitterExit>& exit() const { return exit_; }
+
+  /// Ends the stage, whose last substream was cancelled for `cause`. Downstream is completed, since the
+  /// substream reports its own failure or recovers; but upstream must not take that for a plain cancel.
+  Ack stop_for(std::exception_ptr cause, auto& next) {
+    exit_->cause = std::move(cause);
+    if (exit_->cause) next.ask_again();
+    return Ack::stop;
+  }
 
   /// Fails the stage, and returns false, if a substream will never be run.
   bool check(auto& next) {
@@ -53,7 +67,7 @@ class SubstreamWatch {
 
   Duration run_within_;
   Fifo<Emitted> waiting_;
-  std::shared_ptr<bool> downstream_left_;
+  std::shared_ptr<SplitterExit> exit_;
   bool noted_ = false;
 };
 
@@ -62,28 +76,36 @@ class SubstreamWatch {
 template <class Next>
 class Lingering {
  public:
-  Lingering(std::shared_ptr<bool> left, Next&& next) : left_(std::move(left)), next_(std::move(next)) {}
+  Lingering(std::shared_ptr<SplitterExit> exit, Next&& next)
+      : exit_(std::move(exit)), next_(std::move(next)) {}
 
   void start(Chain& chain) noexcept {
     chain_ = &chain;
     next_.start(chain);
   }
-  PENSTOCK_INLINE Ack ready() noexcept { return heed(next_.ready()); }
+  PENSTOCK_INLINE Ack ready() noexcept { return exit_->cause ? stop_with_cause() : heed(next_.ready()); }
   Ack push(auto&& element) noexcept { return heed(next_.push(std::forward<decltype(element)>(element))); }
   void close(const std::exception_ptr& error) noexcept {
-    if (!*left_) next_.close(error);
+    if (!exit_->downstream_left) next_.close(error);
   }
   void list_in(IslandState& island) const { list_links(next_, island); }
 
  private:
   Ack heed(Ack answer) {
-    if (answer != Ack::stop || chain_->ended || (chain_->cause && !*left_)) return answer;
-    *left_ = true;
+    if (answer != Ack::stop || chain_->ended || (chain_->cause && !exit_->downstream_left)) return answer;
+    exit_->downstream_left = true;
     return Ack::pause;
   }
 
+  Ack stop_with_cause() {
+    std::exception_ptr cause = std::exchange(exit_->cause, nullptr);
+    close(nullptr);
+    chain_->cause = std::move(cause);
+    return Ack::stop;
+  }
+
   Chain* chain_ = nullptr;
-  std::shared_ptr<bool> left_;
+  std::shared_ptr<SplitterExit> exit_;
   Next next_;
 };
 
@@ -95,7 +117,7 @@ struct Splitter : Stage<In, Out> {
   explicit Splitter(Duration run_within) : watch(run_within) {}
   template <class Next>
   Lingering<Next> exit_to(Next next) const {
-    return {watch.left_flag(), std::move(next)};
+    return {watch.exit(), std::move(next)};
   }
 };
 
