@@ -45,8 +45,8 @@ TEST_F(RemotePlacement, ReadsFlagsAndFiles) {
   EXPECT_THAT(thrown_by([&] { Placement{}.add_file(scratch / "none"); }), HasSubstr("cannot read"));
   EXPECT_THAT(thrown_by([&] { Placement{}.add_file(scratch.write("bad", "a=b:1\nnonsense")); }),
               HasSubstr("bad:2: \"nonsense\" is not a placement"));
-  for (const std::string address :
-       {"", "host", ":1", "host:", "host:0", "host:65536", "host:1x", "::1:5", "a:1, b:2"}) {
+  for (const std::string address : {"", "host", ":1", "host:", "host:0", "host:65536", "host:1x", "::1:5",
+                                    "a:1, b:2", "[\rb]:1", "a\nb:1"}) {
     EXPECT_THAT(thrown_by([&] { Placement{}.add("a=" + address); }), HasSubstr("is not an address"))
         << address;
   }
