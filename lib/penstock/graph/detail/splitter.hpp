@@ -41,6 +41,7 @@ class SubstreamWatch {
   Ack stop_for(std::exception_ptr cause, auto& next) {
     exit_->cause = std::move(cause);
     if (exit_->cause) next.ask_again();
+    exit_->cause = nullptr;  // not taken if downstream had stopped already
     return Ack::stop;
   }
 
