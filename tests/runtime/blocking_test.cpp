@@ -173,6 +173,19 @@ TEST(SpawnBlocking, NestingTooDeepFailsRatherThanHangs) {
   rt.wait();
 }
 
+TEST(SpawnBlocking, ARuntimeEndsThoughHundredsOfItsThreadsEndAtOnce) {
+  constexpr int threads = 300;
+  for (int round = 0; round < 5; ++round) {
+    std::latch all_started{threads};
+    Runtime rt{{.blocking_threads = threads}};
+    std::vector<Future<int>> jobs;
+    jobs.reserve(threads);
+    for (int i = 0; i < threads; ++i)
+      jobs.push_back(rt.spawn_blocking([&] { return all_started.arrive_and_wait(), 1; }));
+    EXPECT_EQ(when_all(jobs).get(), Ints(threads, 1));
+  }
+}
+
 TEST(SpawnBlocking, TakesNoVirtualTimeUnlessItWaitsForSome) {
   testkit::VirtualRuntime rt;
   const auto hour = rt.sleep(1h);

@@ -30,6 +30,20 @@ class IslandActor final : public caf_compat::Mute, public Actor {
   Job& job_;
 };
 
+/// CAF 0.17 counts an actor as gone before its cleanup has written to the clock's bounded queue, and stops
+/// the clock once all are gone. Many that end together would wait on that queue for ever. So this one keeps
+/// its job, which the runtime waits for, until it is destroyed.
+class DetachedActor final : public caf::blocking_actor {
+ public:
+  DetachedActor(caf::actor_config& config, std::shared_ptr<Job> job)
+      : blocking_actor(config), job_(std::move(job)) {}
+
+  void act() override { job_->run_slice(); }
+
+ private:
+  std::shared_ptr<Job> job_;
+};
+
 }  // namespace
 
 struct CafSystem::Parts {
@@ -52,10 +66,9 @@ Actor& CafSystem::spawn(Job& job) {
   return *static_cast<IslandActor*>(caf_compat::make_actor<IslandActor>(system_, job).release()->get());
 }
 
-void CafSystem::spawn_detached(Job& job) {
+void CafSystem::spawn_detached(std::shared_ptr<Job> job) {
   const caf_compat::LoggerGuard guard;
-  // With no argument, CAF 0.17 would dereference a null pointer to the empty list of them.
-  system_.spawn([](caf::blocking_actor* /*self*/, Job* work) { work->run_slice(); }, &job);
+  system_.spawn<DetachedActor>(std::move(job));
 }
 
 }  // namespace penstock::detail

@@ -3,6 +3,7 @@
 #include <penstock/core/engine/executor.hpp>
 
 #include <cstddef>
+#include <memory>
 
 namespace caf {
 class actor_system;
@@ -24,8 +25,8 @@ class CafSystem {
   [[nodiscard]] caf::actor_system& get() const { return system_; }
 
   Actor& spawn(Job& job);
-  /// Runs one slice of `job` in a detached actor.
-  void spawn_detached(Job& job);
+  /// Runs one slice of `job` in a detached actor, which keeps it until CAF is done with that actor.
+  void spawn_detached(std::shared_ptr<Job> job);
 
  private:
   struct Parts;

@@ -6,14 +6,20 @@ namespace penstock::detail {
 
 class DetachedJobs::Once final : public Job {
  public:
-  Once(DetachedJobs& owner, std::function<void()> body) : owner_(owner), body_(std::move(body)) {}
+  Once(DetachedJobs& owner, std::function<void()> body) : owner_(owner), body_(std::move(body)) {
+    const std::lock_guard lock{owner_.mutex_};
+    ++owner_.running_;
+  }
+  Once(const Once&) = delete;
+  Once& operator=(const Once&) = delete;
+  ~Once() {
+    body_ = nullptr;
+    const std::lock_guard lock{owner_.mutex_};
+    if (--owner_.running_ == 0) owner_.none_left_.notify_all();
+  }
 
   Turn run_slice() noexcept override {
-    body_();
-    DetachedJobs& owner = owner_;
-    delete this;
-    const std::lock_guard lock{owner.mutex_};
-    if (--owner.running_ == 0) owner.none_left_.notify_all();
+    std::exchange(body_, nullptr)();
     return Turn::done;
   }
 
@@ -22,11 +28,8 @@ class DetachedJobs::Once final : public Job {
   std::function<void()> body_;
 };
 
-Job& DetachedJobs::job_of(std::function<void()> body) {
-  auto* job = new Once{*this, std::move(body)};
-  const std::lock_guard lock{mutex_};
-  ++running_;
-  return *job;
+std::shared_ptr<Job> DetachedJobs::job_of(std::function<void()> body) {
+  return std::make_shared<Once>(*this, std::move(body));
 }
 
 void DetachedJobs::wait_for_all() {

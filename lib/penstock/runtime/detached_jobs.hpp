@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <mutex>
 
 namespace penstock::detail {
@@ -12,9 +13,9 @@ namespace penstock::detail {
 /// Counts the functions that run on threads of their own.
 class DetachedJobs {
  public:
-  /// A job that runs `body` in its one slice, and then frees itself.
-  Job& job_of(std::function<void()> body);
-  /// Waits until each has returned and its captures are gone.
+  /// A job that runs `body` in its one slice.
+  std::shared_ptr<Job> job_of(std::function<void()> body);
+  /// Waits until each job has been destroyed.
   void wait_for_all();
 
  private:
