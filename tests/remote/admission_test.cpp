@@ -77,6 +77,7 @@ TEST_F(RemoteAdmission, BadInputClosesItsConnectionAndNoOther) {
   const PeerProcess peer;
   for (const std::string& address : {server.address(), peer.address()}) {
     const auto bystander = start(rt, client.source<int>(address, "idle"));
+    ASSERT_TRUE(comes_true([&] { return running(address) == 1; }));
     for (const BadInput& input : bad_inputs(published_actor(PlainSocket::to(port_of(address))))) {
       const PlainSocket socket = PlainSocket::to(port_of(address));
       socket.send(input.bytes);
