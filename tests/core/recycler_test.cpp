@@ -1,4 +1,4 @@
-#include <penstock/core/engine/recycler.hpp>
+#include <penstock/core/support/recycler.hpp>
 
 #include <gtest/gtest.h>
 

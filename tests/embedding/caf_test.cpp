@@ -1,4 +1,4 @@
-#include <penstock/core/engine/budget.hpp>
+#include <penstock/core/scheduler/budget.hpp>
 
 // ThreadSanitizer cannot see the synchronization inside a prebuilt CAF, so it would report races in
 // every actor here.

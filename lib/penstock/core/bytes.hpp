@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/inline.hpp>
+#include <penstock/core/support/inline.hpp>
 
 #include <atomic>
 #include <concepts>

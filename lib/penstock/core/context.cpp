@@ -1,10 +1,10 @@
 #include <penstock/core/context.hpp>
 
-#include <penstock/core/engine/engine.hpp>
-#include <penstock/core/engine/island.hpp>
-#include <penstock/core/engine/spill.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/core/protocol/spill.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/scheduler/island.hpp>
 
 #include <algorithm>
 

@@ -2,10 +2,10 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/clock.hpp>
-#include <penstock/core/engine/chain.hpp>
-#include <penstock/core/engine/run.hpp>
-#include <penstock/core/engine/seat.hpp>
 #include <penstock/core/label.hpp>
+#include <penstock/core/protocol/chain.hpp>
+#include <penstock/core/scheduler/run.hpp>
+#include <penstock/core/scheduler/thread_state.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <cstdint>
@@ -91,7 +91,7 @@ class Context {
   ~Context() = default;
 
   /// Says that this thread is now in the stage's own code.
-  PENSTOCK_INLINE void enter() const { detail::own_seat.enter(label_); }
+  PENSTOCK_INLINE void enter() const { detail::own_thread.enter(label_); }
   Extras& extras();
   void cancel_alarm() noexcept;
 

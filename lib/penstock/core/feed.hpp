@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/core/engine/feed_line.hpp>
-#include <penstock/core/engine/recycler.hpp>
+#include <penstock/core/channel/feed_line.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/support/recycler.hpp>
 
 #include <exception>
 #include <memory>

@@ -2,8 +2,8 @@
 
 #include <penstock/core/clock.hpp>
 #include <penstock/core/elements.hpp>
-#include <penstock/core/engine/outcome.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/future/outcome.hpp>
 #include <penstock/core/promise.hpp>
 
 #include <coroutine>

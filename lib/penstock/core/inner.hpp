@@ -177,9 +177,9 @@ class Inner : public detail::InnerChainOf<ElementOf<Src>> {
     if (!std::exchange(this->woken_, false) && !newly_wanted && !this->run->draining()) return;
     this->demand_ = demand;
     this->deliver_to(consumer);
-    const Label* const host = detail::own_seat.own_stage();
+    const Label* const host = detail::own_thread.own_stage();
     head_ ? head_->links.ready() : reader_.ready();
-    detail::own_seat.enter(host);
+    detail::own_thread.enter(host);
     this->throw_if_consumer_did();
   }
 

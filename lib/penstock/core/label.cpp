@@ -29,7 +29,7 @@ const Label* find_label(const LastingLabel* entry, const Label& label) {
 [[gnu::noinline, gnu::cold]] const Label& add_label(LabelBucket& bucket, const Label& label) {
   for (;;) {
     LastingLabel* newest = bucket.load();
-    // Once added it is found as any other is, by an acquiring load, and so before a `Seat` shows it.
+    // Once added it is found as any other is, by an acquiring load, and so before a `ThreadState` shows it.
     if (const Label* known = find_label(newest, label)) return *known;
     auto entry = std::make_unique<LastingLabel>(LastingLabel{label, newest});
     if (bucket.compare_exchange_strong(newest, entry.get())) static_cast<void>(entry.release());

@@ -1,7 +1,7 @@
 #include <penstock/core/materializer.hpp>
 
 #include <penstock/core/context.hpp>
-#include <penstock/core/engine/island.hpp>
+#include <penstock/core/scheduler/island.hpp>
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <penstock/core/blueprint/observer.hpp>
-#include <penstock/core/engine/run.hpp>
-#include <penstock/core/engine/seam.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/label.hpp>
+#include <penstock/core/protocol/seam.hpp>
+#include <penstock/core/scheduler/run.hpp>
 
 #include <cstddef>
 #include <memory>

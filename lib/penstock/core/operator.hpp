@@ -6,7 +6,7 @@
 #include <penstock/core/blueprint.hpp>
 #include <penstock/core/blueprint/stage_part.hpp>
 #include <penstock/core/count.hpp>
-#include <penstock/core/engine/result.hpp>
+#include <penstock/core/protocol/result.hpp>
 #include <penstock/core/stage.hpp>
 
 #include <functional>

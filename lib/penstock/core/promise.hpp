@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/outcome.hpp>
-#include <penstock/core/engine/run.hpp>
+#include <penstock/core/future/outcome.hpp>
+#include <penstock/core/scheduler/run.hpp>
 
 #include <exception>
 #include <memory>

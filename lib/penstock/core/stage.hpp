@@ -4,7 +4,7 @@
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/errors.hpp>
-#include <penstock/core/inline.hpp>
+#include <penstock/core/support/inline.hpp>
 
 #include <concepts>
 

@@ -1,6 +1,6 @@
 #include <penstock/core/waker.hpp>
 
-#include <penstock/core/engine/island.hpp>
+#include <penstock/core/scheduler/island.hpp>
 
 namespace penstock {
 

@@ -2,7 +2,7 @@
 
 #include <penstock/core/inner.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/core/sequence.hpp>
+#include <penstock/core/stages/sequence.hpp>
 
 #include <type_traits>
 #include <utility>

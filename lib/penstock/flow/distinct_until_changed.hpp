@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/key.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/key.hpp>
 
 #include <functional>
 #include <optional>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/core/accumulator.hpp>
 #include <penstock/core/awaited.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/accumulator.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
 #include <optional>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 
 #include <atomic>
 #include <exception>

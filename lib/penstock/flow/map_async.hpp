@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/in_flight.hpp>
+#include <penstock/core/stages/in_flight.hpp>
 
 namespace penstock::flow {
 

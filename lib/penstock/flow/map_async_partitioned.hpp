@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/in_flight.hpp>
-#include <penstock/core/key.hpp>
+#include <penstock/core/stages/in_flight.hpp>
+#include <penstock/core/stages/key.hpp>
 #include <penstock/core/stages/optional.hpp>
 
 #include <algorithm>

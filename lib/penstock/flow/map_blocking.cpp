@@ -1,6 +1,6 @@
 #include <penstock/flow/map_blocking.hpp>
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 
 namespace penstock::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/blocking_job.hpp>
-#include <penstock/core/in_flight.hpp>
+#include <penstock/core/scheduler/blocking_job.hpp>
+#include <penstock/core/stages/in_flight.hpp>
 #include <penstock/flow/detail/shared_call.hpp>
 
 #include <memory>

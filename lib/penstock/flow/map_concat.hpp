@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/cursor.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/cursor.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/ring_ends.hpp>
+#include <penstock/core/channel/ring_ends.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/flow/detail/work_ring.hpp>
@@ -84,7 +84,7 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   F f_;  // until the start
   std::shared_ptr<Slots> ring_;
   Fifo<Pending> pending_;
-  Crew::Position end_ = 0;
+  WorkerPool::Position end_ = 0;
   std::size_t bytes_ = 0;
   bool asked_ = false;
 };

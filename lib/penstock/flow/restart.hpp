@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/inner_flow.hpp>
-#include <penstock/core/restarting.hpp>
+#include <penstock/core/stages/inner_flow.hpp>
+#include <penstock/core/stages/restarting.hpp>
 
 #include <algorithm>
 #include <cstddef>

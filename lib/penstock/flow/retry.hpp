@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/backoff.hpp>
-#include <penstock/core/inner_flow.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/inner_flow.hpp>
 #include <penstock/core/stages/optional.hpp>
 #include <penstock/core/stages/supervision.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/accumulator.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/accumulator.hpp>
 #include <penstock/core/stages/constant.hpp>
 #include <penstock/flow/detail/last_word.hpp>
 

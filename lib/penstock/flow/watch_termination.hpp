@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/patience.hpp>
+#include <penstock/core/support/spinning.hpp>
 #include <penstock/flow/do_finally.hpp>
 
 #include <cstddef>

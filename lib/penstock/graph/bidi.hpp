@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/deferred.hpp>
+#include <penstock/core/stages/deferred.hpp>
 #include <penstock/flow/kill_switch.hpp>
 #include <penstock/flow/map.hpp>
 #include <penstock/flow/timeout.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/key.hpp>
+#include <penstock/core/stages/key.hpp>
 #include <penstock/graph/detail/splitter.hpp>
 #include <penstock/graph/substream.hpp>
 

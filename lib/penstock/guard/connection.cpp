@@ -12,7 +12,7 @@ std::string ConnectionState::text() const {
   return names.at(phase);
 }
 
-Source<ConnectionState> detail::states_of(const std::shared_ptr<KeeperHandle>& guard, const Where& where) {
+Source<ConnectionState> detail::states_of(const std::shared_ptr<GuardHandle>& guard, const Where& where) {
   return listen_to(guard, guard->news().states, {"Guard::state", where}, 64, Overflow::drop_head);
 }
 

@@ -29,10 +29,10 @@ std::ostream& operator<<(std::ostream& out, const ConnectionState& state);
 
 namespace detail {
 
-class KeeperHandle;
+class GuardHandle;
 
 /// `Guard::state`.
-Source<ConnectionState> states_of(const std::shared_ptr<KeeperHandle>& guard, const Where& where);
+Source<ConnectionState> states_of(const std::shared_ptr<GuardHandle>& guard, const Where& where);
 
 }  // namespace detail
 }  // namespace penstock

@@ -27,8 +27,8 @@ class Guard {
  public:
   Guard(Engine& engine, R resource, GuardOptions<R> options = {},
         std::shared_ptr<detail::DeviceNews> news = {})
-      : handle_(detail::KeeperHandle::start(engine, erase(std::move(resource), options),
-                                            options.capacity.value, std::move(news))) {}
+      : handle_(detail::GuardHandle::start(engine, erase(std::move(resource), options),
+                                           options.capacity.value, std::move(news))) {}
 
   /// Queues `f(resource)` before it returns. If the mailbox is full, the future fails with
   /// `BufferOverflow`. Cancelling it withdraws the task, or drops the result of one that has begun.
@@ -114,12 +114,12 @@ class Guard {
   void close() const { handle()->close(); }
 
   /// For `serial::lines`.
-  [[nodiscard]] const std::shared_ptr<detail::KeeperHandle>& handle() const {
+  [[nodiscard]] const std::shared_ptr<detail::GuardHandle>& handle() const {
     if (!handle_) throw Error{"this Guard has been moved from"};
     return handle_;
   }
   /// For `inspect::GuardProfile`.
-  [[nodiscard]] std::shared_ptr<detail::Keeper> keeper() const { return handle()->keeper(); }
+  [[nodiscard]] std::shared_ptr<detail::GuardLoop> loop() const { return handle()->loop(); }
 
  private:
   template <class F>
@@ -130,7 +130,7 @@ class Guard {
                     "submit takes a function of (R&); one that emits needs task()");
       return detail::Rejected{};
     } else {
-      return detail::SubmittedTask<R, F>::submit(handle()->keeper(), how, std::move(f), priority);
+      return detail::SubmittedTask<R, F>::submit(handle()->loop(), how, std::move(f), priority);
     }
   }
 
@@ -149,7 +149,7 @@ class Guard {
     return options;
   }
 
-  std::shared_ptr<detail::KeeperHandle> handle_;
+  std::shared_ptr<detail::GuardHandle> handle_;
 };
 
 }  // namespace penstock

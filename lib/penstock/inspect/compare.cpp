@@ -1,7 +1,7 @@
 #include <penstock/inspect/compare.hpp>
 
-#include <penstock/core/engine/engine.hpp>
-#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/flow/boundary.hpp>
 #include <penstock/inspect/detail/advice.hpp>
 #include <penstock/inspect/detail/planner.hpp>

@@ -1,6 +1,6 @@
 #include <penstock/inspect/draw.hpp>
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/runtime/system_clock.hpp>
 
 namespace penstock::detail::survey {

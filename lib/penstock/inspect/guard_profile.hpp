@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/guard/detail/keeper.hpp>
+#include <penstock/guard/detail/loop.hpp>
 #include <penstock/guard/guard.hpp>
 
 #include <iosfwd>
@@ -23,14 +23,14 @@ struct GuardReadings {
 class GuardProfile {
  public:
   template <class R>
-  GuardProfile(const Guard<R>& guard, std::string name) : keeper_(guard.keeper()), name_(std::move(name)) {
-    keeper_->load();
+  GuardProfile(const Guard<R>& guard, std::string name) : loop_(guard.loop()), name_(std::move(name)) {
+    loop_->load();
   }
 
-  [[nodiscard]] GuardReadings read() const { return {name_, keeper_->load()}; }
+  [[nodiscard]] GuardReadings read() const { return {name_, loop_->load()}; }
 
  private:
-  std::shared_ptr<detail::Keeper> keeper_;
+  std::shared_ptr<detail::GuardLoop> loop_;
   std::string name_;
 };
 

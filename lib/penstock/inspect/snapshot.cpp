@@ -1,8 +1,8 @@
 #include <penstock/inspect/snapshot.hpp>
 
-#include <penstock/core/engine/island.hpp>
-#include <penstock/core/engine/link_state.hpp>
-#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/protocol/link_state.hpp>
+#include <penstock/core/scheduler/island.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/inspect/detail/text.hpp>
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 // Asio raises SIGPIPE when it writes to a pipe with no reader; a program that has one should ignore that.
 
 #include <penstock/core/awaited.hpp>
-#include <penstock/core/byte_channel.hpp>
+#include <penstock/core/stages/byte_channel.hpp>
 #include <penstock/interop/asio_future.hpp>
 
 #include <boost/asio/bind_cancellation_slot.hpp>

@@ -3,7 +3,7 @@
 // Files as streams of bytes. A file is opened anew by each run, and every call on it is made on the
 // blocking pool. A failure is an `IoError` that names the path. The sinks take any `ByteChunk`.
 
-#include <penstock/core/byte_channel.hpp>
+#include <penstock/core/stages/byte_channel.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <chrono>

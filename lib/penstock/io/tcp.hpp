@@ -4,7 +4,7 @@
 // backpressure reaches the peer. A failure is an `IoError` that names the peer; a stream that fails,
 // or that shutdown cuts short, resets its connection, so that the peer does not take it for complete.
 
-#include <penstock/core/byte_channel.hpp>
+#include <penstock/core/stages/byte_channel.hpp>
 #include <penstock/flow/map.hpp>
 #include <penstock/io/endpoint.hpp>
 #include <penstock/io/io_error.hpp>

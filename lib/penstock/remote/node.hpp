@@ -2,7 +2,7 @@
 
 #include <penstock/core/blueprint.hpp>
 #include <penstock/core/future.hpp>
-#include <penstock/core/key.hpp>
+#include <penstock/core/stages/key.hpp>
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/offers.hpp>
 #include <penstock/remote/detail/spread.hpp>

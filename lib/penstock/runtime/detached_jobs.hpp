@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/executor.hpp>
+#include <penstock/core/scheduler/executor.hpp>
 
 #include <condition_variable>
 #include <cstddef>

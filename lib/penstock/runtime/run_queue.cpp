@@ -37,11 +37,11 @@ void* RunQueue::pop() {
       spinner_ = false;
     };
     lock.unlock();
-    patience_.wait([this] { return !empty(); },
-                   [&] {
-                     stop_spinning();
-                     sleep();
-                   });
+    spin_policy_.wait([this] { return !empty(); },
+                      [&] {
+                        stop_spinning();
+                        sleep();
+                      });
     if (!lock.owns_lock()) stop_spinning();
   }
   return take();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/patience.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/support/spinning.hpp>
 
 #include <atomic>
 #include <condition_variable>
@@ -33,7 +33,7 @@ class RunQueue {
   std::size_t sleepers_ = 0;
   bool spinner_ = false;
   std::condition_variable_any pushed_;
-  Patience patience_;
+  SpinPolicy spin_policy_;
   alignas(64) std::atomic<std::size_t> size_{0};
 };
 

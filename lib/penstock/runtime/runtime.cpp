@@ -1,7 +1,7 @@
 #include <penstock/runtime/runtime.hpp>
 
-#include <penstock/core/engine/fence.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/support/fence.hpp>
 #include <penstock/runtime/caf_backend.hpp>
 #include <penstock/runtime/detached_jobs.hpp>
 #include <penstock/runtime/run_queue.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 
 #include <cstddef>
 

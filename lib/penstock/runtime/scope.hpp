@@ -1,9 +1,9 @@
 #pragma once
 
 #include <penstock/core/blueprint.hpp>
-#include <penstock/core/engine/engine.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/materializer.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 
 #include <memory>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/sink/queue.hpp>
 
 #include <cstddef>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/patience.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/support/spinning.hpp>
 
 #include <memory>
 #include <mutex>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/deferred.hpp>
+#include <penstock/core/stages/deferred.hpp>
 
 #include <concepts>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/feed_sink.hpp>
+#include <penstock/core/stages/feed_sink.hpp>
 
 #include <memory>
 #include <utility>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/awaited.hpp>
-#include <penstock/core/restarting.hpp>
+#include <penstock/core/stages/restarting.hpp>
 
 #include <cstddef>
 

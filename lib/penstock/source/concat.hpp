@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/sequence.hpp>
+#include <penstock/core/stages/sequence.hpp>
 
 #include <utility>
 #include <vector>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/deferred.hpp>
-#include <penstock/core/sequence.hpp>
+#include <penstock/core/stages/deferred.hpp>
+#include <penstock/core/stages/sequence.hpp>
 #include <penstock/source/future.hpp>
 #include <penstock/source/single.hpp>
 

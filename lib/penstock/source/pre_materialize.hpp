@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/awaited.hpp>
-#include <penstock/core/feed_sink.hpp>
+#include <penstock/core/stages/feed_sink.hpp>
 
 #include <optional>
 #include <utility>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/inner_flow.hpp>
+#include <penstock/core/stages/inner_flow.hpp>
 #include <penstock/source/resubscribe.hpp>
 
 #include <cstddef>

@@ -1,6 +1,6 @@
 #include <penstock/testkit/expectation.hpp>
 
-#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 
 #include <thread>
 

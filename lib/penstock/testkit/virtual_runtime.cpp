@@ -1,9 +1,9 @@
 #include <penstock/testkit/virtual_runtime.hpp>
 
-#include <penstock/core/engine/counted_slices.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/materializer.hpp>
+#include <penstock/core/scheduler/counted_slices.hpp>
 
 #include <algorithm>
 #include <condition_variable>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/core/engine/alarms.hpp>
-#include <penstock/core/engine/engine.hpp>
-#include <penstock/core/engine/waiting.hpp>
+#include <penstock/core/scheduler/alarms.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 
 #include <atomic>
 #include <cstdint>

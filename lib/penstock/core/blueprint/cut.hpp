@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/blueprint/part.hpp>
-#include <penstock/core/engine/ring_ends.hpp>
+#include <penstock/core/channel/ring_ends.hpp>
 
 #include <cstddef>
 #include <optional>

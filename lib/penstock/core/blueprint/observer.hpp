@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/seam.hpp>
 #include <penstock/core/label.hpp>
+#include <penstock/core/protocol/seam.hpp>
 
 #include <typeinfo>
 

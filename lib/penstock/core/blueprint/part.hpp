@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/elements.hpp>
-#include <penstock/core/engine/link.hpp>
 #include <penstock/core/materializer.hpp>
+#include <penstock/core/protocol/link.hpp>
 #include <penstock/core/values.hpp>
 
 #include <optional>

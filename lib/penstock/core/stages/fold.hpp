@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/accumulator.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/accumulator.hpp>
 
 namespace penstock::detail {
 

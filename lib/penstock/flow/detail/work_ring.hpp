@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/flow/detail/crew.hpp>
 #include <penstock/flow/detail/shared_call.hpp>
+#include <penstock/flow/detail/worker_pool.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -14,9 +14,9 @@
 
 namespace penstock::detail {
 
-/// The slots in which a crew turns elements into results.
+/// The slots in which a pool of workers turns elements into results.
 template <class In, class F>
-class WorkRing final : public Crew {
+class WorkRing final : public WorkerPool {
  public:
   using Out = ValueOrDone<ResultOf<const F, In>>;
 
@@ -49,7 +49,7 @@ class WorkRing final : public Crew {
   };
 
   WorkRing(F f, std::size_t workers, const Context& context)
-      : Crew(workers, capacity_for(workers), context),
+      : WorkerPool(workers, capacity_for(workers), context),
         f_(std::move(f)),
         slots_(capacity_for(workers)),
         mask_(slots_.size() - 1) {}

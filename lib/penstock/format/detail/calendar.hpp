@@ -2,7 +2,7 @@
 
 // The pieces of a date and a time in a log.
 
-#include <penstock/core/inline.hpp>
+#include <penstock/core/support/inline.hpp>
 
 #include <chrono>
 #include <optional>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/context.hpp>
-#include <penstock/core/engine/patience.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/support/spinning.hpp>
 #include <penstock/guard/options.hpp>
 
 #include <atomic>

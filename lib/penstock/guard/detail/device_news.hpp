@@ -16,7 +16,7 @@ struct DeviceNews {
 
 /// A source of one of the bulletins in `guard->news()`. It keeps the guard, as any other of its sources does.
 template <class T>
-Source<T> listen_to(const std::shared_ptr<KeeperHandle>& guard, Bulletin<T>& bulletin, const Label& label,
+Source<T> listen_to(const std::shared_ptr<GuardHandle>& guard, Bulletin<T>& bulletin, const Label& label,
                     std::size_t capacity, Overflow overflow) {
   return source::make<BulletinReader<T>>(label, std::shared_ptr<Bulletin<T>>{guard, &bulletin}, label.kind,
                                          capacity, overflow);

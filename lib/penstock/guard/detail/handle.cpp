@@ -1,34 +1,34 @@
 #include <penstock/guard/detail/handle.hpp>
 
 #include <penstock/core/errors.hpp>
-#include <penstock/guard/detail/keeper.hpp>
+#include <penstock/guard/detail/loop.hpp>
 
 #include <utility>
 
 namespace penstock::detail {
 
-std::shared_ptr<KeeperHandle> KeeperHandle::start(Engine& engine, AnyResource resource, std::size_t capacity,
-                                                  std::shared_ptr<DeviceNews> news) {
+std::shared_ptr<GuardHandle> GuardHandle::start(Engine& engine, AnyResource resource, std::size_t capacity,
+                                                std::shared_ptr<DeviceNews> news) {
   require(capacity > 0, "a guard's capacity must be at least 1");
   require(!resource.idle || resource.wake, "a guard's idle hook needs a wake hook");
-  const auto keeper = std::make_shared<Keeper>(std::move(resource), capacity);
-  engine.executor().spawn_detached([keeper] { keeper->serve(); });
-  engine.attach(keeper);
-  return std::make_shared<KeeperHandle>(keeper, std::move(news));
+  const auto loop = std::make_shared<GuardLoop>(std::move(resource), capacity);
+  engine.executor().spawn_detached([loop] { loop->serve(); });
+  engine.attach(loop);
+  return std::make_shared<GuardHandle>(loop, std::move(news));
 }
 
-KeeperHandle::KeeperHandle(std::shared_ptr<Keeper> keeper, std::shared_ptr<DeviceNews> news)
-    : keeper_(std::move(keeper)), news_(std::move(news)) {}
+GuardHandle::GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news)
+    : loop_(std::move(loop)), news_(std::move(news)) {}
 
-KeeperHandle::~KeeperHandle() { keeper_->retire(); }
+GuardHandle::~GuardHandle() { loop_->retire(); }
 
-DeviceNews& KeeperHandle::news() const {
+DeviceNews& GuardHandle::news() const {
   require(news_ != nullptr, "this guard has no device to tell of (it must come from serial::open)");
   return *news_;
 }
 
-std::size_t KeeperHandle::cancel_queued() const { return keeper_->cancel_queued(); }
+std::size_t GuardHandle::cancel_queued() const { return loop_->cancel_queued(); }
 
-void KeeperHandle::close() const { keeper_->close(); }
+void GuardHandle::close() const { loop_->close(); }
 
 }  // namespace penstock::detail

@@ -10,7 +10,7 @@ class Engine;
 
 namespace penstock::detail {
 
-class Keeper;
+class GuardLoop;
 struct DeviceNews;
 
 /// A resource and the hooks of its `GuardOptions`, without their type.
@@ -24,26 +24,26 @@ struct AnyResource {
   std::function<void()> finish;
 };
 
-/// Starts a keeper, and retires it when it goes. A guard's copies and its streams share one.
-class KeeperHandle {
+/// Starts a loop, and retires it when it goes. A guard's copies and its streams share one.
+class GuardHandle {
  public:
-  static std::shared_ptr<KeeperHandle> start(Engine& engine, AnyResource resource, std::size_t capacity,
-                                             std::shared_ptr<DeviceNews> news);
-  KeeperHandle(std::shared_ptr<Keeper> keeper, std::shared_ptr<DeviceNews> news);
-  KeeperHandle(const KeeperHandle&) = delete;
-  KeeperHandle& operator=(const KeeperHandle&) = delete;
-  ~KeeperHandle();
+  static std::shared_ptr<GuardHandle> start(Engine& engine, AnyResource resource, std::size_t capacity,
+                                            std::shared_ptr<DeviceNews> news);
+  GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news);
+  GuardHandle(const GuardHandle&) = delete;
+  GuardHandle& operator=(const GuardHandle&) = delete;
+  ~GuardHandle();
 
-  [[nodiscard]] const std::shared_ptr<Keeper>& keeper() const { return keeper_; }
+  [[nodiscard]] const std::shared_ptr<GuardLoop>& loop() const { return loop_; }
   /// Throws unless the resource is a device.
   [[nodiscard]] DeviceNews& news() const;
 
-  // As `Keeper` has them. Its header is kept out of users' programs, for their compile time.
+  // As `GuardLoop` has them. Its header is kept out of users' programs, for their compile time.
   std::size_t cancel_queued() const;
   void close() const;
 
  private:
-  std::shared_ptr<Keeper> keeper_;
+  std::shared_ptr<GuardLoop> loop_;
   std::shared_ptr<DeviceNews> news_;
 };
 

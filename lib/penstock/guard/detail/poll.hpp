@@ -34,7 +34,7 @@ class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a poll that is queued is in flight
 
-  PollSource(std::shared_ptr<KeeperHandle> guard, F f, int priority, PollSchedule schedule)
+  PollSource(std::shared_ptr<GuardHandle> guard, F f, int priority, PollSchedule schedule)
       : tasks_(std::move(guard), std::move(f), {.priority = priority}), schedule_(std::move(schedule)) {}
 
   void start(Context& context) {

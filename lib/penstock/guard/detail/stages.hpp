@@ -16,7 +16,7 @@ class TaskSource : public Stage<void, typename StreamTasks<R, F>::Out> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // once queued, it is in flight
 
-  TaskSource(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options)
+  TaskSource(std::shared_ptr<GuardHandle> guard, F f, const TaskOptions& options)
       : tasks_(std::move(guard), std::move(f), options) {}
 
   void materialize(Materializer& materializer) { tasks_.reserve_place(materializer); }
@@ -41,7 +41,7 @@ template <class In, class R, class F>
   requires StreamTask<F, R&, In>
 class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
  public:
-  TaskFlow(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
+  TaskFlow(std::shared_ptr<GuardHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
       : tasks_(std::move(guard), std::move(f), options), in_flight_(in_flight) {}
 
   void start(Context& context) { tasks_.start(context, context.supervised()); }

@@ -1,6 +1,6 @@
 #include <penstock/guard/detail/stream_tasks.hpp>
 
-#include <penstock/guard/detail/keeper.hpp>
+#include <penstock/guard/detail/loop.hpp>
 
 #include <utility>
 
@@ -12,8 +12,8 @@ namespace {
 /// This is a chain of its own, since the task's stage may not be asked anything for a long time.
 class Lapse {
  public:
-  Lapse(std::shared_ptr<Keeper> keeper, std::weak_ptr<GuardTask> task)
-      : keeper_(std::move(keeper)), task_(std::move(task)) {}
+  Lapse(std::shared_ptr<GuardLoop> loop, std::weak_ptr<GuardTask> task)
+      : loop_(std::move(loop)), task_(std::move(task)) {}
 
   void start(Chain& chain) noexcept { chain_ = &chain; }
   static void close(const std::exception_ptr& /*error*/) noexcept {}
@@ -23,13 +23,13 @@ class Lapse {
       chain_->wake();  // to the back of the island's queue
       return Ack::pause;
     }
-    if (const auto task = task_.lock()) keeper_->end_reservation(*task);
+    if (const auto task = task_.lock()) loop_->end_reservation(*task);
     chain_->ended = true;
     return Ack::stop;
   }
 
  private:
-  std::shared_ptr<Keeper> keeper_;
+  std::shared_ptr<GuardLoop> loop_;
   std::weak_ptr<GuardTask> task_;
   Chain* chain_ = nullptr;
   bool stepped_back_ = false;
@@ -37,7 +37,7 @@ class Lapse {
 
 }  // namespace
 
-AnyStreamTasks::AnyStreamTasks(std::shared_ptr<KeeperHandle> guard, std::shared_ptr<AnyChannel> channel)
+AnyStreamTasks::AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyChannel> channel)
     : guard_(std::move(guard)), channel_(std::move(channel)) {}
 
 AnyStreamTasks::AnyStreamTasks(AnyStreamTasks&&) noexcept = default;
@@ -45,15 +45,15 @@ AnyStreamTasks::AnyStreamTasks(AnyStreamTasks&&) noexcept = default;
 AnyStreamTasks::~AnyStreamTasks() {
   if (!channel_) return;
   channel_->cancel();
-  while (!tasks_.empty()) guard_->keeper()->withdraw(*tasks_.pop());
+  while (!tasks_.empty()) guard_->loop()->withdraw(*tasks_.pop());
 }
 
-bool AnyStreamTasks::guard_closed() const { return guard_->keeper()->closed(); }
+bool AnyStreamTasks::guard_closed() const { return guard_->loop()->closed(); }
 
 void AnyStreamTasks::reserve(Materializer& materializer, std::shared_ptr<GuardTask> task) {
-  materializer.drive(Seam<void>{Lapse{guard_->keeper(), task}});
+  materializer.drive(Seam<void>{Lapse{guard_->loop(), task}});
   tasks_.push(std::move(task));
-  guard_->keeper()->reserve(tasks_.back());
+  guard_->loop()->reserve(tasks_.back());
 }
 
 std::shared_ptr<GuardTask> AnyStreamTasks::take_spare() {
@@ -63,7 +63,7 @@ std::shared_ptr<GuardTask> AnyStreamTasks::take_spare() {
 void AnyStreamTasks::open_newest(const Context& context, std::shared_ptr<GuardTask> task) {
   tasks_.push(std::move(task));
   if (open_++ == 0) awaiting_ = context.waker();
-  guard_->keeper()->post(tasks_.back());
+  guard_->loop()->post(tasks_.back());
 }
 
 void AnyStreamTasks::close_oldest() {

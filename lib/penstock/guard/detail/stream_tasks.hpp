@@ -41,7 +41,7 @@ class AnyStreamTasks {
   [[nodiscard]] std::size_t open() const { return open_; }
 
  protected:
-  AnyStreamTasks(std::shared_ptr<KeeperHandle> guard, std::shared_ptr<AnyChannel> channel);
+  AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyChannel> channel);
   AnyStreamTasks(AnyStreamTasks&&) noexcept;
   ~AnyStreamTasks();
 
@@ -54,7 +54,7 @@ class AnyStreamTasks {
   void close_oldest();
 
  private:
-  std::shared_ptr<KeeperHandle> guard_;
+  std::shared_ptr<GuardHandle> guard_;
   std::shared_ptr<AnyChannel> channel_;
   Fifo<std::shared_ptr<GuardTask>> tasks_;  // the spare ones, then the open ones from the oldest
   std::size_t open_ = 0;
@@ -67,7 +67,7 @@ class StreamTasks : public AnyStreamTasks {
  public:
   using Out = typename decltype(output_of_task<F, R&, In...>())::type;
 
-  StreamTasks(std::shared_ptr<KeeperHandle> guard, F f, const TaskOptions& options)
+  StreamTasks(std::shared_ptr<GuardHandle> guard, F f, const TaskOptions& options)
       : AnyStreamTasks(std::move(guard), std::make_shared<Shared>(std::move(f), options)),
         priority_(options.priority) {}
 

@@ -1,20 +1,20 @@
 #include <penstock/guard/detail/submitted_task.hpp>
 
-#include <penstock/guard/detail/keeper.hpp>
+#include <penstock/guard/detail/loop.hpp>
 
 namespace penstock::detail {
 
-AnySubmittedTask::AnySubmittedTask(std::shared_ptr<Keeper> keeper, int priority, bool watches_stop)
+AnySubmittedTask::AnySubmittedTask(std::shared_ptr<GuardLoop> loop, int priority, bool watches_stop)
     : GuardTask(priority),
-      keeper_(std::move(keeper)),
+      loop_(std::move(loop)),
       stop_(watches_stop ? std::stop_source{} : std::stop_source{std::nostopstate}) {}
 
 AnySubmittedTask::~AnySubmittedTask() = default;
 
 void AnySubmittedTask::queue(std::shared_ptr<AnySubmittedTask> task, Queueing how) {
-  Keeper& keeper = *task->keeper_;
-  if (how == Queueing::last) return keeper.close_after(std::move(task));
-  keeper.submit(std::move(task));
+  GuardLoop& loop = *task->loop_;
+  if (how == Queueing::last) return loop.close_after(std::move(task));
+  loop.submit(std::move(task));
 }
 
 std::exception_ptr AnySubmittedTask::take_failure(const std::exception_ptr& refusal) {
@@ -28,11 +28,9 @@ void AnySubmittedTask::interrupt() noexcept { stop_.request_stop(); }
 
 void AnySubmittedTask::cancel() {
   cancelled_.store(true, std::memory_order_relaxed);
-  keeper_->withdraw(*this) ? deliver(nullptr) : interrupt();
+  loop_->withdraw(*this) ? deliver(nullptr) : interrupt();
 }
 
-void AnySubmittedTask::before_waiting() {
-  keeper_->refuse_to_wait_in_a_task("another task of the same guard");
-}
+void AnySubmittedTask::before_waiting() { loop_->refuse_to_wait_in_a_task("another task of the same guard"); }
 
 }  // namespace penstock::detail

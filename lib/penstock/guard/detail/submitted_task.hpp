@@ -14,7 +14,7 @@
 
 namespace penstock::detail {
 
-class Keeper;
+class GuardLoop;
 
 /// Whether a task joins the queue, or is the one after which its guard closes.
 enum class Queueing : bool { in_order, last };
@@ -27,14 +27,14 @@ class AnySubmittedTask : public GuardTask, public Producer {
   void before_waiting() override;
 
  protected:
-  AnySubmittedTask(std::shared_ptr<Keeper> keeper, int priority, bool watches_stop);
+  AnySubmittedTask(std::shared_ptr<GuardLoop> loop, int priority, bool watches_stop);
   ~AnySubmittedTask();
 
   static void queue(std::shared_ptr<AnySubmittedTask> task, Queueing how);
   /// What its future is to fail with, or null if the result stands.
   std::exception_ptr take_failure(const std::exception_ptr& refusal);
 
-  std::shared_ptr<Keeper> keeper_;
+  std::shared_ptr<GuardLoop> loop_;
   std::exception_ptr error_;
   std::stop_source stop_;
   std::atomic<bool> cancelled_{false};
@@ -46,16 +46,16 @@ class SubmittedTask final : public AnySubmittedTask {
  public:
   using Result = typename TaskResult<F, R&>::type;
 
-  static Future<Result> submit(const std::shared_ptr<Keeper>& keeper, Queueing how, F f, int priority) {
-    auto task = std::allocate_shared<SubmittedTask>(Recycling<char>{}, keeper, std::move(f), priority);
+  static Future<Result> submit(const std::shared_ptr<GuardLoop>& loop, Queueing how, F f, int priority) {
+    auto task = std::allocate_shared<SubmittedTask>(Recycling<char>{}, loop, std::move(f), priority);
     task->promise_.produced_by(task);
     Future<Result> future = task->promise_.future();
     queue(std::move(task), how);
     return future;
   }
 
-  SubmittedTask(std::shared_ptr<Keeper> keeper, F f, int priority)
-      : AnySubmittedTask(std::move(keeper), priority, WatchesStop<F, R&>), f_(std::move(f)) {}
+  SubmittedTask(std::shared_ptr<GuardLoop> loop, F f, int priority)
+      : AnySubmittedTask(std::move(loop), priority, WatchesStop<F, R&>), f_(std::move(f)) {}
 
   bool perform(void* resource) noexcept override {
     try {

@@ -3,7 +3,7 @@
 // What drives a playback. It is one stage of a stream on the host, which merges the inputs, moves the
 // clock and runs the queries' actors. An event is played, or an alarm rung, only when they are at rest.
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/event_clock.hpp>
 #include <penstock/hot/detail/playback_input.hpp>
 #include <penstock/hot/detail/serial_executor.hpp>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/alarms.hpp>
+#include <penstock/core/scheduler/alarms.hpp>
 
 #include <atomic>
 

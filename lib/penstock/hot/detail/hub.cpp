@@ -1,6 +1,6 @@
 #include <penstock/hot/detail/hub.hpp>
 
-#include <penstock/core/engine/island.hpp>
+#include <penstock/core/scheduler/island.hpp>
 #include <penstock/hot/detail/hub_tap.hpp>
 #include <penstock/hot/detail/lockstep.hpp>
 
@@ -36,8 +36,8 @@ AnyHub::Change::~Change() {
   hub_.review();
   std::optional<Promise<void>> room;
   if (hub_.worth_a_write()) room.swap(hub_.room_for_threads_);
-  // Only now, or a favoured writer could take the room before those who wait for it have heard of it.
-  hub_.favour_.set_limit(hub_.limit_.load(std::memory_order_relaxed));
+  // Only now, or a writer with the bias could take the room before those who wait for it have heard of it.
+  hub_.bias_.set_limit(hub_.limit_.load(std::memory_order_relaxed));
   wake_and_unlock();
   if (room) room->set();
 }
@@ -94,7 +94,7 @@ void AnyHub::announce(std::unique_lock<BriefMutex>& lock, const Clock* clock) {
   }
   for (HubTap* tap : taps_) tap->offer(position);
   want_elements_.move_to(due_);
-  favour_.break_streak();
+  bias_.break_streak();
 }
 
 void AnyHub::hold(HubPosition position) {

@@ -1,16 +1,16 @@
 #pragma once
 
 // What every hot source is made of: one bounded ring of numbered elements. Any number of writers
-// append to it under a lock, and one that has it to itself needs none: see `Favour`. Each reader holds
+// append to it under a lock, and one that has it to itself needs none: see `BiasedLock`. Each reader holds
 // a position, and reads from there on with no lock; the oldest hold decides how far the writers may
 // go, and which elements are destroyed.
 
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
-#include <penstock/core/engine/patience.hpp>
 #include <penstock/core/future.hpp>
-#include <penstock/core/inline.hpp>
-#include <penstock/hot/detail/favour.hpp>
+#include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/spinning.hpp>
+#include <penstock/hot/detail/biased_lock.hpp>
 #include <penstock/hot/detail/sleepers.hpp>
 #include <penstock/hot/options.hpp>
 
@@ -77,18 +77,18 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   void announce(std::unique_lock<BriefMutex>& lock, const Clock* clock);
 
   /// Under the lock: keeps the tail where it is.
-  void stop_the_writer() { favour_.withdraw(tail_); }
+  void stop_the_writer() { bias_.withdraw(tail_); }
   [[nodiscard]] HubPosition tail() const { return tail_.load(std::memory_order_acquire); }
   [[nodiscard]] bool has_room() const { return tail() < limit_.load(std::memory_order_relaxed); }
 
-  // All that a favoured writer touches is apart from what readers change.
+  // All that a writer with the bias touches is apart from what readers change.
   alignas(64) std::atomic<HubPosition> tail_{0};  // the next to be written
   std::size_t mask_ = 0;
   void* ring_ = nullptr;
-  Favour favour_;
+  BiasedLock bias_;
 
   alignas(64) BriefMutex mutex_;
-  bool must_announce_ = true;  // while this holds, no writer has the favour
+  bool must_announce_ = true;  // while this holds, no writer has the bias
   std::atomic<bool> closed_{false};
   std::atomic<HubPosition> limit_{0};  // there is room below this
   HubPosition first_ = 0;              // the oldest that is alive
@@ -177,7 +177,7 @@ class Hub final : public AnyHub {
     const auto build = [&](HubPosition position) {
       std::construct_at(&slots()[position], std::move(element));
     };
-    if (favour_.write(tail_, build)) [[likely]] {
+    if (bias_.write(tail_, build)) [[likely]] {
       return HubWrite::done;
     }
     return write_under_lock(element, clock);
@@ -202,7 +202,7 @@ class Hub final : public AnyHub {
     if (must_announce_) {
       announce(lock, clock);
     } else {
-      favour_.earn(limit_.load(std::memory_order_relaxed));
+      bias_.earn(limit_.load(std::memory_order_relaxed));
     }
     return HubWrite::done;
   }

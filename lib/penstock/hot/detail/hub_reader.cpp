@@ -1,6 +1,6 @@
 #include <penstock/hot/detail/hub_reader.hpp>
 
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/lockstep.hpp>
 
 #include <algorithm>
@@ -126,7 +126,7 @@ void HubReader::keep_distance() const {
   const std::size_t found = group_->last_find;
   if (found == 0 || (found >= hub_->options_.buffer.value / 4 && hub_->tail() != next)) return;
   for (int spins = 0; spins < most_spins && hub_->has_room(); ++spins) {
-    if (context_->engine().executor().has_backlog() && !hub_->favour_.is_elsewhere()) return;
+    if (context_->engine().executor().has_backlog() && !hub_->bias_.is_elsewhere()) return;
     spin_for(found > 16 ? 2us : 500ns);
     if (hub_->tail() != next) return;
   }

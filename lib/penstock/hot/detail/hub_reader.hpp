@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/engine/intrusive_list.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/hot/detail/hub.hpp>
 
 #include <exception>

@@ -2,8 +2,8 @@
 
 // The stages that read from a hub and write to one.
 
-#include <penstock/core/engine/engine.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/hub_feeder.hpp>
 #include <penstock/hot/detail/hub_reader.hpp>
 

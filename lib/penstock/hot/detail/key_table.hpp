@@ -3,7 +3,7 @@
 #include <penstock/core/elements.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/fifo.hpp>
-#include <penstock/core/key.hpp>
+#include <penstock/core/stages/key.hpp>
 
 #include <cstddef>
 #include <cstdint>

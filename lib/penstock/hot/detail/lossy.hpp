@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/core/engine/engine.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/core/overflow.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/hub_tap.hpp>
 #include <penstock/hot/drop_count.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/executor.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/scheduler/executor.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <atomic>

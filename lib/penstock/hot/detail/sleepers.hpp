@@ -1,7 +1,7 @@
 #pragma once
 
-#include <penstock/core/engine/intrusive_list.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <cstddef>

@@ -1,6 +1,6 @@
 #include <penstock/hot/detail/topics.hpp>
 
-#include <penstock/core/engine/island.hpp>
+#include <penstock/core/scheduler/island.hpp>
 
 #include <string>
 

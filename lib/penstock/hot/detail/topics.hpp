@@ -2,7 +2,7 @@
 
 // The subscribers of a playback, by the type of event. All of this is used by one thread at a time.
 
-#include <penstock/core/engine/alarms.hpp>
+#include <penstock/core/scheduler/alarms.hpp>
 #include <penstock/hot/detail/from_topic.hpp>
 
 #include <memory>

@@ -1,6 +1,6 @@
 #include <penstock/inspect/detail/surveyor.hpp>
 
-#include <penstock/core/engine/island.hpp>
+#include <penstock/core/scheduler/island.hpp>
 #include <penstock/inspect/detail/purity.hpp>
 
 #include <string>

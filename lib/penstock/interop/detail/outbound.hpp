@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/context.hpp>
-#include <penstock/core/engine/result.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/protocol/result.hpp>
 #include <penstock/interop/reactive_streams.hpp>
 
 #include <atomic>

@@ -1,8 +1,8 @@
 #include <penstock/io/detail/blocking_bytes.hpp>
 
-#include <penstock/core/engine/engine.hpp>
-#include <penstock/core/engine/recycler.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/support/recycler.hpp>
 
 #include <mutex>
 #include <vector>

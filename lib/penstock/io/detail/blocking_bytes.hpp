@@ -2,7 +2,7 @@
 
 // Makes readers and writers that never block out of ones that do, by way of the blocking pool.
 
-#include <penstock/core/byte_channel.hpp>
+#include <penstock/core/stages/byte_channel.hpp>
 
 #include <span>
 #include <stop_token>

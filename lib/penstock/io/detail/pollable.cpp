@@ -1,8 +1,8 @@
 #include <penstock/io/detail/pollable.hpp>
 
-#include <penstock/core/engine/engine.hpp>
-#include <penstock/core/engine/patience.hpp>
-#include <penstock/core/engine/recycler.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/support/recycler.hpp>
+#include <penstock/core/support/spinning.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <boost/asio/bind_allocator.hpp>

@@ -1,6 +1,6 @@
 #include <penstock/io/detail/serial_wire.hpp>
 
-#include <penstock/core/engine/recycler.hpp>
+#include <penstock/core/support/recycler.hpp>
 #include <penstock/io/serial_errors.hpp>
 
 #include <boost/asio/bind_allocator.hpp>

@@ -1,7 +1,7 @@
 #include <penstock/io/detail/socket.hpp>
 
 #include <penstock/core/awaited.hpp>
-#include <penstock/core/engine/engine.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 #include <penstock/io/detail/address.hpp>
 #include <penstock/io/detail/pollable.hpp>
 #include <penstock/io/io_error.hpp>

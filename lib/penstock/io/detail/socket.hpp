@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/byte_channel.hpp>
+#include <penstock/core/stages/byte_channel.hpp>
 #include <penstock/io/descriptor.hpp>
 #include <penstock/io/endpoint.hpp>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <penstock/core/engine/patience.hpp>
-#include <penstock/core/engine/ring_ends.hpp>
+#include <penstock/core/channel/ring_ends.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/future.hpp>
+#include <penstock/core/support/spinning.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <cstddef>

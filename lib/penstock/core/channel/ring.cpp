@@ -1,0 +1,223 @@
+#include <penstock/core/channel/ring.hpp>
+
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/support/fence.hpp>
+#include <penstock/core/support/spinning.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <new>
+
+namespace penstock::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t segment_bytes = std::size_t{32} << 10U;
+constexpr Duration window_worth = 200us;
+// After this many fenced writes with the reader awake, one fence for all threads is the cheaper.
+constexpr std::uint32_t fenced_writes_limit = 128;
+
+}  // namespace
+
+struct Ring::Segment {
+  std::byte* slots;
+  std::size_t capacity;
+  std::uint64_t begin = 0;  // the count of elements before its first
+  Segment* next = nullptr;
+
+  [[nodiscard]] std::uint64_t end() const { return begin + capacity; }
+};
+
+Ring::Ring(const Layout& layout) : layout_(layout) {
+  window_ = std::clamp<std::size_t>(most_bytes / layout_.size, 2, smallest_window);
+}
+
+Ring::~Ring() {
+  while (oldest_ != nullptr) {
+    const std::uint64_t end = std::min(oldest_->end(), write_count_);
+    for (auto i = std::max(oldest_->begin, read_count_); i < end; ++i) {
+      layout_.destroy(oldest_->slots + (i - oldest_->begin) * layout_.size);
+    }
+    free_segment(std::exchange(oldest_, oldest_->next));
+  }
+}
+
+void Ring::ask_for(std::size_t elements) {
+  asked_for_ = true;
+  fixed_ = elements != 0;
+  if (fixed_) window_ = elements;
+}
+
+void Ring::start_writing(const Context& context) {
+  wake_writer_ = context.passive_waker();
+  writer_started_ = true;
+}
+
+Ack Ring::after_write() {
+  if (reader_.load(std::memory_order_relaxed) != Reader::unfenced) wake_reader();
+  return writable();
+}
+
+void Ring::wake_reader() {
+  // An exchange must succeed even when nothing changes: it is the fence between the write and this look.
+  const bool unfence = ++fenced_writes_ > fenced_writes_limit && can_fence_all_threads();
+  Reader seen = Reader::fenced;
+  while (!reader_.compare_exchange_weak(
+      seen, unfence && seen == Reader::fenced ? Reader::unfenced : Reader::fenced)) {
+    if (seen == Reader::gone) return;
+  }
+  if (seen != Reader::parked) return;
+  fenced_writes_ = 0;
+  wake_reader_.wake();
+}
+
+Ack Ring::writable() {
+  if (reader_ == Reader::gone) return Ack::stop;
+  if (write_count_ < checkpoint_ && bytes_written_ < bytes_checkpoint_) return Ack::more;
+  if (find_room()) return Ack::more;
+  Reader seen = Reader::unfenced;
+  reader_.compare_exchange_strong(seen, Reader::fenced);  // spares the reader its fence while we wait
+  writer_parked_ = true;
+  return find_room() ? Ack::more : Ack::pause;
+}
+
+bool Ring::find_room() {
+  const std::uint64_t used = write_count_ - released_;
+  const std::size_t window = window_.load(std::memory_order_relaxed);
+  const std::uint64_t bytes_limit =
+      fixed_ ? std::numeric_limits<std::uint64_t>::max() : bytes_released_ + most_bytes;
+  if (used >= window || (bytes_written_ >= bytes_limit && used >= 2)) return false;
+  if (newest_ == nullptr || write_count_ == newest_->end()) add_segment();
+  checkpoint_ = write_count_ + std::min<std::uint64_t>(window - used, newest_->end() - write_count_);
+  bytes_checkpoint_ = std::max(bytes_limit, bytes_written_ + 1);
+  return true;
+}
+
+void Ring::add_segment() {
+  const std::size_t largest = std::max<std::size_t>(segment_bytes / layout_.size, 1);
+  const std::size_t capacity = std::min(newest_ == nullptr ? 4 : newest_->capacity * 2, largest);
+  Segment* segment = nullptr;
+  // The reader has left a segment once it has released past its end, and past what it releases early.
+  while (segment == nullptr && oldest_ != newest_ && released_ > oldest_->end() + 1) {
+    segment = std::exchange(oldest_, oldest_->next);
+    if (segment->capacity != capacity) free_segment(std::exchange(segment, nullptr));
+  }
+  if (segment == nullptr) {
+    auto header = std::make_unique<Segment>(Segment{nullptr, capacity});
+    header->slots =
+        static_cast<std::byte*>(operator new(capacity* layout_.size, std::align_val_t{layout_.alignment}));
+    segment = header.release();
+  }
+  segment->begin = write_count_;
+  segment->next = nullptr;
+  if (newest_ == nullptr) {
+    oldest_ = first_segment_ = segment;
+  } else {
+    newest_->next = segment;
+  }
+  newest_ = segment;
+  write_at_ = segment->slots;
+}
+
+void Ring::free_segment(Segment* segment) const {
+  operator delete(segment->slots, std::align_val_t{layout_.alignment});
+  delete segment;
+}
+
+void Ring::close(const std::exception_ptr& error) {
+  if (closed_) return;
+  failure_ = error;
+  closed_ = true;
+  if (reader_started_) wake_reader_.wake();
+}
+
+void Ring::start_reading(const Context& context) {
+  wake_reader_ = context.passive_waker();
+  reader_started_ = true;
+}
+
+bool Ring::drained() { return closed_ && written_.load(std::memory_order_acquire) == read_count_; }
+
+Ring::Batch Ring::readable(const Context& context) {
+  if (read_count_ == known_written_ && !look_for_elements(context)) return {};
+  if (!fixed_ && busy_since_ == TimePoint::min()) busy_since_ = context.now();
+  if (reading_ == nullptr) reading_ = first_segment_;
+  if (read_count_ == reading_->end()) reading_ = reading_->next;
+  // The writer gets its room back in quarters. In the smallest windows it gets the place of the
+  // element being read as well, so that even a window of one lets both sides work at once.
+  const std::size_t quarter = window_.load(std::memory_order_relaxed) / 4;
+  if (quarter <= 1) release(read_count_ + 1);
+  const std::uint64_t count = std::min(known_written_, reading_->end()) - read_count_;
+  return {reading_->slots + (read_count_ - reading_->begin) * layout_.size,
+          std::min<std::size_t>(count, std::max<std::size_t>(quarter, 1))};
+}
+
+bool Ring::look_for_elements(const Context& context) {
+  const auto look = [this] {
+    known_written_ = written_.load(std::memory_order_acquire);
+    last_find_ = known_written_ - read_count_;
+    return last_find_ != 0;
+  };
+  // Each look takes a cache line from the writer, and a park costs it a wake. So a reader that is
+  // on the writer's heels lets it get ahead, unless another actor could use the thread.
+  const Executor& executor = context.engine().executor();
+  const std::uint64_t found_before = last_find_;
+  if (found_before == 0 || found_before >= window_.load(std::memory_order_relaxed) / 8) {
+    if (look()) return true;
+  }
+  stop_the_clock(context);
+  for (int tries = 0; found_before != 0 && tries < 3 && !closed_ && !executor.has_backlog(); ++tries) {
+    spin_for(found_before > 32 ? 2us : 500ns);
+    if (look()) return true;
+  }
+  return look() || (!closed_ && park_reader() && look());
+}
+
+// The writer stores an element and then looks whether the reader has parked; the reader parks and
+// then looks for an element. One of them must see the other, which takes a fence on both sides.
+// Returns whether there may be elements after all.
+bool Ring::park_reader() {
+  const Reader before = reader_.exchange(Reader::parked);
+  if (before == Reader::unfenced) fence_all_threads();
+  if (written_.load(std::memory_order_acquire) == read_count_) return false;
+  Reader parked = Reader::parked;  // unless the writer has moved it on, perhaps as far as `unfenced`
+  reader_.compare_exchange_strong(parked, Reader::fenced);
+  return true;
+}
+
+void Ring::consumed(std::size_t count, std::size_t bytes, const Context& context) {
+  read_count_ += count;
+  if (bytes != 0) bytes_released_ += bytes;
+  if (!fixed_ && read_count_ - resized_at_ >= window_.load(std::memory_order_relaxed)) resize_window(context);
+  release(read_count_);
+}
+
+void Ring::release(std::uint64_t count) {
+  released_ = count;
+  if (writer_parked_ && writer_parked_.exchange(false)) wake_writer_.wake();
+}
+
+void Ring::stop_the_clock(const Context& context) {
+  if (busy_since_ != TimePoint::min()) busy_ += context.now() - std::exchange(busy_since_, TimePoint::min());
+}
+
+void Ring::resize_window(const Context& context) {
+  stop_the_clock(context);
+  const auto elements = static_cast<std::int64_t>(read_count_ - std::exchange(resized_at_, read_count_));
+  const auto fitting =
+      static_cast<std::size_t>(window_worth * elements / std::max(std::exchange(busy_, {}), 1ns));
+  const std::size_t window = window_.load(std::memory_order_relaxed);
+  const std::size_t largest = std::clamp<std::size_t>(most_bytes / layout_.size, 2, largest_window);
+  const std::size_t wanted = std::min(std::max(std::min(fitting, window * 8), smallest_window), largest);
+  if (wanted != window) window_.store(wanted, std::memory_order_relaxed);
+}
+
+void Ring::stop(const std::exception_ptr& cause) {
+  if (reader_ == Reader::gone) return;
+  stop_cause_ = cause;
+  reader_ = Reader::gone;
+  if (writer_started_) wake_writer_.wake();
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <penstock/core/ack.hpp>
+#include <penstock/core/context.hpp>
+#include <penstock/core/support/inline.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <typeinfo>
+
+namespace penstock::detail {
+
+/// The bounded queue of a boundary, for one writer and one reader. It knows only the layout of its
+/// elements. Its storage is a list of segments that the writer extends and reuses, so a window can
+/// change while both sides run, and an idle boundary holds next to nothing.
+class Ring {
+ public:
+  struct Layout {
+    const std::type_info* type;
+    std::size_t size;
+    std::size_t alignment;
+    void (*destroy)(void*);
+  };
+
+  /// Elements that lie side by side, ready to be read.
+  struct Batch {
+    void* first = nullptr;
+    std::size_t count = 0;
+  };
+
+  static constexpr std::size_t smallest_window = 16;
+  static constexpr std::size_t largest_window = 65536;
+  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+
+  explicit Ring(const Layout& layout);
+  Ring(const Ring&) = delete;
+  Ring& operator=(const Ring&) = delete;
+  ~Ring();
+
+  /// Fixes the window at `elements`; 0 lets it size itself. Legal before either side has started.
+  void ask_for(std::size_t elements);
+  [[nodiscard]] bool was_asked_for() const { return asked_for_; }
+  [[nodiscard]] bool carries(const std::type_info& type) const { return *layout_.type == type; }
+
+  // For any thread.
+  [[nodiscard]] std::uint64_t written() const { return written_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t released() const { return released_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::size_t window() const { return window_.load(std::memory_order_relaxed); }
+
+  // The writer's side.
+  void start_writing(const Context& context);
+  /// `more` if one element may be built at `slot()`; `stop` if the reader has gone.
+  Ack writable();
+  [[nodiscard]] void* slot() const { return write_at_; }
+  /// Publishes the element at `slot()`, which takes `Size` bytes there and owns `bytes` more.
+  template <std::size_t Size, bool Weighed>
+  PENSTOCK_INLINE Ack wrote([[maybe_unused]] std::size_t bytes) {
+    write_at_ += Size;
+    const std::uint64_t count = ++write_count_;
+    written_.store(count, std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // see `park_reader`
+    if constexpr (Weighed) {
+      if ((bytes_written_ += bytes) >= bytes_checkpoint_) return after_write();
+    }
+    if (count == checkpoint_ || reader_.load(std::memory_order_relaxed) != Reader::unfenced) [[unlikely]] {
+      return after_write();
+    }
+    return Ack::more;
+  }
+  void close(const std::exception_ptr& error);
+  [[nodiscard]] const std::exception_ptr& stop_cause() const { return stop_cause_; }
+
+  // The reader's side.
+  void start_reading(const Context& context);
+  /// The next elements. With none, the reader will be woken when there are.
+  Batch readable(const Context& context);
+  /// Frees `count` elements, which the reader has destroyed and which owned `bytes`.
+  void consumed(std::size_t count, std::size_t bytes, const Context& context);
+  /// Whether the writer has closed and all is read. If not yet, the reader is woken when it closes.
+  [[nodiscard]] bool drained();
+  [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
+  /// The reader leaves for a reason that says nothing about its pace.
+  void stop_the_clock(const Context& context);
+  void stop(const std::exception_ptr& cause);
+
+ private:
+  struct Segment;
+
+  enum class Reader : std::uint32_t {
+    unfenced,  // awake, and it pays for the fence if it parks
+    fenced,    // awake, and the writer pays for a fence with each element
+    parked,
+    gone,
+  };
+
+  Ack after_write();
+  bool find_room();
+  void add_segment();
+  void free_segment(Segment* segment) const;
+  void wake_reader();
+
+  bool look_for_elements(const Context& context);
+  bool park_reader();
+  void release(std::uint64_t count);
+  void resize_window(const Context& context);
+
+  Layout layout_;
+  bool asked_for_ = false;
+  bool fixed_ = false;
+  Waker wake_writer_;
+  Waker wake_reader_;
+  std::exception_ptr failure_;
+  std::exception_ptr stop_cause_;
+
+  // The writer's own.
+  alignas(64) std::byte* write_at_ = nullptr;
+  std::uint64_t write_count_ = 0;
+  std::uint64_t checkpoint_ = 0;  // the count at which the window or the segment is full
+  std::uint64_t bytes_written_ = 0;
+  std::uint64_t bytes_checkpoint_ = 0;
+  Segment* oldest_ = nullptr;
+  Segment* newest_ = nullptr;
+  std::uint32_t fenced_writes_ = 0;
+
+  // Written with each element.
+  alignas(64) std::atomic<std::uint64_t> written_{0};
+
+  // Read with each element, and seldom written.
+  alignas(64) std::atomic<Reader> reader_{Reader::fenced};
+  std::atomic<bool> writer_started_{false};
+  std::atomic<bool> reader_started_{false};
+  std::atomic<bool> writer_parked_{false};
+  std::atomic<bool> closed_{false};
+  std::atomic<std::size_t> window_{smallest_window};
+
+  // Written with each batch.
+  alignas(64) std::atomic<std::uint64_t> released_{0};
+  std::atomic<std::uint64_t> bytes_released_{0};
+
+  // The reader's own.
+  alignas(64) Segment* reading_ = nullptr;
+  Segment* first_segment_ = nullptr;
+  std::uint64_t read_count_ = 0;
+  std::uint64_t known_written_ = 0;
+  std::uint64_t last_find_ = 0;  // how many new elements the last look found
+  std::uint64_t resized_at_ = 0;
+  Duration busy_{};
+  TimePoint busy_since_ = TimePoint::min();
+};
+
+}  // namespace penstock::detail

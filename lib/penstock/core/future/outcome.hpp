@@ -1,0 +1,165 @@
+#pragma once
+
+#include <penstock/core/clock.hpp>
+#include <penstock/core/support/recycler.hpp>
+#include <penstock/core/support/spinning.hpp>
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// The work behind a future: a run, or a task.
+class Producer {
+ public:
+  virtual void cancel() = 0;
+  /// Called before a thread waits without a time limit. Throws if that wait could never end.
+  virtual void before_waiting() {}
+
+ protected:
+  ~Producer() = default;
+};
+
+/// Logs a failure when the last future that has it goes, unless one of them was read.
+class UnreadFailure {
+ public:
+  explicit UnreadFailure(std::string message) : message_(std::move(message)) {}
+  UnreadFailure(const UnreadFailure&) = delete;
+  UnreadFailure& operator=(const UnreadFailure&) = delete;
+  ~UnreadFailure();
+
+  void mark_read() { read_.store(true, std::memory_order_relaxed); }
+
+ private:
+  std::string message_;
+  std::atomic<bool> read_{false};
+};
+
+/// Something to call once a future is ready.
+class Callback {
+ public:
+  struct Discard {
+    void operator()(Callback* callback) const noexcept { callback->discard(); }
+  };
+  using Owned = std::unique_ptr<Callback, Discard>;
+
+  template <class F>
+  static Owned of(F f);
+
+  virtual void call() = 0;
+
+  Callback* next = nullptr;
+
+ protected:
+  ~Callback() = default;
+  virtual void discard() noexcept = 0;
+};
+
+template <class F>
+struct CallbackOf final : Callback {
+  explicit CallbackOf(F&& function) : f(std::move(function)) {}
+  void call() override { f(); }
+  void discard() noexcept override {
+    this->~CallbackOf();
+    Recycling<CallbackOf>{}.deallocate(this, 1);
+  }
+
+  F f;
+};
+
+template <class F>
+Callback::Owned Callback::of(F f) {
+  const auto free = [](CallbackOf<F>* block) { Recycling<CallbackOf<F>>{}.deallocate(block, 1); };
+  std::unique_ptr<CallbackOf<F>, decltype(free)> block{Recycling<CallbackOf<F>>{}.allocate(1), free};
+  std::construct_at(block.get(), std::move(f));
+  return Owned{block.release()};
+}
+
+/// What a promise and its futures share, but for the value.
+class Outcome {
+ public:
+  Outcome() = default;
+  Outcome(const Outcome&) = delete;
+  Outcome& operator=(const Outcome&) = delete;
+  ~Outcome() {
+    while (callbacks_ != nullptr) Callback::Discard{}(std::exchange(callbacks_, callbacks_->next));
+  }
+
+  /// True for the one caller that may now write the value or the error.
+  bool claim() { return !claimed_.exchange(true, std::memory_order_acq_rel); }
+  /// Makes the futures ready, wakes those who wait and runs the callbacks.
+  void publish() noexcept;
+
+  [[nodiscard]] bool ready() const { return (state_.load(std::memory_order_acquire) & is_ready) != 0; }
+  void wait();
+  bool wait_until(TimePoint deadline);
+  /// Has `publish` call `callback`. Returns false, and does not, if that has already happened.
+  bool subscribe(std::function<void()> callback);
+  /// The same. If it returns false, the caller still has `callback`.
+  bool subscribe(Callback::Owned& callback);
+  /// Forgets the functions that `unwanted` picks, unless they are being called already.
+  void unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted);
+  /// The error, which then counts as read.
+  const std::exception_ptr& read_error();
+  /// Whether only one future is left to read the value, and no promise to make another.
+  [[nodiscard]] bool sole_reader() const { return promises == 0 && readers == 1; }
+  /// True for the one caller that may move the value out.
+  bool take_value() { return !taken_.exchange(true, std::memory_order_acq_rel); }
+  [[nodiscard]] bool value_taken() const { return taken_.load(std::memory_order_acquire); }
+
+  std::exception_ptr error;
+  std::shared_ptr<UnreadFailure> unread;
+  std::weak_ptr<Producer> producer;
+  std::atomic<int> promises{0};
+  std::atomic<int> readers{0};
+
+ private:
+  static constexpr unsigned char is_ready = 1;
+  static constexpr unsigned char is_slept_on = 2;
+  static constexpr unsigned char has_callbacks = 4;
+
+  std::atomic<unsigned char> state_{0};
+  std::atomic<bool> claimed_{false};
+  std::atomic<bool> taken_{false};
+  BriefMutex callbacks_mutex_;
+  Callback* callbacks_ = nullptr;  // owned, newest first
+};
+
+template <class T>
+struct OutcomeOf : Outcome {
+  std::optional<T> value;
+};
+template <>
+struct OutcomeOf<void> : Outcome {};
+
+/// A future's hold on its outcome. They are counted, so that the last can move the value out.
+template <class T>
+class Reader {
+ public:
+  explicit Reader(std::shared_ptr<OutcomeOf<T>> outcome) : outcome_(std::move(outcome)) {
+    if (outcome_) outcome_->readers.fetch_add(1, std::memory_order_relaxed);
+  }
+  Reader(const Reader& other) : Reader(other.outcome_) {}
+  Reader(Reader&&) noexcept = default;
+  Reader& operator=(Reader other) noexcept {
+    std::swap(outcome_, other.outcome_);
+    return *this;
+  }
+  ~Reader() {
+    if (outcome_) outcome_->readers.fetch_sub(1, std::memory_order_release);
+  }
+
+  OutcomeOf<T>* operator->() const { return outcome_.get(); }
+  [[nodiscard]] std::shared_ptr<Outcome> shared() const { return outcome_; }
+
+ private:
+  std::shared_ptr<OutcomeOf<T>> outcome_;
+};
+
+}  // namespace penstock::detail

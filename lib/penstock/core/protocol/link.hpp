@@ -1,0 +1,196 @@
+#pragma once
+
+#include <penstock/core/protocol/link_base.hpp>
+#include <penstock/core/protocol/outlet.hpp>
+#include <penstock/core/stage.hpp>
+
+#include <exception>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace penstock::detail {
+
+/// The adapter under every stage. It owns the stage and the links after it, and turns the stage's
+/// hooks into the protocol: `start`, `ready`, `push` and `close`, none of which throws.
+/// A link may be moved until it has started.
+template <class S, class Next>
+class Link final : public LinkBase {
+  using In = typename S::Input;
+  using Out = typename S::Output;
+  using Has = Hooks<S>;
+  using Output = std::conditional_t<std::is_void_v<Out>, Unhooked, Out>;
+  using Outlet = detail::Outlet<Output, Link>;
+  friend Outlet;
+
+  static constexpr bool is_source = std::is_void_v<In>;
+  // A stage that never hears of its end may pass a `stop` on and be done.
+  static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
+                                   std::is_trivially_destructible_v<S>;
+  // One that does nothing after it has pushed need not be entered again: a seam is then a tail call.
+  static constexpr bool pushes_last = requires { S::pushes_last; };
+
+  static_assert(is_source || Has::push, "a stage needs `Ack push(In element, auto& next)`");
+  static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
+
+ public:
+  Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
+      : LinkBase(label, attributes, Has::holding), next_(std::move(next)), stage_(std::move(stage)) {}
+  /// Makes what follows, and then the stage, each in its place.
+  Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
+      : LinkBase(part.label, materializer.attributes, Has::holding),
+        next_(links_of(next)),
+        stage_(part.template make_stage<S>(materializer, value)) {}
+  Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
+      : LinkBase(std::move(static_cast<LinkBase&>(other))),
+        next_(std::move(other.next_)),
+        stage_(std::move(other.stage_)) {}
+  [[gnu::noinline]] ~Link() {
+    if (chain_ == nullptr) {
+      stage_.~S();
+    } else if (phase_ < Phase::flushing) {
+      release(chain_->cause);
+    }
+  }
+
+  void start(Chain& chain) noexcept {
+    chain_ = &chain;
+    next_.start(chain);
+    if constexpr (Has::start) {
+      try {
+        enter();
+        stage_.start(static_cast<Context&>(*this));
+      } catch (...) {
+        threw();
+      }
+    }
+  }
+
+  Ack ready() noexcept {
+    Ack demand = next_.ready();
+    if (!undisturbed(demand) && !catch_up(demand)) return demand;
+    if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
+      if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {
+        return close_with(demand, nullptr);
+      }
+    }
+    if constexpr (Has::ready) {
+      return poll(demand);
+    } else {
+      return conclude(demand, demand, Has::holding);
+    }
+  }
+
+  template <class T>
+  PENSTOCK_INLINE Ack push(T&& element) noexcept {
+    Outlet next{*this, Has::holding ? demand_ : Ack::more};
+    Ack answer = Ack::stop;
+    try {
+      static_assert(std::is_same_v<decltype(stage_.push(std::forward<T>(element), next)), Ack>,
+                    "a stage's hook must be `Ack push(In element, auto& next)`");
+      enter();
+      answer = stage_.push(std::forward<T>(element), next);
+    } catch (...) {
+      return threw_on_element(next.demand_, next.finished_, Has::ready);
+    }
+    if (!next.unusual_) [[likely]] {
+      if constexpr (is_plain) {
+        if (answer == next.demand_) return answer;
+      } else if (answer != Ack::stop && next.demand_ != Ack::stop) [[likely]] {
+        return pass_on(answer, next.demand_, Has::holding);
+      }
+    }
+    return settle(answer, next.demand_, next.finished_);
+  }
+
+  void close(const std::exception_ptr& error) noexcept {
+    if (phase_ != Phase::open) return;
+    if constexpr (Has::complete || Has::fail || Has::holding) {
+      close_with(next_.ready(), error);
+    } else {
+      pass_ending_on(error);
+    }
+  }
+
+  void list_in(IslandState& island) const {
+    add_to(
+        island, Has::ready, requires { S::is_boundary; });
+    list_links(next_, island);
+  }
+
+ private:
+  [[nodiscard]] bool holding() const override {
+    if constexpr (Has::holding) {
+      return stage_.holding();
+    } else {
+      return false;
+    }
+  }
+
+  void restart_stage() override {
+    if constexpr (Has::restart) stage_.restart();
+  }
+
+  void end_stage([[maybe_unused]] const std::exception_ptr& cause) noexcept override {
+    if constexpr (Has::end) {
+      try {
+        stage_.end(cause);
+      } catch (...) {
+        threw_at_end();
+      }
+    }
+    stage_.~S();
+  }
+
+  void close_next(const std::exception_ptr& error) noexcept override { next_.close(error); }
+
+  Ack poll(Ack demand) noexcept {
+    for (;;) {
+      Outlet next{*this, demand};
+      Ack answer = Ack::stop;
+      try {
+        enter();
+        answer = stage_.ready(next);
+      } catch (...) {
+        return threw();
+      }
+      demand = next.demand_;
+      const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
+      if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
+        if constexpr (!Has::holding) demand_ = demand;  // for `list_in`
+        return conclude(answer, demand, Has::holding, next.unusual_, next.finished_);
+      }
+    }
+  }
+
+  Ack close_with(Ack demand, const std::exception_ptr& error) noexcept {
+    if (!begin_closing(demand, error)) return Ack::stop;
+    Outlet next{*this, demand};
+    try {
+      enter();
+      if constexpr (Has::complete) {
+        if (!error) stage_.complete(next);
+      }
+      if constexpr (Has::fail) {
+        if (error) stage_.fail(error, next);
+      }
+    } catch (...) {
+      return threw();
+    }
+    settle(Ack::pause, next.demand_, next.finished_);
+    if (phase_ == Phase::closing) wake();
+    return Ack::stop;
+  }
+
+  // It is made only where a stage does push without demand, so no other pays for a second call downstream.
+  [[gnu::cold]] static Ack push_spilled(void* next, Output&& element) noexcept {
+    return static_cast<Next*>(next)->push(std::move(element));
+  }
+
+  Next next_;
+  union {
+    S stage_;  // alive until the phase is `flushing`
+  };
+};
+
+}  // namespace penstock::detail

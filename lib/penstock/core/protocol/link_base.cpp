@@ -1,0 +1,139 @@
+#include <penstock/core/protocol/link_base.hpp>
+
+#include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
+#include <penstock/core/protocol/link_state.hpp>
+
+namespace penstock::detail {
+
+LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold)
+    : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
+
+void LinkBase::blame(std::exception_ptr error) noexcept {
+  if (error) chain_->run->note_failure(error, name());
+  if (error || extras_) extras().error = std::move(error);
+}
+
+bool LinkBase::catch_up(Ack& demand) noexcept {
+  if (phase_ == Phase::ended) {
+    demand = Ack::stop;
+    return false;
+  }
+  if (spilled_) demand = flush(demand);
+  if (demand == Ack::stop) {
+    cancelled();
+  } else if (spilled_) {
+    demand = phase_ == Phase::open ? Ack::pause : Ack::stop;
+  } else if (phase_ == Phase::flushing) {
+    demand = finish();
+  } else {
+    return true;
+  }
+  return false;
+}
+
+bool LinkBase::begin_closing(Ack& demand, const std::exception_ptr& error) noexcept {
+  if (spilled_) demand = flush(demand);
+  if (demand == Ack::stop) {
+    cancelled();
+    return false;
+  }
+  phase_ = Phase::closing;
+  if (error) extras().error = error;
+  return true;
+}
+
+Ack LinkBase::settle(Ack answer, Ack demand, bool finished) noexcept {
+  if (finished) return finish();
+  if (demand == Ack::stop) return cancelled();
+  if (answer == Ack::stop || (phase_ == Phase::closing && !holding())) return finish();
+  demand_ = demand;
+  if (phase_ == Phase::closing) return Ack::stop;
+  if (spilled_) return Ack::pause;
+  return pass_on(answer, demand, can_hold_);
+}
+
+void LinkBase::pass_ending_on(const std::exception_ptr& error) noexcept {
+  if (error) extras().error = error;
+  finish();
+}
+
+Ack LinkBase::finish() noexcept {
+  const std::exception_ptr none;
+  const std::exception_ptr& error = extras_ ? extras_->error : none;
+  const auto tell_upstream = [&] {
+    if (error || chain_->cause) chain_->cause = error;
+  };
+  if (phase_ < Phase::flushing) {
+    tell_upstream();
+    release(error);
+  }
+  if (spilled_) return Ack::stop;
+  phase_ = Phase::ended;
+  close_next(error);
+  tell_upstream();  // whatever downstream has made of it
+  return Ack::stop;
+}
+
+Ack LinkBase::cancelled() noexcept {
+  if (phase_ < Phase::flushing) release(chain_->cause);
+  phase_ = Phase::ended;
+  if (std::exchange(spilled_, false)) extras_->spill.reset();
+  return Ack::stop;
+}
+
+void LinkBase::release(const std::exception_ptr& cause) noexcept {
+  phase_ = Phase::flushing;
+  const Label* const caller = own_thread.own_stage();
+  enter();
+  end_stage(cause);
+  own_thread.enter(caller);
+  if (extras_) cancel_alarm();
+}
+
+Ack LinkBase::flush(Ack demand) noexcept {
+  Spill& spill = *extras_->spill;
+  while (demand == Ack::more && spilled_) {
+    demand = spill.push_one();
+    spilled_ = spill.size() != 0;
+  }
+  return demand;
+}
+
+void LinkBase::add_to(IslandState& island, bool can_pause, bool is_boundary) const {
+  const Attributes* own = has_attributes_ ? extras_->attributes.get() : nullptr;
+  LinkState state{describe(label(), own), &label(), is_boundary, can_pause};
+  if (island.parked) {
+    state.ended = phase_ >= Phase::flushing;
+    state.demand = demand_;
+  }
+  island.chains.back().push_back(std::move(state));
+}
+
+Ack LinkBase::threw() noexcept {
+  blame(std::current_exception());
+  return finish();
+}
+
+Ack LinkBase::threw_on_element(Ack demand, bool finished, bool ask_again) noexcept {
+  const Directive directive = supervise(std::current_exception());
+  if (directive == Directive::stop) return threw();
+  try {
+    if (directive == Directive::restart) restart_stage();
+  } catch (...) {
+    return threw();
+  }
+  if (ask_again) wake();  // only the stage knows whether it can take another
+  return settle(ask_again ? Ack::pause : demand, demand, finished);
+}
+
+void LinkBase::threw_at_end() const noexcept {
+  log_message(name() + " threw while it was being stopped: " + describe(std::current_exception()));
+}
+
+void LinkBase::throw_too_many_pushes() {
+  throw BufferOverflow{"a stage pushed more than " + std::to_string(spill_limit) +
+                       " elements without demand (keep them, and push them from ready())"};
+}
+
+}  // namespace penstock::detail

@@ -1,0 +1,46 @@
+#include <penstock/core/scheduler/alarms.hpp>
+
+namespace penstock::detail {
+
+Alarms::Alarms() = default;
+Alarms::~Alarms() = default;
+
+Alarm Alarms::set(TimePoint when, Waker waker) {
+  std::unique_lock lock{mutex_};
+  const Alarm alarm{when, ++serial_};
+  const auto place = pending_.emplace(alarm, std::move(waker)).first;
+  const bool is_earliest = place == pending_.begin();
+  lock.unlock();
+  if (is_earliest) on_earlier_alarm();
+  return alarm;
+}
+
+void Alarms::cancel(Alarm alarm) {
+  std::unique_lock lock{mutex_};
+  const auto cancelled = pending_.extract(alarm);
+  lock.unlock();  // before the waker goes, which may end a run
+}
+
+TimePoint Alarms::earliest() const {
+  const std::lock_guard lock{mutex_};
+  return pending_.empty() ? TimePoint::max() : pending_.begin()->first.when;
+}
+
+int Alarms::count_for(const Run& run) const {
+  const std::lock_guard lock{mutex_};
+  int count = 0;
+  for (const auto& [alarm, waker] : pending_) count += waker.belongs_to(run) ? 1 : 0;
+  return count;
+}
+
+void Alarms::ring(TimePoint time) {
+  for (;;) {
+    std::unique_lock lock{mutex_};
+    if (pending_.empty() || pending_.begin()->first.when > time) return;
+    const auto due = pending_.extract(pending_.begin());
+    lock.unlock();
+    due.mapped().wake();
+  }
+}
+
+}  // namespace penstock::detail

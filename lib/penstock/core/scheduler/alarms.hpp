@@ -1,0 +1,38 @@
+#pragma once
+
+#include <penstock/core/clock.hpp>
+#include <penstock/core/support/recycler.hpp>
+
+#include <functional>
+#include <map>
+#include <mutex>
+
+namespace penstock::detail {
+
+/// The part of a clock that keeps its alarms in order. The derived class says what time it is.
+class Alarms : public Clock {
+ public:
+  Alarm set(TimePoint when, Waker waker) override;
+  void cancel(Alarm alarm) override;
+
+  /// When the next alarm is due; `TimePoint::max()` if there is none.
+  [[nodiscard]] TimePoint earliest() const;
+  /// How many of the alarms are those of `run`.
+  [[nodiscard]] int count_for(const Run& run) const;
+  /// Sets off every alarm that is due at `time`.
+  void ring(TimePoint time);
+
+ protected:
+  Alarms();
+  ~Alarms() override;
+
+  /// Called when a new alarm is the earliest.
+  virtual void on_earlier_alarm() {}
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<Alarm, Waker, std::less<>, Recycling<std::pair<const Alarm, Waker>>> pending_;
+  std::uint64_t serial_ = 0;
+};
+
+}  // namespace penstock::detail

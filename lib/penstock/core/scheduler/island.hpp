@@ -1,0 +1,87 @@
+#pragma once
+
+#include <penstock/core/protocol/chain.hpp>
+#include <penstock/core/protocol/seam.hpp>
+#include <penstock/core/scheduler/budget.hpp>
+#include <penstock/core/scheduler/executor.hpp>
+#include <penstock/core/scheduler/run.hpp>
+#include <penstock/core/scheduler/thread_state.hpp>
+#include <penstock/core/support/spinning.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace penstock::detail {
+
+/// All that lies between boundaries: some chains, driven in slices by one actor.
+class Island final : public Job, public Listed<Island> {
+ public:
+  explicit Island(std::shared_ptr<Run> run);
+  Island(const Island&) = delete;
+  Island& operator=(const Island&) = delete;
+  ~Island();
+
+  /// A new island. It keeps itself alive until it has begun and ended.
+  static Island& make(Run& run);
+  [[nodiscard]] const std::shared_ptr<Island>& self() const { return self_; }
+
+  /// The island whose slice this thread is running, or null.
+  static Island* current();
+
+  [[nodiscard]] Run& run() const { return *run_; }
+  [[nodiscard]] std::uint64_t actor_number() const { return actor_->number(); }
+
+  /// Drives one more chain. Legal before `begin`, and from the island's own slices.
+  void drive(Seam<void> head);
+
+  /// Polls one of its chains now, between slices and for less than a slice costs. Legal only for an
+  /// executor that runs one actor at a time, and while it holds an outside waker of the chain.
+  void visit(Chain& chain) noexcept;
+
+  // For any thread.
+  void begin(bool killed);
+  void post(const std::shared_ptr<WakeCell>& cell);
+  void wake_all();
+  void kill();
+  /// Has no chains once the island has begun to end.
+  [[nodiscard]] IslandState state();
+  /// How long its present slice has lasted; zero if there is none.
+  [[nodiscard]] Duration running_for() const;
+  /// Returns the island if it was parked, and else null.
+  std::shared_ptr<Island> wake_if_parked();
+  /// Whether it is parked, or has begun to end.
+  [[nodiscard]] bool at_rest();
+
+  Turn run_slice() noexcept override;
+
+ private:
+  class Driver;
+
+  Turn work();
+  void enqueue(Driver& driver);
+  void poll_next();
+  bool read_news();
+  bool park();
+  void drop(Driver& driver);
+  void end();
+  void alert();
+
+  std::shared_ptr<Run> run_;
+  std::shared_ptr<Island> self_;
+  Actor* actor_ = nullptr;
+  Budget budget_;
+  IntrusiveList<Driver> drivers_;  // owned; changed under the lock
+  Driver* first_woken_ = nullptr;
+  Driver* last_woken_ = nullptr;
+  unsigned hurried_ = 0;
+  std::atomic<const ThreadState*> thread_{nullptr};  // null between slices
+
+  std::vector<std::shared_ptr<WakeCell>> inbox_;  // this and what follows are under the lock
+  BriefMutex mutex_;
+  bool scheduled_ = true;  // stays true once it has ended, so that nothing schedules it again
+  bool wake_all_ = false;
+  bool killed_ = false;
+  bool ending_ = false;
+};
+
+}  // namespace penstock::detail

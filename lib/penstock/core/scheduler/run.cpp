@@ -1,0 +1,148 @@
+#include <penstock/core/scheduler/run.hpp>
+
+#include <penstock/core/errors.hpp>
+#include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/scheduler/island.hpp>
+
+#include <algorithm>
+
+namespace penstock::detail {
+namespace {
+
+// A run may recover from any number of failures, and open any number of junctions.
+constexpr std::size_t most_notes = 16;
+
+}  // namespace
+
+std::shared_ptr<Run> Run::begin(Engine& engine) {
+  auto run = std::make_shared<Run>(engine);
+  if (!engine.add(*run)) {
+    run->abort(std::make_exception_ptr(Aborted{"the runtime had shut down before the stream was run"}));
+  }
+  return run;
+}
+
+void Run::release() noexcept {
+  if (leases_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  std::unique_lock lock{mutex_};
+  closing_ = over_ = true;
+  auto outcomes = std::move(held_back_);
+  if (notes_ && notes_->ending) outcomes.push_front(std::move(notes_->ending));
+  lock.unlock();
+  outcomes.reverse();  // the last to be settled is the last to be ready
+  for (const auto& outcome : outcomes) outcome->publish();
+  outcomes.clear();
+  engine_.remove(*this);
+}
+
+void Run::add(Island& island) {
+  const std::lock_guard lock{mutex_};
+  islands_.add(island);
+  island.begin(closing_);
+}
+
+void Run::remove(Island& island) {
+  const std::lock_guard lock{mutex_};
+  islands_.remove(island);
+}
+
+void Run::close_sink(const std::exception_ptr& error) {
+  if (open_sinks_.fetch_sub(1, std::memory_order_acq_rel) == 1) abort(error);
+}
+
+void Run::publish(std::shared_ptr<Outcome> outcome) {
+  std::unique_lock lock{mutex_};
+  if (outcome->error) outcome->unread = watch_unread(outcome->error);
+  const bool last = open_promises_.fetch_sub(1, std::memory_order_relaxed) == 1;
+  if (!over_ && (closing_ || last)) return held_back_.push_front(std::move(outcome));
+  lock.unlock();
+  outcome->publish();
+}
+
+std::shared_ptr<Outcome> Run::ending() {
+  const std::lock_guard lock{mutex_};
+  auto& ending = notes().ending;
+  if (!ending) {
+    ending = std::make_shared<Outcome>();
+    ending->producer = weak_from_this();
+  }
+  return ending;
+}
+
+bool Run::abort(const std::exception_ptr& cause) {
+  const std::lock_guard lock{mutex_};
+  if (closing_) return false;
+  closing_ = true;
+  cause_ = cause;
+  islands_.for_each([](Island& island) { island.kill(); });
+  return true;
+}
+
+void Run::cancel() { abort(std::make_exception_ptr(Cancelled{})); }
+
+void Run::before_waiting() {
+  if (Service::current != nullptr) Service::current->before_waiting_for(this);
+}
+
+std::exception_ptr Run::cause() {
+  const std::lock_guard lock{mutex_};
+  return cause_;
+}
+
+void Run::drain() {
+  const std::lock_guard lock{mutex_};
+  draining_.store(true, std::memory_order_relaxed);
+  islands_.for_each([](Island& island) { island.wake_all(); });
+}
+
+void Run::report_deadlock() {
+  std::string message = "deadlock: every stage waits for another, and no timer or outside source is pending";
+  {
+    const std::lock_guard lock{mutex_};
+    if (closing_) return;
+    const char* separator = "; look at ";
+    for (const auto& name : notes().suspects) message.append(std::exchange(separator, ", ")).append(name);
+  }
+  abort(std::make_exception_ptr(Deadlock{message}));
+}
+
+void Run::note_suspect(std::string name) {
+  const std::lock_guard lock{mutex_};
+  auto& suspects = notes().suspects;
+  if (suspects.size() < most_notes && std::ranges::find(suspects, name) == suspects.end()) {
+    suspects.push_back(std::move(name));
+  }
+}
+
+void Run::note_failure(const std::exception_ptr& error, const std::string& stage) {
+  const std::lock_guard lock{mutex_};
+  failure_of(error, stage);
+}
+
+Run::Notes& Run::notes() {
+  if (!notes_) notes_ = std::make_unique<Notes>();
+  return *notes_;
+}
+
+Run::Failure& Run::failure_of(const std::exception_ptr& error, const std::string& stage) {
+  auto& failures = notes().failures;
+  if (const auto known = std::ranges::find(failures, error, &Failure::error); known != failures.end()) {
+    return *known;
+  }
+  if (failures.size() == most_notes) failures.erase(failures.begin());
+  return failures.emplace_back(Failure{error, stage, {}});
+}
+
+std::shared_ptr<UnreadFailure> Run::watch_unread(const std::exception_ptr& error) {
+  if (holds<Cancelled>(error) || holds<Aborted>(error)) return nullptr;
+  Failure& failure = failure_of(error, "");
+  auto unread = failure.unread.lock();
+  if (!unread) {
+    const std::string place = failure.stage.empty() ? "" : " in " + failure.stage;
+    failure.unread = unread =
+        std::make_shared<UnreadFailure>("stream failed" + place + ": " + describe(error));
+  }
+  return unread;
+}
+
+}  // namespace penstock::detail

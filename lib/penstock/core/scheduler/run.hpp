@@ -1,0 +1,140 @@
+#pragma once
+
+#include <penstock/core/future/outcome.hpp>
+#include <penstock/core/label.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
+#include <penstock/core/support/spinning.hpp>
+
+#include <atomic>
+#include <exception>
+#include <forward_list>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace penstock {
+
+class Engine;
+
+namespace detail {
+
+class Island;
+
+/// One materialization of a blueprint. It closes when its last sink has ended or it is aborted,
+/// and is over when its last lease has been returned.
+class Run final : public Producer, public Listed<Run>, public std::enable_shared_from_this<Run> {
+ public:
+  /// A new run. The caller has its first lease, and counts as active.
+  static std::shared_ptr<Run> begin(Engine& engine);
+  explicit Run(Engine& engine) : engine_(engine) {}
+
+  [[nodiscard]] Engine& engine() const { return engine_; }
+
+  // Whatever can run user code holds a lease: each island, and each task on another thread.
+  void lease() { leases_.fetch_add(1, std::memory_order_relaxed); }
+  void release() noexcept;
+
+  void add(Island& island);
+  void remove(Island& island);
+  /// Calls `f` under the run's lock.
+  void for_each_island(auto f) {
+    const std::lock_guard lock{mutex_};
+    islands_.for_each(f);
+  }
+
+  void open_sink() { open_sinks_.fetch_add(1, std::memory_order_relaxed); }
+  void close_sink(const std::exception_ptr& error);
+
+  void open_promise() { open_promises_.fetch_add(1, std::memory_order_relaxed); }
+  /// Publishes a settled outcome: now, or when the run is over if it is ending or this is its last.
+  void publish(std::shared_ptr<Outcome> outcome);
+
+  /// Published after all the run's futures, when it is over. Legal while a lease is held.
+  std::shared_ptr<Outcome> ending();
+
+  /// Tears the run down. Returns false if that had already begun.
+  bool abort(const std::exception_ptr& cause);
+  void cancel() override;
+  void before_waiting() override;
+  /// Why the run closed; null while it runs, and after a success.
+  [[nodiscard]] std::exception_ptr cause();
+
+  /// Tells the sources to stop.
+  void drain();
+  [[nodiscard]] bool draining() const { return draining_.load(std::memory_order_relaxed); }
+  void mark_cut_short() { cut_short_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool cut_short() const { return cut_short_.load(std::memory_order_relaxed); }
+
+  // Counts what could still make something happen: scheduled islands, timers and outside wakers.
+  void stir() { activity_.fetch_add(1, std::memory_order_relaxed); }
+  /// Returns true if nothing is left that could.
+  [[nodiscard]] bool rest() { return activity_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+  [[nodiscard]] int activity() const { return activity_.load(std::memory_order_acquire); }
+  void report_deadlock();
+  /// Names a junction or a feedback edge for `report_deadlock`.
+  void note_suspect(std::string name);
+
+  /// Remembers which stage raised `error`, for the log.
+  void note_failure(const std::exception_ptr& error, const std::string& stage);
+
+ private:
+  struct Failure {
+    std::exception_ptr error;
+    std::string stage;
+    std::weak_ptr<UnreadFailure> unread;
+  };
+  struct Notes {
+    std::vector<Failure> failures;
+    std::vector<std::string> suspects;
+    std::shared_ptr<Outcome> ending;
+  };
+
+  Notes& notes();
+  Failure& failure_of(const std::exception_ptr& error, const std::string& stage);
+  std::shared_ptr<UnreadFailure> watch_unread(const std::exception_ptr& error);
+
+  Engine& engine_;
+  std::atomic<int> leases_{1};
+  std::atomic<int> activity_{1};
+  std::atomic<int> open_sinks_{0};
+  std::atomic<int> open_promises_{0};
+  std::atomic<bool> draining_{false};
+  std::atomic<bool> cut_short_{false};
+
+  bool closing_ = false;
+  bool over_ = false;
+  BriefMutex mutex_;
+  IntrusiveList<Island> islands_;
+  std::exception_ptr cause_;
+  std::forward_list<std::shared_ptr<Outcome>> held_back_;
+  std::unique_ptr<Notes> notes_;
+};
+
+}  // namespace detail
+
+/// Keeps the last future of a run back while user code of that run works on another thread.
+/// Get one from `Context::lease`.
+class Lease {
+ public:
+  Lease() = default;
+  explicit Lease(detail::Run& run) : run_(run.shared_from_this()) { run.lease(); }
+  Lease(const Lease& other) : run_(other.run_) {
+    if (run_) run_->lease();
+  }
+  Lease(Lease&&) noexcept = default;
+  Lease& operator=(const Lease& from) { return *this = Lease(from); }
+  Lease& operator=(Lease&& from) noexcept {
+    Lease other(std::move(from));
+    std::swap(run_, other.run_);
+    return *this;
+  }
+  ~Lease() {
+    if (run_) run_->release();
+  }
+
+ private:
+  std::shared_ptr<detail::Run> run_;
+};
+
+}  // namespace penstock

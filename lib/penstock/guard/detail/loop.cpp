@@ -1,0 +1,311 @@
+#include <penstock/guard/detail/loop.hpp>
+
+#include <penstock/core/errors.hpp>
+#include <penstock/core/log.hpp>
+#include <penstock/core/scheduler/island.hpp>
+
+#include <chrono>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace penstock::detail {
+namespace {
+
+// Whoever ends a guard that can close at once waits for that, so that its port can be opened again
+// straight away. The limit is for a callback or a destructor that blocks.
+TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::seconds{2}; }
+
+std::exception_ptr aborted(const char* reason) { return std::make_exception_ptr(Aborted{reason}); }
+
+std::exception_ptr cancelled() {
+  return std::make_exception_ptr(Cancelled{"the guard's queue was cancelled before the task ran"});
+}
+
+/// For a hook whose failure nobody could be given. Returns whether it ran without one.
+bool call_and_log(const std::function<void()>& hook, const char* name) noexcept {
+  try {
+    if (hook) hook();
+    return true;
+  } catch (...) {
+    log_message(std::string{"a guard's "} + name + " hook threw: " + describe(std::current_exception()));
+    return false;
+  }
+}
+
+}  // namespace
+
+GuardLoop::GuardLoop(AnyResource resource, std::size_t capacity)
+    : mailbox_(capacity),
+      interruptible_(resource.interrupt != nullptr),
+      idles_(resource.idle != nullptr),
+      resource_(std::move(resource)) {}
+
+void GuardLoop::serve() noexcept {
+  Service::current = this;
+  Lock lock{mutex_};
+  while (await_work(lock)) {
+    busy_ = true;
+    resource_in_use_.store(true, std::memory_order_relaxed);
+    std::exception_ptr unfit;
+    if (resource_.prepare || needs_recovery_) {
+      lock.unlock();
+      unfit = make_fit();
+      lock.lock();
+    }
+    if (closed_by_ != nullptr) unfit = nullptr;  // a last task, such as motors off, is always tried
+    if (has_work()) run_first(lock, unfit);
+    resource_in_use_.store(false, std::memory_order_relaxed);
+    busy_ = false;
+  }
+  lock.unlock();
+  release_resource();
+  Service::current = nullptr;
+}
+
+std::vector<PriorityLoad> GuardLoop::load() {
+  const Lock lock{mutex_};
+  return mailbox_.load();
+}
+
+bool GuardLoop::has_work() const { return mailbox_.first() != nullptr && !mailbox_.first()->reserved; }
+
+// Returns false if there will be none.
+bool GuardLoop::await_work(Lock& lock) {
+  while (!has_work()) {
+    if (closed_by_ != nullptr || (retired_ && mailbox_.first() == nullptr)) return false;
+    if (watchers_ > 0) progress_.notify_all();
+    doze(lock);
+  }
+  return true;
+}
+
+void GuardLoop::doze(Lock& lock) {
+  dozing_ = true;
+  alerted_.store(false, std::memory_order_relaxed);
+  lock.unlock();
+  spin_policy_.wait([this] { return alerted_.load(std::memory_order_relaxed); }, [this] { sleep(); });
+  lock.lock();
+}
+
+void GuardLoop::sleep() {
+  const auto alerted = [this] { return alerted_.load(std::memory_order_relaxed); };
+  Lock lock{mutex_};
+  sleeping_ = true;
+  for (bool idling = idles_; idling && !alerted(); lock.lock()) {
+    lock.unlock();
+    idling = call_and_log(resource_.idle, "idle");
+  }
+  alarm_.wait(lock, alerted);
+  sleeping_ = false;
+}
+
+std::exception_ptr GuardLoop::make_fit() noexcept {
+  try {
+    if (needs_recovery_) resource_.recover();
+    needs_recovery_ = false;
+    if (resource_.prepare) resource_.prepare();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void GuardLoop::run_first(Lock& lock, const std::exception_ptr& unfit) {
+  std::shared_ptr<GuardTask> task = mailbox_.take_first();
+  if (task->may_wait()) waiting_task_ = task;
+  lock.unlock();
+  performing_ = task.get();
+  if (!unfit && !task->perform(resource_.object.get())) needs_recovery_ = resource_.recover != nullptr;
+  performing_ = nullptr;
+  resource_in_use_.store(false, std::memory_order_relaxed);
+  if (waiting_task_) {
+    const std::lock_guard forget{mutex_};
+    waiting_task_.reset();
+  }
+  task->deliver(unfit);
+  task.reset();
+  lock.lock();
+}
+
+void GuardLoop::release_resource() {
+  AnyResource last;
+  {
+    const std::lock_guard no_interrupt{resource_lifetime_};
+    std::swap(last, resource_);
+  }
+  call_and_log(last.finish, "finish");
+  last = AnyResource{};
+  const std::lock_guard lock{mutex_};
+  released_ = true;
+  progress_.notify_all();
+}
+
+void GuardLoop::submit(std::shared_ptr<GuardTask> task) {
+  Lock lock{mutex_};
+  if (mailbox_.has_room_for(task->priority())) return enqueue(lock, std::move(task));
+  lock.unlock();
+  task->deliver(std::make_exception_ptr(BufferOverflow{
+      "the guard's mailbox has no room for another task of priority " + std::to_string(task->priority()) +
+      " (use guard.flow, which waits, or raise capacity)"}));
+}
+
+void GuardLoop::post(std::shared_ptr<GuardTask> task) {
+  Lock lock{mutex_};
+  task->reserved = false;
+  if (task->revoked) {
+    lock.unlock();
+    return task->deliver(cancelled());
+  }
+  task->queued() ? alert(lock) : enqueue(lock, std::move(task));
+}
+
+void GuardLoop::reserve(std::shared_ptr<GuardTask> task) {
+  const std::lock_guard lock{mutex_};
+  task->reserved = true;
+  if (closed_by_ == nullptr) mailbox_.add(std::move(task));
+}
+
+void GuardLoop::end_reservation(GuardTask& task) {
+  Lock lock{mutex_};
+  if (task.reserved) take_out(lock, task);
+}
+
+bool GuardLoop::withdraw(GuardTask& task) {
+  Lock lock{mutex_};
+  return take_out(lock, task);
+}
+
+std::size_t GuardLoop::cancel_queued() {
+  Lock lock{mutex_};
+  if (closed_by_ != nullptr) return 0;
+  const Taken taken = take_all();
+  for (const auto& place : taken.places) place->revoked = true;
+  alert(lock);
+  for (const auto& task : taken.posted) task->deliver(cancelled());
+  return taken.posted.size() + taken.places.size();
+}
+
+bool GuardLoop::take_out(Lock& lock, GuardTask& task) {
+  if (!task.queued()) return false;
+  const auto removed = mailbox_.remove(task);
+  alert(lock);
+  return true;
+}
+
+void GuardLoop::enqueue(Lock& lock, std::shared_ptr<GuardTask> task) {
+  if (const char* reason = closed_by_) {
+    lock.unlock();
+    return task->deliver(aborted(reason));
+  }
+  mailbox_.add(std::move(task));
+  alert(lock);
+}
+
+// Has the actor look at the mailbox again, and unlocks.
+void GuardLoop::alert(Lock& lock) {
+  const bool dozed = std::exchange(dozing_, false);
+  const bool slept = dozed && sleeping_;
+  if (dozed) alerted_.store(true, std::memory_order_relaxed);
+  lock.unlock();
+  if (!slept) return;
+  alarm_.notify_one();
+  if (!idles_) return;
+  const std::lock_guard alive{resource_lifetime_};
+  call_and_log(resource_.wake, "wake");
+}
+
+void GuardLoop::retire() {
+  Lock lock{mutex_};
+  retired_ = true;
+  const bool idle = mailbox_.first() == nullptr && !resource_in_use_.load(std::memory_order_relaxed);
+  alert(lock);
+  if (idle) await_release(shortly());
+}
+
+void GuardLoop::close() {
+  shut("the guard was closed before the task ran");
+  await_release(TimePoint::max());
+}
+
+void GuardLoop::abort() {
+  shut("the runtime shut down before the task ran");
+  if (interruptible_ || !resource_in_use_.load(std::memory_order_relaxed)) await_release(shortly());
+}
+
+void GuardLoop::close_after(std::shared_ptr<GuardTask> last) {
+  Lock lock{mutex_};
+  if (closed_by_ != nullptr) return enqueue(lock, std::move(last));
+  refuse_tasks(lock, "the guard was closed before the task ran", std::move(last));
+}
+
+bool GuardLoop::closed() {
+  const std::lock_guard lock{mutex_};
+  return closed_by_ != nullptr;
+}
+
+void GuardLoop::shut(const char* reason) {
+  Lock lock{mutex_};
+  if (!std::exchange(shut_, true)) refuse_tasks(lock, reason, nullptr);
+}
+
+// Unlocks. The resource is interrupted only if no last task needs it.
+void GuardLoop::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last) {
+  closed_by_ = reason;
+  const Taken taken = take_all();
+  const auto running = waiting_task_;
+  const bool at_once = last == nullptr;
+  if (last) mailbox_.add(std::move(last));
+  alert(lock);
+
+  if (running) running->interrupt();
+  if (at_once) {
+    const std::lock_guard alive{resource_lifetime_};
+    call_and_log(resource_.interrupt, "interrupt");
+  }
+  for (const auto& task : taken.posted) task->deliver(aborted(reason));
+}
+
+GuardLoop::Taken GuardLoop::take_all() {
+  Taken taken;
+  while (GuardTask* task = mailbox_.first()) {
+    (task->reserved ? taken.places : taken.posted).push_back(mailbox_.remove(*task));
+  }
+  return taken;
+}
+
+// Neither a task nor a stage may wait.
+void GuardLoop::await_release(TimePoint deadline) {
+  if (Service::current == this || Island::current() != nullptr) return;
+  Lock lock{mutex_};
+  progress_.wait_until(lock, deadline, [this] { return released_; });
+}
+
+bool GuardLoop::wait_idle(TimePoint deadline) {
+  Lock lock{mutex_};
+  ++watchers_;
+  const bool idle = progress_.wait_until(lock, deadline, [this] {
+    return retired_ || closed_by_ != nullptr ? released_ : !busy_ && mailbox_.first() == nullptr;
+  });
+  --watchers_;
+  return idle;
+}
+
+void GuardLoop::before_waiting_for(Run* run) {
+  if (Service::current != this) return;
+  if (run == nullptr) return refuse_to_wait_in_a_task("the runtime");
+  if (performing_ != nullptr && performing_->run() == run) refuse_to_wait_in_a_task("the task's own stream");
+  Lock lock{mutex_};
+  const bool queued = mailbox_.has_task_of(*run);
+  lock.unlock();
+  // A run that has failed or been cancelled is about to withdraw its tasks.
+  if (queued && !run->cause()) refuse_to_wait_in_a_task("a stream that needs the same guard");
+}
+
+void GuardLoop::refuse_to_wait_in_a_task(const char* what) const {
+  if (Service::current != this) return;
+  throw Error{std::string{"cannot wait for "} + what +
+              " inside a task: the guard runs one task at a time, so the wait would never end (use then())"};
+}
+
+}  // namespace penstock::detail
