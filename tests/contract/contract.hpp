@@ -11,6 +11,9 @@
 // Each line is also given a long stream, and must come to pass it without allocating. A count that
 // would end that stream early is written `few(2)`.
 
+#include <penstock/flow/filter.hpp>
+#include <penstock/source/lazy.hpp>
+
 #include <support/stream_test.hpp>
 
 #include <atomic>
@@ -75,6 +78,16 @@ Source<T> as(const Source<int>& input) {
 struct ToDone {
   Done operator()(const auto& /*element*/) const { return {}; }
 };
+
+/// `source`, whose producer stays for as long as the stream does.
+template <AnySource Src>
+auto with_its_producer(Src source) {
+  return source::from_materializer([source](Materializer& /*materializer*/) {
+    const auto producer = std::make_shared<std::optional<MaterializedOf<Src>>>();
+    return source.map_materialized([producer](auto handle) { return producer->emplace(handle), NotUsed{}; }) |
+           flow::filter([producer](const auto& /*element*/) { return true; });
+  });
+}
 
 template <AnySource Src>
 Source<Done> observed(Src source) {

@@ -27,10 +27,10 @@ FLOW_CONTRACT(scan_async, flow::scan_async(CopyItem{}, [token](const CopyItem& s
 SINK_CONTRACT(for_each_async,
               sink::for_each_async(2, [token](Item x) { return ready_future(std::move(x)); }));
 SOURCE_CONTRACT(future, source::future(ready_future(Item{})), .brief = true);
-SOURCE_CONTRACT(maybe, source::maybe<Item>(), .endless = true, .brief = true);
-SOURCE_CONTRACT(queue, source::queue<Item>(2).map_materialized([](const auto& queue) {
-  return queue.try_offer(Item{});
-}),
+SOURCE_CONTRACT(maybe, with_its_producer(source::maybe<Item>()), .endless = true, .brief = true);
+SOURCE_CONTRACT(queue, with_its_producer(source::queue<Item>(2).map_materialized([](const auto& queue) {
+                  return void(queue.try_offer(Item{})), queue;
+                })),
                 .endless = true, .brief = true);
 SOURCE_CONTRACT(unfold_async, source::unfold_async(0, [token, count = few(3)](int n) {
                   return ready_future(n < count ? std::optional{std::pair{n + 1, Item{}}} : std::nullopt);

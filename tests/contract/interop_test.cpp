@@ -23,7 +23,8 @@ struct Relay final : reactive::Processor<Item, Item> {
 // The source and the sink adapters are each one half of this flow.
 FLOW_CONTRACT(from_processor,
               flow::from_processor([token] { return std::make_shared<Relay>(); }, {.buffer = 2}));
-SOURCE_CONTRACT(as_subscriber, source::as_subscriber<Item>(), .endless = true, .brief = true);
+SOURCE_CONTRACT(as_subscriber, with_its_producer(source::as_subscriber<Item>()), .endless = true,
+                .brief = true);
 SINK_CONTRACT(as_publisher, sink::as_publisher(), .brief = true);
 SINK_CONTRACT(queue, sink::queue(), .brief = true);
 

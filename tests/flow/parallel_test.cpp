@@ -140,7 +140,7 @@ TEST(MapParallel, RefusesToWaitOnTheScheduler) {
 TEST(MapParallel, HoldsFewLargeElements) {
   testkit::VirtualRuntime rt;
   int read = 0;
-  const auto large = flow::map([&](int) { return ++read, std::views::iota(0, 1 << 18); });  // weighs 1 MB
+  const auto large = flow::map([&](int) { return ++read, std::vector<char>(1 << 20); });
   auto out = testkit::probe(rt, range(0, 999) | large | flow::map_parallel(2, [](auto) { return 1; }));
   out.request(10).expect_all(Ints(10, 1));
   rt.settle();

@@ -22,7 +22,8 @@ TEST(Mailbox, AgreesWithAListThroughRandomAddsAndRemovals) {
   std::vector<std::shared_ptr<Idle>> arrivals;
   for (int step = 0; step < 5000; ++step) {
     if (arrivals.empty() || random() % 2 == 0) {
-      mailbox.add(arrivals.emplace_back(std::make_shared<Idle>(static_cast<int>(random() % 7) - 3)));
+      mailbox.add(
+          std::shared_ptr{arrivals.emplace_back(std::make_shared<Idle>(static_cast<int>(random() % 7) - 3))});
     } else {
       const auto chosen = arrivals.begin() + static_cast<long>(random() % arrivals.size());
       ASSERT_EQ(mailbox.remove(**chosen), *chosen);

@@ -176,7 +176,7 @@ TEST_F(GuardEmit, AStuckConsumerFailsTheTaskAndFreesTheGuard) {
   journal();
   out.request(10);
   for (int number = 1; number <= accepted; ++number) out.expect(number);
-  out.expect_failure<BufferOverflow>("took none of 2 waiting elements for 5 ms");
+  out.expect_failure<BufferOverflow>("took none of the waiting elements for 5 ms");
   EXPECT_THAT(accepted.load(), testing::AnyOf(2, 3));
 }
 

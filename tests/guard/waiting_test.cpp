@@ -9,6 +9,8 @@ namespace {
 using namespace guard_helpers;
 using namespace std::chrono_literals;
 using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::MatchesRegex;
 using testing::StartsWith;
 
 class GuardWaiting : public GuardFixture {
@@ -20,10 +22,10 @@ class GuardWaiting : public GuardFixture {
 };
 
 TEST_F(GuardWaiting, ForAnotherTaskThrowsAndLeavesThatQueued) {
-  EXPECT_EQ(
+  EXPECT_THAT(
       refusal_of([&] { guard.submit(note(1)).get(); }),
-      "cannot wait for another task of the same guard inside a task: the guard runs one task at a time, "
-      "so the wait would never end (use then())");
+      MatchesRegex("cannot wait, as the wait would never end: the guard at fixture.hpp:[0-9]+ waits for "
+                   "the guard at fixture.hpp:[0-9]+ .use then.. or co_await."));
   EXPECT_THAT(journal(), ElementsAre(1));
 }
 
@@ -37,8 +39,7 @@ TEST_F(GuardWaiting, ForAStreamThatNeedsTheGuardThrowsHoweverLateItComesToIt) {
       stream.set(collect(rt, source));
       stream.future().get().wait();
     };
-    EXPECT_THAT(refusal_of(wait),
-                StartsWith("cannot wait for a stream that needs the same guard inside a task"));
+    EXPECT_THAT(refusal_of(wait), HasSubstr("waits for a stream, which waits for the guard"));
     EXPECT_THAT(stream.future().get().get(), ElementsAre(1));
   }
 }
@@ -47,7 +48,7 @@ TEST_F(GuardWaiting, ForItsOwnStreamThrows) {
   const Promise<Future<Journal>> own;
   own.set(collect(rt, task([&](Journal&) { return own.future().get().wait(), 0; })));
   EXPECT_THAT(error_of<Error>([&] { own.future().get().get(); }),
-              StartsWith("cannot wait for the task's own stream"));
+              HasSubstr("waits for a stream, which waits for the guard"));
 }
 
 TEST_F(GuardWaiting, ForTheRuntimeThrowsInATaskOfAStreamToo) {

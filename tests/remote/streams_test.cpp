@@ -37,7 +37,9 @@ struct Stall : Stage<int, int> {
   Promise<void> got{};
   Promise<std::string> ended{};
   bool full = false;
+  Waker outside{};  // so that the stall is no deadlock
 
+  void start(Context& context) { outside = context.waker(); }
   Ack ready(auto& /*next*/) { return full ? Ack::pause : Ack::more; }
   Ack push(int /*element*/, auto& /*next*/) { return full = true, got.set(), Ack::pause; }
   void end(const std::exception_ptr& cause) { ended.set(cause ? describe(cause) : "no cause"); }

@@ -2,9 +2,9 @@
 
 namespace penstock::detail {
 
-void wake_when_ready(Outcome& outcome, const Context& context) {
+Subscription wake_when_ready(std::shared_ptr<Outcome> outcome, const Context& context) {
   Callback::Owned wake = Callback::of([waker = context.waker()] { waker.wake(); });
-  outcome.subscribe(wake);
+  return {std::move(outcome), wake};
 }
 
 }  // namespace penstock::detail

@@ -38,9 +38,9 @@ Future<T> failed_future(E error) {
 
 namespace detail {
 
-/// Does nothing if it is ready by now. Unlike `Future::on_ready` it keeps no copy of the future, which
+/// Empty if it is ready by now. Unlike `Future::on_ready` it keeps no copy of the future, which
 /// would have the stage copy the value rather than move it.
-void wake_when_ready(Outcome& outcome, const Context& context);
+Subscription wake_when_ready(std::shared_ptr<Outcome> outcome, const Context& context);
 
 /// The element that a `Future<T>` becomes.
 template <class T>
@@ -69,21 +69,24 @@ ResultOf<F, Args...> future_of(F& f, Args&&... args) {
 
 }  // namespace detail
 
-/// A stage's place for a future that it waits for without blocking.
+/// A stage's place for a future that it waits for without blocking. It leaves nothing on the future when it
+/// goes.
 template <class T>
 class Awaited {
  public:
   Awaited() = default;
   explicit Awaited(Future<T> future) : future_(std::move(future)) {}
+  Awaited(const Awaited& other) : future_(other.future_) {}
+  Awaited(Awaited&&) noexcept = default;
+  Awaited& operator=(const Awaited& other) { return *this = Awaited(other); }
+  Awaited& operator=(Awaited&&) noexcept = default;
 
   [[nodiscard]] bool empty() const { return !future_; }
 
   /// The future if it is ready. If not, null, and the stage's `ready` is called again when it is.
   const Future<T>* poll(const Context& context) {
     if (!future_) return nullptr;
-    if (!future_->ready() && !std::exchange(watched_, true)) {
-      detail::wake_when_ready(*future_->outcome(), context);
-    }
+    if (!future_->ready() && watch_.empty()) watch_ = detail::wake_when_ready(future_->outcome(), context);
     return future_->ready() ? &*future_ : nullptr;
   }
 
@@ -92,7 +95,7 @@ class Awaited {
 
  private:
   std::optional<Future<T>> future_;
-  bool watched_ = false;
+  detail::Subscription watch_;
 };
 
 }  // namespace penstock

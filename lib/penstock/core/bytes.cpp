@@ -7,7 +7,9 @@ namespace penstock {
 namespace detail {
 
 ByteBlock* ByteBlock::make(std::size_t room) {
-  return new (::operator new(sizeof(ByteBlock) + room)) ByteBlock;
+  auto* const block = new (::operator new(sizeof(ByteBlock) + room)) ByteBlock;
+  block->size = room;
+  return block;
 }
 
 void ByteBlock::count(std::int64_t change) noexcept {
@@ -20,6 +22,7 @@ void ByteBlock::count(std::int64_t change) noexcept {
 
 Bytes::Bytes(std::string bytes) : block_(detail::ByteBlock::make(0)) {
   view_ = block_->adopted = std::move(bytes);
+  block_->size = block_->adopted.capacity();
 }
 
 Bytes Bytes::copy_of(std::string_view bytes) {

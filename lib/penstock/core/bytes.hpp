@@ -24,6 +24,7 @@ struct ByteBlock {
   void count(std::int64_t change) noexcept;
 
   std::atomic<std::int64_t> references{1};
+  std::size_t size = 0;  // of all that it holds
   std::string adopted;
 };
 
@@ -65,6 +66,12 @@ class Bytes {
   [[nodiscard]] auto end() const { return view_.end(); }
   [[nodiscard]] std::string_view view() const { return view_; }
   operator std::string_view() const { return view_; }
+  /// For a buffer's `detail::Scale`: it weighs as much as the chunk that it keeps alive.
+  void weigh_on(auto& scale) const {
+    if (block_ == nullptr) return;
+    if (block_->size == size() || scale.is_new(block_)) scale.add_bytes(block_->size);
+  }
+
   /// Whether it has a buffer that no copy or slice shares.
   [[nodiscard]] bool unshared() const { return block_ != nullptr && block_->references == 1; }
 

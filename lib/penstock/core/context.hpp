@@ -63,6 +63,10 @@ class Context {
     return chain_->run->draining() && told_to_stop(policy);
   }
 
+  /// Whether shutdown has begun, for a source that then takes no more from the outside, and emits what it
+  /// has.
+  [[nodiscard]] bool stops_accepting() const { return chain_->run->draining(); }
+
   /// To be held by work on another thread for as long as it may call user code.
   [[nodiscard]] Lease lease() const { return Lease{*chain_->run}; }
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }

@@ -72,4 +72,18 @@ std::exception_ptr to_exception_ptr(E error) {
   }
 }
 
+namespace detail {
+
+/// An `E` with `message`, or else the `std::bad_alloc` that making one threw.
+template <class E>
+std::exception_ptr failure(const char* message) noexcept {
+  try {
+    return std::make_exception_ptr(E{message});
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace detail
+
 }  // namespace penstock

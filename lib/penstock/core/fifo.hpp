@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -34,6 +35,19 @@ class Fifo {
   T& front() { return *slot(head_); }
   T& back() { return *slot(tail_ - 1); }
 
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
+  void reserve(std::size_t count) {
+    if (count <= capacity_) return;
+    Fifo larger;
+    const std::size_t capacity = std::bit_ceil(count < 2 ? 2 : count);
+    larger.slots_ = std::allocator<T>{}.allocate(capacity);
+    larger.capacity_ = capacity;
+    for (; larger.tail_ < size(); ++larger.tail_) {
+      std::construct_at(larger.slot(larger.tail_), std::move((*this)[larger.tail_]));
+    }
+    swap(larger);
+  }
+
   void push(const T& value) { emplace(value); }
   void push(T&& value) { emplace(std::move(value)); }
   template <class... Args>
@@ -67,16 +81,9 @@ class Fifo {
   }
 
   [[gnu::noinline]] void grow_and_push(T&& value) {
-    Fifo larger;
-    const std::size_t capacity = capacity_ == 0 ? 2 : capacity_ * 2;
-    larger.slots_ = std::allocator<T>{}.allocate(capacity);
-    larger.capacity_ = capacity;
-    for (; larger.tail_ < size(); ++larger.tail_) {
-      std::construct_at(larger.slot(larger.tail_), std::move((*this)[larger.tail_]));
-    }
-    std::construct_at(larger.slot(larger.tail_), std::move(value));
-    ++larger.tail_;
-    swap(larger);
+    reserve(size() + 1);
+    std::construct_at(slot(tail_), std::move(value));
+    ++tail_;
   }
 
   T* slots_ = nullptr;

@@ -50,7 +50,8 @@ class Future {
     return outcome_->read_error();
   }
 
-  /// Stops the whole run, or withdraws the task. What had not ended ends as `Cancelled`.
+  /// Stops the whole run, or withdraws the task, the pull or the offer. What had not ended ends as
+  /// `Cancelled`.
   void cancel() const {
     if (const auto producer = outcome_->producer.lock()) producer->cancel();
   }
@@ -59,10 +60,10 @@ class Future {
   /// the thread that makes it so. The callback must not block.
   template <std::invocable<Future> F>
   void on_ready(F callback) const {
-    if (ready()) return void(callback(Future{*this}));
-    auto call =
-        detail::Callback::of([self = *this, f = std::move(callback)]() mutable { f(std::move(self)); });
-    if (!outcome_->subscribe(call)) call->call();
+    auto call = calling(std::move(callback));
+    if (ready()) return detail::Trampoline::call(std::move(call));
+    auto later = detail::Callback::of(std::move(call));
+    if (!outcome_->subscribe(later)) later->call();
   }
 
   /// A future of `f(value)`, called as by `on_ready`. A failure skips `f` and is passed on.
@@ -99,17 +100,34 @@ class Future {
   }
   T await_resume() const { return get(); }
 
+  /// A future of the same result that `cancel` ends even if no work is behind this one, as with a `Promise`.
+  [[nodiscard]] Future cancellable() && {
+    if (ready() || !outcome_->producer.expired()) return std::move(*this);
+    return followed_by([](Future& from) -> T { return std::move(from).get(); });
+  }
+
   [[nodiscard]] std::shared_ptr<detail::Outcome> outcome() const { return outcome_.shared(); }
 
  private:
+  template <class F>
+  auto calling(F callback) const {
+    return [self = *this, f = std::move(callback)]() mutable { f(std::move(self)); };
+  }
+
   /// A future of what `step(future)` returns or throws once this one is ready.
   template <class Step>
   auto followed_by(Step step) const {
     const Promise<std::invoke_result_t<Step&, Future&>> promise;
-    promise.produced_by(outcome_->producer);
-    on_ready([promise, step = std::move(step)](Future from) mutable {
+    auto follow = [promise, step = std::move(step)](Future from) mutable {
       promise.set_from([&] { return step(from); });
-    });
+    };
+    if (ready() || !outcome_->producer.expired()) {
+      promise.produced_by(outcome_->producer);
+      on_ready(std::move(follow));
+    } else {
+      promise.follow(outcome(), detail::Callback::of(calling(std::move(follow))));
+    }
+
     return promise.future();
   }
 

@@ -1,5 +1,7 @@
 #include <penstock/core/log.hpp>
 
+#include <penstock/core/errors.hpp>
+
 #include <iostream>
 #include <mutex>
 #include <string>
@@ -26,7 +28,7 @@ LogHandler set_log_handler(LogHandler handler) {
   return std::exchange(the_log().handler, std::move(handler));
 }
 
-void log_message(std::string_view message) noexcept {
+void log_message(std::string_view message) noexcept try {
   const std::lock_guard lock{the_log().mutex};
   try {
     if (the_log().handler) return the_log().handler(message);
@@ -34,6 +36,17 @@ void log_message(std::string_view message) noexcept {
     std::cerr << "penstock: the log handler threw\n";
   }
   std::cerr << "penstock: " + std::string{message} + '\n';
+} catch (const std::bad_alloc&) {
+  std::cerr << "penstock: " << message << '\n';
+}
+
+void detail::log_exception(std::string_view before) noexcept {
+  const std::exception_ptr caught = std::current_exception();
+  try {
+    log_message(std::string{before} + describe(caught));
+  } catch (const std::bad_alloc&) {
+    log_message(before);
+  }
 }
 
 }  // namespace penstock

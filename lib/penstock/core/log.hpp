@@ -14,4 +14,9 @@ LogHandler set_log_handler(LogHandler handler);
 /// Hands one message to the handler.
 void log_message(std::string_view message) noexcept;
 
+namespace detail {
+/// For a catch block: logs `before`, and then what was caught.
+void log_exception(std::string_view before) noexcept;
+}  // namespace detail
+
 }  // namespace penstock

@@ -7,11 +7,13 @@
 
 namespace penstock {
 
-Materializer::Materializer(Engine& engine) : own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
+Materializer::Materializer(Engine& engine)
+    : engine_(engine), own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
 
 Materializer::Materializer(const Context& context)
     : attributes(context.attributes()),
       depth(context.chain().depth),
+      engine_(context.engine()),
       run_(*context.chain().run),
       home_(context.chain().island) {}
 
@@ -61,6 +63,21 @@ void Materializer::join(Place a, Place b) {
 
 void Materializer::launch_chains() {
   std::vector<detail::Island*> islands(places_);
+  std::exception_ptr failure;
+  try {
+    hand_out_chains(islands);
+  } catch (...) {
+    run_.abort(failure = std::current_exception());  // the islands that there are begin only to end
+  }
+  chains_.clear();
+  last_boundary.reset();
+  for (detail::Island* island : islands) {
+    if (island != nullptr) run_.add(*island);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Materializer::hand_out_chains(std::vector<detail::Island*>& islands) {
   for (auto& [head, where] : chains_) {
     const Place root = root_of(where);
     if (root == 0 && home_ != nullptr) {
@@ -69,11 +86,6 @@ void Materializer::launch_chains() {
     }
     if (islands[root] == nullptr) islands[root] = &detail::Island::make(run_);
     islands[root]->drive(std::move(head));
-  }
-  chains_.clear();
-  last_boundary.reset();
-  for (detail::Island* island : islands) {
-    if (island != nullptr) run_.add(*island);
   }
 }
 

@@ -41,7 +41,7 @@ class Materializer {
   [[nodiscard]] Promise<T> promise() const {
     return Promise<T>{run_.shared_from_this()};
   }
-  [[nodiscard]] Engine& engine() const { return run_.engine(); }
+  [[nodiscard]] Engine& engine() const { return engine_; }
   [[nodiscard]] detail::Run& run() const { return run_; }
 
   /// Has the island at the present place drive `head`.
@@ -81,7 +81,9 @@ class Materializer {
   };
 
   void launch_chains();
+  void hand_out_chains(std::vector<detail::Island*>& islands);
 
+  Engine& engine_;
   std::shared_ptr<detail::Run> own_run_;
   detail::Run& run_;
   detail::Island* home_ = nullptr;

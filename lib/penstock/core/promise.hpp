@@ -32,9 +32,11 @@ class AnyPromise {
 
   /// Has `Future::cancel` call `producer`. Legal before the first future is handed out.
   void produced_by(std::weak_ptr<Producer> producer) const { outcome_->producer = std::move(producer); }
+  /// Has `earlier` call `settle`, unless `Future::cancel` withdraws that first. Legal as `produced_by` is.
+  void follow(std::shared_ptr<Outcome> earlier, Callback::Owned settle) const;
 
  protected:
-  void publish() const;
+  void publish() const noexcept;
 
   std::shared_ptr<Outcome> outcome_;
   std::shared_ptr<Run> run_;

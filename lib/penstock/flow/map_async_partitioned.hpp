@@ -1,14 +1,12 @@
 #pragma once
 
 #include <penstock/core/stages/in_flight.hpp>
-#include <penstock/core/stages/key.hpp>
-#include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/key_map.hpp>
 
-#include <algorithm>
 #include <concepts>
+#include <list>
 #include <optional>
 #include <type_traits>
-#include <vector>
 
 namespace penstock::detail {
 
@@ -23,50 +21,67 @@ class Partitioned {
   Partitioned(KeyOf key_of, F f) : key_of_(std::move(key_of)), f_(std::move(f)) {}
 
   void start(In&& element, Context& /*context*/) {
-    Key key = key_for(key_of_, element);
-    const bool key_is_free = first_of(key) == slots_.end();
-    Slot& slot = slots_.emplace_back(std::move(key));
-    key_is_free ? launch(slot, std::move(element)) : void(slot.element.emplace(std::move(element)));
+    const auto [place, is_free] = keys_.try_emplace(key_for(key_of_, element));
+    if constexpr (Ordered) started_.emplace(&*place, Awaited<Value>{});
+    const std::uint64_t number = taken_ + size_++;
+    is_free ? launch(*place, std::move(element), number)
+            : void(place->second.emplace_back(std::move(element), number));
   }
-  [[nodiscard]] std::size_t size() const { return slots_.size(); }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
 
   const Future<Value>* poll(Context& context) {
-    for (Slot& slot : slots_) {
-      if (!std::exchange(slot.has_its_turn, false)) continue;
-      const ResetOnExit<In> launched{slot.element};
-      launch(slot, std::move(*slot.element));
+    if (Entry* const entry = std::exchange(has_its_turn_, nullptr)) {
+      auto [element, number] = std::move(entry->second.front());
+      entry->second.pop_front();
+      launch(*entry, std::move(element), number);
     }
-    for (shown_ = 0; shown_ < slots_.size(); ++shown_) {
-      if (const auto* result = slots_[shown_].result.poll(context); result || Ordered) return result;
+    if constexpr (Ordered) {
+      return started_.empty() ? nullptr : started_.front().second.poll(context);
+    } else {
+      return started_.poll(context);
     }
-    return nullptr;
   }
 
   Future<Value> take() {
-    Slot done = std::move(slots_[shown_]);
-    slots_.erase(slots_.begin() + static_cast<std::ptrdiff_t>(shown_));
-    if (const auto follower = first_of(done.key); follower != slots_.end()) follower->has_its_turn = true;
-    return done.result.take();
+    --size_;
+    ++taken_;
+    if constexpr (Ordered) {
+      pass_turn(*started_.front().first);
+      return started_.pop().second.take();
+    } else {
+      auto [result, entry] = started_.take();
+      pass_turn(*entry);
+      return std::move(result);
+    }
   }
 
  private:
-  struct Slot {
-    explicit Slot(Key&& its_key) : key(std::move(its_key)) {}
+  using Waiting = std::pair<In, std::uint64_t>;  // an element, and its number in the stream
+  using Keys = KeyMap<Key, std::list<Waiting, Recycling<Waiting>>>;
+  using Entry = typename Keys::value_type;
 
-    Key key;
-    std::optional<In> element;  // until it is launched
-    Awaited<Value> result;
-    bool has_its_turn = false;  // and is launched at the next poll
-  };
+  void launch(Entry& entry, In&& element, [[maybe_unused]] std::uint64_t number) {
+    Future<Value> result = future_of(f_, std::move(element));
+    if constexpr (Ordered) {
+      started_[number - taken_].second = Awaited{std::move(result)};
+    } else {
+      started_.add(std::move(result), &entry);
+    }
+  }
 
-  auto first_of(const Key& key) { return std::ranges::find(slots_, key, &Slot::key); }
-
-  void launch(Slot& slot, In&& element) { slot.result = Awaited{future_of(f_, std::move(element))}; }
+  void pass_turn(Entry& entry) {
+    if (entry.second.empty()) return void(keys_.erase(keys_.find(entry.first)));
+    has_its_turn_ = &entry;
+  }
 
   KeyOf key_of_;
   F f_;
-  std::vector<Slot> slots_;
-  std::size_t shown_ = 0;
+  Keys keys_;  // those that have work under way, with the elements that wait for it
+  std::conditional_t<Ordered, Fifo<std::pair<Entry*, Awaited<Value>>>, AwaitedSet<Value, Entry*>> started_;
+  Entry* has_its_turn_ = nullptr;  // and is launched at the next poll
+  std::size_t size_ = 0;
+  std::uint64_t taken_ = 0;
 };
 
 template <class In, class KeyOf, class F, class Ordered>
@@ -81,7 +96,7 @@ struct MapPartitioned : InFlight<In, Partitioned<In, KeyOf, F, Ordered::value>> 
 namespace penstock::flow {
 
 /// As `map_async`, but `f` is called for an element only when the one before it with the same
-/// `key(element)` is out. Each element costs time in proportion to `parallelism`.
+/// `key(element)` is out. A key that has neither a hash nor an order is looked for among all.
 ///
 ///     source::iota(1, 4) | flow::map_async_partitioned(
 ///                              2, [](int x) { return x % 2; }, [](int x) { return ready_future(-x); })

@@ -27,9 +27,9 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   Ack push(In&& element, auto& next) {
     Slots& ring = *ring_;
     while (!ring[end_].vacant()) ++end_;  // past a slow element that others have overtaken
-    const std::size_t bytes = weight_of(element);
+    const std::size_t bytes = scale_.weigh(element);
     ring[end_].fill(std::move(element));
-    pending_.push({&ring[end_], bytes});
+    pending_.push({&ring[end_], end_, bytes});
     bytes_ += bytes;
     ring.publish(++end_, next.context());
     return room();
@@ -47,6 +47,10 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
         return Ack::stop;
       }
       const Pending spent = pending_.pop();
+      if constexpr (Weighed<typename Slots::Out>) {
+        ring_->result_taken(spent.slot->weight(), pending_.empty() ? end_ : pending_.front().position,
+                            context);
+      }
       spent.slot->vacate();
       bytes_ -= spent.bytes;
       if (!context.keep_going()) break;
@@ -58,12 +62,13 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   using Slots = WorkRing<In, F>;
   struct Pending {
     typename Slots::Slot* slot;
+    WorkerPool::Position position;
     std::size_t bytes;
   };
 
   [[nodiscard]] Ack room() const {
     const std::size_t count = pending_.size();
-    const bool fits = count < workers_ || (count < ring_->window() && bytes_ < Ring::most_bytes);
+    const bool fits = count < workers_ || (count < ring_->window() && bytes_ < buffer_bytes);
     return asked_ && fits ? Ack::more : Ack::pause;
   }
 
@@ -85,7 +90,8 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   std::shared_ptr<Slots> ring_;
   Fifo<Pending> pending_;
   WorkerPool::Position end_ = 0;
-  std::size_t bytes_ = 0;
+  Scale scale_;
+  std::size_t bytes_ = 0;  // of the elements
   bool asked_ = false;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/elements.hpp>
-#include <penstock/guard/detail/channel.hpp>
+#include <penstock/guard/detail/task_results.hpp>
 
 #include <concepts>
 #include <functional>
@@ -15,7 +15,7 @@ namespace penstock {
 template <Element T>
 class Emitter {
  public:
-  explicit Emitter(detail::Channel<T>& channel) : channel_(channel) {}
+  explicit Emitter(detail::TaskResults<T>& results) : results_(results) {}
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;
 
@@ -23,13 +23,13 @@ class Emitter {
   /// Throws `Cancelled` if the stream wants no more, `Aborted` if the guard is closing, and
   /// `BufferOverflow` after `TaskOptions::stall` without room. The task has then failed, even if it
   /// catches that.
-  void emit(T element) { channel_.emit(std::move(element)); }
+  void emit(T element) { results_.emit(std::move(element)); }
 
   /// Set once the stream wants no more, or the guard is closing.
-  [[nodiscard]] std::stop_token stop_token() const { return channel_.stop_token(); }
+  [[nodiscard]] std::stop_token stop_token() const { return results_.stop_token(); }
 
  private:
-  detail::Channel<T>& channel_;
+  detail::TaskResults<T>& results_;
 };
 
 namespace detail {

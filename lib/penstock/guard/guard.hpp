@@ -26,9 +26,9 @@ template <std::move_constructible R>
 class Guard {
  public:
   Guard(Engine& engine, R resource, GuardOptions<R> options = {},
-        std::shared_ptr<detail::DeviceNews> news = {})
+        std::shared_ptr<detail::DeviceNews> news = {}, Where where = Where::current())
       : handle_(detail::GuardHandle::start(engine, erase(std::move(resource), options),
-                                           options.capacity.value, std::move(news))) {}
+                                           options.capacity.value, std::move(news), where)) {}
 
   /// Queues `f(resource)` before it returns. If the mailbox is full, the future fails with
   /// `BufferOverflow`. Cancelling it withdraws the task, or drops the result of one that has begun.
@@ -144,7 +144,7 @@ class Guard {
   }
 
   static TaskOptions checked(const TaskOptions& options) {
-    require(options.buffer.value > 0, "a task's buffer must hold at least one element");
+    require(!options.buffer || options.buffer->value > 0, "a task's buffer must hold at least one element");
     require(options.stall >= Duration::zero(), "a task's stall time cannot be negative");
     return options;
   }

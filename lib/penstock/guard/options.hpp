@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <limits>
+#include <optional>
 
 namespace penstock {
 
@@ -23,16 +24,17 @@ inline constexpr int highest = std::numeric_limits<int>::max();
 struct TaskOptions {
   int priority = penstock::priority::normal;
   /// For a task that emits: how many elements may wait for the stream before `emit` does.
-  Count buffer = 256;
+  /// By default 256, or fewer once they own 4 MiB.
+  std::optional<Count> buffer{};
   /// For a task that emits: how long `emit` waits for room before the task fails.
   Duration stall = std::chrono::seconds{10};
 };
 
 struct GuardFlowOptions {
   int priority = penstock::priority::normal;
-  /// How many elements may be queued, running, or waiting with their results.
+  /// How many elements may be queued, running, or waiting with their results; fewer once they own 32 MiB.
   Count in_flight = 1;
-  Count buffer = TaskOptions{}.buffer;
+  std::optional<Count> buffer{};
   Duration stall = TaskOptions{}.stall;
 };
 

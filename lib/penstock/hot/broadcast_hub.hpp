@@ -12,7 +12,8 @@ template <SharedElement In>
 class IntoBroadcastHub : public IntoHub<In> {
  public:
   IntoBroadcastHub(const HubOptions& options, Where where)
-      : IntoHub<In>(std::make_shared<Hub<In>>(Audience::backlog, HotOptions{.buffer = options.buffer}),
+      : IntoHub<In>(std::make_shared<Hub<In>>(Audience::backlog, HotOptions{.buffer = options.buffer},
+                                              usual_hub_buffer),
                     HubFeeder::ends_the_hub),
         where_(where) {
     this->hub_->wait_for_subscribers(options.wait_for.value);

@@ -7,11 +7,14 @@
 
 namespace penstock {
 
-/// The way into a `source::merge_hub`. Copies are the same hub.
+/// The way into a `source::merge_hub`. Copies are the same hub. When the last copy and the last of its sinks
+/// have gone before `drain`, it fails as `Aborted`.
 template <Element T>
 class MergeHub {
  public:
-  explicit MergeHub(std::shared_ptr<detail::Hub<T>> hub) : hub_(std::move(hub)) {}
+  explicit MergeHub(std::shared_ptr<detail::Hub<T>> hub)
+      : hub_(detail::producer_of(std::move(hub),
+                                 "the last handle of a merge hub is gone (call drain() first)")) {}
 
   /// For any number of producers. Gives a `Future<void>`, which has the producer's own failure, and
   /// fails too if the hub ends first.
@@ -57,10 +60,10 @@ namespace source {
 /// Emits          the oldest element, so each producer's order is kept
 /// Completes      after its producers, on `drain()` or when the runtime shuts down
 /// Cancels        its producers, when downstream does
-/// Holds          `buffer` elements, and one for each producer
+/// Holds          `buffer` elements, by default 4,096 or 4 MiB, and one for each producer
 /// Pekko          MergeHub.source, MergeHub.sourceWithDraining
 template <Element T>
-auto merge_hub(Count buffer = HotOptions{}.buffer, Where where = Where::current()) {
+auto merge_hub(std::optional<Count> buffer = {}, Where where = Where::current()) {
   const HotOptions options{.buffer = buffer};
   detail::check_hub(options);
   return make<detail::FromMergeHub<T>>({"source::merge_hub", where}, options);

@@ -3,12 +3,15 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/count.hpp>
 
+#include <optional>
+
 namespace penstock {
 
 /// How much a hot source holds.
 struct HotOptions {
-  /// How far the producer may run ahead of the slowest subscriber.
-  Count buffer = 4096;
+  /// How far the producer may run ahead of the slowest subscriber. By default 4,096 elements, or fewer once
+  /// they own 4 MiB.
+  std::optional<Count> buffer{};
   /// How many earlier elements a new subscriber is given first.
   Count replay = 0;
   /// Of those, only the ones that are younger than this.
@@ -20,8 +23,9 @@ struct HotOptions {
 
 /// How much a broadcast or partition hub holds, and when it begins.
 struct HubOptions {
-  /// How far the producer may run ahead of a consumer.
-  Count buffer = 1024;
+  /// How far the producer may run ahead of a consumer. By default 1,024 elements, or fewer once they own 4
+  /// MiB.
+  std::optional<Count> buffer{};
   /// Nothing is read until this many consumers are there.
   Count wait_for = 0;
 };

@@ -35,7 +35,8 @@ template <class T>
 class FromPartition : public FromHub<T, true> {
  public:
   FromPartition(std::shared_ptr<PartitionDoor<T>> door, const HotOptions& options)
-      : FromHub<T, true>(std::make_shared<Hub<T>>(Audience::sole, options)), door_(std::move(door)) {}
+      : FromHub<T, true>(std::make_shared<Hub<T>>(Audience::sole, options, usual_hub_buffer)),
+        door_(std::move(door)) {}
 
   void materialize(Materializer& materializer) {
     FromHub<T, true>::materialize(materializer);

@@ -40,8 +40,7 @@ class Playback final : public Engine {
   template <Element T>
     requires Copyable<T>
   [[nodiscard]] auto get(Where where = Where::current()) {
-    return source::make<detail::FromTopic<T>>({"Playback::get", where}, static_cast<const Engine*>(this),
-                                              &topics());
+    return source::make<detail::FromTopic<T>>({"Playback::get", where}, &lasting(), &topics());
   }
 
   /// Starts the inputs and the queries, once. The future is ready when every query has ended, and gives

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <penstock/core/offer.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/hot/hot_source.hpp>
-#include <penstock/source/queue.hpp>
 
 #include <utility>
 
@@ -10,7 +10,8 @@ namespace penstock {
 
 /// A hot source that any thread or stream can feed. A subscriber sees what comes after it joins, and
 /// first as much of the past as `replay` and `replay_span` say. Unlike Rx's it has backpressure.
-/// Copies are the same subject, and dropping them all does not end it.
+/// Copies are the same subject. When the last copy and the last of its sinks have gone, it fails as
+/// `Aborted`.
 ///
 ///     [] {
 ///       Subject<int> subject{{.replay = 2}};
@@ -29,7 +30,10 @@ template <SharedElement T>
 class Subject : public HotSource<T> {
  public:
   Subject() : Subject(HotOptions{}) {}
-  explicit Subject(const HotOptions& options) : HotSource<T>(options) {}
+  explicit Subject(const HotOptions& options)
+      : HotSource<T>(options),
+        writer_(detail::producer_of(this->hub_,
+                                    "the last handle of a subject is gone (call complete() first)")) {}
 
   /// Waits for room. Returns false if the subject has ended. A stage may not wait, so there this throws.
   bool push(T element) const {  // NOLINT(modernize-use-nodiscard): most producers end it themselves
@@ -53,7 +57,7 @@ class Subject : public HotSource<T> {
   /// Feeds the subject from a stream, whose ending is its own and does not end the subject. Gives a
   /// `Future<void>`, which fails if the subject ends first.
   [[nodiscard]] auto sink(Where where = Where::current()) const {
-    return detail::hub_sink({"Subject::sink", where}, this->hub_, detail::HubFeeder::one_of_many);
+    return detail::hub_sink({"Subject::sink", where}, writer_, detail::HubFeeder::one_of_many);
   }
 
   /// Completes the subscribers, after the elements that were accepted.
@@ -63,6 +67,9 @@ class Subject : public HotSource<T> {
   void fail(E error) const {
     this->hub_->close(to_exception_ptr(std::move(error)));
   }
+
+ private:
+  std::shared_ptr<detail::Hub<T>> writer_;
 };
 
 /// A subject that always has a value, which a new subscriber gets first; unlike Rx's, even after the end.
@@ -78,7 +85,7 @@ class Subject : public HotSource<T> {
 template <SharedElement T>
 class BehaviorSubject : public Subject<T> {
  public:
-  explicit BehaviorSubject(T first, Count buffer = HotOptions{}.buffer)
+  explicit BehaviorSubject(T first, std::optional<Count> buffer = {})
       : Subject<T>({.buffer = buffer, .replay = 1}) {
     this->hub_->write(first, nullptr);
   }

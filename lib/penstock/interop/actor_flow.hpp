@@ -53,15 +53,18 @@ class Requests {
 
   void start(In&& element, Context& context) {
     auto [content, read] = Manner::split(std::move(element));
-    const auto reply = envoy_.request(target_, std::move(content));
-    sent_.push({reply, Awaited<Value>{reply.then(std::move(read))}, later(context.now(), timeout_)});
+    const Envoy::Request request = envoy_.request(target_, std::move(content));
+    sent_.push(
+        {request, Awaited<Value>{request.reply.then(std::move(read))}, later(context.now(), timeout_)});
   }
   [[nodiscard]] std::size_t size() const { return sent_.size(); }
   const Future<Value>* poll(Context& context) {
     if (sent_.empty()) return nullptr;
     Sent& oldest = sent_.front();
-    if (!oldest.reply.ready() && oldest.deadline != TimePoint::max() && context.reached(oldest.deadline)) {
-      envoy_.give_up(oldest.reply, std::make_exception_ptr(StreamTimeout{"the actor did not reply in time"}));
+    if (!oldest.request.reply.ready() && oldest.deadline != TimePoint::max() &&
+        context.reached(oldest.deadline)) {
+      envoy_.give_up(oldest.request,
+                     std::make_exception_ptr(StreamTimeout{"the actor did not reply in time"}));
     }
     return oldest.result.poll(context);
   }
@@ -69,7 +72,7 @@ class Requests {
 
  private:
   struct Sent {
-    Future<caf::message> reply;
+    Envoy::Request request;
     Awaited<Value> result;
     TimePoint deadline;
   };

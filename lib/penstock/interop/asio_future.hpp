@@ -26,10 +26,12 @@ auto kept_busy(const auto& executor) {
 }  // namespace detail
 
 /// An Asio operation that completes, on the handler's executor, once `future` is ready. The handler
-/// takes no arguments. Asio's terminal cancellation cancels the future, and still waits for its end.
+/// takes no arguments. Asio's terminal cancellation cancels the future, and still waits for its end,
+/// unless no work is behind it.
 template <class T, boost::asio::completion_token_for<void()> Token>
 auto async_wait(const Future<T>& future, Token&& token) {
-  const auto begin = [](auto handler, const Future<T>& awaited) {
+  const auto begin = [](auto handler, Future<T> watched) {
+    const Future<T> awaited = std::move(watched).cancellable();
     if (auto slot = boost::asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
       slot.assign([weak = std::weak_ptr{awaited.outcome()}](boost::asio::cancellation_type type) {
         const auto outcome = weak.lock();  // the slot outlasts the wait, and the run may too

@@ -17,14 +17,14 @@ struct ProcessorFlow : Stage<typename P::Input, typename P::Output> {
   Outbound<In> outbound;  // destroyed after `inbound`, so the processor is cancelled before it is aborted
   Inbound<typename P::Output> inbound;
 
-  ProcessorFlow(Make factory, std::size_t buffer)
+  ProcessorFlow(Make factory, std::optional<Count> buffer)
       : make(std::move(factory)), inbound(buffer, LateFailure::waits) {}
 
   void start(Context& context) {
     const std::shared_ptr<P> processor = std::invoke(make);
     require(processor != nullptr, "flow::from_processor needs a processor, and its function returned null");
     outbound.start(context);
-    inbound.start(context);
+
     outbound.publisher()->subscribe(processor);
     processor->subscribe(inbound.subscriber());
   }

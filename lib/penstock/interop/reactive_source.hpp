@@ -12,26 +12,29 @@ namespace penstock {
 namespace reactive {
 
 struct Options {
-  Count buffer = 256;  ///< the most elements that are requested and not yet emitted
+  /// The most elements that are requested and not yet emitted. By default 256, or 32 of a type that owns
+  /// memory.
+  std::optional<Count> buffer{};
 };
 
 }  // namespace reactive
 
 namespace detail {
 
-inline std::size_t buffer_of(const reactive::Options& options) {
-  require(options.buffer.value > 0 && std::cmp_less(options.buffer.value, reactive::unbounded),
+inline std::optional<Count> buffer_of(const reactive::Options& options) {
+  require(!options.buffer ||
+              (options.buffer->value > 0 && std::cmp_less(options.buffer->value, reactive::unbounded)),
           "a subscriber needs a bounded buffer of at least one element");
-  return options.buffer.value;
+  return options.buffer;
 }
 
 template <class T>
 struct SubscriberSource : Stage<void, T> {
   Inbound<T> inbound;
 
-  SubscriberSource(std::size_t buffer, LateFailure failure) : inbound(buffer, failure) {}
+  SubscriberSource(std::optional<Count> buffer, LateFailure failure) : inbound(buffer, failure) {}
   auto materialize(Materializer& /*materializer*/) { return inbound.subscriber(); }
-  void start(Context& context) { inbound.start(context); }
+
   Ack ready(auto& next) { return inbound.emit(next); }
 };
 
@@ -40,12 +43,9 @@ struct PublisherSource : Stage<void, T> {
   std::shared_ptr<reactive::Publisher<T>> publisher;
   Inbound<T> inbound;
 
-  PublisherSource(std::shared_ptr<reactive::Publisher<T>> from, std::size_t buffer)
+  PublisherSource(std::shared_ptr<reactive::Publisher<T>> from, std::optional<Count> buffer)
       : publisher(std::move(from)), inbound(buffer, LateFailure::waits) {}
-  void start(Context& context) {
-    inbound.start(context);
-    publisher->subscribe(inbound.subscriber());
-  }
+  void start(Context& /*context*/) { publisher->subscribe(inbound.subscriber()); }
   Ack ready(auto& next) { return inbound.emit(next); }
 };
 

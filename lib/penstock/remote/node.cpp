@@ -60,7 +60,7 @@ void Node::add(const std::string& name, detail::Offered offered) {
 
 detail::Opener Node::opener(const std::string& address, detail::Open open) const {
   return [outbox = hub_->outbox(), where = detail::Address::parse(address).text(), open = std::move(open)] {
-    return detail::Channel::open(outbox, where, open);
+    return detail::Stream::open(outbox, where, open);
   };
 }
 

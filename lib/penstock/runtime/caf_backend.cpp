@@ -1,6 +1,7 @@
 #include <penstock/runtime/caf_backend.hpp>
 
 #include <penstock/runtime/detail/caf_scheduler.hpp>
+#include <penstock/runtime/process.hpp>
 
 #include <caf/blocking_actor.hpp>
 
@@ -11,7 +12,9 @@ namespace {
 /// that keeps a parked stream small and a wake free of allocation.
 class IslandActor final : public caf_compat::Mute, public Actor {
  public:
-  IslandActor(caf::actor_config& config, Job& job) : Mute(config), job_(job) {}
+  IslandActor(caf::actor_config& config, Job& job, RunQueue* queue) : Mute(config), job_(job), queue_(queue) {
+    if (queue_ != nullptr) queue_->reserve_place();
+  }
 
   void schedule() noexcept override {
     intrusive_ptr_add_ref(ctrl());  // the worker releases it
@@ -22,12 +25,14 @@ class IslandActor final : public caf_compat::Mute, public Actor {
   resume_result resume(caf_compat::ExecutionUnit* /*unit*/, std::size_t /*max_throughput*/) override {
     const Turn turn = job_.run_slice();
     if (turn != Turn::done) return turn == Turn::again ? resume_later : awaiting_message;
+    if (queue_ != nullptr) queue_->release_place();
     intrusive_ptr_release(ctrl());  // the one that `spawn` kept
     return done;
   }
 
  private:
   Job& job_;
+  RunQueue* queue_;  // null in a system of the user's
 };
 
 /// CAF 0.17 counts an actor as gone before its cleanup has written to the clock's bounded queue, and stops
@@ -40,6 +45,15 @@ class DetachedActor final : public caf::blocking_actor {
 
   void act() override { job_->run_slice(); }
 
+  void launch(caf_compat::ExecutionUnit* unit, bool lazy, bool hide) override {
+    try {
+      blocking_actor::launch(unit, lazy, hide);
+    } catch (...) {
+      caf_compat::forget_failed_spawn(home_system());
+      throw;
+    }
+  }
+
  private:
   std::shared_ptr<Job> job_;
 };
@@ -47,23 +61,37 @@ class DetachedActor final : public caf::blocking_actor {
 }  // namespace
 
 struct CafSystem::Parts {
-  Parts(RunQueue& queue, std::size_t threads)
-      : config(queue, threads), system(caf_compat::make_system(config)) {}
+  explicit Parts(RunQueue& queue) : config(queue), system(caf_compat::make_system(config)) {}
 
   caf_compat::QueueConfig config;
   caf::actor_system system;
 };
 
-CafSystem::CafSystem(RunQueue& queue, std::size_t threads)
+CafSystem::CafSystem(const Executor& owner, RunQueue& queue, std::size_t threads)
     : parts_(caf_compat::start_system([&] {
-        return new Parts{queue, threads};
+        constexpr std::size_t threads_of_caf = 3;  // it ends the process if it cannot start one of these
+        try_threads(threads_of_caf);
+        return new Parts{queue};
       })),
-      system_(parts_->system) {}
+      system_(parts_->system) {
+  try {
+    std::vector<std::thread>& workers = parts_->config.workers;
+    workers.reserve(threads);
+    while (workers.size() < threads) {
+      workers.push_back(caf_compat::start_worker(system_, queue, [&owner] { Executor::current = &owner; }));
+    }
+  } catch (...) {
+    delete parts_;
+    throw;
+  }
+}
 
 CafSystem::~CafSystem() { delete parts_; }
 
 Actor& CafSystem::spawn(Job& job) {
-  return *static_cast<IslandActor*>(caf_compat::make_actor<IslandActor>(system_, job).release()->get());
+  RunQueue* const queue = parts_ != nullptr ? &parts_->config.queue : nullptr;
+  return *static_cast<IslandActor*>(
+      caf_compat::make_actor<IslandActor>(system_, job, queue).release()->get());
 }
 
 void CafSystem::spawn_detached(std::shared_ptr<Job> job) {

@@ -16,7 +16,8 @@ class RunQueue;
 /// A CAF actor system, our own or the user's. Outside interop/, only its source file includes CAF.
 class CafSystem {
  public:
-  CafSystem(RunQueue& queue, std::size_t threads);
+  /// Its workers count as threads of `owner`.
+  CafSystem(const Executor& owner, RunQueue& queue, std::size_t threads);
   explicit CafSystem(caf::actor_system& borrowed) : system_(borrowed) {}
   CafSystem(const CafSystem&) = delete;
   CafSystem& operator=(const CafSystem&) = delete;

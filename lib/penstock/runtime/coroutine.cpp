@@ -7,14 +7,12 @@ void CoroutineControl::cancel() {
   cancelled_ = true;
   const auto awaited = awaited_.lock();
   lock.unlock();
-  if (awaited) awaited->cancel();
+  if (awaited) Trampoline::call([awaited] { awaited->cancel(); });
 }
 
-void CoroutineControl::before_waiting() {
-  std::unique_lock lock{mutex_};
-  const auto awaited = awaited_.lock();
-  lock.unlock();
-  if (awaited) awaited->before_waiting();
+void CoroutineControl::add_needs(Needs& needs) {
+  const std::lock_guard lock{mutex_};
+  needs.emplace_back() = awaited_.lock();
 }
 
 void CoroutineControl::await(const Outcome& outcome) {

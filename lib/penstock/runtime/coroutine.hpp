@@ -24,7 +24,7 @@ namespace penstock::detail {
 class CoroutineControl final : public Producer {
  public:
   void cancel() override;
-  void before_waiting() override;
+  void add_needs(Needs& needs) override;
   void await(const Outcome& outcome);
   void throw_if_cancelled();
 
@@ -75,13 +75,13 @@ class FutureFrame : public Returning<T> {
   FutureFrame() { promise_.produced_by(control_); }
 
   Future<T> get_return_object() { return promise_.future(); }
-  std::suspend_never initial_suspend() noexcept { return {}; }
+  auto initial_suspend() noexcept { return Begin{}; }
   auto final_suspend() noexcept { return Settle{}; }
   void unhandled_exception() noexcept { error_ = std::current_exception(); }
 
   template <class U>
   ControlledAwait<U> await_transform(Future<U> future) {
-    return {std::move(future), *control_};
+    return {std::move(future).cancellable(), *control_};
   }
   template <class Awaitable>
     requires(!AnyFuture<std::remove_cvref_t<Awaitable>>)
@@ -90,6 +90,12 @@ class FutureFrame : public Returning<T> {
   }
 
  private:
+  // So that a coroutine which calls itself takes no more stack however deep it goes.
+  struct Begin : std::suspend_always {
+    void await_suspend(std::coroutine_handle<> frame) const { begin(frame); }
+  };
+  [[gnu::noinline]] static void begin(std::coroutine_handle<> frame) { Trampoline::call(frame); }
+
   struct Settle : std::suspend_always {
     void await_suspend(std::coroutine_handle<FutureFrame> frame) const noexcept { settle(frame); }
   };
@@ -99,7 +105,7 @@ class FutureFrame : public Returning<T> {
     FutureFrame ended = std::move(frame.promise());
     frame.destroy();
     if (!ended.error_ && !ended.value) {
-      ended.error_ = std::make_exception_ptr(Error{"a coroutine ended without co_return"});
+      ended.error_ = failure<Error>("a coroutine ended without co_return");
     }
     if (ended.error_) {
       ended.promise_.fail(ended.error_);

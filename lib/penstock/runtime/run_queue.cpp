@@ -5,6 +5,15 @@ namespace penstock::detail {
 RunQueue::RunQueue() = default;
 RunQueue::~RunQueue() = default;
 
+void RunQueue::reserve_place() {
+  constexpr std::size_t for_others = 32;  // CAF's own actors, and the user's
+  if (places_.fetch_add(1, std::memory_order_relaxed) + for_others < room_.load(std::memory_order_relaxed))
+    return;
+  const std::lock_guard lock{mutex_};
+  actors_.reserve(places_ + for_others);
+  room_ = actors_.capacity();
+}
+
 void RunQueue::push(void* actor) {
   std::unique_lock lock{mutex_};
   actors_.push(actor);

@@ -16,6 +16,10 @@ class RunQueue {
   RunQueue();
   ~RunQueue();
 
+  /// Makes room for one more actor, so that waking it cannot fail for lack of memory.
+  void reserve_place();
+  void release_place() { places_.fetch_sub(1, std::memory_order_relaxed); }
+
   void push(void* actor);
   /// As `push`, from a worker that is about to `pop`: no other needs waking.
   void push_back_own(void* actor);
@@ -35,6 +39,8 @@ class RunQueue {
   std::condition_variable_any pushed_;
   SpinPolicy spin_policy_;
   alignas(64) std::atomic<std::size_t> size_{0};
+  alignas(64) std::atomic<std::size_t> places_{0};
+  std::atomic<std::size_t> room_{0};
 };
 
 }  // namespace penstock::detail

@@ -4,24 +4,27 @@
 #include <penstock/core/support/fence.hpp>
 #include <penstock/runtime/caf_backend.hpp>
 #include <penstock/runtime/detached_jobs.hpp>
+#include <penstock/runtime/process.hpp>
 #include <penstock/runtime/run_queue.hpp>
 #include <penstock/runtime/system_clock.hpp>
 
 #include <algorithm>
-#include <thread>
 
 namespace penstock {
 namespace {
 
 class CafExecutor final : public detail::Executor {
  public:
-  explicit CafExecutor(std::size_t threads) : never_dawdle_(threads == 1), system_(queue_, threads) {}
+  explicit CafExecutor(std::size_t threads) : never_dawdle_(threads == 1), system_(*this, queue_, threads) {}
   explicit CafExecutor(caf::actor_system& system) : never_dawdle_(true), system_(system) {}
   ~CafExecutor() override { detached_.wait_for_all(); }
 
   detail::Actor& spawn(detail::Job& job) override { return system_.spawn(job); }
   void spawn_detached(std::function<void()> body) override {
-    system_.spawn_detached(detached_.job_of(std::move(body)));
+    system_.spawn_detached(detached_.job_of([this, run = std::move(body)] {
+      current = this;
+      run();
+    }));
   }
   [[nodiscard]] bool has_backlog() const override { return never_dawdle_ || !queue_.empty(); }
   [[nodiscard]] caf::actor_system& actor_system() const { return system_.get(); }
@@ -36,8 +39,8 @@ class CafExecutor final : public detail::Executor {
 std::unique_ptr<detail::Executor> make_executor(const RuntimeOptions& options) {
   require(options.threads <= 1024, "a Runtime has at most 1,024 threads");
   detail::can_fence_all_threads();  // registering takes milliseconds once there are threads
-  const std::size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
-  return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : cores);
+
+  return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : detail::usable_cores());
 }
 
 std::unique_ptr<detail::Executor> borrow_executor(caf::actor_system& system, const RuntimeOptions& options) {
@@ -59,13 +62,13 @@ detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
 
 Runtime::Runtime(const RuntimeOptions& options)
     : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {
-  watch_for_holds();
+  start_watchdog();
 }
 
 Runtime::Runtime(caf::actor_system& system, const RuntimeOptions& options)
     : Engine(borrow_executor(system, options), std::make_unique<detail::SystemClock>(),
              blocking_limits(options)) {
-  watch_for_holds();
+  start_watchdog();
 }
 
 Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }

@@ -11,7 +11,7 @@ class actor_system;
 namespace penstock {
 
 struct RuntimeOptions {
-  std::size_t threads = 0;  ///< that run streams, at most 1,024; 0 for one for each core
+  std::size_t threads = 0;  ///< that run streams, at most 1,024; 0 for each core that the process may use
   std::size_t blocking_threads = detail::BlockingLimits{}.threads;  ///< 1 to 4,096; beyond that, jobs queue
   std::size_t blocking_queue =
       detail::BlockingLimits{}.queued;                     ///< beyond that, jobs fail as `BufferOverflow`

@@ -27,6 +27,12 @@ class Scope::Members final : public detail::Producer, public std::enable_shared_
     for (const auto& producer : all) cancel(producer);
   }
 
+  void add_needs(Needs& needs) override {
+    const std::lock_guard lock{mutex_};
+    needs.reserve(needs.size() + producers_.size());
+    for (const auto& producer : producers_) needs.push_back(producer.lock());
+  }
+
   Future<void> done() {
     const std::lock_guard lock{mutex_};
     if (producers_.empty()) {

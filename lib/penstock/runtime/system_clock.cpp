@@ -8,12 +8,12 @@ SystemClock::~SystemClock() {
     stopping_ = true;
   }
   changed_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void SystemClock::on_earlier_alarm() {
   const std::lock_guard lock{mutex_};
-  if (!thread_.joinable()) thread_ = std::thread{[this] { keep_time(); }};
+
   if (earliest() < sleeping_until_) changed_.notify_one();
 }
 

@@ -8,7 +8,7 @@
 
 namespace penstock::detail {
 
-/// Real time. A thread, started with the first alarm, sleeps until the next is due.
+/// Real time. A thread sleeps until the next alarm is due.
 class SystemClock final : public Alarms {
  public:
   ~SystemClock() override;
@@ -23,7 +23,7 @@ class SystemClock final : public Alarms {
   std::condition_variable changed_;
   TimePoint sleeping_until_ = TimePoint::min();
   bool stopping_ = false;
-  std::thread thread_;
+  std::thread thread_{[this] { keep_time(); }};
 };
 
 }  // namespace penstock::detail

@@ -1,6 +1,7 @@
 #include <penstock/runtime/when.hpp>
 
 #include <atomic>
+#include <mutex>
 
 namespace penstock::detail {
 namespace {
@@ -13,55 +14,57 @@ class Quorum final : public Producer {
   static Future<std::size_t> watch(const std::shared_ptr<Quorum>& self) {
     self->promise_.produced_by(self);
     if (self->needed_ == 0) self->promise_.set(0U);
-    for (std::size_t index = 0; index < self->outcomes_.size() && !self->reached(); ++index) {
-      const Arrival arrival{self, index};
-      if (!self->outcomes_[index]->subscribe(arrival)) arrival();
+    std::vector<Subscription> subscriptions;
+    for (std::size_t index = 0; index < self->outcomes_.size() && self->arrived_ < self->needed_; ++index) {
+      auto arrival = Callback::of([self, index] { self->arrive(index); });
+      subscriptions.emplace_back(self->outcomes_[index], arrival);
+      if (arrival) arrival->call();
     }
-    if (self->reached()) self->leave();
+    const std::lock_guard lock{self->mutex_};
+    if (self->arrived_ < self->needed_) self->subscriptions_.swap(subscriptions);
     return self->promise_.future();
   }
 
-  void cancel() override { tell_all(&Producer::cancel); }
-  void before_waiting() override {
-    if (needed_ == outcomes_.size()) tell_all(&Producer::before_waiting);
+  void cancel() override {
+    bool endless = false;  // one has no work behind it, so cancelling will not end it
+    for (const auto& outcome : outcomes_) {
+      const auto producer = outcome->producer.lock();
+      if (outcome->ready()) continue;
+      if (producer) Trampoline::call([producer] { producer->cancel(); });
+      endless = endless || !producer;
+    }
+    if (!endless) return;
+    leave();
+    promise_.fail(failure<Cancelled>("the wait for several futures was cancelled"));
+  }
+
+  void add_needs(Needs& needs) override {
+    if (needed_ != outcomes_.size()) return;
+    for (const auto& outcome : outcomes_) {
+      if (!outcome->ready()) needs.push_back(outcome->producer.lock());
+    }
   }
 
  private:
-  struct Arrival {
-    std::shared_ptr<Quorum> quorum;
-    std::size_t index;
-
-    void operator()() const {
-      if (++quorum->arrived_ != quorum->needed_) return;
-      quorum->leave();
-      quorum->promise_.set(index);
-    }
-  };
-
-  [[nodiscard]] bool reached() const { return arrived_ >= needed_; }
+  void arrive(std::size_t index) {
+    if (++arrived_ != needed_) return;
+    leave();
+    promise_.set(index);
+  }
 
   // Or a future that is raced again and again would gather callbacks for as long as it lives.
   void leave() {
-    for (const auto& outcome : outcomes_) {
-      if (outcome->ready()) continue;
-      outcome->unsubscribe([this](const std::function<void()>& callback) {
-        const auto* arrival = callback.target<Arrival>();
-        return arrival != nullptr && arrival->quorum.get() == this;
-      });
-    }
-  }
-
-  void tell_all(void (Producer::*message)()) {
-    for (const auto& outcome : outcomes_) {
-      if (outcome->ready()) continue;
-      if (const auto producer = outcome->producer.lock()) (*producer.*message)();
-    }
+    std::vector<Subscription> withdrawn;  // once the lock is free
+    const std::lock_guard lock{mutex_};
+    withdrawn.swap(subscriptions_);
   }
 
   std::size_t needed_;
   Outcomes outcomes_;
   std::atomic<std::size_t> arrived_{0};
   Promise<std::size_t> promise_;
+  std::mutex mutex_;
+  std::vector<Subscription> subscriptions_;
 };
 
 }  // namespace

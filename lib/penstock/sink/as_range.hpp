@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/scheduler/waiting.hpp>
+#include <penstock/core/support/spinning.hpp>
 #include <penstock/sink/queue.hpp>
 
 #include <cstddef>
@@ -39,17 +40,17 @@ class StreamRange {
     StreamRange* range_;
   };
 
-  StreamRange(std::shared_ptr<detail::PullBuffer<T>> buffer, Future<void> ending)
-      : buffer_(std::move(buffer)), ending_(std::move(ending)) {}
+  StreamRange(std::shared_ptr<detail::Channel<T>> channel, Future<void> ending)
+      : channel_(std::move(channel)), ending_(std::move(ending)) {}
   StreamRange(StreamRange&&) noexcept = default;
   StreamRange& operator=(StreamRange other) noexcept {
-    std::swap(buffer_, other.buffer_);
+    std::swap(channel_, other.channel_);
     std::swap(ending_, other.ending_);
     std::swap(batch_, other.batch_);
     return *this;
   }
   ~StreamRange() {
-    if (!buffer_) return;
+    if (!channel_) return;
     ending_.cancel();
     if (current_actor() == 0) static_cast<void>(ending_.wait_for(Duration::max()));
   }
@@ -63,20 +64,21 @@ class StreamRange {
   [[gnu::noinline]] bool refill() {
     // A reader that is faster than its stream would contend with it for each element.
     for (int i = 0; i < 64; ++i) detail::relax();
-    buffer_->take_all(batch_);
+    channel_->take_all(batch_);
     if (batch_.empty()) {
-      if (std::optional<T> element = buffer_->pull().get()) batch_.push(std::move(*element));
+      if (std::optional<T> element = channel_->pull().get()) batch_.push(std::move(*element));
     }
     return !batch_.empty();
   }
 
-  std::shared_ptr<detail::PullBuffer<T>> buffer_;
+  std::shared_ptr<detail::Channel<T>> channel_;
   Future<void> ending_;
   Fifo<T> batch_;
 };
 
 struct AsRangeOptions {
-  Count buffer = 4096;  ///< how many elements are handed over at once, at most
+  /// How many elements are handed over at once, at most; by default 4,096, or fewer once they own 4 MiB.
+  std::optional<Count> buffer{};
 };
 
 /// Runs `source` and gives its elements as a range, for a range-for or a view. The loop waits for each
@@ -90,13 +92,13 @@ struct AsRangeOptions {
 ///
 /// Backpressures  when the buffer is full
 /// Cancels        when the range is destroyed
-/// Holds          twice `buffer` elements, or fewer once each half owns 4 MiB
+/// Holds          twice `buffer` elements
 /// Rx             blockingIterable
 template <PlainSource Src>
 StreamRange<ElementOf<Src>> as_range(Engine& engine, const Src& source, AsRangeOptions options = {},
                                      Where where = Where::current()) {
   detail::refuse_to_wait_in_a_stage("the elements of a range");
-  return (source | detail::pulled_sink<StreamRange>({"as_range", where}, options.buffer)).run(engine);
+  return (source | detail::pulled_sink<StreamRange>({"as_range", where}, options.buffer, 4096)).run(engine);
 }
 
 }  // namespace penstock

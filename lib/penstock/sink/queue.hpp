@@ -1,7 +1,7 @@
 #pragma once
 
+#include <penstock/core/channel/channel.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/sink/detail/pull_buffer.hpp>
 
 #include <memory>
 #include <optional>
@@ -13,35 +13,27 @@ namespace detail {
 
 template <class In>
 struct PulledSink : Stage<In, void> {
-  std::size_t capacity;
-  std::shared_ptr<PullBuffer<In>> buffer{};
-  Waker waits_for_reader{};  // only while full, so that a deadlock upstream is still reported
+  std::shared_ptr<Channel<In>> channel;
 
-  auto materialize(Materializer& /*materializer*/) {
-    return buffer = std::make_shared<PullBuffer<In>>(capacity);
-  }
-  void start(Context& context) { buffer->set_waker(context.passive_waker()); }
-  Ack ready(auto& next) {
-    waits_for_reader = {};
-    return heed(buffer->room(), next);
-  }
-  Ack push(In&& element, auto& next) { return heed(buffer->put(std::move(element)), next); }
+  PulledSink(const std::optional<Count>& asked, std::size_t usual)
+      : channel(std::make_shared<Channel<In>>("sink::queue", Bounds::of(asked, usual, sizeof(In)))) {}
 
-  Ack heed(Ack answer, auto& next) {
-    if (answer == Ack::pause) waits_for_reader = next.context().waker();
-    return answer;
-  }
+  auto materialize(Materializer& /*materializer*/) { return channel; }
+  Ack ready(auto& next) { return channel->room(next.context()); }
+  Ack push(In&& element, auto& next) { return channel->push(std::move(element), next.context()); }
 };
 
-/// A sink whose materialized value is a `Reader<In>` of its buffer and its future.
+/// A sink whose materialized value is a `Reader<In>` of its channel and its future.
 template <template <class> class Reader>
-auto pulled_sink(const Label& label, Count capacity) {
-  require(capacity.value > 0, "a stream that is pulled needs a buffer of at least one element");
-  const auto connect = []<class In>(std::shared_ptr<PullBuffer<In>> buffer, const Future<void>& ending) {
-    ending.on_ready([buffer](const Future<void>& ended) { buffer->close(ended); });
-    return Reader<In>{std::move(buffer), ending};
+auto pulled_sink(const Label& label, const std::optional<Count>& asked, std::size_t usual) {
+  require(!asked || asked->value > 0, "a stream that is pulled needs a buffer of at least one element");
+  const auto connect = []<class In>(std::shared_ptr<Channel<In>> channel, const Future<void>& ending) {
+    ending.on_ready([channel](const Future<void>& ended) {
+      channel->close(ended.outcome()->error, ended.outcome()->unread);
+    });
+    return Reader<In>{std::move(channel), ending};
   };
-  return flow::make<PulledSink>(label, capacity.value).to(Blueprint{ResultPart{}}, connect);
+  return flow::make<PulledSink>(label, asked, usual).to(Blueprint{ResultPart{}}, connect);
 }
 
 }  // namespace detail
@@ -51,24 +43,27 @@ auto pulled_sink(const Label& label, Count capacity) {
 template <class T>
 class SinkQueue {
  public:
-  SinkQueue(std::shared_ptr<detail::PullBuffer<T>> buffer, const Future<void>& /*ending*/)
-      : buffer_(buffer.get(), [buffer](detail::PullBuffer<T>* /*same*/) { buffer->abandon(); }) {}
+  SinkQueue(std::shared_ptr<detail::Channel<T>> channel, const Future<void>& /*ending*/)
+      : channel_(detail::handle_to(std::move(channel),
+                                   [](detail::AnyChannel& left) { left.stop_after_pulls(); })) {}
 
   /// The next element; none once the stream has completed; or, after the elements that came before it,
-  /// the stream's failure. Pulls are served in order, and up to 1,024 may wait.
-  [[nodiscard]] Future<std::optional<T>> pull() const { return buffer_->pull(); }
+  /// the stream's failure. Pulls are served in order, and up to 1,024 may wait. One that is
+  /// cancelled takes no element.
+  [[nodiscard]] Future<std::optional<T>> pull() const { return channel_->pull(); }
 
   /// Cancels upstream, and drops what is buffered. Pulls end as `Cancelled` from now on.
-  void cancel() const { buffer_->cancel(); }
+  void cancel() const { channel_->discard(detail::failure<Cancelled>("the stream was cancelled")); }
 
  private:
-  std::shared_ptr<detail::PullBuffer<T>> buffer_;
+  std::shared_ptr<detail::Channel<T>> channel_;
 };
 
 namespace sink {
 
 struct PullOptions {
-  Count buffer = 16;  ///< how many elements are read ahead
+  std::optional<Count>
+      buffer{};  ///< how many elements are read ahead; by default 16, or fewer once they own 4 MiB
 };
 
 /// Keeps elements until they are pulled. Gives a `SinkQueue`.
@@ -77,10 +72,10 @@ struct PullOptions {
 ///
 /// Backpressures  when the buffer is full
 /// Cancels        on `cancel()`, or when the queue is dropped
-/// Holds          `buffer` elements, or fewer once they own 4 MiB
+/// Holds          `buffer` elements
 /// Pekko          Sink.queue
 inline auto queue(PullOptions options = {}, Where where = Where::current()) {
-  return detail::pulled_sink<SinkQueue>({"sink::queue", where}, options.buffer);
+  return detail::pulled_sink<SinkQueue>({"sink::queue", where}, options.buffer, 16);
 }
 
 }  // namespace sink

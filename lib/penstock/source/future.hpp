@@ -22,15 +22,27 @@ struct FromFuture : Stage<void, ValueOrDone<T>> {
 template <class T>
 struct Maybe : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a value that was given is in flight
-  Promise<std::optional<T>> promise{};
-  Awaited<std::optional<T>> awaited{promise.future()};
+  std::shared_ptr<OutcomeOf<std::optional<T>>>
+      outcome{};  // no promise, which would keep it from being broken
+  Awaited<std::optional<T>> awaited{};
   std::optional<T> value{};
 
-  Promise<std::optional<T>> materialize(Materializer& /*materializer*/) { return promise; }
-  void end(const std::exception_ptr& /*cause*/) { promise.set(std::nullopt); }
+  Promise<std::optional<T>> materialize(Materializer& /*materializer*/) {
+    const Promise<std::optional<T>> promise;
+    awaited = Awaited{promise.future()};
+    outcome = std::static_pointer_cast<OutcomeOf<std::optional<T>>>(promise.future().outcome());
+    return promise;
+  }
+  void end(const std::exception_ptr& /*cause*/) { give_nothing(); }
+
+  void give_nothing() {
+    if (!outcome->claim()) return;
+    outcome->value.emplace();
+    outcome->publish();
+  }
 
   Ack ready(auto& next) {
-    if (next.context().shutting_down(AtShutdown::complete)) promise.set(std::nullopt);
+    if (next.context().stops_accepting()) give_nothing();
     if (!value) {
       if (!awaited.poll(next.context())) return Ack::pause;
       value = awaited.take().get();
@@ -63,6 +75,7 @@ auto future(Future<T> value, Where where = Where::current()) {
 
 /// Waits for its materialized value, a `Promise<std::optional<T>>`, to be given an element, nothing
 /// or a failure. If the stream ends first, it gives the promise nothing itself.
+/// If the last copy of the promise goes first, the stream fails as `Aborted`.
 ///
 ///     source::maybe<int>().map_materialized([](auto promise) { promise.set(7); return NotUsed{}; })   // 7
 ///

@@ -80,7 +80,7 @@ class SourceProbe {
   };
 
   struct Start : Stage<void, T> {
-    static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+    static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // to emit what it has been sent
     std::shared_ptr<Shared> shared;
     bool refused = false;
     bool ended_itself = false;
@@ -95,6 +95,7 @@ class SourceProbe {
 
     Ack ready(auto& next) {
       std::unique_lock lock{shared->mutex};
+      shared->closed = shared->closed || next.context().stops_accepting();
       shared->wanted = next.wants() && shared->elements.empty();
       ended_itself = shared->closed && shared->elements.empty();
       if (ended_itself) return next.fail(shared->error);

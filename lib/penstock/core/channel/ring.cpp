@@ -5,7 +5,6 @@
 #include <penstock/core/support/spinning.hpp>
 
 #include <algorithm>
-#include <limits>
 #include <new>
 
 namespace penstock::detail {
@@ -30,7 +29,7 @@ struct Ring::Segment {
 };
 
 Ring::Ring(const Layout& layout) : layout_(layout) {
-  window_ = std::clamp<std::size_t>(most_bytes / layout_.size, 2, smallest_window);
+  window_ = std::clamp<std::size_t>(buffer_bytes / layout_.size, 2, smallest_window);
 }
 
 Ring::~Ring() {
@@ -54,6 +53,12 @@ void Ring::start_writing(const Context& context) {
   writer_started_ = true;
 }
 
+Ack Ring::book() {
+  ledger_.book(write_count_);
+  checkpoint_ = write_count_;
+  return after_write();
+}
+
 Ack Ring::after_write() {
   if (reader_.load(std::memory_order_relaxed) != Reader::unfenced) wake_reader();
   return writable();
@@ -74,7 +79,7 @@ void Ring::wake_reader() {
 
 Ack Ring::writable() {
   if (reader_ == Reader::gone) return Ack::stop;
-  if (write_count_ < checkpoint_ && bytes_written_ < bytes_checkpoint_) return Ack::more;
+  if (write_count_ < checkpoint_) return Ack::more;
   if (find_room()) return Ack::more;
   Reader seen = Reader::unfenced;
   reader_.compare_exchange_strong(seen, Reader::fenced);  // spares the reader its fence while we wait
@@ -83,14 +88,14 @@ Ack Ring::writable() {
 }
 
 bool Ring::find_room() {
-  const std::uint64_t used = write_count_ - released_;
+  const std::uint64_t released = released_;
+  const std::uint64_t used = write_count_ - released;
   const std::size_t window = window_.load(std::memory_order_relaxed);
-  const std::uint64_t bytes_limit =
-      fixed_ ? std::numeric_limits<std::uint64_t>::max() : bytes_released_ + most_bytes;
-  if (used >= window || (bytes_written_ >= bytes_limit && used >= 2)) return false;
+  const bool too_heavy = ledger_.full(released);
+  if (used >= window || (too_heavy && !fixed_)) return false;
   if (newest_ == nullptr || write_count_ == newest_->end()) add_segment();
   checkpoint_ = write_count_ + std::min<std::uint64_t>(window - used, newest_->end() - write_count_);
-  bytes_checkpoint_ = std::max(bytes_limit, bytes_written_ + 1);
+
   return true;
 }
 
@@ -186,9 +191,9 @@ bool Ring::park_reader() {
   return true;
 }
 
-void Ring::consumed(std::size_t count, std::size_t bytes, const Context& context) {
+void Ring::consumed(std::size_t count, const Context& context) {
   read_count_ += count;
-  if (bytes != 0) bytes_released_ += bytes;
+
   if (!fixed_ && read_count_ - resized_at_ >= window_.load(std::memory_order_relaxed)) resize_window(context);
   release(read_count_);
 }
@@ -208,7 +213,7 @@ void Ring::resize_window(const Context& context) {
   const auto fitting =
       static_cast<std::size_t>(window_worth * elements / std::max(std::exchange(busy_, {}), 1ns));
   const std::size_t window = window_.load(std::memory_order_relaxed);
-  const std::size_t largest = std::clamp<std::size_t>(most_bytes / layout_.size, 2, largest_window);
+  const std::size_t largest = std::clamp<std::size_t>(buffer_bytes / layout_.size, 2, largest_window);
   const std::size_t wanted = std::min(std::max(std::min(fitting, window * 8), smallest_window), largest);
   if (wanted != window) window_.store(wanted, std::memory_order_relaxed);
 }

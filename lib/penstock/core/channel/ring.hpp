@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/ack.hpp>
+#include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/support/inline.hpp>
 
@@ -12,9 +13,9 @@
 
 namespace penstock::detail {
 
-/// The bounded queue of a boundary, for one writer and one reader. It knows only the layout of its
-/// elements. Its storage is a list of segments that the writer extends and reuses, so a window can
-/// change while both sides run, and an idle boundary holds next to nothing.
+/// The channel of a boundary, which has one writer and one reader and so needs no lock. It knows only the
+/// layout of its elements. Its storage is a list of segments that the writer extends and reuses, so a window
+/// can change while both sides run, and an idle boundary holds next to nothing.
 class Ring {
  public:
   struct Layout {
@@ -32,7 +33,6 @@ class Ring {
 
   static constexpr std::size_t smallest_window = 16;
   static constexpr std::size_t largest_window = 65536;
-  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
 
   explicit Ring(const Layout& layout);
   Ring(const Ring&) = delete;
@@ -51,19 +51,19 @@ class Ring {
 
   // The writer's side.
   void start_writing(const Context& context);
-  /// `more` if one element may be built at `slot()`; `stop` if the reader has gone.
+  /// `more` if one element may be written; `stop` if the reader has gone.
   Ack writable();
-  [[nodiscard]] void* slot() const { return write_at_; }
-  /// Publishes the element at `slot()`, which takes `Size` bytes there and owns `bytes` more.
-  template <std::size_t Size, bool Weighed>
-  PENSTOCK_INLINE Ack wrote([[maybe_unused]] std::size_t bytes) {
-    write_at_ += Size;
+
+  /// Moves `element` in, after `writable` has answered `more`, and answers as that does.
+  template <class T>
+  PENSTOCK_INLINE Ack write(T&& element) {
+    const bool is_time_to_book = ledger_.add(element);
+    std::construct_at(reinterpret_cast<T*>(write_at_), std::forward<T>(element));
+    write_at_ += sizeof(T);
     const std::uint64_t count = ++write_count_;
     written_.store(count, std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);  // see `park_reader`
-    if constexpr (Weighed) {
-      if ((bytes_written_ += bytes) >= bytes_checkpoint_) return after_write();
-    }
+    if (is_time_to_book) return book();
     if (count == checkpoint_ || reader_.load(std::memory_order_relaxed) != Reader::unfenced) [[unlikely]] {
       return after_write();
     }
@@ -76,8 +76,8 @@ class Ring {
   void start_reading(const Context& context);
   /// The next elements. With none, the reader will be woken when there are.
   Batch readable(const Context& context);
-  /// Frees `count` elements, which the reader has destroyed and which owned `bytes`.
-  void consumed(std::size_t count, std::size_t bytes, const Context& context);
+  /// Frees `count` elements, which the reader has destroyed.
+  void consumed(std::size_t count, const Context& context);
   /// Whether the writer has closed and all is read. If not yet, the reader is woken when it closes.
   [[nodiscard]] bool drained();
   [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
@@ -95,6 +95,7 @@ class Ring {
     gone,
   };
 
+  Ack book();
   Ack after_write();
   bool find_room();
   void add_segment();
@@ -118,11 +119,11 @@ class Ring {
   alignas(64) std::byte* write_at_ = nullptr;
   std::uint64_t write_count_ = 0;
   std::uint64_t checkpoint_ = 0;  // the count at which the window or the segment is full
-  std::uint64_t bytes_written_ = 0;
-  std::uint64_t bytes_checkpoint_ = 0;
+
   Segment* oldest_ = nullptr;
   Segment* newest_ = nullptr;
   std::uint32_t fenced_writes_ = 0;
+  Ledger ledger_;
 
   // Written with each element.
   alignas(64) std::atomic<std::uint64_t> written_{0};
@@ -137,7 +138,6 @@ class Ring {
 
   // Written with each batch.
   alignas(64) std::atomic<std::uint64_t> released_{0};
-  std::atomic<std::uint64_t> bytes_released_{0};
 
   // The reader's own.
   alignas(64) Segment* reading_ = nullptr;

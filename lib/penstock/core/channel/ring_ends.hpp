@@ -3,24 +3,11 @@
 #include <penstock/core/channel/ring.hpp>
 #include <penstock/core/stage.hpp>
 
+#include <iterator>
 #include <memory>
-#include <ranges>
 #include <utility>
 
 namespace penstock::detail {
-
-/// An element that owns memory in proportion to its size.
-template <class T>
-concept Weighed = std::ranges::sized_range<const T>;
-
-template <class T>
-std::size_t weight_of([[maybe_unused]] const T& element) {
-  if constexpr (Weighed<T>) {
-    return std::ranges::size(element) * sizeof(std::ranges::range_value_t<const T>);
-  } else {
-    return 0;
-  }
-}
 
 template <class T>
 std::shared_ptr<Ring> make_ring() {
@@ -36,12 +23,7 @@ struct RingWriter : Stage<T, void> {
 
   void start(Context& context) { ring->start_writing(context); }
   Ack ready(auto& next) { return heed(ring->writable(), next); }
-  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
-    Ring& queue = *ring;
-    const std::size_t bytes = weight_of(element);
-    std::construct_at(static_cast<T*>(queue.slot()), std::move(element));
-    return heed(queue.wrote<sizeof(T), Weighed<T>>(bytes), next);
-  }
+  PENSTOCK_INLINE Ack push(T&& element, auto& next) { return heed(ring->write(std::move(element)), next); }
   PENSTOCK_INLINE Ack heed(Ack answer, auto& next) {
     return answer == Ack::stop ? next.fail(ring->stop_cause()) : answer;
   }
@@ -75,10 +57,10 @@ class RingReader : public Stage<void, T> {
       const Ring::Batch batch = ring_->readable(context);
       if (batch.count == 0) break;
       T* const first = static_cast<T*>(batch.first);
-      Taker taker{first};
-      next.push_each(taker, first + batch.count);
-      std::destroy(first, taker.at);
-      ring_->consumed(static_cast<std::size_t>(taker.at - first), taker.bytes, context);
+      std::move_iterator at{first};
+      next.push_each(at, std::move_iterator{first + batch.count});
+      std::destroy(first, at.base());
+      ring_->consumed(static_cast<std::size_t>(at.base() - first), context);
       if (next.wants() && !context.keep_going(0)) {
         ring_->stop_the_clock(context);
         break;
@@ -88,19 +70,6 @@ class RingReader : public Stage<void, T> {
   }
 
  private:
-  struct Taker {
-    T* at;
-    std::size_t bytes = 0;
-
-    T&& operator*() {
-      bytes += weight_of(*at);
-      return std::move(*at);
-    }
-    void operator++() { ++at; }
-    bool operator==(const T* other) const { return at == other; }
-    friend auto operator-(const T* end, const Taker& from) { return end - from.at; }
-  };
-
   std::shared_ptr<Ring> ring_;
 };
 

@@ -7,6 +7,7 @@
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/core/support/spinning.hpp>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <cstdint>
@@ -23,7 +24,9 @@ struct alignas(64) WaitingRoom {
 };
 
 WaitingRoom& room_of(const Outcome* outcome) {
-  static auto* const rooms = new std::array<WaitingRoom, 61>;  // never destroyed: workers may outlive main
+  using Rooms = std::array<WaitingRoom, 61>;
+  alignas(Rooms) static std::byte storage[sizeof(Rooms)];
+  static auto* const rooms = new (storage) Rooms;  // never destroyed: workers may outlive main
   return (*rooms)[reinterpret_cast<std::uintptr_t>(outcome) % rooms->size()];
 }
 
@@ -35,38 +38,37 @@ UnreadFailure::~UnreadFailure() {
 
 void Outcome::publish() noexcept {
   const unsigned char before = state_.fetch_or(is_ready, std::memory_order_acq_rel);
-  Callback* oldest = nullptr;
+  IntrusiveList<Callback> due;
   if ((before & has_callbacks) != 0) {
     const std::lock_guard lock{callbacks_mutex_};
-    while (Callback* const callback = callbacks_)
-      callbacks_ = std::exchange(callback->next, std::exchange(oldest, callback));
+    due.take_all(callbacks_);
   }
   if ((before & is_slept_on) != 0) {
     WaitingRoom& room = room_of(this);
     { const std::lock_guard asleep_by_now{room.mutex}; }
     room.published.notify_all();
   }
-  while (oldest != nullptr) {
-    try {
-      Callback::Owned { std::exchange(oldest, oldest->next) } -> call();
-    } catch (...) {
-      log_message("a future's callback threw: " + describe(std::current_exception()));
-    }
-  }
+  if (!due.empty()) Trampoline::call_all(due);
 }
 
 void Outcome::wait() {
   if (ready()) return;
   refuse_to_wait_in_a_stage("a future");
-  // A service's thread keeps asking, since the work may come to need that service only later.
-  const Duration pause = Service::current != nullptr ? std::chrono::milliseconds{20} : Duration::max();
+  if (BlockingWork::current == nullptr) return void(wait_until(TimePoint::max()));
+
+  // It keeps asking, since the work may come to need the waiter only later.
+  using namespace std::chrono_literals;
+  const BlockingWork::Wait wait{producer, this};
+  Duration pause = 10ms;
   do {
-    if (const auto work = producer.lock()) work->before_waiting();
-  } while (!wait_until(later(std::chrono::steady_clock::now(), pause)));
+    wait.refuse_a_cycle();
+    pause = std::min<Duration>(2 * pause, 1s);
+  } while (!wait_until(std::chrono::steady_clock::now() + pause));
 }
 
 bool Outcome::wait_until(TimePoint deadline) {
   const auto done = [this] { return ready(); };
+  Trampoline::catch_up();
   if (done()) return true;
   if (auto* pump = Pump::current()) return pump->run_until(done, deadline);
   if (deadline <= std::chrono::steady_clock::now()) return false;
@@ -90,22 +92,22 @@ bool Outcome::subscribe(std::function<void()> callback) {
 bool Outcome::subscribe(Callback::Owned& callback) {
   const std::lock_guard lock{callbacks_mutex_};
   if ((state_.fetch_or(has_callbacks, std::memory_order_acq_rel) & is_ready) != 0) return false;
-  callback->next = callbacks_;
-  callbacks_ = callback.release();
+  callbacks_.add(*callback.release());
   return true;
 }
 
-void Outcome::unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted) {
-  std::vector<Callback::Owned> dropped;  // once the lock is free
-  const std::lock_guard lock{callbacks_mutex_};
-  for (Callback** link = &callbacks_; *link != nullptr;) {
-    const auto* const function = dynamic_cast<CallbackOf<std::function<void()>>*>(*link);
-    if (function != nullptr && unwanted(function->f)) {
-      *link = dropped.emplace_back(*link)->next;
-    } else {
-      link = &(*link)->next;
-    }
-  }
+Subscription::Subscription(std::shared_ptr<Outcome> outcome, Callback::Owned& callback)
+    : callback_(callback.get()) {
+  if (outcome->subscribe(callback)) outcome_ = std::move(outcome);
+}
+
+void Subscription::withdraw() noexcept {
+  if (outcome_->ready()) return;
+  Callback::Owned withdrawn;  // once the lock is free
+  const std::lock_guard lock{outcome_->callbacks_mutex_};
+  if (outcome_->ready()) return;
+  outcome_->callbacks_.remove(*callback_);
+  withdrawn.reset(callback_);
 }
 
 const std::exception_ptr& Outcome::read_error() {

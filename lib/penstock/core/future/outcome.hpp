@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
-#include <penstock/core/support/recycler.hpp>
-#include <penstock/core/support/spinning.hpp>
+#include <penstock/core/future/callback.hpp>
+#include <penstock/core/future/producer.hpp>
 
 #include <atomic>
 #include <exception>
@@ -14,17 +14,6 @@
 #include <utility>
 
 namespace penstock::detail {
-
-/// The work behind a future: a run, or a task.
-class Producer {
- public:
-  virtual void cancel() = 0;
-  /// Called before a thread waits without a time limit. Throws if that wait could never end.
-  virtual void before_waiting() {}
-
- protected:
-  ~Producer() = default;
-};
 
 /// Logs a failure when the last future that has it goes, unless one of them was read.
 class UnreadFailure {
@@ -41,46 +30,6 @@ class UnreadFailure {
   std::atomic<bool> read_{false};
 };
 
-/// Something to call once a future is ready.
-class Callback {
- public:
-  struct Discard {
-    void operator()(Callback* callback) const noexcept { callback->discard(); }
-  };
-  using Owned = std::unique_ptr<Callback, Discard>;
-
-  template <class F>
-  static Owned of(F f);
-
-  virtual void call() = 0;
-
-  Callback* next = nullptr;
-
- protected:
-  ~Callback() = default;
-  virtual void discard() noexcept = 0;
-};
-
-template <class F>
-struct CallbackOf final : Callback {
-  explicit CallbackOf(F&& function) : f(std::move(function)) {}
-  void call() override { f(); }
-  void discard() noexcept override {
-    this->~CallbackOf();
-    Recycling<CallbackOf>{}.deallocate(this, 1);
-  }
-
-  F f;
-};
-
-template <class F>
-Callback::Owned Callback::of(F f) {
-  const auto free = [](CallbackOf<F>* block) { Recycling<CallbackOf<F>>{}.deallocate(block, 1); };
-  std::unique_ptr<CallbackOf<F>, decltype(free)> block{Recycling<CallbackOf<F>>{}.allocate(1), free};
-  std::construct_at(block.get(), std::move(f));
-  return Owned{block.release()};
-}
-
 /// What a promise and its futures share, but for the value.
 class Outcome {
  public:
@@ -88,7 +37,7 @@ class Outcome {
   Outcome(const Outcome&) = delete;
   Outcome& operator=(const Outcome&) = delete;
   ~Outcome() {
-    while (callbacks_ != nullptr) Callback::Discard{}(std::exchange(callbacks_, callbacks_->next));
+    while (!callbacks_.empty()) Callback::Discard{}(&callbacks_.pop());
   }
 
   /// True for the one caller that may now write the value or the error.
@@ -103,8 +52,7 @@ class Outcome {
   bool subscribe(std::function<void()> callback);
   /// The same. If it returns false, the caller still has `callback`.
   bool subscribe(Callback::Owned& callback);
-  /// Forgets the functions that `unwanted` picks, unless they are being called already.
-  void unsubscribe(const std::function<bool(const std::function<void()>&)>& unwanted);
+
   /// The error, which then counts as read.
   const std::exception_ptr& read_error();
   /// Whether only one future is left to read the value, and no promise to make another.
@@ -116,10 +64,13 @@ class Outcome {
   std::exception_ptr error;
   std::shared_ptr<UnreadFailure> unread;
   std::weak_ptr<Producer> producer;
+  std::shared_ptr<Outcome> held_back_before;  ///< by the same run, which so needs no memory to end
   std::atomic<int> promises{0};
   std::atomic<int> readers{0};
 
  private:
+  friend class Subscription;
+
   static constexpr unsigned char is_ready = 1;
   static constexpr unsigned char is_slept_on = 2;
   static constexpr unsigned char has_callbacks = 4;
@@ -128,7 +79,32 @@ class Outcome {
   std::atomic<bool> claimed_{false};
   std::atomic<bool> taken_{false};
   BriefMutex callbacks_mutex_;
-  Callback* callbacks_ = nullptr;  // owned, newest first
+  IntrusiveList<Callback> callbacks_;  // owned
+};
+
+/// A callback that waits for an outcome, and is withdrawn when this goes.
+class Subscription {
+ public:
+  Subscription() = default;
+  /// Has `outcome` call `callback` when it is published. If it has been, the caller keeps `callback`.
+  Subscription(std::shared_ptr<Outcome> outcome, Callback::Owned& callback);
+  Subscription(Subscription&& other) noexcept = default;
+  Subscription& operator=(Subscription&& other) noexcept {
+    std::swap(outcome_, other.outcome_);
+    std::swap(callback_, other.callback_);
+    return *this;
+  }
+  ~Subscription() {
+    if (outcome_) withdraw();
+  }
+
+  [[nodiscard]] bool empty() const { return outcome_ == nullptr; }
+
+ private:
+  void withdraw() noexcept;
+
+  std::shared_ptr<Outcome> outcome_;
+  Callback* callback_ = nullptr;
 };
 
 template <class T>

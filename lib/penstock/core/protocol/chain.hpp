@@ -2,6 +2,7 @@
 
 #include <penstock/core/ack.hpp>
 #include <penstock/core/scheduler/budget.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/core/waker.hpp>
 
 #include <cstdint>
@@ -24,10 +25,10 @@ class Island;
 class Run;
 
 /// What a `Waker` points to. It outlives its chain.
-struct WakeCell {
+struct WakeCell : Listed<WakeCell> {
   std::shared_ptr<Island> island;
-  Chain* chain = nullptr;  // used on the island only
-  bool posted = false;     // under the island's lock
+  Chain* chain = nullptr;              // used on the island only
+  std::shared_ptr<WakeCell> posted{};  // itself, while it is in the island's inbox; under the island's lock
 };
 
 /// What the stages from one source to one end have in common.

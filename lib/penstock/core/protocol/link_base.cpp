@@ -10,8 +10,20 @@ LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& 
     : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
 
 void LinkBase::blame(std::exception_ptr error) noexcept {
-  if (error) chain_->run->note_failure(error, name());
-  if (error || extras_) extras().error = std::move(error);
+  try {
+    if (error) chain_->run->note_failure(error, name());
+  } catch (const std::bad_alloc&) {  // only the stage's name in the log is at stake
+  }
+  out_of_memory_ = false;
+  if (error || extras_) keep(std::move(error));
+}
+
+void LinkBase::keep(std::exception_ptr error) noexcept {
+  try {
+    extras().error = std::move(error);
+  } catch (const std::bad_alloc&) {
+    out_of_memory_ = true;
+  }
 }
 
 bool LinkBase::catch_up(Ack& demand) noexcept {
@@ -39,7 +51,7 @@ bool LinkBase::begin_closing(Ack& demand, const std::exception_ptr& error) noexc
     return false;
   }
   phase_ = Phase::closing;
-  if (error) extras().error = error;
+  if (error) keep(error);
   return true;
 }
 
@@ -54,13 +66,13 @@ Ack LinkBase::settle(Ack answer, Ack demand, bool finished) noexcept {
 }
 
 void LinkBase::pass_ending_on(const std::exception_ptr& error) noexcept {
-  if (error) extras().error = error;
+  if (error) keep(error);
   finish();
 }
 
 Ack LinkBase::finish() noexcept {
-  const std::exception_ptr none;
-  const std::exception_ptr& error = extras_ ? extras_->error : none;
+  const std::exception_ptr stand_in = out_of_memory_ ? std::make_exception_ptr(std::bad_alloc{}) : nullptr;
+  const std::exception_ptr& error = extras_ && !out_of_memory_ ? extras_->error : stand_in;
   const auto tell_upstream = [&] {
     if (error || chain_->cause) chain_->cause = error;
   };
@@ -128,7 +140,11 @@ Ack LinkBase::threw_on_element(Ack demand, bool finished, bool ask_again) noexce
 }
 
 void LinkBase::threw_at_end() const noexcept {
-  log_message(name() + " threw while it was being stopped: " + describe(std::current_exception()));
+  try {
+    log_exception(name() + " threw while it was being stopped: ");
+  } catch (const std::bad_alloc&) {
+    log_exception("a stage threw while it was being stopped: ");
+  }
 }
 
 void LinkBase::throw_too_many_pushes() {

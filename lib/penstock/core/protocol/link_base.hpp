@@ -89,9 +89,11 @@ class LinkBase : public Context {
 
  private:
   [[noreturn]] static void throw_too_many_pushes();
+  void keep(std::exception_ptr error) noexcept;
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;
 
+  bool out_of_memory_ = false;  // when it was to keep a failure
   bool can_hold_ : 1;
   bool has_attributes_ : 1;  // if so `extras_` never changes, and any thread may read it
 };

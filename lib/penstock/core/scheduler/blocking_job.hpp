@@ -23,13 +23,18 @@ concept BlockingFunction =
 namespace detail {
 
 class BlockingPool;
+struct Borrowing;
 
 /// One piece of work for a `BlockingPool`. It is either run or refused, once.
-class BlockingJob : public Producer, public std::enable_shared_from_this<BlockingJob> {
+class BlockingJob : public BlockingWork,
+                    public Listed<BlockingJob>,
+                    public Listed<BlockingJob, Borrowing>,
+                    public std::enable_shared_from_this<BlockingJob> {
  public:
   /// Withdraws the job if it is still queued, and else asks it to stop.
   void cancel() override;
-  void before_waiting() override;
+  void add_needs(Needs& needs) override;
+  [[nodiscard]] std::string name() const override;
 
   /// Holds a run back until the job and its result are out of the pool. Legal before it is submitted.
   void hold(Lease lease) { lease_ = std::move(lease); }
@@ -47,12 +52,16 @@ class BlockingJob : public Producer, public std::enable_shared_from_this<Blockin
  private:
   friend class BlockingPool;
 
-  /// True for the one caller that may now run or refuse it.
-  bool take() { return !taken_.exchange(true, std::memory_order_acq_rel); }
+  enum class Phase : unsigned char { fresh, queued, taken };  // whoever takes it runs or refuses it
+
+  bool advance(Phase from, Phase to) {
+    return phase_.compare_exchange_strong(from, to, std::memory_order_acq_rel);
+  }
 
   Where where_;
-  const BlockingPool* pool_ = nullptr;
-  std::atomic<bool> taken_{false};
+  BlockingPool* pool_ = nullptr;
+  std::shared_ptr<BlockingJob> self_;  // while it is queued
+  std::atomic<Phase> phase_{Phase::fresh};
 };
 
 /// Calls a function and settles a future. The function is destroyed before the future is ready.
@@ -87,6 +96,7 @@ class BlockingCall final : public BlockingJob {
   void run() noexcept override {
     const Lease held = std::move(lease_);
     try {
+      const Run::Need needed{held.run(), weak_from_this()};
       if constexpr (std::is_void_v<Value>) {
         call();
       } else {

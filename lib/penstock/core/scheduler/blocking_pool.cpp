@@ -25,7 +25,7 @@ std::unique_lock<std::mutex> spin_then_lock(std::mutex& mutex) {
 
 }  // namespace
 
-struct BlockingPool::Sleeper {
+struct BlockingPool::Sleeper : Listed<Sleeper> {
   JobPtr job;
   std::atomic<bool> roused{false};
   std::condition_variable alarm;
@@ -45,25 +45,36 @@ BlockingJob::BlockingJob(const Where& where, bool stoppable, const std::stop_sou
 BlockingJob::~BlockingJob() = default;
 
 void BlockingJob::cancel() {
-  if (take()) return refuse(std::make_exception_ptr(Cancelled{"the blocking job was cancelled"}));
-  stop_.request_stop();
+  const Phase before = phase_.exchange(Phase::taken, std::memory_order_acq_rel);
+  if (before == Phase::taken) return void(stop_.request_stop());
+  if (before == Phase::queued) {  // so the pool is not idle, and is still there
+    const std::lock_guard lock{pool_->mutex_};
+    pool_->unqueue(*this);
+    if (pool_->idle()) pool_->none_running_.notify_all();
+  }
+  refuse(failure<Cancelled>("the blocking job was cancelled"));
 }
 
-void BlockingJob::before_waiting() {
-  if (own_pool == nullptr || own_pool != pool_ || taken_) return;
-  const std::lock_guard lock{own_pool->mutex_};
-  own_pool->borrowers_.push(shared_from_this());
+// A job of the pool that comes to need a queued one lends its place to it.
+void BlockingJob::add_needs(Needs& needs) {
+  if (phase_ != Phase::queued) return BlockingWork::add_needs(needs);
+  if (own_pool != pool_) return;
+  const std::lock_guard lock{pool_->mutex_};
+  if (phase_ == Phase::queued && !pool_->borrowers_.has(*this)) pool_->borrowers_.add(*this);
 }
+
+std::string BlockingJob::name() const { return describe(Label{"the blocking job", where_}); }
 
 BlockingPool::Waiting::Waiting(std::function<bool()> done) : done_(std::move(done)) {
   if (own_pool == nullptr) return;
   Lock lock{own_pool->mutex_};
-  if (own_pool->lenders_.size() + 1 >= own_pool->limits_.threads + most_lent) {
+  if (own_pool->lent_ + 1 >= own_pool->limits_.threads + most_lent) {
     throw Error{
         "too many blocking jobs wait for futures, and the pool could hang (raise blocking_threads, "
         "or use co_await or flow::map_async)"};
   }
-  own_pool->lenders_.push_back(this);
+  own_pool->lenders_.add(*this);
+  ++own_pool->lent_;
   own_pool->executor_.blocking_job_rests();
   own_pool->dispatch(lock);
 }
@@ -71,7 +82,8 @@ BlockingPool::Waiting::Waiting(std::function<bool()> done) : done_(std::move(don
 BlockingPool::Waiting::~Waiting() {
   if (own_pool == nullptr) return;
   const std::lock_guard lock{own_pool->mutex_};
-  std::erase(own_pool->lenders_, this);
+  own_pool->lenders_.remove(*this);
+  --own_pool->lent_;
 }
 
 BlockingPool::BlockingPool(Executor& executor, const BlockingLimits& limits)
@@ -80,53 +92,65 @@ BlockingPool::BlockingPool(Executor& executor, const BlockingLimits& limits)
 BlockingPool::~BlockingPool() = default;
 
 void BlockingPool::submit(JobPtr job) {
+  if (process_.forked()) throw Error{used_after_fork};
   const bool from_inside = in_a_stage() || is_current();
   job->pool_ = this;
   Lock lock = spin_then_lock(mutex_);
-  if (const auto error = refusal(from_inside)) {
+  const std::exception_ptr error = refusal(from_inside);
+  if (!job->advance(Phase::fresh, error ? Phase::taken : Phase::queued)) return;
+  if (error) {
     lock.unlock();
-    if (job->take()) job->refuse(error);
-    return;
+    return job->refuse(error);
   }
-  if (from_inside) borrowers_.push(job);
-  queued_.push(std::move(job));
+  BlockingJob& added = *job;
+  added.self_ = std::move(job);
+  queued_.add(added);
+  ++queued_count_;
+  if (from_inside) borrowers_.add(added);
   dispatch(lock);
 }
 
 std::exception_ptr BlockingPool::refusal(bool from_inside) const {
   if (closed_ || (stopping_ && !from_inside)) {
-    return std::make_exception_ptr(Aborted{"the runtime had shut down before the blocking job was spawned"});
+    return failure<Aborted>("the runtime had shut down before the blocking job was spawned");
   }
-  if (queued_.size() < limits_.queued) return nullptr;
+  if (queued_count_ < limits_.queued) return nullptr;
   return std::make_exception_ptr(
-      BufferOverflow{std::to_string(queued_.size()) +
+      BufferOverflow{std::to_string(queued_count_) +
                      " blocking jobs are queued already (raise blocking_queue, or use flow::map_blocking)"});
 }
 
+BlockingPool::JobPtr BlockingPool::unqueue(BlockingJob& job) {
+  queued_.remove(job);
+  --queued_count_;
+  if (borrowers_.has(job)) borrowers_.remove(job);
+  return std::move(job.self_);
+}
+
+// It passes over a job that is being cancelled: the thread that does so takes it out.
 BlockingPool::JobPtr BlockingPool::start_next() {
-  while (!borrowers_.empty() && borrowers_.front()->taken_) borrowers_.drop_front();
-  JobPtr job;
-  do {
-    const std::size_t count = running_.size();
-    if (count < limits_.threads && !queued_.empty()) {
-      job = queued_.pop();
-    } else if (count < limits_.threads + std::min(lenders_.size(), most_lent) && !borrowers_.empty()) {
-      job = std::move(borrowers_.back());  // the newest is the likeliest to be waited for
-      borrowers_.drop_back();
-      if (!queued_.empty() && queued_.back() == job) queued_.drop_back();
-    } else {
-      return nullptr;
-    }
-  } while (!job->take());
-  running_.push_back(job);
-  return job;
+  const auto is_lost = [](BlockingJob* job) {
+    return job != nullptr && !job->advance(Phase::queued, Phase::taken);
+  };
+  BlockingJob* job = nullptr;
+  if (running_count_ < limits_.threads) {
+    for (job = queued_.oldest(); is_lost(job);) job = queued_.after(*job);
+  } else if (running_count_ < limits_.threads + std::min(lent_, most_lent)) {
+    // The newest is the likeliest to be waited for.
+    for (job = borrowers_.newest(); is_lost(job); job = borrowers_.newest()) borrowers_.remove(*job);
+  }
+  if (job == nullptr) return nullptr;
+  JobPtr started = unqueue(*job);
+  running_.add(*job);
+  ++running_count_;
+  return started;
 }
 
 void BlockingPool::dispatch(Lock& lock) {
   while (const JobPtr job = start_next()) {
-    if (!sleepers_.empty()) {
-      sleepers_.back()->rouse(job);
-      sleepers_.pop_back();
+    if (Sleeper* const sleeper = sleepers_.newest()) {
+      sleepers_.remove(*sleeper);
+      sleeper->rouse(job);
       continue;
     }
     lock.unlock();
@@ -134,16 +158,16 @@ void BlockingPool::dispatch(Lock& lock) {
       executor_.spawn_detached([this, first = job]() mutable { work(std::move(first)); });
       lock.lock();
     } catch (...) {
-      const std::string reason = describe(std::current_exception());
-      job->refuse(std::make_exception_ptr(Error{"cannot start a thread for a blocking job: " + reason}));
+      job->refuse(std::current_exception());
       lock.lock();
-      finish(job);
+      finish(*job);
     }
   }
 }
 
-void BlockingPool::finish(const JobPtr& job) {
-  std::erase(running_, job);
+void BlockingPool::finish(BlockingJob& job) {
+  running_.remove(job);
+  --running_count_;
   executor_.blocking_job_rests();
   if (running_.empty()) none_running_.notify_all();
 }
@@ -152,9 +176,11 @@ void BlockingPool::work(JobPtr job) {
   own_pool = this;
   while (job) {
     if (stopping_) job->stop_.request_stop();
+    BlockingWork::current = job.get();
     job->run();
+    BlockingWork::current = nullptr;
     Lock lock = spin_then_lock(mutex_);
-    finish(job);
+    finish(*job);
     job = start_next();
     if (!job) job = await_job(lock);
   }
@@ -165,12 +191,12 @@ BlockingPool::JobPtr BlockingPool::await_job(Lock& lock) {
   thread_local SpinPolicy spin_policy;
   Sleeper self;
   const auto roused = [&] { return self.roused.load(std::memory_order_acquire); };
-  sleepers_.push_back(&self);
+  sleepers_.add(self);
   lock.unlock();
   spin_policy.wait(roused, [&] {
     lock.lock();
     self.alarm.wait_until(lock, later(std::chrono::steady_clock::now(), limits_.idle), roused);
-    if (!roused()) std::erase(sleepers_, &self);
+    if (!roused()) sleepers_.remove(self);
   });
   return std::move(self.job);
 }
@@ -179,30 +205,36 @@ bool BlockingPool::is_current() const { return own_pool == this; }
 
 bool BlockingPool::working() const {
   const std::lock_guard lock{mutex_};
-  return running_.size() > lenders_.size() ||
-         std::ranges::any_of(lenders_, [](const Waiting* waiting) { return waiting->done_(); });
+  bool found = running_count_ > lent_;
+  if (!found) lenders_.for_each([&](const Waiting& waiting) { found = found || waiting.done_(); });
+  return found;
+}
+
+std::size_t BlockingPool::running() const {
+  const std::lock_guard lock{mutex_};
+  return running_count_;
 }
 
 bool BlockingPool::wait_idle(TimePoint deadline) {
   if (auto* pump = Pump::current()) {
     const auto none_left = [this] {
       const std::lock_guard lock{mutex_};
-      return running_.empty();
+      return idle();
     };
     return pump->run_until(none_left, deadline);
   }
   Lock lock{mutex_};
-  return none_running_.wait_until(lock, deadline, [this] { return running_.empty(); });
+  return none_running_.wait_until(lock, deadline, [this] { return idle(); });
 }
 
 std::string BlockingPool::unfinished() const {
   const std::lock_guard lock{mutex_};
   if (running_.empty()) return {};
   std::set<std::string> places;
-  for (const auto& job : running_) places.insert(describe(Label{"job", job->where_}));
-  std::size_t waiting = 0;
-  for (std::size_t i = 0; i < queued_.size(); ++i) waiting += queued_[i]->taken_ ? 0 : 1;
-  std::string text = std::to_string(running_.size()) + " running and " + std::to_string(waiting) + " queued";
+  running_.for_each([&](const BlockingJob& job) { places.insert(describe(Label{"job", job.where_})); });
+
+  std::string text =
+      std::to_string(running_count_) + " running and " + std::to_string(queued_count_) + " queued";
   const char* separator = ": ";
   for (const auto& place : places) text.append(std::exchange(separator, ", ")).append(place);
   return text;
@@ -211,16 +243,21 @@ std::string BlockingPool::unfinished() const {
 void BlockingPool::request_stop() {
   Lock lock{mutex_};
   stopping_ = true;
-  const std::vector<JobPtr> running = running_;
-  lock.unlock();  // a stop callback is user code
-  for (const auto& job : running) job->stop_.request_stop();
+  // A job goes to the back once it has been told, and one that starts from now on tells itself.
+  for (std::size_t left = running_count_; left > 0 && !running_.empty(); --left) {
+    running_.add(running_.pop());
+    std::stop_source stop = running_.newest()->stop_;
+    lock.unlock();  // a stop callback is user code
+    stop.request_stop();
+    lock.lock();
+  }
 }
 
 bool BlockingPool::close() {
   const std::lock_guard lock{mutex_};
-  if (!running_.empty()) return false;
+  if (!idle()) return false;
   closed_ = true;
-  for (Sleeper* sleeper : std::exchange(sleepers_, {})) sleeper->rouse(nullptr);
+  while (!sleepers_.empty()) sleepers_.pop().rouse(nullptr);
   return true;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
-#include <penstock/core/fifo.hpp>
 #include <penstock/core/scheduler/blocking_job.hpp>
 #include <penstock/core/scheduler/executor.hpp>
+#include <penstock/core/support/fork.hpp>
 
 #include <condition_variable>
 #include <cstddef>
@@ -11,7 +11,6 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 namespace penstock::detail {
 
@@ -31,7 +30,7 @@ class BlockingPool {
  public:
   /// Tells the calling thread's pool, if it has one, that it waits until `done()`. Throws if the
   /// pool has no more places to lend and nothing else in it is working.
-  class Waiting {
+  class Waiting : public Listed<Waiting> {
    public:
     explicit Waiting(std::function<bool()> done);
     Waiting(const Waiting&) = delete;
@@ -52,6 +51,7 @@ class BlockingPool {
   [[nodiscard]] bool is_current() const;
   /// Whether some job is running, other than waiting for a future that is not ready.
   [[nodiscard]] bool working() const;
+  [[nodiscard]] std::size_t running() const;
   /// Waits until no job is left, or until `deadline`. Returns whether none is.
   bool wait_idle(TimePoint deadline);
   /// Such as `1 running and 0 queued: job at main.cpp:9`; empty if no job is left.
@@ -66,12 +66,15 @@ class BlockingPool {
   friend class BlockingJob;
   using JobPtr = std::shared_ptr<BlockingJob>;
   using Lock = std::unique_lock<std::mutex>;
+  using Phase = BlockingJob::Phase;
   struct Sleeper;
 
   std::exception_ptr refusal(bool from_inside) const;
   JobPtr start_next();
   void dispatch(Lock& lock);
-  void finish(const JobPtr& job);
+  void finish(BlockingJob& job);
+  JobPtr unqueue(BlockingJob& job);
+  [[nodiscard]] bool idle() const { return running_.empty() && queued_.empty(); }
   void work(JobPtr job);
   JobPtr await_job(Lock& lock);
 
@@ -79,11 +82,15 @@ class BlockingPool {
   BlockingLimits limits_;
   mutable std::mutex mutex_;
   std::condition_variable none_running_;
-  Fifo<JobPtr> queued_;
-  Fifo<JobPtr> borrowers_;  // those of `queued_` that may borrow a place
-  std::vector<JobPtr> running_;
-  std::vector<const Waiting*> lenders_;
-  std::vector<Sleeper*> sleepers_;  // the last to arrive gets the next job, so the others can retire
+  IntrusiveList<BlockingJob> queued_;
+  IntrusiveList<BlockingJob, Borrowing> borrowers_;  // those of `queued_` that may borrow a place
+  IntrusiveList<BlockingJob> running_;
+  IntrusiveList<Waiting> lenders_;
+  IntrusiveList<Sleeper> sleepers_;  // the last to arrive gets the next job, so the others can retire
+  std::size_t queued_count_ = 0;
+  std::size_t running_count_ = 0;
+  std::size_t lent_ = 0;
+  ProcessStamp process_;
   std::atomic<bool> stopping_{false};
   bool closed_ = false;
 };

@@ -1,23 +1,35 @@
 #pragma once
 
+#include <penstock/core/scheduler/thread_state.hpp>
 #include <penstock/core/support/thread_sanitizer.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 
 namespace penstock::detail {
 
+class Watchdog;
+
+/// The steady clock as of the kernel's last tick, which is quicker to read.
+std::chrono::steady_clock::time_point coarse_time();
+
 /// Bounds an island's slice by time. Loops count their steps and test one flag; the clock is read
 /// once a stride, and the stride follows what a step costs.
+///
+/// Steps may turn slow in the middle of a stride, and then the watchdog raises the flag. While that sleeps,
+/// a slice looks at the clock after each of its first steps, so that a short one need not wake it.
 class Budget {
  public:
-  void begin_slice() {
-    last_look_ = Steady::now();
-    spent_ = 0;
-    left_ = slice;
+  /// `watchdog` may be null.
+  void begin_slice(Watchdog* watchdog);
+  /// The watchdog cannot reach it from `hide` until `show` or the next slice.
+  void hide() {
+    if (is_watched_) own_thread.show_budget(nullptr);
   }
-
-  [[nodiscard]] std::chrono::steady_clock::time_point last_look() const { return last_look_; }
+  void show() {
+    if (is_watched_) own_thread.show_budget(this);
+  }
 
   /// How many steps a loop may take before it calls `spend`.
   [[nodiscard]] std::uint32_t stride() const { return stride_; }
@@ -39,7 +51,15 @@ class Budget {
   }
   /// May be called from any thread.
   void interrupt() { store(Flag::raised); }
-  void clear_interrupt() { store(Flag::clear); }
+  /// The same, and the clock is read before the loops go on.
+  void preempt() {
+    overdue_ = true;
+    interrupt();
+  }
+  void clear_interrupt() {
+    if (overdue_.load(std::memory_order_relaxed) && overdue_.exchange(false)) measure();
+    store(Flag::clear);
+  }
 
  private:
   using Steady = std::chrono::steady_clock;
@@ -49,9 +69,13 @@ class Budget {
 
   void store(Flag value) { __atomic_store_n(&flag_, value, __ATOMIC_RELAXED); }
   void look_at_clock();
+  void measure();
 
   Flag flag_ = Flag::clear;
-  std::uint32_t stride_ = 2;
+  std::uint16_t stride_ = 2;
+  std::uint8_t unwatched_steps_ = 0;  // that are left
+  bool is_watched_ = false;
+  std::atomic<bool> overdue_{false};
   std::uint32_t spent_ = 0;
   Brief left_{};
   Steady::time_point last_look_;

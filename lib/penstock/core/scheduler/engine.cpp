@@ -2,150 +2,234 @@
 
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/core/scheduler/island.hpp>
 #include <penstock/core/scheduler/run.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/core/scheduler/watchdog.hpp>
+#include <penstock/core/support/fork.hpp>
 
+#include <array>
+#include <condition_variable>
+#include <cstdio>
+#include <mutex>
 #include <string>
+#include <thread>
 
 namespace penstock {
 
+struct Engine::State {
+  State(std::unique_ptr<detail::Executor> actors, std::unique_ptr<Clock> time,
+        const detail::BlockingLimits& limits)
+      : lasting(*this, *actors, *time),
+        clock(std::move(time)),
+        blocking(*actors, limits),
+        executor(std::move(actors)) {}
+
+  Engine lasting;
+  detail::ProcessStamp process;
+  std::mutex mutex;
+  std::condition_variable no_runs;
+  detail::IntrusiveList<detail::Run> runs;  // each is kept alive by those that hold its leases
+  std::vector<std::weak_ptr<detail::Service>> services;
+  std::size_t sweep_services_at = 8;
+  bool refusing = false;
+  bool aborted = false;
+  std::unique_ptr<Clock> clock;
+  std::unique_ptr<detail::Watchdog> watchdog;
+  detail::BlockingPool blocking;
+  std::unique_ptr<detail::Executor> executor;  // last, so that its threads end first
+};
+
 Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
                const detail::BlockingLimits& limits)
-    : clock_(std::move(clock)), blocking_(*executor, limits), executor_(std::move(executor)) {}
+    : executor_(executor.get()),
+      clock_(clock.get()),
+      state_(new State{std::move(executor), std::move(clock), limits}) {}
 
-Engine::~Engine() = default;
+Engine::Engine(State& state, detail::Executor& executor, Clock& clock)
+    : executor_(&executor), clock_(&clock), state_(&state) {}
 
-void Engine::watch_for_holds() { hold_watch_ = std::make_unique<detail::Watchdog>(*this); }
+Engine::~Engine() {
+  if (state_ != nullptr && this != &state_->lasting) delete state_;
+}
+
+Engine& Engine::lasting() const { return state_->lasting; }
+detail::BlockingPool& Engine::blocking_pool() const { return state_->blocking; }
+detail::Watchdog* Engine::watchdog() const { return state_->watchdog.get(); }
+void Engine::start_watchdog() { state_->watchdog = std::make_unique<detail::Watchdog>(lasting()); }
+
+void Engine::check_process() const {
+  if (state_->process.forked()) throw Error{detail::used_after_fork};
+}
 
 void Engine::log_holds_over(Duration limit) {
-  if (hold_watch_) hold_watch_->set_limit(limit);
+  if (state_->watchdog) state_->watchdog->set_limit(limit);
 }
 
 void Engine::wait() {
   refuse_to_wait_for_itself("the runtime");
+  if (detail::BlockingWork::current != nullptr && is_own_thread()) {
+    throw Deadlock{
+        "cannot wait for the runtime inside a task: the guard runs one task at a time, so the wait would "
+        "never "
+        "end (use then())"};
+  }
   wait_until(TimePoint::max());
 }
 
 bool Engine::shutdown(Duration grace) {
   refuse_to_wait_for_itself("a shutdown");
-  for (const auto& run : refuse_more_runs()) run->drain();
-  blocking_.request_stop();
+  {
+    const std::lock_guard lock{state_->mutex};
+    state_->refusing = true;
+    state_->runs.for_each([](detail::Run& run) { run.drain(); });
+  }
+  state_->blocking.request_stop();
   const bool in_time = wait_until(later(std::chrono::steady_clock::now(), grace));
-  if (const std::string jobs = blocking_.unfinished(); !in_time && !jobs.empty()) {
+  if (const std::string jobs = state_->blocking.unfinished(); !in_time && !jobs.empty()) {
     log_message("blocking work outlasted the shutdown, with " + jobs);
   }
   abort_all("the runtime shut down before the stream ended");
   return in_time;
 }
 
-void Engine::abort_and_wait(Aborting manner) {
+void Engine::abort_and_wait(Aborting manner) noexcept {
+  if (state_->process.forked()) {
+    state_ = nullptr;
+    return;
+  }
   const std::size_t count = abort_all("the runtime was destroyed before the stream ended");
   if (count > 0 && manner == Aborting::aloud) {
-    log_message("the runtime was destroyed with " + std::to_string(count) +
-                (count == 1 ? " stream" : " streams") +
-                " still running, now aborted (call wait() or shutdown() first)");
+    std::array<char, 128> message{};  // a destructor must do without more memory
+    std::snprintf(message.data(), message.size(),
+                  "the runtime was destroyed with %zu stream%s still running, now aborted (call wait() or "
+                  "shutdown() first)",
+                  count, count == 1 ? "" : "s");
+    log_message(message.data());
   }
-  blocking_.request_stop();
+  state_->blocking.request_stop();
+  is_own_thread() ? end_on_another_thread() : wait_for_user_code();
+}
+
+void Engine::wait_for_user_code() {
   do {  // a stream may spawn a job as it ends, and a job may run a stream
     wait_for_runs(TimePoint::max());
-    blocking_.wait_idle(TimePoint::max());
-  } while (!blocking_.close());
+    state_->blocking.wait_idle(TimePoint::max());
+  } while (!state_->blocking.close());
   wait_for_runs(TimePoint::max());
 }
 
+// As when a callback calls `exit`, or drops the runtime's last owner. The work of this thread cannot end
+// first, but all other work gets a moment to, before what it uses is destroyed.
+void Engine::end_on_another_thread() {
+  using namespace std::chrono_literals;
+  State* const state = std::exchange(state_, nullptr);
+  const auto only_ours_is_left = [&] {
+    if (state->blocking.running() > (state->blocking.is_current() ? 1U : 0U)) return false;
+    const std::lock_guard lock{state->mutex};
+    return state->runs.empty() || state->runs.has_one();
+  };
+  for (int naps = 0; naps < 1000 && !only_ours_is_left(); ++naps) std::this_thread::sleep_for(1ms);
+  try {
+    std::thread{[state] {
+      state->lasting.wait_for_user_code();
+      delete state;
+    }}.detach();
+  } catch (...) {
+    detail::log_exception("a runtime that was destroyed by one of its own threads keeps its threads: ");
+  }
+}
+
+bool Engine::is_own_thread() const {
+  const detail::Island* const island = detail::Island::current();
+  const auto* const service = dynamic_cast<const detail::Service*>(detail::BlockingWork::current);
+  return detail::Executor::current == executor_ || state_->blocking.is_current() ||
+         (service != nullptr && service->engine_ == &lasting()) ||
+         (island != nullptr && &island->run().engine() == &lasting());
+}
+
 void Engine::refuse_to_wait_for_itself(const char* what) const {
+  check_process();
   detail::refuse_to_wait_in_a_stage(what);
-  if (blocking_.is_current()) {
+  if (state_->blocking.is_current()) {
     throw Error{std::string{"cannot wait for "} + what + " inside a blocking job: it would wait for itself"};
   }
 }
 
 void Engine::attach(const std::shared_ptr<detail::Service>& service) {
-  std::unique_lock lock{mutex_};
-  if (services_.size() == services_.capacity()) {
-    std::erase_if(services_, [](const auto& known) { return known.expired(); });
+  service->engine_ = &lasting();
+  std::unique_lock lock{state_->mutex};
+  auto& services = state_->services;
+  if (services.size() >= state_->sweep_services_at && !state_->refusing) {
+    std::erase_if(services, [](const auto& known) { return known.expired(); });
+    state_->sweep_services_at = 2 * services.size() + 8;
   }
-  services_.push_back(service);
-  const bool too_late = aborted_;
+  services.push_back(service);
+  const bool too_late = state_->aborted;
   lock.unlock();
   if (too_late) service->abort();
 }
 
 bool Engine::add(detail::Run& run) {
-  const std::lock_guard lock{mutex_};
-  runs_.add(run);
-  return !refusing_;
+  check_process();
+  const std::lock_guard lock{state_->mutex};
+  state_->runs.add(run);
+  return !state_->refusing;
 }
 
 void Engine::remove(detail::Run& run) {
-  const std::lock_guard lock{mutex_};
-  runs_.remove(run);
-  if (runs_.empty()) no_runs_.notify_all();
+  const std::lock_guard lock{state_->mutex};
+  state_->runs.remove(run);
+  if (state_->runs.empty()) state_->no_runs.notify_all();
 }
 
 bool Engine::wait_until(TimePoint deadline) {
-  if (deadline == TimePoint::max()) {
-    for (const auto& service : services()) service->before_waiting_for(nullptr);
-  }
   for (;;) {
     if (!wait_for_runs(deadline)) return false;
-    for (const auto& service : services()) {
-      if (!service->wait_idle(deadline)) return false;
+    std::unique_lock lock{state_->mutex};
+    const auto services = state_->services;
+    lock.unlock();
+    for (const auto& known : services) {
+      if (const auto service = known.lock(); service && !service->wait_idle(deadline)) return false;
     }
-    if (!blocking_.wait_idle(deadline)) return false;
-    const std::lock_guard lock{mutex_};
-    if (runs_.empty()) return true;  // else a task has started another stream
+    if (!state_->blocking.wait_idle(deadline)) return false;
+    lock.lock();
+    if (state_->runs.empty()) return true;  // else a task has started another stream
   }
 }
 
 bool Engine::wait_for_runs(TimePoint deadline) {
   if (auto* pump = detail::Pump::current()) {
     const auto none_left = [this] {
-      const std::lock_guard lock{mutex_};
-      return runs_.empty();
+      const std::lock_guard lock{state_->mutex};
+      return state_->runs.empty();
     };
     return pump->run_until(none_left, deadline);
   }
-  std::unique_lock lock{mutex_};
-  return no_runs_.wait_until(lock, deadline, [this] { return runs_.empty(); });
+  std::unique_lock lock{state_->mutex};
+  return state_->no_runs.wait_until(lock, deadline, [this] { return state_->runs.empty(); });
 }
 
-std::size_t Engine::abort_all(const char* reason) {
+std::size_t Engine::abort_all(const char* reason) noexcept {
+  const std::exception_ptr cause = detail::failure<Aborted>(reason);
   std::size_t count = 0;
-  for (const auto& run : refuse_more_runs()) {
-    if (run->abort(std::make_exception_ptr(Aborted{reason}))) ++count;
+  std::unique_lock lock{state_->mutex};
+  state_->refusing = state_->aborted = true;
+  state_->runs.for_each([&](detail::Run& run) { count += run.abort(cause) ? 1 : 0; });
+  for (std::size_t i = 0; i < state_->services.size(); ++i) {  // none is removed any more
+    const std::weak_ptr known = state_->services[i];
+    lock.unlock();
+    if (const auto service = known.lock()) service->abort();
+    lock.lock();
   }
-  {
-    const std::lock_guard lock{mutex_};
-    aborted_ = true;
-  }
-  for (const auto& service : services()) service->abort();
   return count;
 }
 
-Engine::Runs Engine::refuse_more_runs() {
-  {
-    const std::lock_guard lock{mutex_};
-    refusing_ = true;
-  }
-  return runs();
-}
-
 Engine::Runs Engine::runs() {
-  const std::lock_guard lock{mutex_};
+  const std::lock_guard lock{state_->mutex};
   Runs all;
-  runs_.for_each([&](detail::Run& run) { all.push_back(run.shared_from_this()); });
+  state_->runs.for_each([&](detail::Run& run) { all.push_back(run.shared_from_this()); });
   return all;
-}
-
-std::vector<std::shared_ptr<detail::Service>> Engine::services() {
-  std::vector<std::shared_ptr<detail::Service>> alive;
-  const std::lock_guard lock{mutex_};
-  for (const auto& known : services_) {
-    if (auto service = known.lock()) alive.push_back(std::move(service));
-  }
-  return alive;
 }
 
 }  // namespace penstock

@@ -3,14 +3,13 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/scheduler/blocking_pool.hpp>
 #include <penstock/core/scheduler/executor.hpp>
-#include <penstock/core/support/intrusive_list.hpp>
 
-#include <condition_variable>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 namespace penstock {
+
+class Engine;
 
 namespace detail {
 
@@ -25,11 +24,10 @@ class Service {
   virtual bool wait_idle(TimePoint deadline) = 0;
   /// Fails what is queued, refuses more, and lets its thread end. Does not wait.
   virtual void abort() = 0;
-  /// Throws if this is the service's own thread, and `run` cannot end without it. Null is every run.
-  virtual void before_waiting_for(Run* /*run*/) {}
 
-  /// The service whose own thread this is, or null.
-  static inline constinit thread_local Service* current = nullptr;
+ private:
+  friend Engine;
+  const Engine* engine_ = nullptr;
 };
 
 }  // namespace detail
@@ -48,7 +46,7 @@ class Engine {
   auto spawn_blocking(F f, Where where = Where::current()) {
     auto job = std::make_shared<detail::BlockingCall<F>>(std::move(f), where);
     auto future = job->future();
-    blocking_.submit(std::move(job));
+    blocking_pool().submit(std::move(job));
     return future;
   }
 
@@ -66,12 +64,13 @@ class Engine {
 
   [[nodiscard]] Clock& clock() const { return *clock_; }
   [[nodiscard]] detail::Executor& executor() const { return *executor_; }
-  [[nodiscard]] detail::BlockingPool& blocking_pool() { return blocking_; }
+  [[nodiscard]] detail::BlockingPool& blocking_pool() const;
 
   /// A stage that has kept a scheduler thread for this long is logged, once for each line that
   /// makes one. It is one second to begin with. Nothing is logged on virtual time.
   void log_holds_over(Duration limit);
-  [[nodiscard]] detail::Watchdog* hold_watch() const { return hold_watch_.get(); }
+  /// Null unless its streams run on threads.
+  [[nodiscard]] detail::Watchdog* watchdog() const;
 
   using Runs = std::vector<std::shared_ptr<detail::Run>>;
   /// The runs that are not yet over, newest first.
@@ -80,43 +79,47 @@ class Engine {
   /// Has `wait`, `shutdown` and the destructor include `service`. Aborts it if they already have.
   void attach(const std::shared_ptr<detail::Service>& service);
 
+  /// Throws in a forked child, which has none of its threads.
+  void check_process() const;
+
+  /// The same engine, as its streams see it: this one lasts until the last of them has ended.
+  [[nodiscard]] Engine& lasting() const;
+
  protected:
   Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
          const detail::BlockingLimits& limits = {});
   ~Engine();
 
   /// For a constructor, if streams are to run on threads.
-  void watch_for_holds();
+  void start_watchdog();
 
   enum class Aborting : bool { aloud, quietly };
-  /// Aborts everything, and waits until user code has returned. Aloud, it logs if a stream was running.
-  void abort_and_wait(Aborting manner);
+  /// For a destructor. Aborts everything, and waits until user code has returned. Aloud, it logs if a stream
+  /// was running. On a thread of its own it leaves the wait to another thread; in a forked child it does
+  /// nothing.
+  void abort_and_wait(Aborting manner) noexcept;
   /// Aborts every stream, now and later, and does not wait. Returns how many were running.
-  std::size_t abort_all(const char* reason);
+  std::size_t abort_all(const char* reason) noexcept;
 
  private:
   friend class detail::Run;
 
+  struct State;
+  Engine(State& state, detail::Executor& executor, Clock& clock);
+
   /// Returns false if the engine has been shut down.
   bool add(detail::Run& run);
   void remove(detail::Run& run);
-
   void refuse_to_wait_for_itself(const char* what) const;
+  [[nodiscard]] bool is_own_thread() const;
   bool wait_until(TimePoint deadline);
   bool wait_for_runs(TimePoint deadline);
-  Runs refuse_more_runs();
-  std::vector<std::shared_ptr<detail::Service>> services();
+  void wait_for_user_code();
+  void end_on_another_thread();
 
-  std::mutex mutex_;
-  std::condition_variable no_runs_;
-  detail::IntrusiveList<detail::Run> runs_;  // each is kept alive by those that hold its leases
-  std::vector<std::weak_ptr<detail::Service>> services_;
-  bool refusing_ = false;
-  bool aborted_ = false;
-  std::unique_ptr<Clock> clock_;
-  std::unique_ptr<detail::Watchdog> hold_watch_;
-  detail::BlockingPool blocking_;
-  std::unique_ptr<detail::Executor> executor_;  // last, so that its threads end first
+  detail::Executor* executor_;
+  Clock* clock_;
+  State* state_;  // owned, but by the lasting engine inside it; null once it is left to another thread
 };
 
 }  // namespace penstock

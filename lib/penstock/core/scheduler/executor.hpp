@@ -38,8 +38,12 @@ class Executor {
   virtual void spawn_detached(std::function<void()> body) = 0;
   /// Whether some actor is waiting for a thread, so that no other should dawdle.
   [[nodiscard]] virtual bool has_backlog() const = 0;
+
   /// Told, under the blocking pool's lock, when a job has ended or has begun to wait for a future.
   virtual void blocking_job_rests() noexcept {}
+
+  /// The executor to which this thread belongs, or null.
+  static inline constinit thread_local const Executor* current = nullptr;
 };
 
 }  // namespace penstock::detail

@@ -13,12 +13,12 @@ thread_local Island* running = nullptr;
 }  // namespace
 
 Waker Chain::waker(bool outside) {
-  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{island->self(), this});
+  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{{}, island->self(), this});
   return {cell_, outside};
 }
 
 /// A chain that its island asks directly.
-class Island::Driver final : public Listed<Driver>, public Chain {
+class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>, public Chain {
  public:
   Driver(Island& home, Seam<void> first) : head(std::move(first)) {
     island = &home;
@@ -27,7 +27,7 @@ class Island::Driver final : public Listed<Driver>, public Chain {
   }
 
   void wake() noexcept override {
-    if (!std::exchange(queued, true)) island->enqueue(*this);
+    if (!std::exchange(queued, true)) island->woken_.add(*this);
   }
 
   void hurry() noexcept override {
@@ -49,7 +49,7 @@ class Island::Driver final : public Listed<Driver>, public Chain {
   }
 
   Seam<void> head;
-  Driver* next_woken = nullptr;
+
   bool queued = false;
   bool started = false;
   bool polled = false;  // at this moment
@@ -61,6 +61,7 @@ Island::~Island() = default;
 
 Island& Island::make(Run& run) {
   auto island = std::make_shared<Island>(run.shared_from_this());
+  island->actor_ = &run.engine().executor().spawn(*island);
   island->self_ = island;
   return *island;
 }
@@ -74,19 +75,20 @@ void Island::drive(Seam<void> head) {
   drivers_.add(driver);
 }
 
-void Island::begin(bool killed) {
+void Island::begin(bool killed) noexcept {
   run_->lease();
   run_->stir();
   killed_ = killed;
   if (killed) budget_.interrupt();
-  actor_ = &run_->engine().executor().spawn(*this);
+
   actor_->schedule();
 }
 
-void Island::post(const std::shared_ptr<WakeCell>& cell) {
+void Island::post(const std::shared_ptr<WakeCell>& cell) noexcept {
   const std::lock_guard lock{mutex_};
-  if (killed_ || std::exchange(cell->posted, true)) return;
-  inbox_.push_back(cell);
+  if (killed_ || cell->posted) return;
+  cell->posted = cell;
+  inbox_.add(*cell);
   alert();
 }
 
@@ -145,12 +147,11 @@ void Island::alert() {
 
 Turn Island::run_slice() noexcept {
   Island* const outer = std::exchange(running, this);
-  budget_.begin_slice();
   own_thread.enter(nullptr);
-  own_thread.since = budget_.last_look();
-  if (Watchdog* const watch = run_->engine().hold_watch()) watch->slice_begun();
+  const TimePoint outer_since = own_thread.since.load(std::memory_order_relaxed);  // a playback nests slices
+  budget_.begin_slice(run_->engine().watchdog());
   const Turn turn = work();  // after `wait` or `done`, this island may be gone
-  own_thread.since.store(TimePoint::max(), std::memory_order_relaxed);
+  own_thread.since.store(outer_since, std::memory_order_relaxed);
   running = outer;
   return turn;
 }
@@ -158,7 +159,7 @@ Turn Island::run_slice() noexcept {
 void Island::visit(Chain& chain) noexcept {
   Island* const outer = std::exchange(running, this);
   chain.hurry();
-  while (first_woken_ != nullptr && !budget_.interrupted()) poll_next();
+  while (!woken_.empty() && !budget_.interrupted()) poll_next();
   running = outer;
   if (!budget_.interrupted() && !drivers_.empty()) return;
   const std::lock_guard lock{mutex_};
@@ -169,27 +170,24 @@ Turn Island::work() {
   thread_.store(&own_thread, std::memory_order_release);
   while (!drivers_.empty()) {
     if (budget_.interrupted() && !read_news()) break;
-    if (first_woken_ != nullptr && !budget_.expired()) {
+    if (!woken_.empty() && !budget_.expired()) {
       poll_next();
       continue;
     }
     thread_.store(nullptr, std::memory_order_relaxed);
-    if (first_woken_ != nullptr) return Turn::again;
+    budget_.hide();
+    if (!woken_.empty()) return Turn::again;
     if (park()) return Turn::wait;
+    budget_.show();
     thread_.store(&own_thread, std::memory_order_release);
   }
+  budget_.hide();
   end();
   return Turn::done;
 }
 
-void Island::enqueue(Driver& driver) {
-  driver.next_woken = nullptr;
-  (first_woken_ == nullptr ? first_woken_ : last_woken_->next_woken) = &driver;
-  last_woken_ = &driver;
-}
-
 void Island::poll_next() {
-  Driver& driver = *std::exchange(first_woken_, first_woken_->next_woken);
+  Driver& driver = woken_.pop();
   driver.queued = false;
   driver.poll();
   budget_.spend(1);
@@ -210,11 +208,10 @@ void Island::drop(Driver& driver) {
 bool Island::read_news() {
   const std::lock_guard lock{mutex_};
   budget_.clear_interrupt();
-  for (const auto& cell : inbox_) {
-    cell->posted = false;
+  while (!inbox_.empty()) {
+    const std::shared_ptr cell = std::move(inbox_.pop().posted);
     if (cell->chain != nullptr) cell->chain->wake();
   }
-  inbox_.clear();
   if (std::exchange(wake_all_, false)) {
     drivers_.for_each([](Driver& driver) { driver.wake(); });
   }
@@ -238,7 +235,7 @@ void Island::end() {
   {
     const std::lock_guard lock{mutex_};
     killed_ = ending_ = true;
-    inbox_.clear();
+    while (!inbox_.empty()) const std::shared_ptr unread = std::move(inbox_.pop().posted);
   }
   if (!drivers_.empty()) {
     const std::exception_ptr cause = run_->cause();

@@ -39,8 +39,8 @@ class Island final : public Job, public Listed<Island> {
   void visit(Chain& chain) noexcept;
 
   // For any thread.
-  void begin(bool killed);
-  void post(const std::shared_ptr<WakeCell>& cell);
+  void begin(bool killed) noexcept;
+  void post(const std::shared_ptr<WakeCell>& cell) noexcept;
   void wake_all();
   void kill();
   /// Has no chains once the island has begun to end.
@@ -56,9 +56,10 @@ class Island final : public Job, public Listed<Island> {
 
  private:
   class Driver;
+  struct Woken;
 
   Turn work();
-  void enqueue(Driver& driver);
+
   void poll_next();
   bool read_news();
   bool park();
@@ -71,12 +72,11 @@ class Island final : public Job, public Listed<Island> {
   Actor* actor_ = nullptr;
   Budget budget_;
   IntrusiveList<Driver> drivers_;  // owned; changed under the lock
-  Driver* first_woken_ = nullptr;
-  Driver* last_woken_ = nullptr;
+  IntrusiveList<Driver, Woken> woken_;
   unsigned hurried_ = 0;
   std::atomic<const ThreadState*> thread_{nullptr};  // null between slices
 
-  std::vector<std::shared_ptr<WakeCell>> inbox_;  // this and what follows are under the lock
+  IntrusiveList<WakeCell> inbox_;  // this and what follows are under the lock
   BriefMutex mutex_;
   bool scheduled_ = true;  // stays true once it has ended, so that nothing schedules it again
   bool wake_all_ = false;

@@ -15,9 +15,9 @@ constexpr std::size_t most_notes = 16;
 }  // namespace
 
 std::shared_ptr<Run> Run::begin(Engine& engine) {
-  auto run = std::make_shared<Run>(engine);
+  auto run = std::make_shared<Run>(engine.lasting());
   if (!engine.add(*run)) {
-    run->abort(std::make_exception_ptr(Aborted{"the runtime had shut down before the stream was run"}));
+    run->abort(failure<Aborted>("the runtime had shut down before the stream was run"));
   }
   return run;
 }
@@ -26,12 +26,14 @@ void Run::release() noexcept {
   if (leases_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   std::unique_lock lock{mutex_};
   closing_ = over_ = true;
-  auto outcomes = std::move(held_back_);
-  if (notes_ && notes_->ending) outcomes.push_front(std::move(notes_->ending));
+  std::shared_ptr<Outcome> newest = std::move(held_back_);
+  std::shared_ptr<Outcome> oldest = notes_ ? std::move(notes_->ending) : nullptr;
   lock.unlock();
-  outcomes.reverse();  // the last to be settled is the last to be ready
-  for (const auto& outcome : outcomes) outcome->publish();
-  outcomes.clear();
+  while (newest) {  // the links are turned round, so that the last to be settled is the last to be ready
+    std::swap(newest->held_back_before, oldest);
+    std::swap(newest, oldest);
+  }
+  for (; oldest; oldest = std::move(oldest->held_back_before)) oldest->publish();
   engine_.remove(*this);
 }
 
@@ -50,11 +52,15 @@ void Run::close_sink(const std::exception_ptr& error) {
   if (open_sinks_.fetch_sub(1, std::memory_order_acq_rel) == 1) abort(error);
 }
 
-void Run::publish(std::shared_ptr<Outcome> outcome) {
+void Run::publish(std::shared_ptr<Outcome> outcome) noexcept {
   std::unique_lock lock{mutex_};
   if (outcome->error) outcome->unread = watch_unread(outcome->error);
   const bool last = open_promises_.fetch_sub(1, std::memory_order_relaxed) == 1;
-  if (!over_ && (closing_ || last)) return held_back_.push_front(std::move(outcome));
+  if (!over_ && (closing_ || last)) {
+    outcome->held_back_before = std::move(held_back_);
+    held_back_ = std::move(outcome);
+    return;
+  }
   lock.unlock();
   outcome->publish();
 }
@@ -78,10 +84,23 @@ bool Run::abort(const std::exception_ptr& cause) {
   return true;
 }
 
-void Run::cancel() { abort(std::make_exception_ptr(Cancelled{})); }
+void Run::cancel() { abort(failure<Cancelled>("the stream was cancelled")); }
 
-void Run::before_waiting() {
-  if (Service::current != nullptr) Service::current->before_waiting_for(this);
+void Run::add_needs(Needs& needs) {
+  const std::lock_guard lock{mutex_};
+  if (notes_) notes_->needs.for_each([&](const Need& need) { needs.emplace_back() = need.work_.lock(); });
+}
+
+Run::Need::Need(Run* run, std::weak_ptr<Producer> work) : run_(run), work_(std::move(work)) {
+  if (run_ == nullptr) return;
+  const std::lock_guard lock{run_->mutex_};
+  run_->notes().needs.add(*this);
+}
+
+Run::Need::~Need() {
+  if (run_ == nullptr) return;
+  const std::lock_guard lock{run_->mutex_};
+  run_->notes_->needs.remove(*this);
 }
 
 std::exception_ptr Run::cause() {
@@ -95,15 +114,18 @@ void Run::drain() {
   islands_.for_each([](Island& island) { island.wake_all(); });
 }
 
-void Run::report_deadlock() {
-  std::string message = "deadlock: every stage waits for another, and no timer or outside source is pending";
+void Run::report_deadlock() noexcept try {
+  std::string message;
   {
     const std::lock_guard lock{mutex_};
     if (closing_) return;
+    message = "deadlock: every stage waits for another, and no timer or outside source is pending";
     const char* separator = "; look at ";
     for (const auto& name : notes().suspects) message.append(std::exchange(separator, ", ")).append(name);
   }
   abort(std::make_exception_ptr(Deadlock{message}));
+} catch (const std::bad_alloc&) {
+  abort(std::current_exception());
 }
 
 void Run::note_suspect(std::string name) {
@@ -133,7 +155,7 @@ Run::Failure& Run::failure_of(const std::exception_ptr& error, const std::string
   return failures.emplace_back(Failure{error, stage, {}});
 }
 
-std::shared_ptr<UnreadFailure> Run::watch_unread(const std::exception_ptr& error) {
+std::shared_ptr<UnreadFailure> Run::watch_unread(const std::exception_ptr& error) noexcept try {
   if (holds<Cancelled>(error) || holds<Aborted>(error)) return nullptr;
   Failure& failure = failure_of(error, "");
   auto unread = failure.unread.lock();
@@ -143,6 +165,8 @@ std::shared_ptr<UnreadFailure> Run::watch_unread(const std::exception_ptr& error
         std::make_shared<UnreadFailure>("stream failed" + place + ": " + describe(error));
   }
   return unread;
+} catch (const std::bad_alloc&) {
+  return nullptr;  // only a line of the log is at stake
 }
 
 }  // namespace penstock::detail

@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <exception>
-#include <forward_list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -25,6 +24,21 @@ class Island;
 /// and is over when its last lease has been returned.
 class Run final : public Producer, public Listed<Run>, public std::enable_shared_from_this<Run> {
  public:
+  /// Says, while it lives, that a run cannot end without some work on another thread.
+  class Need : public Listed<Need> {
+   public:
+    /// Does nothing if `run` is null. A lease on it must be held meanwhile.
+    Need(Run* run, std::weak_ptr<Producer> work);
+    Need(const Need&) = delete;
+    Need& operator=(const Need&) = delete;
+    ~Need();
+
+   private:
+    friend Run;
+    Run* run_;
+    std::weak_ptr<Producer> work_;
+  };
+
   /// A new run. The caller has its first lease, and counts as active.
   static std::shared_ptr<Run> begin(Engine& engine);
   explicit Run(Engine& engine) : engine_(engine) {}
@@ -48,7 +62,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
 
   void open_promise() { open_promises_.fetch_add(1, std::memory_order_relaxed); }
   /// Publishes a settled outcome: now, or when the run is over if it is ending or this is its last.
-  void publish(std::shared_ptr<Outcome> outcome);
+  void publish(std::shared_ptr<Outcome> outcome) noexcept;
 
   /// Published after all the run's futures, when it is over. Legal while a lease is held.
   std::shared_ptr<Outcome> ending();
@@ -56,7 +70,8 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Tears the run down. Returns false if that had already begun.
   bool abort(const std::exception_ptr& cause);
   void cancel() override;
-  void before_waiting() override;
+  void add_needs(Needs& needs) override;
+  [[nodiscard]] std::string name() const override { return "a stream"; }
   /// Why the run closed; null while it runs, and after a success.
   [[nodiscard]] std::exception_ptr cause();
 
@@ -71,7 +86,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Returns true if nothing is left that could.
   [[nodiscard]] bool rest() { return activity_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
   [[nodiscard]] int activity() const { return activity_.load(std::memory_order_acquire); }
-  void report_deadlock();
+  void report_deadlock() noexcept;
   /// Names a junction or a feedback edge for `report_deadlock`.
   void note_suspect(std::string name);
 
@@ -88,11 +103,12 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
     std::vector<Failure> failures;
     std::vector<std::string> suspects;
     std::shared_ptr<Outcome> ending;
+    IntrusiveList<Need> needs;
   };
 
   Notes& notes();
   Failure& failure_of(const std::exception_ptr& error, const std::string& stage);
-  std::shared_ptr<UnreadFailure> watch_unread(const std::exception_ptr& error);
+  std::shared_ptr<UnreadFailure> watch_unread(const std::exception_ptr& error) noexcept;
 
   Engine& engine_;
   std::atomic<int> leases_{1};
@@ -107,7 +123,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   BriefMutex mutex_;
   IntrusiveList<Island> islands_;
   std::exception_ptr cause_;
-  std::forward_list<std::shared_ptr<Outcome>> held_back_;
+  std::shared_ptr<Outcome> held_back_;  // the newest
   std::unique_ptr<Notes> notes_;
 };
 
@@ -132,6 +148,9 @@ class Lease {
   ~Lease() {
     if (run_) run_->release();
   }
+
+  /// Null if it is empty.
+  [[nodiscard]] detail::Run* run() const { return run_.get(); }
 
  private:
   std::shared_ptr<detail::Run> run_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/support/brief_mutex.hpp>
 #include <penstock/core/support/inline.hpp>
 #include <penstock/core/support/thread_sanitizer.hpp>
 
@@ -11,6 +12,8 @@ namespace penstock {
 struct Label;
 
 namespace detail {
+
+class Budget;
 
 /// What a thread that runs islands shows to other threads: which stage it is in, and since when
 /// it has been in its slice.
@@ -32,10 +35,21 @@ class ThreadState {
   /// For any thread. It may be null.
   [[nodiscard]] const Label* stage() const { return __atomic_load_n(&stage_, __ATOMIC_ACQUIRE); }
 
+  /// Lets other threads reach the budget of its slice; null takes that back.
+  void show_budget(Budget* budget) {
+    mutex_.lock();
+    budget_ = budget;
+    mutex_.unlock();
+  }
+  /// For any thread: has the loops of its slice look at the clock.
+  void preempt();
+
   std::atomic<Steady::time_point> since{Steady::time_point::max()};  ///< `max` between slices
 
  private:
   const Label* stage_ = nullptr;
+  Budget* budget_ = nullptr;
+  BriefMutex mutex_;
 };
 
 inline constinit thread_local ThreadState own_thread;

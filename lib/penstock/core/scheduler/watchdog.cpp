@@ -13,7 +13,9 @@
 namespace penstock::detail {
 namespace {
 
-/// Lists the seat of its thread for as long as the thread lives. Looking through the seats is cheap,
+constexpr Duration tick_time = std::chrono::milliseconds{5};
+
+/// Lists the state of its thread for as long as the thread lives. Looking through the threads is cheap,
 /// where looking through the streams is not.
 class ListedThread : public Listed<ListedThread> {
  public:
@@ -28,24 +30,27 @@ class ListedThread : public Listed<ListedThread> {
     all.remove(*this);
   }
 
-  /// When each slice began that is being run, in any runtime.
-  static std::vector<TimePoint> slices() {
-    std::vector<TimePoint> times;
+  /// Calls `f(thread, since)` for each slice that is being run, in any runtime.
+  static void for_each_slice(auto f) {
     const std::lock_guard lock{mutex};
     all.for_each([&](const ListedThread& listed) {
       if (const TimePoint since = listed.thread_.since.load(); since != TimePoint::max())
-        times.push_back(since);
+        f(listed.thread_, since);
     });
-    return times;
   }
 
  private:
   static inline constinit BriefMutex mutex;
   static inline constinit IntrusiveList<ListedThread> all;
-  const ThreadState& thread_ = own_thread;
+  ThreadState& thread_ = own_thread;
 };
 
 }  // namespace
+
+void ThreadState::preempt() {
+  const std::lock_guard lock{mutex_};
+  if (budget_ != nullptr) budget_->preempt();
+}
 
 Watchdog::Watchdog(Engine& engine) : engine_(engine), thread_([this] { watch(); }) {}
 
@@ -64,44 +69,63 @@ void Watchdog::set_limit(Duration limit) {
   changed_.notify_one();
 }
 
-void Watchdog::slice_begun() {
+bool Watchdog::slice_begun() {
   thread_local const ListedThread listed;
-  if (watching_) return;
+  if (!watching_) {
+    const std::lock_guard lock{mutex_};
+    watching_ = true;
+    changed_.notify_one();
+  }
+  return ticking_;
+}
+
+void Watchdog::tick() {
+  if (ticking_) return;
   const std::lock_guard lock{mutex_};
-  watching_ = true;
+  ticking_ = true;
+  first_tick_ = std::chrono::steady_clock::now() + tick_time;
   changed_.notify_one();
 }
 
+// It lowers a flag before it looks for slices, and a slice shows itself before it reads the flag.
 void Watchdog::watch() {
+  using namespace std::chrono_literals;
+
+  TimePoint next_check = TimePoint::min();  // for holds
   std::unique_lock lock{mutex_};
   while (!stopping_) {
     const TimePoint now = std::chrono::steady_clock::now();
-    const std::vector<TimePoint> slices = ListedThread::slices();
-    if (!watching_ && slices.empty()) {
-      changed_.wait(lock);
+    const bool was_ticking = ticking_.exchange(false);
+    const bool was_watching = watching_.exchange(false);
+    TimePoint oldest = TimePoint::max();
+    ListedThread::for_each_slice([&](ThreadState& thread, TimePoint since) {
+      oldest = std::min(oldest, since);
+      if (now - since > 1ms) thread.preempt();
+    });
+    const bool busy = oldest != TimePoint::max();
+    if (!busy && !was_watching) {
+      changed_.wait(lock, [this] { return watching_ || stopping_; });
       continue;
     }
     watching_ = true;
-    TimePoint next_look = later(now, limit_);
-    bool overdue = false;
-    for (const TimePoint began : slices) {
-      const TimePoint due = later(began, limit_);
-      overdue = overdue || due <= now;
-      if (due > now) next_look = std::min(next_look, due);
-    }
-    if (overdue) {
-      const Duration limit = limit_;
+    ticking_ = was_ticking && (busy || now < first_tick_);
+
+    const Duration limit = limit_;
+    if (busy && now - oldest >= limit && now >= next_check) {
+      next_check = later(now, limit / 2);
       lock.unlock();
       log_holds(limit);
       lock.lock();
+      continue;
     }
-    if (stopping_) return;
-    // A slice that misses this is in its seat by the next look.
-    if (changed_.wait_until(lock, next_look) == std::cv_status::timeout) watching_ = false;
+    const TimePoint due = busy && now - oldest < limit ? later(oldest, limit) : later(now, limit);
+    const bool quiet =
+        changed_.wait_until(lock, ticking_ ? std::min(due, now + tick_time) : due) == std::cv_status::timeout;
+    if (quiet && !busy && !ticking_) watching_ = false;
   }
 }
 
-void Watchdog::log_holds(Duration limit) {
+void Watchdog::log_holds(Duration limit) noexcept try {
   std::vector<IslandState> held;
   for (const auto& run : engine_.runs()) {
     run->for_each_island([&](Island& island) {
@@ -115,6 +139,7 @@ void Watchdog::log_holds(Duration limit) {
                 std::to_string(island.running_for / std::chrono::milliseconds{1}) +
                 " ms (a call that waits belongs in flow::map_blocking)");
   }
+} catch (const std::bad_alloc&) {  // only a line of the log is at stake
 }
 
 }  // namespace penstock::detail

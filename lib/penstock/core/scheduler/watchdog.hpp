@@ -15,8 +15,9 @@ class Engine;
 
 namespace detail {
 
-/// Logs each stage that keeps a thread of `engine` for long, once, and while it still does. Its
-/// thread looks once in each such time while slices are run, and else sleeps.
+/// A thread that watches the slices of `engine`, and sleeps while none is run. It logs each stage that
+/// keeps a thread for long, once, and while it still does. While slices are long it also ticks, and has
+/// those that have overrun look at the clock.
 class Watchdog {
  public:
   explicit Watchdog(Engine& engine);
@@ -25,18 +26,22 @@ class Watchdog {
   ~Watchdog();
 
   void set_limit(Duration limit);
-  /// The calling thread has begun a slice, and its seat says so.
-  void slice_begun();
+  /// The calling thread has begun a slice, and its state says so. Returns whether the watchdog ticks.
+  bool slice_begun();
+  /// Has it tick until a tick finds no slice.
+  void tick();
 
  private:
   void watch();
-  void log_holds(Duration limit);
+  void log_holds(Duration limit) noexcept;
 
   Engine& engine_;
   std::atomic<bool> watching_{false};
+  std::atomic<bool> ticking_{false};
   std::mutex mutex_;
   std::condition_variable changed_;
   Duration limit_ = std::chrono::seconds{1};
+  TimePoint first_tick_{};
   bool stopping_ = false;
   std::set<const Label*> logged_;  // for the thread only
   std::thread thread_;

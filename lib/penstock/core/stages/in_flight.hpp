@@ -3,13 +3,14 @@
 // The stage under every operator that has work done elsewhere, several elements at a time.
 
 #include <penstock/core/awaited.hpp>
+#include <penstock/core/channel/workload.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/future/awaited_set.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <cstddef>
 #include <exception>
 #include <memory>
-#include <mutex>
 
 namespace penstock::detail {
 
@@ -26,6 +27,7 @@ struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
   Work work;
   std::size_t limit;
   bool asked = false;
+  Workload load;
   std::exception_ptr refusal;  // thrown by `start`; it follows the results that are under way
 
   template <class... Args>
@@ -35,6 +37,7 @@ struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
 
   Ack push(In&& element, auto& next) {
     try {
+      load.admit(element);
       work.start(std::move(element), next.context());
     } catch (...) {
       if (next.context().supervise(std::current_exception()) == Directive::stop) {
@@ -53,13 +56,15 @@ struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
         work.take();
       } else if (!next.wants()) {
         break;
-      } else if (next.push(element_from(work.take())) == Ack::stop) {
-        return Ack::stop;
+      } else {
+        auto value = element_from(work.take());
+        load.note_result(value);
+        if (next.push(std::move(value)) == Ack::stop) return Ack::stop;
       }
       if (work.size() > 0 && !context.keep_going()) break;
     }
     if (refusal) return work.size() == 0 ? next.fail(refusal) : Ack::pause;
-    return asked && work.size() < limit ? Ack::more : Ack::pause;
+    return asked && work.size() < limit && load.has_room(work.size()) ? Ack::more : Ack::pause;
   }
 };
 
@@ -94,43 +99,14 @@ class AsReady {
 
   explicit AsReady(Launch launch) : launch_(std::move(launch)) {}
 
-  void start(In&& element, Context& context) {
-    Future<Value> future = launch_(std::move(element), context);
-    if (future.ready()) {
-      finished_.push(std::move(future));
-    } else {
-      future.on_ready([inbox = inbox_, waker = context.waker()](Future<Value> result) {
-        std::unique_lock lock{inbox->mutex};
-        inbox->finished.push(std::move(result));
-        lock.unlock();
-        waker.wake();
-      });
-    }
-    ++size_;
-  }
-  [[nodiscard]] std::size_t size() const { return size_; }
-  const Future<Value>* poll(Context& /*context*/) {
-    if (size_ > finished_.size()) {
-      const std::lock_guard lock{inbox_->mutex};
-      while (!inbox_->finished.empty()) finished_.push(inbox_->finished.pop());
-    }
-    return finished_.empty() ? nullptr : &finished_.front();
-  }
-  Future<Value> take() {
-    --size_;
-    return finished_.pop();
-  }
+  void start(In&& element, Context& context) { started_.add(launch_(std::move(element), context), {}); }
+  [[nodiscard]] std::size_t size() const { return started_.size(); }
+  const Future<Value>* poll(Context& context) { return started_.poll(context); }
+  Future<Value> take() { return started_.take().first; }
 
  private:
-  struct Inbox {
-    std::mutex mutex;
-    Fifo<Future<Value>> finished;
-  };
-
   Launch launch_;
-  std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
-  Fifo<Future<Value>> finished_;
-  std::size_t size_ = 0;
+  AwaitedSet<Value, Done> started_;
 };
 
 /// The `Launch` of a user's function that returns a future itself.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/support/brief_mutex.hpp>
+
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -16,21 +18,6 @@ inline void relax() {
 }
 
 void spin_for(std::chrono::nanoseconds time);
-
-/// A one-byte mutex for sections of a few instructions. A thread that finds it taken spins, and
-/// then naps, so that a holder of lower priority can finish.
-class BriefMutex {
- public:
-  void lock() {
-    if (locked_.exchange(true, std::memory_order_acquire)) wait_and_lock();
-  }
-  void unlock() { locked_.store(false, std::memory_order_release); }
-
- private:
-  void wait_and_lock();
-
-  std::atomic<bool> locked_{false};
-};
 
 /// Lets another thread have this core, as the one that a spinner waits for may need it. Returns
 /// false, without doing so, while the machine is crowded: there a yield costs a whole time slice

@@ -34,7 +34,11 @@ class WorkRing final : public WorkerPool {
     [[nodiscard]] const std::exception_ptr* error() const { return std::get_if<failure>(&content_); }
     Out& result() { return std::get<output>(content_); }
 
+    /// What its result owns.
+    [[nodiscard]] std::size_t weight() const { return weight_; }
+
     void vacate() {
+      weight_ = 0;
       content_.template emplace<nothing>();
       state_.store(State::vacant, std::memory_order_relaxed);
     }
@@ -45,6 +49,7 @@ class WorkRing final : public WorkerPool {
     enum Index : std::size_t { nothing, input, output, failure };
 
     std::variant<std::monostate, In, Out, std::exception_ptr> content_;
+    std::uint32_t weight_ = 0;
     std::atomic<State> state_{State::vacant};
   };
 
@@ -75,6 +80,10 @@ class WorkRing final : public WorkerPool {
     try {
       slot.content_.template emplace<Slot::output>(
           value_or_done(f_, std::get<Slot::input>(std::move(slot.content_))));
+      if constexpr (Weighed<Out>) {
+        slot.weight_ = static_cast<std::uint32_t>(std::min(Scale{}.weigh(slot.result()), result_bytes));
+        result_made(slot.weight_);
+      }
     } catch (...) {
       slot.content_.template emplace<Slot::failure>(std::current_exception());
     }

@@ -42,13 +42,16 @@ class WorkerPool::Worker final : public Job {
         return Turn::done;
       }
       if (cost_ > Duration::zero()) pool.note_cost(std::exchange(cost_, {}));
-      const Span span = pool.find_work(*this);
+      claim.first = std::max(claim.first, std::exchange(reached_, 0));
+      Span span = pool.find_work(*this);
       if (span.first == span.last) {
         no_longer_busy = std::move(busy_);
         return Turn::wait;
       }
+      const bool is_own = span.first == claim.first && span.last == claim.last;
       lock.unlock();
-      const auto count = static_cast<Duration::rep>(pool.work_through(span));
+      const auto count = static_cast<Duration::rep>(pool.work_through(span, began + slice));
+      if (is_own) reached_ = span.first;
       const TimePoint before = std::exchange(time, real_time());
       if (count > 0) cost_ = (time - before) / count;
     }
@@ -63,6 +66,7 @@ class WorkerPool::Worker final : public Job {
   Actor& actor_;
   Waker busy_;  // keeps the run from being taken for deadlocked
   Duration cost_{};
+  Position reached_ = 0;  // in its claim
 };
 
 WorkerPool::WorkerPool(std::size_t workers, std::size_t capacity, const Context& context)
@@ -101,35 +105,51 @@ void WorkerPool::dismiss() {
   for (Worker* worker : asleep) worker->wake();
 }
 
+void WorkerPool::result_taken(std::size_t bytes, Position oldest, const Context& context) {
+  oldest_ = oldest;
+  const std::size_t before = bytes != 0 ? bytes_waiting_.fetch_sub(bytes) : bytes_waiting_.load();
+  if (before < result_bytes) return;
+  for (std::size_t wanted = sated() ? 1 : size_; wanted > 0 && resting_.load() > 0; --wanted) rouse(context);
+}
+
 // Under the lock. If there is none, the worker is asleep from now on.
 WorkerPool::Span WorkerPool::find_work(Worker& worker) {
-  worker.claim = {};
-  for (;;) {
-    if (const Position waiting = end_.load() - claimed_; waiting > 0) {
-      const Position count = std::clamp<Position>(waiting / size_, 1, batch_);
-      worker.claim = {claimed_, claimed_ + count};
-      claimed_ += count;
-      return worker.claim;
-    }
-    for (Worker* other : workers_) {
-      for (Span& claim = other->claim; claim.first != claim.last; ++claim.first) {
-        if (has_work(claim.first)) return {claim.first, claim.first + 1};
-      }
-    }
-    ++resting_;
-    if (end_.load() == claimed_) break;
-    --resting_;  // the stage has published more, and may not have seen us rest
+  if (const Span span = claim_work(worker); span.first != span.last) return span;
+  ++resting_;
+  const Span span = claim_work(worker);  // the stage may have made more, and not have seen us rest
+  span.first != span.last ? void(--resting_) : asleep_.push_back(&worker);
+  return span;
+}
+
+WorkerPool::Span WorkerPool::claim_work(Worker& worker) {
+  if (sated()) {
+    const Position oldest = oldest_.load();
+    return {oldest, has_work(oldest) ? oldest + 1 : oldest};
   }
-  asleep_.push_back(&worker);
+  const auto has_work_left = [this](Span& claim) {
+    while (claim.first != claim.last && !has_work(claim.first)) ++claim.first;
+    return claim.first != claim.last;
+  };
+  if (has_work_left(worker.claim)) return worker.claim;
+  if (const Position waiting = end_.load() - claimed_; waiting > 0) {
+    const Position count = std::clamp<Position>(waiting / size_, 1, batch_);
+    worker.claim = {claimed_, claimed_ + count};
+    claimed_ += count;
+    return worker.claim;
+  }
+  for (Worker* other : workers_) {
+    if (has_work_left(other->claim)) return {other->claim.first, other->claim.first + 1};
+  }
   return {};
 }
 
-std::size_t WorkerPool::work_through(Span span) {
+std::size_t WorkerPool::work_through(Span& span, TimePoint until) {
   std::size_t count = 0;
-  for (; span.first != span.last && !dismissed_.load(std::memory_order_relaxed); ++span.first) {
-    if (!try_work(span.first)) continue;
+  while (span.first != span.last && !dismissed_.load(std::memory_order_relaxed)) {
+    if (!try_work(span.first++)) continue;
     ++count;
     if (awaited_.load() && awaited_.exchange(false)) waker_.wake();
+    if (sated() || coarse_time() >= until) break;
   }
   return count;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/channel/scale.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/support/spinning.hpp>
 
@@ -33,13 +34,21 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   }
   /// Has the stage woken by the next result. One that came just before may not wake it: look again.
   void await_result() { awaited_.store(true); }
+  /// A result that owned `bytes` has left, and the stage needs the one at `oldest` next.
+  void result_taken(std::size_t bytes, Position oldest, const Context& context);
   /// No more work is begun, and the workers end.
   void dismiss();
 
  protected:
+  /// While the results that wait own this much, only the one that the stage needs next is made.
+  static constexpr std::size_t result_bytes = 4 * buffer_bytes;
+
   WorkerPool(std::size_t workers, std::size_t capacity, const Context& context);
   ~WorkerPool();
 
+  void result_made(std::size_t bytes) {
+    if (bytes != 0) bytes_waiting_ += bytes;
+  }
   [[nodiscard]] virtual bool has_work(Position position) const = 0;
   /// Does the slot's work unless another worker has begun it, and returns whether it did.
   virtual bool try_work(Position position) noexcept = 0;
@@ -51,9 +60,11 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
     Position last = 0;
   };
 
+  [[nodiscard]] bool sated() const { return bytes_waiting_.load() >= result_bytes; }
   void rouse(const Context& context);
+  Span claim_work(Worker& worker);
   Span find_work(Worker& worker);
-  std::size_t work_through(Span span);
+  std::size_t work_through(Span& span, TimePoint until);
   void note_cost(Duration each);
 
   const std::size_t size_;
@@ -65,6 +76,9 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   alignas(64) std::atomic<Position> end_{0};
   std::atomic<std::size_t> resting_;  // asleep, or not yet spawned
   std::atomic<std::size_t> window_;
+
+  alignas(64) std::atomic<std::size_t> bytes_waiting_{0};
+  std::atomic<Position> oldest_{0};
 
   alignas(64) BriefMutex mutex_;
   Position claimed_ = 0;

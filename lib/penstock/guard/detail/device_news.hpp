@@ -18,8 +18,8 @@ struct DeviceNews {
 template <class T>
 Source<T> listen_to(const std::shared_ptr<GuardHandle>& guard, Bulletin<T>& bulletin, const Label& label,
                     std::size_t capacity, Overflow overflow) {
-  return source::make<BulletinReader<T>>(label, std::shared_ptr<Bulletin<T>>{guard, &bulletin}, label.kind,
-                                         capacity, overflow);
+  return source::make<typename Bulletin<T>::Reader>(label, std::shared_ptr<Bulletin<T>>{guard, &bulletin},
+                                                    label.kind, capacity, overflow);
 }
 
 }  // namespace penstock::detail

@@ -8,13 +8,19 @@
 namespace penstock::detail {
 
 std::shared_ptr<GuardHandle> GuardHandle::start(Engine& engine, AnyResource resource, std::size_t capacity,
-                                                std::shared_ptr<DeviceNews> news) {
+                                                std::shared_ptr<DeviceNews> news, const Where& where) {
   require(capacity > 0, "a guard's capacity must be at least 1");
   require(!resource.idle || resource.wake, "a guard's idle hook needs a wake hook");
-  const auto loop = std::make_shared<GuardLoop>(std::move(resource), capacity);
+  const auto loop = std::make_shared<GuardLoop>(std::move(resource), capacity, where);
+  engine.check_process();
   engine.executor().spawn_detached([loop] { loop->serve(); });
-  engine.attach(loop);
-  return std::make_shared<GuardHandle>(loop, std::move(news));
+  try {
+    engine.attach(loop);
+    return std::make_shared<GuardHandle>(loop, std::move(news));
+  } catch (...) {
+    loop->retire();
+    throw;
+  }
 }
 
 GuardHandle::GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/label.hpp>
+
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -28,7 +30,7 @@ struct AnyResource {
 class GuardHandle {
  public:
   static std::shared_ptr<GuardHandle> start(Engine& engine, AnyResource resource, std::size_t capacity,
-                                            std::shared_ptr<DeviceNews> news);
+                                            std::shared_ptr<DeviceNews> news, const Where& where);
   GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news);
   GuardHandle(const GuardHandle&) = delete;
   GuardHandle& operator=(const GuardHandle&) = delete;

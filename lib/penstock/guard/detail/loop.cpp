@@ -16,33 +16,53 @@ namespace {
 // straight away. The limit is for a callback or a destructor that blocks.
 TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::seconds{2}; }
 
-std::exception_ptr aborted(const char* reason) { return std::make_exception_ptr(Aborted{reason}); }
+std::exception_ptr aborted(const char* reason) { return failure<Aborted>(reason); }
 
 std::exception_ptr cancelled() {
-  return std::make_exception_ptr(Cancelled{"the guard's queue was cancelled before the task ran"});
+  return failure<Cancelled>("the guard's queue was cancelled before the task ran");
 }
 
 /// For a hook whose failure nobody could be given. Returns whether it ran without one.
-bool call_and_log(const std::function<void()>& hook, const char* name) noexcept {
+bool call_and_log(const std::function<void()>& hook, const char* complaint) noexcept {
   try {
     if (hook) hook();
     return true;
   } catch (...) {
-    log_message(std::string{"a guard's "} + name + " hook threw: " + describe(std::current_exception()));
+    log_exception(complaint);
     return false;
   }
 }
 
 }  // namespace
 
-GuardLoop::GuardLoop(AnyResource resource, std::size_t capacity)
+/// Tasks that have been taken out of the mailbox, to be refused once the lock is free.
+class GuardLoop::Refused {
+ public:
+  void add(std::shared_ptr<GuardTask> task) {
+    tasks_.add(*task);
+    tasks_.newest()->refused_ = std::move(task);
+    ++count;
+  }
+
+  void tell(const std::exception_ptr& reason) {
+    while (!tasks_.empty()) std::exchange(tasks_.pop().refused_, nullptr)->deliver(reason);
+  }
+
+  std::size_t count = 0;
+
+ private:
+  IntrusiveList<GuardTask> tasks_;
+};
+
+GuardLoop::GuardLoop(AnyResource resource, std::size_t capacity, const Where& where)
     : mailbox_(capacity),
       interruptible_(resource.interrupt != nullptr),
       idles_(resource.idle != nullptr),
+      where_(where),
       resource_(std::move(resource)) {}
 
 void GuardLoop::serve() noexcept {
-  Service::current = this;
+  current = this;
   Lock lock{mutex_};
   while (await_work(lock)) {
     busy_ = true;
@@ -60,7 +80,7 @@ void GuardLoop::serve() noexcept {
   }
   lock.unlock();
   release_resource();
-  Service::current = nullptr;
+  current = nullptr;
 }
 
 std::vector<PriorityLoad> GuardLoop::load() {
@@ -94,7 +114,7 @@ void GuardLoop::sleep() {
   sleeping_ = true;
   for (bool idling = idles_; idling && !alerted(); lock.lock()) {
     lock.unlock();
-    idling = call_and_log(resource_.idle, "idle");
+    idling = call_and_log(resource_.idle, "a guard's idle hook threw: ");
   }
   alarm_.wait(lock, alerted);
   sleeping_ = false;
@@ -115,9 +135,9 @@ void GuardLoop::run_first(Lock& lock, const std::exception_ptr& unfit) {
   std::shared_ptr<GuardTask> task = mailbox_.take_first();
   if (task->may_wait()) waiting_task_ = task;
   lock.unlock();
-  performing_ = task.get();
+
   if (!unfit && !task->perform(resource_.object.get())) needs_recovery_ = resource_.recover != nullptr;
-  performing_ = nullptr;
+
   resource_in_use_.store(false, std::memory_order_relaxed);
   if (waiting_task_) {
     const std::lock_guard forget{mutex_};
@@ -134,7 +154,7 @@ void GuardLoop::release_resource() {
     const std::lock_guard no_interrupt{resource_lifetime_};
     std::swap(last, resource_);
   }
-  call_and_log(last.finish, "finish");
+  call_and_log(last.finish, "a guard's finish hook threw: ");
   last = AnyResource{};
   const std::lock_guard lock{mutex_};
   released_ = true;
@@ -142,6 +162,7 @@ void GuardLoop::release_resource() {
 }
 
 void GuardLoop::submit(std::shared_ptr<GuardTask> task) {
+  if (process_.forked()) throw Error{used_after_fork};
   Lock lock{mutex_};
   if (mailbox_.has_room_for(task->priority())) return enqueue(lock, std::move(task));
   lock.unlock();
@@ -179,11 +200,10 @@ bool GuardLoop::withdraw(GuardTask& task) {
 std::size_t GuardLoop::cancel_queued() {
   Lock lock{mutex_};
   if (closed_by_ != nullptr) return 0;
-  const Taken taken = take_all();
-  for (const auto& place : taken.places) place->revoked = true;
+  Refused taken = take_all();
   alert(lock);
-  for (const auto& task : taken.posted) task->deliver(cancelled());
-  return taken.posted.size() + taken.places.size();
+  taken.tell(cancelled());
+  return taken.count;
 }
 
 bool GuardLoop::take_out(Lock& lock, GuardTask& task) {
@@ -198,7 +218,12 @@ void GuardLoop::enqueue(Lock& lock, std::shared_ptr<GuardTask> task) {
     lock.unlock();
     return task->deliver(aborted(reason));
   }
-  mailbox_.add(std::move(task));
+  try {
+    mailbox_.add(std::move(task));
+  } catch (const std::bad_alloc&) {
+    lock.unlock();
+    return task->deliver(std::current_exception());
+  }
   alert(lock);
 }
 
@@ -212,10 +237,11 @@ void GuardLoop::alert(Lock& lock) {
   alarm_.notify_one();
   if (!idles_) return;
   const std::lock_guard alive{resource_lifetime_};
-  call_and_log(resource_.wake, "wake");
+  call_and_log(resource_.wake, "a guard's wake hook threw: ");
 }
 
 void GuardLoop::retire() {
+  if (process_.forked()) return;
   Lock lock{mutex_};
   retired_ = true;
   const bool idle = mailbox_.first() == nullptr && !resource_in_use_.load(std::memory_order_relaxed);
@@ -224,6 +250,7 @@ void GuardLoop::retire() {
 }
 
 void GuardLoop::close() {
+  if (process_.forked()) return;
   shut("the guard was closed before the task ran");
   await_release(TimePoint::max());
 }
@@ -252,7 +279,7 @@ void GuardLoop::shut(const char* reason) {
 // Unlocks. The resource is interrupted only if no last task needs it.
 void GuardLoop::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last) {
   closed_by_ = reason;
-  const Taken taken = take_all();
+  Refused taken = take_all();
   const auto running = waiting_task_;
   const bool at_once = last == nullptr;
   if (last) mailbox_.add(std::move(last));
@@ -261,24 +288,36 @@ void GuardLoop::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<Gua
   if (running) running->interrupt();
   if (at_once) {
     const std::lock_guard alive{resource_lifetime_};
-    call_and_log(resource_.interrupt, "interrupt");
+    call_and_log(resource_.interrupt, "a guard's interrupt hook threw: ");
   }
-  for (const auto& task : taken.posted) task->deliver(aborted(reason));
+  taken.tell(aborted(reason));
 }
 
-GuardLoop::Taken GuardLoop::take_all() {
-  Taken taken;
-  while (GuardTask* task = mailbox_.first()) {
-    (task->reserved ? taken.places : taken.posted).push_back(mailbox_.remove(*task));
+GuardLoop::Refused GuardLoop::take_all() {
+  Refused taken;
+  while (GuardTask* const first = mailbox_.first()) {
+    std::shared_ptr<GuardTask> task = mailbox_.remove(*first);
+    if (!task->reserved) {
+      taken.add(std::move(task));
+    } else {  // its stream owns it too, and is refused when it posts
+      task->revoked = closed_by_ == nullptr;
+      ++taken.count;
+    }
   }
   return taken;
 }
 
-// Neither a task nor a stage may wait.
+// Neither a task of its own nor a stage may wait.
 void GuardLoop::await_release(TimePoint deadline) {
-  if (Service::current == this || Island::current() != nullptr) return;
-  Lock lock{mutex_};
-  progress_.wait_until(lock, deadline, [this] { return released_; });
+  if (current == this || Island::current() != nullptr) return;
+  const auto released_by = [this](TimePoint time) {
+    Lock lock{mutex_};
+    return progress_.wait_until(lock, time, [this] { return released_; });
+  };
+  if (current == nullptr || deadline != TimePoint::max()) return void(released_by(deadline));
+  const Wait wait{weak_from_this()};
+  while (!released_by(std::chrono::steady_clock::now() + std::chrono::milliseconds{20}))
+    wait.refuse_a_cycle();
 }
 
 bool GuardLoop::wait_idle(TimePoint deadline) {
@@ -291,21 +330,6 @@ bool GuardLoop::wait_idle(TimePoint deadline) {
   return idle;
 }
 
-void GuardLoop::before_waiting_for(Run* run) {
-  if (Service::current != this) return;
-  if (run == nullptr) return refuse_to_wait_in_a_task("the runtime");
-  if (performing_ != nullptr && performing_->run() == run) refuse_to_wait_in_a_task("the task's own stream");
-  Lock lock{mutex_};
-  const bool queued = mailbox_.has_task_of(*run);
-  lock.unlock();
-  // A run that has failed or been cancelled is about to withdraw its tasks.
-  if (queued && !run->cause()) refuse_to_wait_in_a_task("a stream that needs the same guard");
-}
-
-void GuardLoop::refuse_to_wait_in_a_task(const char* what) const {
-  if (Service::current != this) return;
-  throw Error{std::string{"cannot wait for "} + what +
-              " inside a task: the guard runs one task at a time, so the wait would never end (use then())"};
-}
+std::string GuardLoop::name() const { return describe(Label{"the guard", where_}); }
 
 }  // namespace penstock::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/support/fork.hpp>
 #include <penstock/core/support/spinning.hpp>
 #include <penstock/guard/detail/handle.hpp>
 #include <penstock/guard/detail/mailbox.hpp>
@@ -16,9 +17,9 @@ namespace penstock::detail {
 
 /// The actor behind a guard: it owns the resource, and runs the mailbox's tasks on it one by one.
 /// All but `serve` is for any thread. No user code runs under its lock.
-class GuardLoop final : public Service {
+class GuardLoop final : public Service, public BlockingWork, public std::enable_shared_from_this<GuardLoop> {
  public:
-  GuardLoop(AnyResource resource, std::size_t capacity);
+  GuardLoop(AnyResource resource, std::size_t capacity, const Where& where);
 
   /// The actor's body. It returns once the guard has closed and the resource is gone.
   void serve() noexcept;
@@ -46,20 +47,15 @@ class GuardLoop final : public Service {
   std::vector<PriorityLoad> load();
   /// Whether it refuses tasks.
   [[nodiscard]] bool closed();
-  /// Throws if this is the actor's own thread, where the wait for `what` could never end.
-  void refuse_to_wait_in_a_task(const char* what) const;
 
   bool wait_idle(TimePoint deadline) override;
   void abort() override;
-  void before_waiting_for(Run* run) override;
+  void cancel() override {}  // no future is its own
+  [[nodiscard]] std::string name() const override;
 
  private:
   using Lock = std::unique_lock<BriefMutex>;
-
-  struct Taken {
-    std::vector<std::shared_ptr<GuardTask>> posted;
-    std::vector<std::shared_ptr<GuardTask>> places;  // their streams are refused when they post
-  };
+  class Refused;
 
   [[nodiscard]] bool has_work() const;
   bool await_work(Lock& lock);
@@ -72,7 +68,7 @@ class GuardLoop final : public Service {
   void enqueue(Lock& lock, std::shared_ptr<GuardTask> task);
   bool take_out(Lock& lock, GuardTask& task);
   void alert(Lock& lock);
-  Taken take_all();
+  Refused take_all();
   void refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<GuardTask> last);
   void shut(const char* reason);
   void await_release(TimePoint deadline);
@@ -95,11 +91,13 @@ class GuardLoop final : public Service {
 
   // The running task, if it may wait. The actor sets it, under the lock.
   alignas(cache_line) std::shared_ptr<GuardTask> waiting_task_;
-  const GuardTask* performing_ = nullptr;  // for the actor only
+
   std::atomic<bool> resource_in_use_{false};
   bool needs_recovery_ = false;
   const bool interruptible_;
   const bool idles_;
+  const Where where_;
+  const ProcessStamp process_;
   SpinPolicy spin_policy_;
   AnyResource resource_;
   std::mutex resource_lifetime_;  // keeps it from going during an interrupt or a wake

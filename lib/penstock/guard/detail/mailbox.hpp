@@ -1,9 +1,11 @@
 #pragma once
 
+#include <penstock/core/support/recycler.hpp>
 #include <penstock/guard/detail/task.hpp>
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -28,28 +30,28 @@ class Mailbox {
   ~Mailbox();
 
   [[nodiscard]] bool has_room_for(int priority) const;
-  void add(std::shared_ptr<GuardTask> task);
+  /// The caller keeps `task` if this throws.
+  void add(std::shared_ptr<GuardTask>&& task);
   /// `task` must be queued here.
   std::shared_ptr<GuardTask> remove(GuardTask& task);
   /// The task whose turn it is, or null.
-  [[nodiscard]] GuardTask* first() const { return levels_.empty() ? nullptr : levels_.back().first; }
+  [[nodiscard]] GuardTask* first() const {
+    return size_ == 0 ? nullptr : levels_.begin()->second.tasks.oldest();
+  }
   /// Removes that task in order to run it.
   std::shared_ptr<GuardTask> take_first();
 
-  /// Whether a task of `run` is here, and is more than a reserved place.
-  [[nodiscard]] bool has_task_of(const Run& run) const;
   /// Highest priority first. Waits are counted from the first call on.
   std::vector<PriorityLoad> load();
 
  private:
   struct Level {
-    int priority = 0;
     std::size_t size = 0;
-    GuardTask* first = nullptr;
-    GuardTask* last = nullptr;
+    IntrusiveList<GuardTask> tasks;
   };
+  using Levels = std::map<int, Level, std::greater<>, Recycling<std::pair<const int, Level>>>;
 
-  std::vector<Level> levels_;  // rising, and none empty
+  Levels levels_;  // none is empty, but for the last one, which stays for the next task
   std::size_t size_ = 0;
   std::size_t capacity_;
   std::unique_ptr<std::map<int, PriorityLoad>> waits_;

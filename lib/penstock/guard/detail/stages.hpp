@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/channel/workload.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/guard/detail/stream_tasks.hpp>
 
@@ -48,12 +49,13 @@ class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
   [[nodiscard]] bool holding() const { return tasks_.open() > 0; }
 
   Ack push(In&& element, auto& next) {
+    load_.admit(element);
     tasks_.post(next.context(), std::move(element));
     return demand(next);
   }
 
   Ack ready(auto& next) {
-    while (auto error = tasks_.forward(next)) {
+    while (auto error = tasks_.forward(next, [this](const auto& result) { load_.note_result(result); })) {
       // Skipping would drop every element of a closed guard.
       const bool fatal = holds<Aborted>(error) || next.context().supervise(error) == Directive::stop;
       if (fatal) return next.fail(std::move(error));
@@ -62,10 +64,13 @@ class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
   }
 
  private:
-  Ack demand(auto& next) const { return tasks_.open() < in_flight_ ? next.ready() : Ack::pause; }
+  Ack demand(auto& next) const {
+    return tasks_.open() < in_flight_ && load_.has_room(tasks_.open()) ? next.ready() : Ack::pause;
+  }
 
   StreamTasks<R, F, In> tasks_;
   std::size_t in_flight_;
+  Workload load_;
 };
 
 }  // namespace penstock::detail

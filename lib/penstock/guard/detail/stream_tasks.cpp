@@ -37,15 +37,19 @@ class Lapse {
 
 }  // namespace
 
-AnyStreamTasks::AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyChannel> channel)
-    : guard_(std::move(guard)), channel_(std::move(channel)) {}
+AnyStreamTasks::AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyTaskResults> results)
+    : guard_(std::move(guard)), results_(std::move(results)) {}
 
 AnyStreamTasks::AnyStreamTasks(AnyStreamTasks&&) noexcept = default;
 
 AnyStreamTasks::~AnyStreamTasks() {
-  if (!channel_) return;
-  channel_->cancel();
+  if (!results_) return;
+  results_->cancel();
   while (!tasks_.empty()) guard_->loop()->withdraw(*tasks_.pop());
+}
+
+void AnyStreamTasks::start(const Context& context, bool outlives_failures) {
+  results_->open(context, guard_->loop(), outlives_failures);
 }
 
 bool AnyStreamTasks::guard_closed() const { return guard_->loop()->closed(); }
@@ -60,14 +64,11 @@ std::shared_ptr<GuardTask> AnyStreamTasks::take_spare() {
   return tasks_.size() > open_ ? tasks_.pop() : nullptr;
 }
 
-void AnyStreamTasks::open_newest(const Context& context, std::shared_ptr<GuardTask> task) {
+void AnyStreamTasks::open_newest(std::shared_ptr<GuardTask> task) {
   tasks_.push(std::move(task));
-  if (open_++ == 0) awaiting_ = context.waker();
+  ++open_;
+  results_->task_posted();
   guard_->loop()->post(tasks_.back());
-}
-
-void AnyStreamTasks::close_oldest() {
-  if (--open_ == 0) awaiting_ = Waker{};
 }
 
 }  // namespace penstock::detail

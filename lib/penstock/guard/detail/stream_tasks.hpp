@@ -2,10 +2,10 @@
 
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/materializer.hpp>
-#include <penstock/guard/detail/channel.hpp>
 #include <penstock/guard/detail/handle.hpp>
 #include <penstock/guard/detail/task.hpp>
 #include <penstock/guard/detail/task_function.hpp>
+#include <penstock/guard/detail/task_results.hpp>
 #include <penstock/guard/emitter.hpp>
 
 #include <cstddef>
@@ -35,30 +35,29 @@ auto output_of_task() {
 class AnyStreamTasks {
  public:
   /// Unless it `outlives_failures`, no task starts after one that failed.
-  void start(const Context& context, bool outlives_failures) { channel_->open(context, outlives_failures); }
+  void start(const Context& context, bool outlives_failures);
   [[nodiscard]] bool guard_closed() const;
   /// How many were posted, and have not been forwarded to their end.
   [[nodiscard]] std::size_t open() const { return open_; }
 
  protected:
-  AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyChannel> channel);
+  AnyStreamTasks(std::shared_ptr<GuardHandle> guard, std::shared_ptr<AnyTaskResults> results);
   AnyStreamTasks(AnyStreamTasks&&) noexcept;
   ~AnyStreamTasks();
 
-  [[nodiscard]] const std::shared_ptr<AnyChannel>& channel() const { return channel_; }
+  [[nodiscard]] const std::shared_ptr<AnyTaskResults>& results() const { return results_; }
   /// Makes `task` the spare one, and keeps its place in the queue until the stream has had its first turn.
   void reserve(Materializer& materializer, std::shared_ptr<GuardTask> task);
   /// A task that is not open, or null.
   std::shared_ptr<GuardTask> take_spare();
-  void open_newest(const Context& context, std::shared_ptr<GuardTask> task);
-  void close_oldest();
+  void open_newest(std::shared_ptr<GuardTask> task);
+  void close_oldest() { --open_; }
 
  private:
   std::shared_ptr<GuardHandle> guard_;
-  std::shared_ptr<AnyChannel> channel_;
+  std::shared_ptr<AnyTaskResults> results_;
   Fifo<std::shared_ptr<GuardTask>> tasks_;  // the spare ones, then the open ones from the oldest
   std::size_t open_ = 0;
-  Waker awaiting_;  // while a task is open, the run is waiting and not deadlocked
 };
 
 /// Each task calls `F` with the resource and an element, if there is an `In`.
@@ -71,6 +70,11 @@ class StreamTasks : public AnyStreamTasks {
       : AnyStreamTasks(std::move(guard), std::make_shared<Shared>(std::move(f), options)),
         priority_(options.priority) {}
 
+  StreamTasks(StreamTasks&&) noexcept = default;
+  ~StreamTasks() {
+    if (results()) channel().wake_reader();  // which leaves no waker behind
+  }
+
   /// Keeps a place in the guard's queue for the first `post`.
   void reserve_place(Materializer& materializer) { reserve(materializer, new_task()); }
 
@@ -78,26 +82,38 @@ class StreamTasks : public AnyStreamTasks {
     std::shared_ptr<GuardTask> task = take_spare();
     if (!task) task = new_task();
     static_cast<Task&>(*task).load(std::move(element)...);
-    open_newest(context, std::move(task));
+    open_newest(std::move(task));
+    if (open() == 1) channel().await(context);
   }
 
   /// Pushes what has come, as far as there is demand. Stops at a task's failure, and returns that.
   std::exception_ptr forward(auto& next) {
+    return forward(next, [](const Out& /*result*/) {});
+  }
+  /// The same, and `look` sees each element first.
+  std::exception_ptr forward(auto& next, auto look) {
     while (open() > 0 && next.ready() != Ack::stop) {
-      auto entry = static_cast<Shared&>(*channel()).take(next.wants());
-      if (!entry) break;
+      auto entry =
+          channel().take(next.context(), [&](const auto& first) { return !first.element || next.wants(); });
+      if (!entry) {
+        if (channel().drained()) std::rethrow_exception(*channel().ending());  // a result could not be kept
+        break;
+      }
       if (entry->ends_task) close_oldest();
       if (entry->error) return entry->error;
-      if (entry->element) next.push(std::move(*entry->element));
+      if (entry->element) {
+        look(std::as_const(*entry->element));
+        next.push(std::move(*entry->element));
+      }
       if (open() > 0 && !next.context().keep_going()) break;
     }
     return nullptr;
   }
 
  private:
-  // The channel is the base, so that `f` is gone before the channel lets the run end.
-  struct Shared : Channel<Out> {
-    Shared(F function, const TaskOptions& options) : Channel<Out>(options), f(std::move(function)) {}
+  // The results are the base, so that `f` is gone before they let the run end.
+  struct Shared : TaskResults<Out> {
+    Shared(F function, const TaskOptions& options) : TaskResults<Out>(options), f(std::move(function)) {}
     F f;
   };
 
@@ -122,18 +138,13 @@ class StreamTasks : public AnyStreamTasks {
 
     void deliver(const std::exception_ptr& refusal) noexcept override {
       element_.reset();
+      shared_->task_ended(refusal || error_);
       if (skipped_) return;  // the stream is ending for a cause of its own
-      try {
-        shared_->end_task(result_, refusal ? refusal : std::exchange(error_, nullptr));
-      } catch (...) {
-        result_.reset();
-        shared_->end_task(result_, std::current_exception());
-      }
+      shared_->end_task(result_, refusal ? refusal : std::exchange(error_, nullptr));
     }
 
     [[nodiscard]] bool may_wait() const noexcept override { return emits || WatchesStop<F, R&, In...>; }
     void interrupt() noexcept override { shared_->abort(); }
-    [[nodiscard]] const Run* run() const noexcept override { return shared_->run(); }
 
    private:
     static constexpr bool emits = !ReturningTask<F, R&, In...>;
@@ -156,8 +167,10 @@ class StreamTasks : public AnyStreamTasks {
     bool skipped_ = false;
   };
 
+  Channel<typename Shared::Entry>& channel() const { return *static_cast<Shared&>(*results()).channel; }
+
   [[nodiscard]] std::shared_ptr<GuardTask> new_task() const {
-    return std::make_shared<Task>(std::static_pointer_cast<Shared>(channel()), priority_);
+    return std::make_shared<Task>(std::static_pointer_cast<Shared>(results()), priority_);
   }
 
   int priority_;

@@ -18,9 +18,8 @@ void AnySubmittedTask::queue(std::shared_ptr<AnySubmittedTask> task, Queueing ho
 }
 
 std::exception_ptr AnySubmittedTask::take_failure(const std::exception_ptr& refusal) {
-  if (cancelled_.load(std::memory_order_relaxed)) {
-    return std::make_exception_ptr(Cancelled{"the task was cancelled"});
-  }
+  delivered_.store(true, std::memory_order_release);
+  if (cancelled_.load(std::memory_order_relaxed)) return failure<Cancelled>("the task was cancelled");
   return refusal ? refusal : std::exchange(error_, nullptr);
 }
 
@@ -31,6 +30,8 @@ void AnySubmittedTask::cancel() {
   loop_->withdraw(*this) ? deliver(nullptr) : interrupt();
 }
 
-void AnySubmittedTask::before_waiting() { loop_->refuse_to_wait_in_a_task("another task of the same guard"); }
+void AnySubmittedTask::add_needs(Needs& needs) {
+  if (!delivered_) needs.push_back(loop_);
+}
 
 }  // namespace penstock::detail

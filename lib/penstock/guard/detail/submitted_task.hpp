@@ -24,7 +24,7 @@ class AnySubmittedTask : public GuardTask, public Producer {
  public:
   void interrupt() noexcept override;
   void cancel() override;
-  void before_waiting() override;
+  void add_needs(Needs& needs) override;
 
  protected:
   AnySubmittedTask(std::shared_ptr<GuardLoop> loop, int priority, bool watches_stop);
@@ -38,6 +38,7 @@ class AnySubmittedTask : public GuardTask, public Producer {
   std::exception_ptr error_;
   std::stop_source stop_;
   std::atomic<bool> cancelled_{false};
+  std::atomic<bool> delivered_{false};
 };
 
 /// A task whose result goes to a future.
@@ -68,9 +69,10 @@ class SubmittedTask final : public AnySubmittedTask {
   }
 
   void deliver(const std::exception_ptr& refusal) noexcept override {
+    const std::exception_ptr failure = take_failure(refusal);
     f_.reset();  // once the future is ready, not even the destructor of a capture is left to run
     const Promise<Result> promise = std::move(promise_);
-    if (const std::exception_ptr failure = take_failure(refusal)) {
+    if (failure) {
       result_.reset();
       promise.fail(failure);
     } else if constexpr (std::is_void_v<Result>) {

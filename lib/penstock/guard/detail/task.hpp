@@ -1,16 +1,15 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 
 #include <exception>
 #include <memory>
 
 namespace penstock::detail {
 
-class Run;
-
 /// A task as its guard sees it. Unless it is withdrawn, it gets one `perform` or none, then one `deliver`.
-class GuardTask {
+class GuardTask : public Listed<GuardTask> {
  public:
   explicit GuardTask(int priority) : priority_(priority) {}
   GuardTask(const GuardTask&) = delete;
@@ -24,8 +23,6 @@ class GuardTask {
   [[nodiscard]] virtual bool may_wait() const noexcept { return false; }
   /// Says, from another thread, that the guard is closing.
   virtual void interrupt() noexcept {}
-  /// The run of its stream, or null.
-  [[nodiscard]] virtual const Run* run() const noexcept { return nullptr; }
 
   [[nodiscard]] int priority() const { return priority_; }
   [[nodiscard]] bool queued() const { return self_ != nullptr; }
@@ -40,12 +37,13 @@ class GuardTask {
 
  private:
   friend class Mailbox;
+  friend class GuardLoop;
 
   int priority_;
   TimePoint queued_at_{};  // only while waits are counted
-  GuardTask* ahead_ = nullptr;
-  GuardTask* behind_ = nullptr;
-  std::shared_ptr<GuardTask> self_;  // while it is queued
+
+  std::shared_ptr<GuardTask> refused_;  // itself, from when it leaves the queue until it is told
+  std::shared_ptr<GuardTask> self_;     // while it is queued
 };
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
 
@@ -23,6 +24,8 @@ struct TopicListener {
   Waker waker;
   const void* offered = nullptr;
   std::size_t backlog = 0;
+  std::uint64_t kept = 0;  ///< in all
+  Ledger ledger;
   bool listed_as_behind = false;
   std::optional<std::exception_ptr> ending;
 };
@@ -65,7 +68,11 @@ class FromTopic : public Stage<void, T> {
 
  private:
   struct Listener final : TopicListener {
-    void keep_offered() override { waiting.push(*static_cast<const T*>(offered)); }
+    void keep_offered() override {
+      waiting.push(*static_cast<const T*>(offered));
+      ++kept;
+      if (ledger.add(waiting.back())) ledger.book(kept);
+    }
     Fifo<T> waiting;
   };
 

@@ -14,19 +14,20 @@ std::exception_ptr ended_by_shutdown() {
 }
 
 void check_hub(const HotOptions& options) {
-  require(options.buffer.value > 0, "a hot source needs a buffer of at least 1");
-  require(options.buffer.value <= largest_hub && options.replay.value <= largest_hub,
+  const std::size_t buffer = options.buffer.value_or(1).value;
+  require(buffer > 0, "a hot source needs a buffer of at least 1");
+  require(buffer <= largest_hub && options.replay.value <= largest_hub,
           "a hot source can buffer, and replay, at most 268,435,456 elements");
   require(options.replay_span > Duration::zero(), "replay_span must be positive");
   require(options.replay_span == Duration::max() || options.replay.value > 0,
           "replay_span needs replay too, as the most elements to keep");
 }
 
-AnyHub::AnyHub(Audience audience, const HotOptions& options)
-    : audience_(audience), options_(options), locksteps_(std::make_unique<Locksteps>()) {
+AnyHub::AnyHub(Audience audience, const HotOptions& options, Bounds bounds)
+    : bounds_(bounds), audience_(audience), options_(options), locksteps_(std::make_unique<Locksteps>()) {
   check_hub(options);
-  limit_ = options.buffer.value;
-  mask_ = std::bit_ceil(options.buffer.value + options.replay.value) - 1;
+  limit_ = bounds.elements;
+  mask_ = std::bit_ceil(bounds.elements + options.replay.value) - 1;
   if (options.replay_span != Duration::max()) stamps_.resize(mask_ + 1);
 }
 
@@ -44,9 +45,9 @@ AnyHub::Change::~Change() {
 
 // One at a time, so that it takes no memory. Those that are woken help with the rest as they pass.
 void AnyHub::Change::wake_and_unlock() {
-  Fifo<Waker>& due = hub_.due_;
-  const auto alive = due.size() > 1 ? hub_.shared_from_this() : nullptr;  // a wake may end its last owner
-  while (due.size() > 1) {
+  Sleepers& due = hub_.due_;
+  const auto alive = due.several() ? hub_.shared_from_this() : nullptr;  // a wake may end its last owner
+  while (due.several()) {
     Waker waker = due.pop();
     lock_.unlock();
     std::exchange(waker, {}).wake();
@@ -64,14 +65,14 @@ void AnyHub::review() {
   must_announce_ = unheard || !want_elements_.empty() || !taps_.empty() || !stamps_.empty();
   if (must_announce_ || closed()) stop_the_writer();
 
-  if (!holds_.empty()) unread_ = holds_.front().position;
+  if (!holds_.empty()) unread_ = *holds_.begin();
   if (unheard) unread_ = tail();
   if (unread_ > first_ + options_.replay.value) {
     const HubPosition kept = unread_ - options_.replay.value;
     destroy(std::exchange(first_, kept), kept);
   }
-  limit_.store(closed() || awaited_subscribers_ > 0 ? 0 : unread_ + options_.buffer.value,
-               std::memory_order_relaxed);
+  const bool takes_more = !ledger_.full(unread_) && !closed() && awaited_subscribers_ == 0;
+  limit_.store(takes_more ? unread_ + bounds_.elements : 0, std::memory_order_relaxed);
 
   if (worth_a_write()) {
     // To wake them all would cost each element more as there are more. Each that finds room wakes the next
@@ -85,6 +86,12 @@ void AnyHub::review() {
   }
 }
 
+void AnyHub::book() {
+  const Change change{*this};
+  stop_the_writer();
+  ledger_.book(tail());
+}
+
 void AnyHub::announce(std::unique_lock<BriefMutex>& lock, const Clock* clock) {
   const Change change{*this, std::move(lock)};
   const HubPosition position = tail() - 1;
@@ -92,23 +99,15 @@ void AnyHub::announce(std::unique_lock<BriefMutex>& lock, const Clock* clock) {
     if (options_.clock != nullptr) clock = options_.clock;
     stamps_[position & mask_] = clock != nullptr ? clock->now() : std::chrono::steady_clock::now();
   }
-  for (HubTap* tap : taps_) tap->offer(position);
+  taps_.for_each([position](HubTap& tap) { tap.offer(position); });
   want_elements_.move_to(due_);
   bias_.break_streak();
 }
 
-void AnyHub::hold(HubPosition position) {
-  const auto at = std::ranges::lower_bound(holds_, position, {}, &Hold::position);
-  if (at != holds_.end() && at->position == position) {
-    ++at->readers;
-  } else {
-    holds_.insert(at, {position, 1});
-  }
-}
-
-void AnyHub::release(HubPosition position) {
-  const auto at = std::ranges::lower_bound(holds_, position, {}, &Hold::position);
-  if (--at->readers == 0) holds_.erase(at);
+void AnyHub::move_hold(Holds::iterator& hold, HubPosition position) {
+  auto node = holds_.extract(hold);
+  node.value() = position;
+  hold = holds_.insert(holds_.end(), std::move(node));
 }
 
 HubPosition AnyHub::admit(const Clock& clock) {
@@ -127,7 +126,9 @@ HubPosition AnyHub::admit(const Clock& clock) {
 }
 
 void AnyHub::end(const std::exception_ptr& error) {
-  if (!closed_.exchange(true, std::memory_order_relaxed)) failure_ = error;
+  if (closed_.exchange(true, std::memory_order_relaxed)) return;
+  failure_ = error;
+  taps_.for_each([&](HubTap& tap) { tap.close(error); });
 }
 
 void AnyHub::close(const std::exception_ptr& error) {

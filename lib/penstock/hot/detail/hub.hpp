@@ -5,6 +5,8 @@
 // a position, and reads from there on with no lock; the oldest hold decides how far the writers may
 // go, and which elements are destroyed.
 
+#include <penstock/core/channel/bounds.hpp>
+#include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/future.hpp>
@@ -20,6 +22,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -38,6 +41,11 @@ enum class HubWrite : unsigned char { done, full, closed };
 class HubTap;
 struct Locksteps;
 
+/// The position from which each reader, or each group of them, has yet to read.
+using Holds = std::multiset<HubPosition>;
+
+inline constexpr std::size_t usual_hot_buffer = 4096;
+inline constexpr std::size_t usual_hub_buffer = 1024;
 inline constexpr std::size_t largest_hub = std::size_t{1} << 28;
 
 /// Throws if a hub cannot be made with these.
@@ -69,13 +77,14 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   [[nodiscard]] std::size_t subscribers();
 
  protected:
-  AnyHub(Audience audience, const HotOptions& options);
+  AnyHub(Audience audience, const HotOptions& options, Bounds bounds);
   virtual ~AnyHub();
 
   virtual void destroy(HubPosition from, HubPosition to) noexcept = 0;
   /// All that follows a write besides, when there is any. Releases the lock.
   void announce(std::unique_lock<BriefMutex>& lock, const Clock* clock);
 
+  void book();
   /// Under the lock: keeps the tail where it is.
   void stop_the_writer() { bias_.withdraw(tail_); }
   [[nodiscard]] HubPosition tail() const { return tail_.load(std::memory_order_acquire); }
@@ -85,7 +94,9 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   alignas(64) std::atomic<HubPosition> tail_{0};  // the next to be written
   std::size_t mask_ = 0;
   void* ring_ = nullptr;
+  const Bounds bounds_;
   BiasedLock bias_;
+  Ledger ledger_;  // only a writer adds to it, and the rest is done under the lock
 
   alignas(64) BriefMutex mutex_;
   bool must_announce_ = true;  // while this holds, no writer has the bias
@@ -115,15 +126,8 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
     std::unique_lock<BriefMutex> lock_;
   };
 
-  /// How many readers are at one position.
-  struct Hold {
-    HubPosition position;
-    std::size_t readers;
-  };
-
   // These are called under the lock.
-  void hold(HubPosition position);
-  void release(HubPosition position);
+  void move_hold(Holds::iterator& hold, HubPosition position);
   /// Counts a subscriber, and returns where it begins.
   HubPosition admit(const Clock& clock);
   void end(const std::exception_ptr& error);
@@ -134,11 +138,11 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
 
   const Audience audience_;
   const HotOptions options_;
-  std::vector<Hold> holds_;  // oldest first
-  HubPosition unread_ = 0;   // the oldest that someone has yet to read
+  Holds holds_;
+  HubPosition unread_ = 0;  // the oldest that someone has yet to read
   std::vector<TimePoint> stamps_;
   const std::unique_ptr<Locksteps> locksteps_;
-  std::vector<HubTap*> taps_;
+  IntrusiveList<HubTap> taps_;
   std::size_t subscribers_ = 0;
   std::size_t awaited_subscribers_ = 0;
   std::size_t feeders_ = 0;
@@ -150,7 +154,7 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   Sleepers want_room_;
   Sleepers missed_room_;  // they were woken for room that another took, and so go first
   Sleepers watch_for_closing_;
-  Fifo<Waker> due_;  // to be woken once the lock is free
+  Sleepers due_;  // to be woken once the lock is free
   std::optional<Promise<void>> room_for_threads_;
 };
 
@@ -164,7 +168,8 @@ class Hub final : public AnyHub {
     T& operator[](HubPosition position) const { return ring[position & mask]; }
   };
 
-  Hub(Audience audience, const HotOptions& options) : AnyHub(audience, options) {
+  Hub(Audience audience, const HotOptions& options, std::size_t usual_buffer = usual_hot_buffer)
+      : AnyHub(audience, options, Bounds::of(options.buffer, usual_buffer, sizeof(T))) {
     ring_ = std::allocator<T>{}.allocate(mask_ + 1);
   }
   ~Hub() override {
@@ -174,10 +179,10 @@ class Hub final : public AnyHub {
 
   /// Moves from `element` only if the answer is `done`. `clock` is that of the writing stream, if any.
   PENSTOCK_INLINE HubWrite write(T& element, const Clock* clock) {
-    const auto build = [&](HubPosition position) {
-      std::construct_at(&slots()[position], std::move(element));
-    };
+    bool is_time_to_book = false;
+    const auto build = [&](HubPosition position) { is_time_to_book = store(position, element); };
     if (bias_.write(tail_, build)) [[likely]] {
+      if (is_time_to_book) book();
       return HubWrite::done;
     }
     return write_under_lock(element, clock);
@@ -192,14 +197,21 @@ class Hub final : public AnyHub {
   }
 
  private:
+  /// Returns whether it is time to book the weight of what has been stored.
+  PENSTOCK_INLINE bool store(HubPosition position, T& element) {
+    const T& stored = *std::construct_at(&slots()[position], std::move(element));
+    return Weighed<T> && bounds_.in_bytes && ledger_.add(stored);
+  }
+
   [[gnu::noinline]] HubWrite write_under_lock(T& element, const Clock* clock) {
     std::unique_lock lock{mutex_};
     stop_the_writer();
     if (!has_room()) return closed() ? HubWrite::closed : HubWrite::full;
     const HubPosition position = tail();
-    std::construct_at(&slots()[position], std::move(element));
+    const bool is_time_to_book = store(position, element);
     tail_.store(position + 1, std::memory_order_release);
-    if (must_announce_) {
+    if (is_time_to_book) ledger_.book(position + 1);
+    if (must_announce_ || is_time_to_book) {
       announce(lock, clock);
     } else {
       bias_.earn(limit_.load(std::memory_order_relaxed));

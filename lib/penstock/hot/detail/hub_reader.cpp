@@ -9,8 +9,9 @@ namespace penstock::detail {
 
 HubReader::HubReader(std::shared_ptr<AnyHub> hub, const Clock& clock) : hub_(std::move(hub)) {
   const AnyHub::Change change{*hub_};
+  hold_ = hub_->holds_.insert(0);  // first, as only this can fail
   next = hub_->admit(clock);
-  hub_->hold(next);
+  hub_->move_hold(hold_, next);
 }
 
 void HubReader::start(Context& context) {
@@ -21,10 +22,10 @@ void HubReader::start(Context& context) {
     group_ = &(*hub_->locksteps_)[key];
     if (group_->members.empty()) {
       group_->key = key;
-      group_->held = next;
+      group_->hold = hold_;
     } else {
-      hub_->release(std::max(group_->held, next));
-      group_->held = std::min(group_->held, next);
+      if (next < *group_->hold) std::swap(hold_, group_->hold);
+      hub_->holds_.erase(hold_);
     }
   }
 
@@ -52,13 +53,14 @@ void HubReader::leave(const std::exception_ptr& cause) {
   if (group_ != nullptr) {
     if (group_->emitting == this) stop_emitting();
     const bool had_turn = group_->turn == this;
+    HubReader* const follower = newer;
     group_->members.remove(*this);
-    if (had_turn) group_->turn = newer;
+    if (had_turn) group_->turn = follower;
     if (!group_->members.empty() && next == group_->floor) {
       if (--group_->at_floor == 0) {
         begin_round();
       } else if (had_turn) {
-        give_turn(newer);
+        give_turn(follower);
       }
     }
   }
@@ -68,9 +70,9 @@ void HubReader::leave(const std::exception_ptr& cause) {
   sleep_.leave();
   if (hub_->audience_ == Audience::sole) hub_->end(cause);
   if (group_ == nullptr) {
-    hub_->release(next);
+    hub_->holds_.erase(hold_);
   } else if (group_->members.empty()) {
-    hub_->release(group_->held);
+    hub_->holds_.erase(group_->hold);
     hub_->locksteps_->erase(hub_->locksteps_->find(group_->key));
   } else {
     move_hold();
@@ -79,7 +81,7 @@ void HubReader::leave(const std::exception_ptr& cause) {
 
 HubReader::Turn HubReader::begin_turn(bool wanted) {
   Lockstep& group = *group_;
-  if (context_->chain().run->draining()) hub_->wind_down();
+  if (context_->stops_accepting()) hub_->wind_down();
   const bool has_turn = group.turn == this;
   if (next != group.floor || (!has_turn && group.turn != nullptr)) return Turn::wait;
 
@@ -98,7 +100,7 @@ HubReader::Turn HubReader::begin_turn(bool wanted) {
 
 // At most half the buffer, so that the writers can fill one half while the other is read.
 HubPosition HubReader::end_of_batch(HubPosition from) const {
-  return std::min(group_->known_tail, from + (hub_->options_.buffer.value + 1) / 2);
+  return std::min(group_->known_tail, from + (hub_->bounds_.elements + 1) / 2);
 }
 
 HubReader::Turn HubReader::look() {
@@ -124,7 +126,7 @@ void HubReader::keep_distance() const {
   constexpr int most_spins = 3;
 
   const std::size_t found = group_->last_find;
-  if (found == 0 || (found >= hub_->options_.buffer.value / 4 && hub_->tail() != next)) return;
+  if (found == 0 || (found >= hub_->bounds_.elements / 4 && hub_->tail() != next)) return;
   for (int spins = 0; spins < most_spins && hub_->has_room(); ++spins) {
     if (context_->engine().executor().has_backlog() && !hub_->bias_.is_elsewhere()) return;
     spin_for(found > 16 ? 2us : 500ns);
@@ -139,7 +141,7 @@ void HubReader::finish_turn(HubPosition reached) {
   if (group.members.has_one() || (was_at_floor && --group.at_floor == 0)) {
     begin_round();
     // Rounds of one element each take the lock once for a batch of them.
-    if (group.members.has_one() || group.floor >= end_of_batch(group.held)) catch_hold_up();
+    if (group.members.has_one() || group.floor >= end_of_batch(*group.hold)) catch_hold_up();
   } else if (group.turn == this) {
     give_turn(newer);
   }
@@ -174,15 +176,14 @@ void HubReader::give_turn(HubReader* from) {
 }
 
 void HubReader::catch_hold_up() {
-  if (group_->held == group_->floor) return;
+  if (*group_->hold == group_->floor) return;
   const AnyHub::Change change{*hub_};
   move_hold();
 }
 
 // Under the lock.
 void HubReader::move_hold() {
-  hub_->hold(group_->floor);
-  hub_->release(std::exchange(group_->held, group_->floor));
+  hub_->move_hold(group_->hold, group_->floor);
   see_who_follows();
 }
 
@@ -190,10 +191,10 @@ void HubReader::move_hold() {
 // unless this island makes it: `admit` sees to that.
 void HubReader::see_who_follows() {
   const Lockstep& group = *group_;
-  const std::vector<AnyHub::Hold>& holds = hub_->holds_;
+  const Holds& holds = hub_->holds_;
   const bool keeps_the_past = hub_->audience_ == Audience::backlog || hub_->options_.replay.value > 0;
-  const bool hindmost = group.members.has_one() && holds[0].position == group.held && holds[0].readers == 1;
-  const HubPosition others = holds.size() > 1 ? holds[1].position : group.known_tail;
+  const bool hindmost = group.members.has_one() && holds.begin() == group.hold;
+  const HubPosition others = holds.size() > 1 ? *std::next(holds.begin()) : group.known_tail;
   group.members.oldest()->last_until = hindmost && !keeps_the_past ? std::min(group.known_tail, others) : 0;
 }
 

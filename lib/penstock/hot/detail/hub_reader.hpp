@@ -51,6 +51,7 @@ class HubReader : public Listed<HubReader> {
   std::shared_ptr<AnyHub> hub_;
   Context* context_ = nullptr;
   Lockstep* group_ = nullptr;
+  Holds::iterator hold_;  // its own, until it joins a group
   const HubReader* outer_emitting_ = nullptr;
   Sleepers::Place sleep_;
   bool left_ = false;

@@ -2,6 +2,7 @@
 
 // The stages that read from a hub and write to one.
 
+#include <penstock/core/channel/any_channel.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/hub_feeder.hpp>
@@ -116,6 +117,12 @@ class IntoHub : public Stage<T, void> {
   const Clock* clock_ = nullptr;
   std::optional<T> held_;
 };
+
+/// The hub as its producers hold it: it fails with `reason` when the last of them has gone.
+template <class T>
+std::shared_ptr<Hub<T>> producer_of(std::shared_ptr<Hub<T>> hub, const char* reason) {
+  return handle_to(std::move(hub), [reason](AnyHub& left) { left.close(failure<Aborted>(reason)); });
+}
 
 template <class T>
 auto hub_source(const Label& label, std::shared_ptr<Hub<T>> hub) {

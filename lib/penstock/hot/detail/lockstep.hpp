@@ -22,7 +22,7 @@ struct Lockstep {
   HubReader* turn = nullptr;  ///< null once all have had theirs
   HubPosition floor = 0;      ///< the next element of the hindmost
   std::size_t at_floor = 0;
-  HubPosition held = 0;
+  Holds::iterator hold;
   HubPosition known_tail = 0;
   std::size_t last_find = 0;  ///< how far that moved when it was last looked up
   const HubReader* emitting = nullptr;

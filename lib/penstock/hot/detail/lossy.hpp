@@ -1,85 +1,61 @@
 #pragma once
 
+#include <penstock/core/channel/channel.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/core/overflow.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/hot/detail/hub_tap.hpp>
 #include <penstock/hot/drop_count.hpp>
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <utility>
 
 namespace penstock::detail {
 
-/// A queue of one subscriber's own, which the writers of a hub fill.
-template <class T>
-class LossyTap final : HubTap {
- public:
-  LossyTap(const std::shared_ptr<Hub<T>>& hub, std::size_t capacity, Overflow overflow)
-      : HubTap(hub), slots_(hub->slots()), capacity_(capacity), overflow_(overflow) {}
-  ~LossyTap() { detach(); }
-
-  DropCount subscribe(const Clock& clock) {
-    attach(clock);
-    return DropCount{dropped_};
-  }
-
-  Ack emit(auto& next) {
-    do {
-      auto locked = lock(next.context());
-      if (held_.empty()) {
-        const auto ending = failure_ ? std::optional{failure_} : ending_or_sleep(next.context());
-        locked.unlock();
-        return ending ? next.fail(*ending) : Ack::pause;
-      }
-      if (!next.wants()) break;
-      T element = held_.pop();
-      locked.unlock();
-      next.push(std::move(element));
-    } while (next.context().keep_going());
-    return Ack::pause;
-  }
-
- private:
-  void offer(HubPosition position) noexcept override {
-    if (failure_) return;
-    try {
-      const std::size_t before = held_.size();
-      if (before < capacity_ || make_room(held_, overflow_)) {
-        held_.push(std::as_const(slots_[position]));
-      } else if (overflow_ == Overflow::fail) {
-        failure_ = overflow_of("a subscriber's buffer", capacity_);
-        return;
-      }
-      if (before == capacity_) *dropped_ += before + 1 - held_.size();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  }
-
-  typename Hub<T>::Slots slots_;
-  std::size_t capacity_;
-  Overflow overflow_;
-  std::shared_ptr<std::atomic<std::size_t>> dropped_ = std::make_shared<std::atomic<std::size_t>>(0);
-  Fifo<T> held_;  // this and the failure are under the hub's lock
-  std::exception_ptr failure_;
-};
-
+/// A subscriber with a channel of its own, which the writers of a hub fill.
 template <class T>
 class FromHubLossily : public Stage<void, T> {
  public:
-  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
 
   FromHubLossily(const std::shared_ptr<Hub<T>>& hub, std::size_t capacity, Overflow overflow)
-      : tap_(std::make_unique<LossyTap<T>>(hub, capacity, overflow)) {}
+      : tap_(std::make_unique<Tap>(hub, capacity, overflow)) {}
 
-  DropCount materialize(Materializer& materializer) { return tap_->subscribe(materializer.engine().clock()); }
-  Ack ready(auto& next) { return tap_->emit(next); }
+  DropCount materialize(Materializer& materializer) {
+    tap_->attach(materializer.engine().clock());
+    return DropCount{tap_->channel};
+  }
+
+  Ack ready(auto& next) {
+    if (next.context().stops_accepting()) tap_->wind_down();
+    return tap_->channel->emit(next);
+  }
 
  private:
-  std::unique_ptr<LossyTap<T>> tap_;
+  struct Tap final : HubTap {
+    Tap(const std::shared_ptr<Hub<T>>& hub, std::size_t capacity, Overflow overflow)
+        : HubTap(hub),
+          slots(hub->slots()),
+          channel(std::make_shared<Channel<T>>("a subscriber's buffer", Bounds{capacity}, overflow)) {}
+    ~Tap() {
+      detach();
+      channel->discard(nullptr);
+    }
+
+    void offer(HubPosition position) noexcept override {
+      try {
+        channel->try_offer(T(std::as_const(slots[position])));
+      } catch (...) {
+        close(std::current_exception());
+      }
+    }
+    void close(const std::exception_ptr& error) noexcept override { channel->close(error); }
+
+    typename Hub<T>::Slots slots;
+    std::shared_ptr<Channel<T>> channel;
+  };
+
+  std::unique_ptr<Tap> tap_;
 };
 
 }  // namespace penstock::detail

@@ -16,12 +16,17 @@ void Sleepers::add(Place& place, Waker waker) {
   place.waker = std::move(waker);
 }
 
-std::size_t Sleepers::move_to(Fifo<Waker>& due, std::size_t most) {
+Waker Sleepers::pop() {
+  Place& place = places_.pop();
+  place.among = nullptr;
+  return std::move(place.waker);
+}
+
+std::size_t Sleepers::move_to(Sleepers& due, std::size_t most) {
   std::size_t count = 0;
   for (; count < most && !empty(); ++count) {
     Place& place = *places_.oldest();
-    due.push(std::move(place.waker));
-    place.leave();
+    due.add(place, pop());
   }
   return count;
 }

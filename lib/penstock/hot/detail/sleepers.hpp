@@ -1,6 +1,5 @@
 #pragma once
 
-#include <penstock/core/fifo.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/core/waker.hpp>
 
@@ -21,11 +20,14 @@ class Sleepers {
   };
 
   [[nodiscard]] bool empty() const { return places_.empty(); }
+  [[nodiscard]] bool several() const { return !empty() && !places_.has_one(); }
 
   /// Does nothing if the place is taken already, here or elsewhere.
   void add(Place& place, Waker waker);
-  /// Takes out those that have waited longest, and returns how many.
-  std::size_t move_to(Fifo<Waker>& due, std::size_t most = SIZE_MAX);
+  /// Takes out the one that has waited longest.
+  Waker pop();
+  /// Moves those that have waited longest, and returns how many.
+  std::size_t move_to(Sleepers& due, std::size_t most = SIZE_MAX);
 
  private:
   IntrusiveList<Place> places_;

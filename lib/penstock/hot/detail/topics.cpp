@@ -75,7 +75,9 @@ Topics::Holdup Topics::review(const Alarms& clock) {
     Run& run = *listener->chain->run;
     const int alarms = clock.count_for(run);
     const bool outside = run.activity() > alarms + wakers_[&run];
-    const bool full = listener->backlog >= buffer_;
+    // Only a query that waits for the outside can be waited for without changing what it sees.
+    const bool heavy = listener->ledger.full(listener->kept - listener->backlog) && outside;
+    const bool full = listener->backlog >= buffer_ || heavy;
     if (full && !outside && alarms == 0) {
       run.abort(std::make_exception_ptr(
           Deadlock{"a query is " + std::to_string(buffer_) + " events behind, and waits for one that comes " +

@@ -7,7 +7,6 @@
 #include <caf/sec.hpp>
 #include <caf/system_messages.hpp>
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -45,23 +44,20 @@ class Envoy::Actor final : public caf_compat::Recipient {
     handlers->on_exit(is_normal(reason) ? nullptr : failure("the stream's actor was told to exit", reason));
   }
 
-  Future<caf::message> request(const caf::actor& to, caf::message content) {
+  Request request(const caf::actor& to, caf::message content) {
     std::unique_lock lock{mutex_};
     const std::uint64_t number = ++requests_;
     Future<caf::message> reply = pending_[number].future();
     lock.unlock();
     deliver(pointer_to(to), std::move(content), ctrl(), caf::make_message_id(number));
-    return reply;
+    return {number, std::move(reply)};
   }
 
-  void give_up(const Future<caf::message>& request, const std::exception_ptr& error) {
+  void give_up(const Request& request, const std::exception_ptr& error) {
     std::unique_lock lock{mutex_};
-    const auto found = std::ranges::find_if(
-        pending_, [&](const auto& entry) { return entry.second.future().outcome() == request.outcome(); });
-    if (found == pending_.end()) return;
-    const auto entry = pending_.extract(found);
+    const auto entry = pending_.extract(request.number);
     lock.unlock();
-    entry.mapped().fail(error);
+    if (entry) entry.mapped().fail(error);
   }
 
   Future<std::exception_ptr> watch(const caf::actor& watched) {
@@ -127,11 +123,11 @@ Envoy::Actor& Envoy::actor() const {
   return *static_cast<Actor*>(caf::actor_cast<caf::abstract_actor*>(handle_));
 }
 
-Future<caf::message> Envoy::request(const caf::actor& to, caf::message content) const {
+Envoy::Request Envoy::request(const caf::actor& to, caf::message content) const {
   return actor().request(to, std::move(content));
 }
 
-void Envoy::give_up(const Future<caf::message>& request, const std::exception_ptr& error) const {
+void Envoy::give_up(const Request& request, const std::exception_ptr& error) const {
   actor().give_up(request, error);
 }
 

@@ -41,10 +41,14 @@ class Envoy {
 
   [[nodiscard]] const caf::actor& handle() const { return handle_; }
 
-  /// The reply; an `ActorError` if that is an error, or if `to` has ended.
-  [[nodiscard]] Future<caf::message> request(const caf::actor& to, caf::message content) const;
-  /// Fails the request whose future this is, and ignores its reply.
-  void give_up(const Future<caf::message>& request, const std::exception_ptr& error) const;
+  struct Request {
+    std::uint64_t number;
+    Future<caf::message> reply;  ///< an `ActorError` if that is an error, or if its actor has ended
+  };
+
+  [[nodiscard]] Request request(const caf::actor& to, caf::message content) const;
+  /// Fails the request, and ignores its reply.
+  void give_up(const Request& request, const std::exception_ptr& error) const;
   /// Is ready, with an `ActorError`, when `watched` has ended. Legal once.
   [[nodiscard]] Future<std::exception_ptr> watch(const caf::actor& watched) const;
 

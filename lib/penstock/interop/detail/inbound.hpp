@@ -1,13 +1,15 @@
 #pragma once
 
+#include <penstock/core/channel/channel.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/errors.hpp>
-#include <penstock/core/fifo.hpp>
 #include <penstock/interop/reactive_streams.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 namespace penstock::detail {
@@ -20,110 +22,101 @@ enum class LateFailure : bool { waits, overtakes };
 template <class T>
 class Inbound {
  public:
-  Inbound(std::size_t capacity, LateFailure failure) : capacity_(capacity), failure_(failure) {}
+  /// By default it requests so few that they take little memory even if they are large.
+  Inbound(const std::optional<Count>& capacity, LateFailure failure)
+      : capacity_(Bounds::of(capacity, Weighed<T> ? 32 : 256, sizeof(T)).elements), failure_(failure) {}
   Inbound(Inbound&&) noexcept = default;
   ~Inbound() {
     if (shared_) shared_->leave();
   }
 
-  [[nodiscard]] std::shared_ptr<reactive::Subscriber<T>> subscriber() const { return shared_; }
-
-  void start(const Context& context) {
-    const std::lock_guard lock{shared_->mutex};
-    shared_->waker = context.waker();
+  /// Call it once. If the last copy goes before an ending has been signalled, the stream fails.
+  [[nodiscard]] std::shared_ptr<reactive::Subscriber<T>> subscriber() const {
+    return handle_to(shared_, [](Shared& left) {
+      left.on_ending(failure<Aborted>("a subscriber was let go without on_complete or on_error"));
+    });
   }
 
   /// Emits what has come, and requests more. Returns `stop` once the stage has ended.
   Ack emit(auto& next) {
-    Shared& shared = *shared_;
-    do {
-      while (next.wants() && !batch_.empty()) {
-        next.push(batch_.pop());
-        if (!next.context().keep_going()) return Ack::pause;
-      }
-      std::unique_lock lock{shared.mutex};
-      if (batch_.empty()) std::swap(batch_, shared.elements);
-      if (next.wants() && !batch_.empty()) continue;
-      if (shared.ended) {
-        const bool overtaken = shared.error && failure_ == LateFailure::overtakes;
-        return batch_.empty() || overtaken ? next.fail(shared.error) : Ack::pause;
-      }
-      if (!next.wants() || !shared.subscription || shared.requested > capacity_ / 2) return Ack::pause;
-      const std::size_t count = capacity_ - std::exchange(shared.requested, capacity_);
-      const auto subscription = shared.subscription;
-      lock.unlock();
-      subscription->request(static_cast<std::int64_t>(count));
-    } while (next.context().keep_going());
+    Channel<T>& channel = *shared_->channel;
+    while (std::optional<T> element =
+               channel.take(next.context(), [&](const T& /*any*/) { return next.wants(); })) {
+      --expected_;
+      if (next.push(std::move(*element)) == Ack::stop || !next.context().keep_going()) return Ack::pause;
+    }
+    if (const std::optional<std::exception_ptr> ending = channel.ending()) {
+      const bool overtaken = *ending && failure_ == LateFailure::overtakes && !next.wants();
+      return channel.drained() || overtaken ? next.fail(*ending) : Ack::pause;
+    }
+    if (next.wants() && expected_ <= capacity_ / 2 && shared_->request(capacity_ - expected_))
+      expected_ = capacity_;
     return Ack::pause;
   }
 
  private:
   struct Shared final : reactive::Subscriber<T> {
+    const std::shared_ptr<Channel<T>> channel =
+        std::make_shared<Channel<T>>("a subscriber", Bounds{SIZE_MAX});
+    std::atomic<std::size_t> requested{0};
     std::mutex mutex;
     std::shared_ptr<reactive::Subscription> subscription;  // null once it needs no cancel
-    Fifo<T> elements;
-    std::size_t requested = 0;
-    bool subscribed = false;
-    bool ended = false;
-    std::exception_ptr error;
-    Waker waker;
+    bool takes_subscription = true;
 
     void on_subscribe(std::shared_ptr<reactive::Subscription> offered) override {
       require(offered != nullptr, "on_subscribe needs a subscription, and was given null (rule 2.13)");
       std::unique_lock lock{mutex};
-      if (std::exchange(subscribed, true) || ended) {
-        lock.unlock();
-        return offered->cancel();
-      }
-      subscription = std::move(offered);
-      waker.wake();
+      if (std::exchange(takes_subscription, false)) subscription.swap(offered);
+      lock.unlock();
+      offered ? offered->cancel() : channel->wake_reader();
     }
 
     void on_next(T element) override {
-      const std::lock_guard lock{mutex};
-      if (ended) return;
       if (requested == 0) {
-        return end(std::make_exception_ptr(
-            BufferOverflow{"the publisher sent an element that was not requested (rule 1.1)"}));
+        return channel->close(
+            failure<BufferOverflow>("the publisher sent an element that was not requested (rule 1.1)"));
       }
       --requested;
-      if (elements.empty()) waker.wake();
-      elements.push(std::move(element));
+      channel->try_offer(std::move(element));
     }
 
-    void on_error(std::exception_ptr failure) override {
-      require(failure != nullptr, "on_error needs an exception, and was given null (rule 2.13)");
-      on_ending(failure);
+    void on_error(std::exception_ptr error) override {
+      require(error != nullptr, "on_error needs an exception, and was given null (rule 2.13)");
+      on_ending(error);
     }
     void on_complete() override { on_ending(nullptr); }
 
-    void on_ending(const std::exception_ptr& failure) {
-      std::shared_ptr<reactive::Subscription> spent;  // released outside the lock
-      const std::lock_guard lock{mutex};
-      spent.swap(subscription);
-      end(failure);
+    void on_ending(const std::exception_ptr& error) {
+      const auto spent = give_up_subscription();
+      channel->close(error);
     }
 
-    void end(const std::exception_ptr& failure) {
-      if (std::exchange(ended, true)) return;
-      error = failure;
-      waker.wake();
+    /// Returns false if there is no subscription to ask.
+    bool request(std::size_t count) {
+      std::unique_lock lock{mutex};
+      const auto asked = subscription;
+      lock.unlock();
+      if (!asked) return false;
+      requested += count;
+      asked->request(static_cast<std::int64_t>(count));
+      return true;
     }
 
     void leave() {
-      std::unique_lock lock{mutex};
-      ended = true;
-      const auto active = std::move(subscription);
-      const Fifo<T> dropped = std::move(elements);
-      const Waker unused = std::move(waker);
-      lock.unlock();
-      if (active) active->cancel();
+      channel->discard(nullptr);
+      if (const auto active = give_up_subscription()) active->cancel();
+    }
+
+    std::shared_ptr<reactive::Subscription> give_up_subscription() {
+      const std::lock_guard lock{mutex};
+      takes_subscription = false;
+      return std::move(subscription);
     }
   };
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
-  Fifo<T> batch_;
   std::size_t capacity_;
+  std::size_t expected_ = 0;  // requested, and not yet emitted
   LateFailure failure_;
 };
 

@@ -49,7 +49,7 @@ void Dispatcher::add(std::string element, std::optional<std::size_t> hash) {
 }
 
 std::uint64_t Dispatcher::settle(Worker& worker) {
-  if (worker.owed.empty()) throw Error{worker.channel->peer() + " gave a result too many" + needs_one_each};
+  if (worker.owed.empty()) throw Error{worker.stream->peer() + " gave a result too many" + needs_one_each};
   auto [number, job] = worker.owed.pop();
   if (plan_.options.repeatable) blanks_.push(std::move(job.bytes));
   worker.waiting_since = context_->now();
@@ -75,11 +75,11 @@ void Dispatcher::advance() {
 void Dispatcher::admit() {
   if (closed_ && waiting_.empty()) return;
   for (const std::string& address : plan_.workers.news(seen_)) {
-    if (std::ranges::any_of(workers, [&](const Worker& one) { return one.channel->peer() == address; }))
+    if (std::ranges::any_of(workers, [&](const Worker& one) { return one.stream->peer() == address; }))
       continue;
-    Worker& worker = workers.emplace_back(Worker{Channel::open(plan_.outbox, address, plan_.request)});
-    worker.elements.start(worker.channel, *context_);
-    worker.results.start(worker.channel, *context_);
+    Worker& worker = workers.emplace_back(Worker{Stream::open(plan_.outbox, address, plan_.request)});
+    worker.elements.start(worker.stream, *context_);
+    worker.results.start(worker.stream, *context_);
     worker.results.ask();
     worker.results.has_element();  // so that the first one wakes the stage
   }
@@ -94,9 +94,9 @@ bool Dispatcher::retire(Worker& worker) {
     while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
     std::ranges::replace(owners_, &worker, nullptr);
   } else if (!worker.owed.empty()) {
-    throw Error{worker.channel->peer() + " gave too few results" + needs_one_each};
+    throw Error{worker.stream->peer() + " gave too few results" + needs_one_each};
   } else if (!worker.finished) {
-    throw Error{"the flow on " + worker.channel->peer() + " completed before its elements did"};
+    throw Error{"the flow on " + worker.stream->peer() + " completed before its elements did"};
   }
   worker.elements.stop();
   worker.results.stop(nullptr);
@@ -123,7 +123,7 @@ void Dispatcher::deal() {
 void Dispatcher::give(Worker& worker, std::uint64_t number, Job job) {
   std::string bytes =
       plan_.options.repeatable ? std::move(blank().append(job.bytes)) : std::exchange(job.bytes, {});
-  worker.channel->put(bytes);
+  worker.stream->put(bytes);
   blanks_.push(std::move(bytes));
   if (!counts()) return;
   if (worker.owed.empty()) worker.waiting_since = context_->now();
@@ -131,7 +131,7 @@ void Dispatcher::give(Worker& worker, std::uint64_t number, Job job) {
 }
 
 bool Dispatcher::is_free(Worker& worker) const {
-  return worker.owed.size() < plan_.options.in_flight.value && worker.channel->room() == Ack::more;
+  return worker.owed.size() < plan_.options.in_flight.value && worker.stream->room() == Ack::more;
 }
 
 Dispatcher::Worker* Dispatcher::choose(const Job& job) {
@@ -167,7 +167,7 @@ void Dispatcher::check_patience() {
     if (slowest == nullptr || worker.waiting_since < slowest->waiting_since) slowest = &worker;
   }
   if (slowest != nullptr && context_->reached(later(slowest->waiting_since, patience))) {
-    throw Error{slowest->channel->peer() + " gave no result" + in_time() + " (raise `patience`?)" +
+    throw Error{slowest->stream->peer() + " gave no result" + in_time() + " (raise `patience`?)" +
                 needs_one_each};
   }
 }

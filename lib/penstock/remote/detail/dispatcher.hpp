@@ -30,7 +30,7 @@ class Dispatcher {
   };
 
   struct Worker {
-    std::shared_ptr<Channel> channel;
+    std::shared_ptr<Stream> stream;
     Inflow results{};
     Outflow elements{};
     Fifo<std::pair<std::uint64_t, Job>> owed{};  ///< by number, and with bytes only if repeatable

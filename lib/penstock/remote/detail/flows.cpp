@@ -4,31 +4,33 @@
 
 namespace penstock::remote::detail {
 
-void Inflow::start(std::shared_ptr<Channel> channel, const Context& context) {
-  channel_ = std::move(channel);
-  half_window_ = (channel_->window().elements + 1) / 2;
-  channel_->on_arrival(context.waker());
+void Inflow::start(std::shared_ptr<Stream> stream, const Context& context) {
+  stream_ = std::move(stream);
+  half_window_ = (stream_->window().elements + 1) / 2;
+  context_ = &context;
+  stream_->on_cut(context.passive_waker());
+  if (take_batch() || ended_) context.wake();
 }
 
 void Inflow::stop(const std::exception_ptr& cause) {
-  if (!channel_) return;
-  channel_->on_arrival({});
-  channel_->stop_receiving(cause);
+  if (!stream_) return;
+  stream_->on_cut({});
+  stream_->stop_receiving(cause);
 }
 
 void Inflow::ask() {
-  if (!std::exchange(asked_, true)) channel_->grant({channel_->window().elements, channel_->window().bytes});
+  if (!std::exchange(asked_, true)) stream_->grant({stream_->window().elements, stream_->window().bytes});
 }
 
 bool Inflow::take_batch() {
   if (ended_) return false;
-  Channel::Arrival arrival = channel_->take();
-  if (channel_->cut()) {
-    const std::exception_ptr cause = channel_->cause();
+  Stream::Arrival arrival = stream_->take(*context_);
+  if (stream_->cut()) {
+    const std::exception_ptr cause = stream_->cause();
     arrival = {
         .ended = true,
         .failure =
-            cause ? cause : std::make_exception_ptr(Cancelled{channel_->peer() + " cancelled the stream"})};
+            cause ? cause : std::make_exception_ptr(Cancelled{stream_->peer() + " cancelled the stream"})};
   }
   ended_ = arrival.ended;
   failure_ = arrival.failure;
@@ -43,21 +45,21 @@ void Inflow::give_back() {
     reader_.expect_end();
     read_.bytes += batch_bytes_;
   }
-  if (read_.elements >= half_window_ || read_.bytes >= channel_->window().bytes / 2) {
-    channel_->grant(std::exchange(read_, {}));
+  if (read_.elements >= half_window_ || read_.bytes >= stream_->window().bytes / 2) {
+    stream_->grant(std::exchange(read_, {}));
   }
 }
 
 void Inflow::throw_undecodable() const {
-  throw Malformed{"cannot decode an element from " + channel_->peer() + ": " +
+  throw Malformed{"cannot decode an element from " + stream_->peer() + ": " +
                   describe(std::current_exception())};
 }
 
 void Outflow::finish(const std::exception_ptr& failure, const Context& context) const {
   const bool cut_short = !failure && context.chain().run->cut_short();
-  channel_->finish(cut_short
-                       ? std::make_exception_ptr(Aborted{"the runtime shut down before the source had ended"})
-                       : failure);
+  stream_->finish(cut_short
+                      ? std::make_exception_ptr(Aborted{"the runtime shut down before the source had ended"})
+                      : failure);
 }
 
 }  // namespace penstock::remote::detail

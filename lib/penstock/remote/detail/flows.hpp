@@ -1,10 +1,10 @@
 #pragma once
 
-// What a stage holds of a channel: its incoming or its outgoing elements.
+// What a stage holds of a stream: its incoming or its outgoing elements.
 
 #include <penstock/core/context.hpp>
 #include <penstock/remote/codec.hpp>
-#include <penstock/remote/detail/channel.hpp>
+#include <penstock/remote/detail/stream.hpp>
 
 #include <exception>
 #include <memory>
@@ -15,13 +15,13 @@ namespace penstock::remote::detail {
 /// Decodes what arrives, and grants credit for what has been read.
 class Inflow {
  public:
-  void start(std::shared_ptr<Channel> channel, const Context& context);
+  void start(std::shared_ptr<Stream> stream, const Context& context);
   void stop(const std::exception_ptr& cause);
 
   /// Grants the first credit, if it has not yet. Until then the other side produces nothing.
   void ask();
   /// Whether an element can be read. If not, the stage is woken when that or `ended` changes.
-  bool has_element() { return (left_ > 0 && !channel_->cut()) || take_batch(); }
+  bool has_element() { return (left_ > 0 && !stream_->cut()) || take_batch(); }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
 
@@ -53,7 +53,8 @@ class Inflow {
   void give_back();
   [[noreturn]] void throw_undecodable() const;
 
-  std::shared_ptr<Channel> channel_;
+  std::shared_ptr<Stream> stream_;
+  const Context* context_ = nullptr;
   Reader reader_;
   std::uint32_t left_ = 0;  // of the batch
   std::uint32_t batch_bytes_ = 0;
@@ -67,28 +68,28 @@ class Inflow {
 /// Encodes what is sent.
 class Outflow {
  public:
-  void start(std::shared_ptr<Channel> channel, const Context& context) {
-    channel_ = std::move(channel);
-    channel_->on_room(context.waker());
+  void start(std::shared_ptr<Stream> stream, const Context& context) {
+    stream_ = std::move(stream);
+    stream_->on_room(context.waker());
   }
   void stop() {
-    if (channel_) channel_->on_room({});
+    if (stream_) stream_->on_room({});
   }
 
   template <class T>
   Ack put(const T& element) {
     bytes_.clear();
     write(bytes_, element);
-    return channel_->put(bytes_);
+    return stream_->put(bytes_);
   }
 
   /// Ends it as the stage's upstream has ended, unless that only seems complete because of a shutdown.
   void finish(const std::exception_ptr& failure, const Context& context) const;
 
-  [[nodiscard]] Channel& channel() const { return *channel_; }
+  [[nodiscard]] Stream& stream() const { return *stream_; }
 
  private:
-  std::shared_ptr<Channel> channel_;
+  std::shared_ptr<Stream> stream_;
   std::string bytes_;
 };
 

@@ -58,22 +58,22 @@ Hub::Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue)
 // What is in the outbox by now gets its session before the middleman closes them all.
 Hub::~Hub() { outbox_->close(); }
 
-std::shared_ptr<Channel> Hub::serve(Open request, const std::string& client) {
+std::shared_ptr<Stream> Hub::serve(Open request, const std::string& client) {
   const std::shared_ptr<const Offered> offered = catalogue_.find(request);
-  auto channel = std::make_shared<Channel>(outbox_, client, true, request.window);
+  auto stream = std::make_shared<Stream>(outbox_, client, true, request.window);
   // User code runs in a stream, since on this thread it could hold up every connection.
-  const auto launch = [&engine = engine_, offered, channel](Bytes arguments) {
+  const auto launch = [&engine = engine_, offered, stream](Bytes arguments) {
     Reader in{std::move(arguments)};
-    offered->run(engine, channel, in).on_ready([channel](const Future<void>& run) {
-      channel->finish(run.error());
+    offered->run(engine, stream, in).on_ready([stream](const Future<void>& run) {
+      stream->finish(run.error());
     });
   };
   (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(launch))
       .run(engine_)
-      .on_ready([channel](const Future<void>& launched) {
-        if (const std::exception_ptr failure = launched.error()) channel->finish(failure);
+      .on_ready([stream](const Future<void>& launched) {
+        if (const std::exception_ptr failure = launched.error()) stream->finish(failure);
       });
-  return channel;
+  return stream;
 }
 
 std::shared_ptr<Session> Hub::session_with(const std::string& address) {
@@ -88,9 +88,9 @@ std::shared_ptr<Session> Hub::session_with(const std::string& address) {
 
 void Hub::empty_outbox() {
   outbox_->take_all(announced_);
-  for (const std::shared_ptr<Channel>& channel : announced_) {
-    if (const auto session = channel->id == 0 ? session_with(channel->peer()) : channel->session.lock()) {
-      session->attend(channel);
+  for (const std::shared_ptr<Stream>& stream : announced_) {
+    if (const auto session = stream->id == 0 ? session_with(stream->peer()) : stream->session.lock()) {
+      session->attend(stream);
       session->flush();
     }
   }

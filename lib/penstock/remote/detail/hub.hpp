@@ -24,7 +24,7 @@ class Hub final : Session::Host {
   [[nodiscard]] const std::shared_ptr<Outbox>& outbox() const { return outbox_; }
 
  private:
-  std::shared_ptr<Channel> serve(Open request, const std::string& client) override;
+  std::shared_ptr<Stream> serve(Open request, const std::string& client) override;
   void forget(const std::string& address) override { called_.erase(address); }
   std::shared_ptr<Session> session_with(const std::string& address);
   void empty_outbox();
@@ -33,7 +33,7 @@ class Hub final : Session::Host {
   const Catalogue& catalogue_;
   const NodeOptions options_;
   std::map<std::string, std::shared_ptr<Session>> called_;
-  std::vector<std::shared_ptr<Channel>> announced_;  // only for `empty_outbox`, which keeps its room
+  std::vector<std::shared_ptr<Stream>> announced_;  // only for `empty_outbox`, which keeps its room
   std::unique_ptr<Sockets> sockets_;
   std::shared_ptr<Outbox> outbox_;
   Middleman middleman_;  // last, so that its thread sees the rest whole

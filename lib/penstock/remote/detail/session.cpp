@@ -46,7 +46,7 @@ void Session::meet(const Hello& hello) {
   }
   const NodeOptions& options = host_.options();
   frame_limit_ = std::min<std::size_t>(hello.frame_limit, options.limits.frame.value);
-  for (const auto& [id, channel] : channels_) channel->limit_frames(*frame_limit_);
+  for (const auto& [id, stream] : streams_) stream->limit_frames(*frame_limit_);
   beat_ = std::min<Duration>(milliseconds{hello.silence_ms}, options.deadlines.silence) / beats_in_a_silence;
   watch();
   flush();
@@ -68,18 +68,18 @@ void Session::received(std::string bytes) {
   if (std::holds_alternative<Ping>(frame.body)) return;
   if (Open* request = std::get_if<Open>(&frame.body)) return open(frame.stream, std::move(*request));
   // Frames for a stream that is over may still have been on their way.
-  const auto found = channels_.find(frame.stream);
-  if (found == channels_.end()) return;
+  const auto found = streams_.find(frame.stream);
+  if (found == streams_.end()) return;
   found->second->receive(std::move(frame));
-  if (found->second->over()) channels_.erase(found);  // at once, since the next frame may need its place
+  if (found->second->over()) streams_.erase(found);  // at once, since the next frame may need its place
 }
 
 void Session::open(StreamId id, Open request) {
   if (!serving_ || id <= last_id_) malformed("it opens a stream out of turn");
   last_id_ = id;
   try {
-    if (channels_.size() >= host_.options().limits.streams.value) {
-      throw std::invalid_argument{"the limit of " + std::to_string(channels_.size()) +
+    if (streams_.size() >= host_.options().limits.streams.value) {
+      throw std::invalid_argument{"the limit of " + std::to_string(streams_.size()) +
                                   " streams on a connection is reached"};
     }
     adopt(id, host_.serve(std::move(request), peer_));
@@ -88,24 +88,24 @@ void Session::open(StreamId id, Open request) {
   }
 }
 
-void Session::adopt(StreamId id, const std::shared_ptr<Channel>& channel) {
-  channel->id = id;
-  channel->session = weak_from_this();
-  if (frame_limit_) channel->limit_frames(*frame_limit_);
-  channels_.emplace(id, channel);
+void Session::adopt(StreamId id, const std::shared_ptr<Stream>& stream) {
+  stream->id = id;
+  stream->session = weak_from_this();
+  if (frame_limit_) stream->limit_frames(*frame_limit_);
+  streams_.emplace(id, stream);
 }
 
-void Session::attend(std::shared_ptr<Channel> channel) {
-  if (channel->id == 0) adopt(++last_id_, channel);
-  turns_.push(std::move(channel));
+void Session::attend(std::shared_ptr<Stream> stream) {
+  if (stream->id == 0) adopt(++last_id_, stream);
+  turns_.push(std::move(stream));
 }
 
 void Session::flush() {
   while (frame_limit_ && !turns_.empty() && unwritten_ < bytes_in_a_round) {
-    std::shared_ptr<Channel> channel = turns_.pop();
-    const Channel::Left left = channel->collect(frames_);
-    if (left == Channel::Left::over) channels_.erase(channel->id);
-    if (left == Channel::Left::more) turns_.push(std::move(channel));
+    std::shared_ptr<Stream> stream = turns_.pop();
+    const Stream::Left left = stream->collect(frames_);
+    if (left == Stream::Left::over) streams_.erase(stream->id);
+    if (left == Stream::Left::more) turns_.push(std::move(stream));
     for (std::string& frame : frames_) {
       unwritten_ += frame.size();
       line_.send(std::move(frame));
@@ -127,10 +127,10 @@ void Session::lost(const std::string& cause) {
     if (!frame_limit_ && why.ends_with("the connection was closed")) {
       why += " in the handshake (it may be at its limit of connections, or not trust this node: see its log)";
     }
-  } else if (!frame_limit_ || std::ranges::any_of(channels_, running) || !cause.ends_with(" was closed")) {
+  } else if (!frame_limit_ || std::ranges::any_of(streams_, running) || !cause.ends_with(" was closed")) {
     log_message((frame_limit_ ? "lost " : "refused ") + peer_ + ": " + why);
   }
-  for (const auto& [id, channel] : channels_) channel->lose(std::make_exception_ptr(PeerLost{peer_, why}));
+  for (const auto& [id, stream] : streams_) stream->lose(std::make_exception_ptr(PeerLost{peer_, why}));
 }
 
 }  // namespace penstock::remote::detail

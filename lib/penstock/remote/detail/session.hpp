@@ -1,8 +1,8 @@
 #pragma once
 
 #include <penstock/core/fifo.hpp>
-#include <penstock/remote/detail/channel.hpp>
 #include <penstock/remote/detail/middleman.hpp>
+#include <penstock/remote/detail/stream.hpp>
 
 #include <memory>
 #include <optional>
@@ -20,7 +20,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
    public:
     [[nodiscard]] virtual const NodeOptions& options() const = 0;
     /// Starts a stream for a client, or throws `std::invalid_argument` with why not.
-    virtual std::shared_ptr<Channel> serve(Open request, const std::string& client) = 0;
+    virtual std::shared_ptr<Stream> serve(Open request, const std::string& client) = 0;
     /// A session that it had made for calls has ended.
     virtual void forget(const std::string& address) = 0;
 
@@ -30,8 +30,8 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
 
   Session(Host& host, Line& line, bool serving);
 
-  /// Takes a new channel, or one of its own that has something to send.
-  void attend(std::shared_ptr<Channel> channel);
+  /// Takes a new stream, or one of its own that has something to send.
+  void attend(std::shared_ptr<Stream> stream);
   void flush();
 
   void linked() override { greet(); }
@@ -44,7 +44,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   void meet(const Hello& hello);
   void watch();
   void open(StreamId id, Open request);
-  void adopt(StreamId id, const std::shared_ptr<Channel>& channel);
+  void adopt(StreamId id, const std::shared_ptr<Stream>& stream);
   void send(const Frame& frame) { line_.send(encode_frame(frame)); }
 
   Host& host_;
@@ -57,9 +57,9 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   Duration beat_{};
   Duration silent_for_{};
 
-  std::unordered_map<StreamId, std::shared_ptr<Channel>> channels_;
+  std::unordered_map<StreamId, std::shared_ptr<Stream>> streams_;
   StreamId last_id_ = 0;
-  Fifo<std::shared_ptr<Channel>> turns_;
+  Fifo<std::shared_ptr<Stream>> turns_;
   std::vector<std::string> frames_;  // only for `flush`, which keeps its room
   std::size_t unwritten_ = 0;
 };

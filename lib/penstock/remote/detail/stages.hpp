@@ -1,6 +1,6 @@
 #pragma once
 
-// The stages at the two ends of a channel.
+// The stages at the two ends of a stream.
 
 #include <penstock/core/operator.hpp>
 #include <penstock/remote/detail/flows.hpp>
@@ -12,8 +12,8 @@
 
 namespace penstock::remote::detail {
 
-/// Gives a run its channel: a new one on a client, and the one that was opened on a server.
-using Opener = std::function<std::shared_ptr<Channel>()>;
+/// Gives a run its stream: a new one on a client, and the one that was opened on a server.
+using Opener = std::function<std::shared_ptr<Stream>()>;
 
 template <class T>
 class Receiver : public Stage<void, T> {
@@ -36,17 +36,17 @@ class Receiver : public Stage<void, T> {
 template <class T>
 class Sender : public Stage<T, void> {
  public:
-  explicit Sender(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+  explicit Sender(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
 
-  void start(Context& context) { out_.start(channel_, context); }
+  void start(Context& context) { out_.start(stream_, context); }
   void end(const std::exception_ptr& /*cause*/) { out_.stop(); }
-  Ack ready(auto& next) { return answer(channel_->room(), next); }
+  Ack ready(auto& next) { return answer(stream_->room(), next); }
   Ack push(const T& element, auto& next) { return answer(out_.put(element), next); }
 
  private:
-  Ack answer(Ack room, auto& next) { return room == Ack::stop ? next.fail(channel_->cause()) : room; }
+  Ack answer(Ack room, auto& next) { return room == Ack::stop ? next.fail(stream_->cause()) : room; }
 
-  std::shared_ptr<Channel> channel_;
+  std::shared_ptr<Stream> stream_;
   Outflow out_;
 };
 
@@ -57,9 +57,9 @@ class Call : public Stage<In, Out> {
   explicit Call(Opener open) : open_(std::move(open)) {}
 
   void start(Context& context) {
-    const std::shared_ptr<Channel> channel = open_();
-    in_.start(channel, context);
-    out_.start(channel, context);
+    const std::shared_ptr<Stream> stream = open_();
+    in_.start(stream, context);
+    out_.start(stream, context);
   }
   void end(const std::exception_ptr& cause) {
     out_.stop();
@@ -70,7 +70,7 @@ class Call : public Stage<In, Out> {
   Ack ready(auto& next) {
     in_.emit<Out>(next);
     if (in_.ended()) return next.fail(in_.failure());
-    return sending_ ? answer(out_.channel().room(), next) : Ack::pause;
+    return sending_ ? answer(out_.stream().room(), next) : Ack::pause;
   }
   Ack push(const In& element, auto& next) { return answer(out_.put(element), next); }
   void complete(auto& next) { fail(nullptr, next); }
@@ -83,7 +83,7 @@ class Call : public Stage<In, Out> {
   Ack answer(Ack room, auto& next) {
     if (room != Ack::stop) return room;
     sending_ = false;
-    if (!out_.channel().cut())
+    if (!out_.stream().cut())
       next.cancel_upstream();  // or else it is stopped by the failure, with that cause
     return Ack::pause;
   }

@@ -2,8 +2,9 @@
 
 // CAF 0.17 and CAF 1.x have unrelated hooks for a scheduler. For each, this gives
 //
-//   make_system  a system whose workers share a `RunQueue`; CAF's own policies poll, or sleep at once
-//   Mute         an actor that can be scheduled, but not sent to, watched or linked to
+//   make_system   a system whose workers share a `RunQueue`; CAF's own policies poll, or sleep at once
+//   start_worker  one of those workers; the system starts none, as it could not survive a failure to
+//   Mute          an actor that can be scheduled, but not sent to, watched or linked to
 
 #include <penstock/runtime/detail/caf_compat.hpp>
 #include <penstock/runtime/run_queue.hpp>
@@ -14,64 +15,73 @@
 #include <caf/detail/actor_system_access.hpp>
 #include <caf/detail/cleanup_and_release.hpp>
 #include <caf/thread_owner.hpp>
+#else
+#include <caf/detail/set_thread_name.hpp>
+#include <caf/detail/thread_safe_actor_clock.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
+#include <caf/scoped_execution_unit.hpp>
+#endif
 
 #include <limits>
 #include <thread>
 #include <vector>
-#else
-#include <caf/policy/unprofiled.hpp>
-#include <caf/scheduler/coordinator.hpp>
-#endif
 
 namespace penstock::detail::caf_compat {
 
 struct QueueConfig : caf::actor_system_config {
-  QueueConfig(RunQueue& shared, std::size_t workers) : queue(shared), threads(workers) {}
+  explicit QueueConfig(RunQueue& shared) : queue(shared) {}
+
+  void stop_workers() {
+    for (std::size_t i = 0; i < workers.size(); ++i) queue.push(nullptr);  // each ends one
+    for (std::thread& worker : workers) worker.join();
+  }
 
   RunQueue& queue;
-  std::size_t threads;
+  std::vector<std::thread> workers;
 };
+
+/// Runs the actors in `queue`, until it is told to stop.
+inline void work(RunQueue& queue, ExecutionUnit& unit) {
+  while (auto* job = static_cast<caf::resumable*>(queue.pop())) {
+    const bool again =
+        job->resume(&unit, std::numeric_limits<std::size_t>::max()) == caf::resumable::resume_later;
+    again ? queue.push_back_own(job) : intrusive_ptr_release(job);
+  }
+}
 
 #ifdef PENSTOCK_CAF_1
 
 class SharedQueue final : public caf::scheduler {
  public:
-  SharedQueue(caf::actor_system& system, const QueueConfig& config)
-      : system_(system), queue_(config.queue), workers_(config.threads) {}
+  explicit SharedQueue(QueueConfig& config) : config_(config) {}
 
-  void schedule(caf::resumable* job) override { queue_.push(job); }
-  void delay(caf::resumable* job) override { queue_.push(job); }
+  void schedule(caf::resumable* job) override { config_.queue.push(job); }
+  void delay(caf::resumable* job) override { config_.queue.push(job); }
 
-  void start() override {
-    for (std::thread& worker : workers_) {
-      worker = system_.launch_thread("caf.worker", caf::thread_owner::scheduler, [this] { work(); });
-    }
-  }
-
+  void start() override {}
   void stop() override {
-    for (std::size_t i = 0; i < workers_.size(); ++i) queue_.push(nullptr);  // each ends one worker
-    for (std::thread& worker : workers_) worker.join();
-    while (void* job = queue_.try_pop()) caf::detail::cleanup_and_release(static_cast<caf::resumable*>(job));
+    config_.stop_workers();
+    while (void* job = config_.queue.try_pop())
+      caf::detail::cleanup_and_release(static_cast<caf::resumable*>(job));
   }
 
  private:
-  void work() {
-    while (auto* job = static_cast<caf::resumable*>(queue_.pop())) {
-      const bool again =
-          job->resume(this, std::numeric_limits<std::size_t>::max()) == caf::resumable::resume_later;
-      again ? queue_.push_back_own(job) : job->deref_resumable();
-    }
-  }
-
-  caf::actor_system& system_;
-  RunQueue& queue_;
-  std::vector<std::thread> workers_;
+  QueueConfig& config_;
 };
+
+inline std::thread start_worker(caf::actor_system& system, RunQueue& queue, auto begin) {
+  return system.launch_thread("caf.worker", caf::thread_owner::scheduler, [&system, &queue, begin] {
+    begin();
+    work(queue, system.scheduler());
+  });
+}
+
+inline void forget_failed_spawn(caf::actor_system& /*system*/) {}
 
 inline caf::actor_system make_system(QueueConfig& config) {
   const auto set_up = [](caf::actor_system& system, caf::actor_system_config& own, void* /*data*/) {
     caf::detail::actor_system_access{system}.scheduler(
-        std::make_unique<SharedQueue>(system, static_cast<QueueConfig&>(own)));
+        std::make_unique<SharedQueue>(static_cast<QueueConfig&>(own)));
   };
   return {config, set_up, nullptr};
 }
@@ -96,34 +106,59 @@ class Mute : public caf::abstract_actor, public caf::resumable {
 
 #else
 
-struct SharedQueue : caf::policy::unprofiled {
-  struct coordinator_data {
-    explicit coordinator_data(caf::scheduler::abstract_coordinator* self)
-        : queue(static_cast<const QueueConfig&>(self->system().config()).queue) {}
-    RunQueue& queue;
-  };
-  struct worker_data {
-    explicit worker_data(caf::scheduler::abstract_coordinator* /*self*/) {}
-  };
+class SharedQueue final : public caf::scheduler::abstract_coordinator {
+ public:
+  explicit SharedQueue(caf::actor_system& system)
+      : abstract_coordinator(system),
+        config_(const_cast<QueueConfig&>(static_cast<const QueueConfig&>(system.config()))) {}
+  static module* make(caf::actor_system& system, caf::detail::type_list<> /*types*/) {
+    return new SharedQueue{system};
+  }
 
-  void central_enqueue(auto* self, caf::resumable* job) { self->data().queue.push(job); }
-  void external_enqueue(auto* worker, caf::resumable* job) { central_enqueue(worker->parent(), job); }
-  void internal_enqueue(auto* worker, caf::resumable* job) { central_enqueue(worker->parent(), job); }
-  void resume_job_later(auto* worker, caf::resumable* job) {
-    worker->parent()->data().queue.push_back_own(job);
+  void enqueue(caf::resumable* job) override { config_.queue.push(job); }
+  caf::actor_clock& clock() noexcept override { return clock_; }
+
+  void start() override {
+    timer_ =
+        std::thread{[this] { as_thread_of(system(), "caf.clock", [this] { clock_.run_dispatch_loop(); }); }};
+    abstract_coordinator::start();
   }
-  caf::resumable* dequeue(auto* worker) {
-    return static_cast<caf::resumable*>(worker->parent()->data().queue.pop());
+  void stop() override {
+    config_.stop_workers();
+    stop_actors();
+    while (void* job = config_.queue.try_pop()) cleanup_and_release(static_cast<caf::resumable*>(job));
+    clock_.cancel_dispatch_loop();
+    timer_.join();
   }
-  void foreach_resumable(auto* /*worker*/, auto /*f*/) {}
-  void foreach_central_resumable(auto* self, auto f) {
-    while (void* job = self->data().queue.try_pop()) f(static_cast<caf::resumable*>(job));
+
+  template <class F>
+  static void as_thread_of(caf::actor_system& system, const char* name, F body) {
+    CAF_SET_LOGGER_SYS(&system);
+    caf::detail::set_thread_name(name);
+    system.thread_started();
+    body();
+    system.thread_terminates();
   }
+
+ private:
+  QueueConfig& config_;
+  caf::detail::thread_safe_actor_clock clock_;
+  std::thread timer_;
 };
 
+inline std::thread start_worker(caf::actor_system& system, RunQueue& queue, auto begin) {
+  return std::thread{[&system, &queue, begin] {
+    caf::scoped_execution_unit unit{&system};  // it hands each actor that is woken to the scheduler
+    begin();
+    SharedQueue::as_thread_of(system, "caf.worker", [&] { work(queue, unit); });
+  }};
+}
+
+/// CAF counts a detached actor's thread before it has one, and its destructor waits for that count.
+inline void forget_failed_spawn(caf::actor_system& system) { system.dec_detached_threads(); }
+
 inline caf::actor_system make_system(QueueConfig& config) {
-  config.set("scheduler.max-threads", config.threads);
-  config.load<caf::scheduler::coordinator<SharedQueue> >();
+  config.load<SharedQueue>();
   return caf::actor_system{config};
 }
 

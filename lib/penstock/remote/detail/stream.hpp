@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/ack.hpp>
+#include <penstock/core/channel/channel.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/waker.hpp>
 #include <penstock/remote/detail/frames.hpp>
@@ -17,7 +18,9 @@
 
 namespace penstock::remote::detail {
 
-class Channel;
+using penstock::detail::Channel;
+
+class Stream;
 class Session;
 
 struct Window {
@@ -25,16 +28,16 @@ struct Window {
   std::uint32_t bytes;
 };
 
-/// Where channels that have something to send wait for the node's thread. It outlives the node.
+/// Where streams that have something to send wait for the node's thread. It outlives the node.
 class Outbox {
  public:
-  /// `ring` is called when the first channel comes in.
+  /// `ring` is called when the first stream comes in.
   Outbox(Window node_window, std::function<void()> ring) : window(node_window), ring_(std::move(ring)) {}
 
   /// Returns false once it is closed.
-  bool put(std::shared_ptr<Channel> channel);
+  bool put(std::shared_ptr<Stream> stream);
   /// Swaps them with `none`, which is empty.
-  void take_all(std::vector<std::shared_ptr<Channel>>& none);
+  void take_all(std::vector<std::shared_ptr<Stream>>& none);
   void close();
 
   const Window window;
@@ -43,18 +46,18 @@ class Outbox {
   std::mutex ring_mutex_;  // apart, or the thread that is rung would wake only to wait for it
   std::function<void()> ring_;
   std::mutex waiting_mutex_;
-  std::vector<std::shared_ptr<Channel>> waiting_;
+  std::vector<std::shared_ptr<Stream>> waiting_;
 };
 
 /// One stream between two nodes: the elements each way and their credit. Its stages and the node's
 /// thread share it. An element is ready to go once it is `put`, and the node's thread takes all that
 /// has gathered whenever it gets there. So a lone element goes at once, and batches grow with the load.
-class Channel : public std::enable_shared_from_this<Channel> {
+class Stream : public std::enable_shared_from_this<Stream> {
  public:
   /// The client's end of a new stream.
-  static std::shared_ptr<Channel> open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
-                                       Open request);
-  Channel(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements);
+  static std::shared_ptr<Stream> open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
+                                      Open request);
+  Stream(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements);
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] Window window() const { return window_; }
@@ -76,9 +79,10 @@ class Channel : public std::enable_shared_from_this<Channel> {
     bool ended = false;
     std::exception_ptr failure{};
   };
-  void on_arrival(Waker waker);
-  /// The next batch, or the ending, or neither.
-  Arrival take();
+  /// Has the stage woken if the stream is cut.
+  void on_cut(Waker waker);
+  /// The next batch, or the ending. With neither, the stage is woken when there is one.
+  Arrival take(const Context& context);
   void grant(Credit credit);
   /// On a client this leaves the stream. On a server it cancels what the client sends, unless there
   /// is a cause: that reaches the client as the stream's failure.
@@ -151,7 +155,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   bool sender_waits_ = false;
   bool wake_sender_ = false;
 
-  Fifo<Data> incoming_;
+  const std::shared_ptr<Channel<Data>> incoming_;  // credit bounds it
   std::int64_t may_come_elements_ = 0;
   std::int64_t may_come_bytes_ = 0;
   Credit credit_;
@@ -160,7 +164,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   bool ended_ = false;
   std::exception_ptr received_failure_;
   Waker receiver_;
-  bool receiver_waits_ = false;
+
   bool wake_receiver_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include <penstock/remote/detail/channel.hpp>
+#include <penstock/remote/detail/stream.hpp>
 
 #include <penstock/remote/detail/encoding.hpp>
 #include <penstock/remote/errors.hpp>
@@ -20,18 +20,18 @@ std::string too_large(const char* what, std::size_t size, const std::string& pee
 
 }  // namespace
 
-bool Outbox::put(std::shared_ptr<Channel> channel) {
+bool Outbox::put(std::shared_ptr<Stream> stream) {
   const std::lock_guard open{ring_mutex_};
   if (!ring_) return false;
   std::unique_lock lock{waiting_mutex_};
   const bool first = waiting_.empty();
-  waiting_.push_back(std::move(channel));
+  waiting_.push_back(std::move(stream));
   lock.unlock();
   if (first) ring_();
   return true;
 }
 
-void Outbox::take_all(std::vector<std::shared_ptr<Channel>>& none) {
+void Outbox::take_all(std::vector<std::shared_ptr<Stream>>& none) {
   const std::lock_guard lock{waiting_mutex_};
   waiting_.swap(none);
 }
@@ -42,65 +42,65 @@ void Outbox::close() {
 }
 
 /// Holds the mutex, and wakes the stages only when it has let go, since they need that first of all.
-class Channel::WakingLock {
+class Stream::WakingLock {
  public:
-  explicit WakingLock(Channel& channel) : channel_(channel), lock_(channel.mutex_) {}
+  explicit WakingLock(Stream& stream) : stream_(stream), lock_(stream.mutex_) {}
   ~WakingLock() {
-    const Waker sender = std::exchange(channel_.wake_sender_, false) ? channel_.sender_ : Waker{};
-    const Waker receiver = std::exchange(channel_.wake_receiver_, false) ? channel_.receiver_ : Waker{};
+    const Waker sender = std::exchange(stream_.wake_sender_, false) ? stream_.sender_ : Waker{};
+    const Waker receiver = std::exchange(stream_.wake_receiver_, false) ? stream_.receiver_ : Waker{};
     lock_.unlock();
     sender.wake();
     receiver.wake();
   }
 
  private:
-  Channel& channel_;
+  Stream& stream_;
   Lock lock_;
 };
 
-std::shared_ptr<Channel> Channel::open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
-                                       Open request) {
-  auto channel = std::make_shared<Channel>(outbox, address, false, 0);
-  Lock lock{channel->mutex_};
-  channel->open_ = std::move(request);
-  channel->announce(lock);
-  return channel;
+std::shared_ptr<Stream> Stream::open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
+                                     Open request) {
+  auto stream = std::make_shared<Stream>(outbox, address, false, 0);
+  Lock lock{stream->mutex_};
+  stream->open_ = std::move(request);
+  stream->announce(lock);
+  return stream;
 }
 
-Channel::Channel(std::shared_ptr<Outbox> outbox, std::string peer, bool serving,
-                 std::uint32_t window_elements)
+Stream::Stream(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements)
     : outbox_(std::move(outbox)),
       peer_(std::move(peer)),
       serving_(serving),
       window_{window_elements == 0 ? outbox_->window.elements
                                    : std::min(window_elements, outbox_->window.elements),
-              outbox_->window.bytes} {}
+              outbox_->window.bytes},
+      incoming_(std::make_shared<Channel<Data>>("a remote stream", penstock::detail::Bounds{SIZE_MAX})) {}
 
-void Channel::announce(Lock& lock) {
+void Stream::announce(Lock& lock) {
   if (std::exchange(announced_, true)) return;
   lock.unlock();
   if (!outbox_->put(shared_from_this()))
     lose(std::make_exception_ptr(PeerLost{peer_, "this node was closed"}));
 }
 
-void Channel::on_room(Waker waker) {
+void Stream::on_room(Waker waker) {
   const Lock lock{mutex_};
   std::swap(sender_, waker);
 }
 
-Ack Channel::room() {
+Ack Stream::room() {
   const Lock lock{mutex_};
   return room_while_locked();
 }
 
-Ack Channel::room_while_locked() {
+Ack Stream::room_while_locked() {
   if (unwanted_) return Ack::stop;
   // The last condition holds memory down even if the peer grants credit without end.
   sender_waits_ = may_send_elements_ <= 0 || may_send_bytes_ <= 0 || outgoing_bytes_ >= window_.bytes;
   return sender_waits_ ? Ack::pause : Ack::more;
 }
 
-Ack Channel::put(std::string& element) {
+Ack Stream::put(std::string& element) {
   const std::size_t size = element.size();
   Lock lock{mutex_};
   if (unwanted_) return Ack::stop;
@@ -121,7 +121,7 @@ Ack Channel::put(std::string& element) {
   return answer;
 }
 
-Channel::Batch& Channel::batch_with_room(std::size_t size) {
+Stream::Batch& Stream::batch_with_room(std::size_t size) {
   if (!outgoing_.empty() && outgoing_.back().bytes.size() + size <= full_batch) return outgoing_.back();
   // It will likely be as long as the one before it.
   const std::size_t expected = outgoing_.empty() ? std::min(last_batch_size_, full_batch) : full_batch;
@@ -130,7 +130,7 @@ Channel::Batch& Channel::batch_with_room(std::size_t size) {
   return outgoing_.back();
 }
 
-void Channel::finish(const std::exception_ptr& failure) {
+void Stream::finish(const std::exception_ptr& failure) {
   Lock lock{mutex_};
   if (std::exchange(finished_, true)) return;
   sent_failure_ = failure;
@@ -138,19 +138,20 @@ void Channel::finish(const std::exception_ptr& failure) {
   announce(lock);
 }
 
-void Channel::on_arrival(Waker waker) {
+void Stream::on_cut(Waker waker) {
   const Lock lock{mutex_};
   std::swap(receiver_, waker);
 }
 
-Channel::Arrival Channel::take() {
-  const Lock lock{mutex_};
-  receiver_waits_ = incoming_.empty();
-  if (!incoming_.empty()) return {.batch = incoming_.pop()};
-  return {.ended = ended_, .failure = received_failure_};
+Stream::Arrival Stream::take(const Context& context) {
+  if (std::optional<Data> batch = incoming_->take(context, [](const Data& /*any*/) { return true; })) {
+    return {.batch = std::move(*batch)};
+  }
+  if (!incoming_->drained()) return {};
+  return {.ended = true, .failure = *incoming_->ending()};
 }
 
-void Channel::grant(Credit credit) {
+void Stream::grant(Credit credit) {
   Lock lock{mutex_};
   if (ended_) return;
   may_come_elements_ += credit.elements;
@@ -160,21 +161,21 @@ void Channel::grant(Credit credit) {
   announce(lock);
 }
 
-void Channel::stop_receiving(const std::exception_ptr& cause) {
+void Stream::stop_receiving(const std::exception_ptr& cause) {
   Lock lock{mutex_};
   if (std::exchange(stopped_, true)) return;
-  incoming_ = {};
+  incoming_->discard(nullptr);
   if (serving_ && (cause || ended_)) return;
   stop_ = Stop{ending_for(cause)};
   announce(lock);
 }
 
-void Channel::limit_frames(std::size_t limit) {
+void Stream::limit_frames(std::size_t limit) {
   const Lock lock{mutex_};
   frame_limit_ = limit;
 }
 
-void Channel::receive(Frame frame) {
+void Stream::receive(Frame frame) {
   const WakingLock lock{*this};
   if (Data* batch = std::get_if<Data>(&frame.body)) {
     accept(std::move(*batch));
@@ -185,7 +186,7 @@ void Channel::receive(Frame frame) {
   } else if (const End* end = std::get_if<End>(&frame.body)) {
     if (std::exchange(ended_, true)) malformed("a stream ends twice");
     received_failure_ = failure_for(*end);
-    wake_receiver_ = true;
+    incoming_->close(received_failure_);
   } else if (serving_) {
     cut_while_locked(failure_for(std::get<Stop>(frame.body).cause));
   } else {
@@ -193,49 +194,48 @@ void Channel::receive(Frame frame) {
   }
 }
 
-void Channel::accept(Data batch) {
+void Stream::accept(Data batch) {
   if (ended_ || batch.count > may_come_elements_ || may_come_bytes_ <= 0) malformed("it sent without credit");
   may_come_elements_ -= batch.count;
   may_come_bytes_ -= static_cast<std::int64_t>(batch.elements.size());
   if (stopped_) return;
-  incoming_.push(std::move(batch));
-  if (std::exchange(receiver_waits_, false)) wake_receiver_ = true;
+  incoming_->put(std::move(batch));
 }
 
-void Channel::lose(const std::exception_ptr& cause) {
+void Stream::lose(const std::exception_ptr& cause) {
   const WakingLock lock{*this};
   if (serving_ || !ended_) return cut_while_locked(cause);
   // The client has the whole answer, and may read it at its own pace.
   stop_sender();
 }
 
-bool Channel::over() {
+bool Stream::over() {
   const Lock lock{mutex_};
   return over_while_locked();
 }
 
-bool Channel::finished() {
+bool Stream::finished() {
   const Lock lock{mutex_};
   return finished_;
 }
 
-void Channel::stop_sender() {
+void Stream::stop_sender() {
   unwanted_ = true;
   outgoing_ = {};
   wake_sender_ = true;
 }
 
-void Channel::cut_while_locked(const std::exception_ptr& cause) {
+void Stream::cut_while_locked(const std::exception_ptr& cause) {
   if (cut()) return;
   cause_ = cause;
   cut_.store(true, std::memory_order_release);
   stop_sender();
   stopped_ = true;
-  incoming_ = {};
+  incoming_->discard(nullptr);
   wake_receiver_ = true;
 }
 
-Channel::Left Channel::collect(std::vector<std::string>& frames) {
+Stream::Left Stream::collect(std::vector<std::string>& frames) {
   const WakingLock lock{*this};
   if (open_) {
     std::string frame = encode_frame({id, *std::exchange(open_, std::nullopt)});
@@ -266,14 +266,14 @@ Channel::Left Channel::collect(std::vector<std::string>& frames) {
   return Left::nothing;
 }
 
-End Channel::ending_for(const std::exception_ptr& failure) const {
+End Stream::ending_for(const std::exception_ptr& failure) const {
   if (!failure) return {};
   if (serving_ && failure == received_failure_) return {Status::echoed};
   return {holds<Aborted>(failure) ? Status::aborted : Status::failed,
           describe(failure).substr(0, longest_message)};
 }
 
-std::exception_ptr Channel::failure_for(const End& end) const {
+std::exception_ptr Stream::failure_for(const End& end) const {
   if (end.status == Status::fine) return nullptr;
   if (end.status == Status::echoed && sent_failure_) return sent_failure_;
   if (end.status == Status::refused) return std::make_exception_ptr(Refused{peer_, end.message});
