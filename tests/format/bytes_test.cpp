@@ -47,6 +47,14 @@ TEST(Bytes, ABufferHandsOverMuchAndCopiesLittle) {
   EXPECT_NE(buffer.room().data(), room);
 }
 
+TEST(Bytes, OnlyTheWholeOfAHeadingIsOne) {
+  const Bytes heading = Bytes::heading("a,b\n");
+  EXPECT_TRUE(to_bytes(heading).is_heading());
+  EXPECT_FALSE(heading.slice(0, 3).is_heading());
+  EXPECT_FALSE(Bytes::copy_of(heading).is_heading());
+  EXPECT_FALSE(Bytes{}.is_heading());
+}
+
 TEST(WriteBytes, LeavesAloneWhatIsKept) {
   const auto text = [](std::size_t i) { return std::string(i * i / 4, static_cast<char>(i)); };
   std::vector<Bytes> kept;

@@ -251,6 +251,13 @@ TEST_F(Records, CsvThatIsWrittenReadsBack) {
             "fails: format::to_csv has 1 column, but was given a row of 0");
 }
 
+TEST_F(Records, TheHeaderThatIsWrittenIsAHeadingAcrossABoundary) {
+  const Flow<Texts, Bytes> write = format::to_csv({"a"}) | flow::boundary();
+  const auto lines = collect(source::single(Texts{"a"}) | write);
+  EXPECT_TRUE(lines.at(0).is_heading());
+  EXPECT_FALSE(lines.at(1).is_heading());
+}
+
 TEST_F(Records, ARealIisLogChangesItsColumns) {
   SKIP_WITHOUT_SHARED_DATA();
   std::map<int, int> statuses;

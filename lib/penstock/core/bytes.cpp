@@ -30,6 +30,12 @@ Bytes Bytes::copy_of(std::string_view bytes) {
   return {block, {block->room(), bytes.copy(block->room(), bytes.size())}};
 }
 
+Bytes Bytes::heading(std::string bytes) {
+  Bytes made{std::move(bytes)};
+  made.block_->heading = true;
+  return made;
+}
+
 std::span<char> Bytes::Buffer::room() {
   if (storage_.block_ == nullptr) storage_.block_ = detail::ByteBlock::make(size_);
   return {storage_.block_->room(), size_};

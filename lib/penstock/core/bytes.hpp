@@ -26,6 +26,7 @@ struct ByteBlock {
   std::atomic<std::int64_t> references{1};
   std::size_t size = 0;  // of all that it holds
   std::string adopted;
+  bool heading = false;
 };
 
 /// References to one block that this thread has taken or dropped, and not yet counted in the block.
@@ -46,6 +47,9 @@ class Bytes {
   Bytes() = default;
   explicit Bytes(std::string bytes);
   static Bytes copy_of(std::string_view bytes);
+  /// Bytes that must begin every file of their stream, such as the header of a CSV file. A sink that
+  /// writes several files starts each with the latest heading.
+  static Bytes heading(std::string bytes);
 
   Bytes(const Bytes& other) noexcept : Bytes(other.block_, other.view_) { count(1); }
   Bytes(Bytes&& other) noexcept
@@ -74,6 +78,10 @@ class Bytes {
 
   /// Whether it has a buffer that no copy or slice shares.
   [[nodiscard]] bool unshared() const { return block_ != nullptr && block_->references == 1; }
+  /// Whether `heading` made it. A copy of a heading is one too, but a part of it is not.
+  [[nodiscard]] bool is_heading() const {
+    return block_ != nullptr && block_->heading && size() == block_->adopted.size();
+  }
 
   /// Up to `length` bytes from `offset`. Throws `std::out_of_range` if `offset` is past the end.
   [[nodiscard]] Bytes slice(std::size_t offset, std::size_t length = std::string_view::npos) const {

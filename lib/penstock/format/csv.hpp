@@ -62,7 +62,7 @@ class CsvWriter {
     }
     return end();
   }
-  Bytes header() { return line_of(columns_); }
+  Bytes header() { return Bytes::heading(std::string{line_of(columns_)}); }
 
  private:
   void begin();
