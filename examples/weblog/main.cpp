@@ -17,6 +17,7 @@ namespace {
 
 struct Settings {
   std::vector<std::string> files;
+  std::optional<format::LogFormat> layout;
   bool follow = false;
   bool skip_bad = false;
   std::size_t top = 10;
@@ -63,7 +64,8 @@ void analyse(const Settings& settings) {
 
   const auto read = [&](const Source<Bytes>& bytes, const std::string& name) -> Source<Request> {
     return bytes | flow::do_on_next([&](const Bytes& chunk) { bytes_read += chunk.size(); }) |
-           requests({.name = name, .skip_bad = settings.skip_bad ? std::optional{bad} : std::nullopt});
+           requests({.name = name, .skip_bad = settings.skip_bad ? std::optional{bad} : std::nullopt},
+                    settings.layout);
   };
   std::vector<Source<Request>> logs;
   for (const auto& name : settings.files) logs.push_back(read(bytes_of(name, settings.follow), name));
@@ -97,6 +99,10 @@ int main(int argc, char** argv) try {
       app.add_option("files", settings.files,
                      "W3C or Apache logs, gzipped or not; - for standard input. With none, a made-up log");
   app.add_flag("-f,--follow", settings.follow, "Go on reading as the files grow, until interrupted")
+      ->needs(files);
+  app.add_option_function<std::string>(
+         "--log-format", [&](const std::string& text) { settings.layout.emplace(text); },
+         "The server's LogFormat or log_format string, for a layout other than the combined one")
       ->needs(files);
   app.add_flag("--skip-bad", settings.skip_bad,
                "Skip and count malformed lines, rather than stop at the first");

@@ -8,6 +8,7 @@
 #include <penstock/penstock.hpp>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,10 @@ struct Request {
 /// A W3C log begins with a directive, and an Apache log has none.
 class RequestParser {
  public:
+  explicit RequestParser(const std::optional<penstock::format::LogFormat>& layout) {
+    if (layout) apache_ = penstock::format::ApacheParser{*layout};
+  }
+
   std::optional<Request> operator()(penstock::Bytes line, const penstock::format::Place& place) {
     is_w3c_ = is_w3c_ || line.view().starts_with("#Fields:");
     if (is_w3c_ || line.view().starts_with('#')) {
@@ -37,8 +42,12 @@ class RequestParser {
 
  private:
   static penstock::Bytes path_in(const penstock::Bytes& line, std::string_view target) {
-    return line.slice(static_cast<std::size_t>(target.data() - line.data()),
-                      std::min(target.find('?'), target.size()));
+    const std::string_view path = target.substr(0, target.find('?'));
+    // A W3C entry with doubled quotes has its own copy of the line, and a layout may have no target.
+    const bool within =
+        std::less_equal{}(line.begin(), path.begin()) && std::less{}(path.begin(), line.end());
+    if (!within) return penstock::Bytes::copy_of(path);
+    return line.slice(static_cast<std::size_t>(path.data() - line.data()), path.size());
   }
 
   penstock::format::W3cParser w3c_;
@@ -46,7 +55,8 @@ class RequestParser {
   bool is_w3c_ = false;
 };
 
-inline penstock::Flow<penstock::Bytes, Request> requests(const penstock::format::Options& options) {
+inline penstock::Flow<penstock::Bytes, Request> requests(
+    const penstock::format::Options& options, const std::optional<penstock::format::LogFormat>& layout = {}) {
   using namespace penstock;
   const auto unzip_if_zipped = [name = options.name](const std::vector<Bytes>& first) -> Flow<Bytes, Bytes> {
     Flow<Bytes, Bytes> whole = flow::prepend(source::from(first));
@@ -57,5 +67,5 @@ inline penstock::Flow<penstock::Bytes, Request> requests(const penstock::format:
            });
   };
   return flow::flat_map_prefix(1, unzip_if_zipped).drop_value() |
-         format::parse_lines(RequestParser{}, options);
+         format::parse_lines(RequestParser{layout}, options);
 }

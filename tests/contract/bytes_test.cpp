@@ -1,4 +1,5 @@
 #include <contract/contract.hpp>
+#include <penstock/format/decode.hpp>
 #include <penstock/format/framing.hpp>
 #include <penstock/format/gzip.hpp>
 #include <penstock/io/file.hpp>
@@ -22,6 +23,7 @@ FLOW_CONTRACT(length_field, on_text("\1a\2bc", framing::length_field({.size = 1}
 FLOW_CONTRACT(cobs, on_text("ab", framing::encode_cobs() | framing::cobs()));
 FLOW_CONTRACT(slip, on_text("ab", framing::encode_slip() | framing::slip()));
 FLOW_CONTRACT(json_objects, on_text("{} {}", framing::json_objects()));
+FLOW_CONTRACT(decode, on_text("K\xF6ln", format::decode("ISO-8859-1")));
 FLOW_CONTRACT(gzip, on_text("ab", compression::gzip({.flush = true}) | compression::gunzip()),
               .allocates = "a block for many chunks");
 FLOW_CONTRACT(deflate, on_text("ab", compression::deflate() | compression::inflate()));

@@ -39,6 +39,9 @@ TEST_F(FormatAllocations, NoneForARecord) {
   EXPECT_EQ(late_allocations(format::json_lines() | drop, "", {"{\"a\":[1,\"x\"]}\n"}), 0);
   EXPECT_EQ(
       late_allocations(format::apache() | drop, "", {"h - - [01/May/2024:10:00:00 +0000] \"-\" 400 0\n"}), 0);
+  EXPECT_EQ(late_allocations(format::apache(format::LogFormat{"%h %{%F %T%z}t"}) | drop, "",
+                             {"h 2024-05-01 10:00:00+0200\n"}),
+            0);
 }
 
 TEST_F(FormatAllocations, NoneForAFrame) {

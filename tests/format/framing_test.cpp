@@ -45,7 +45,8 @@ TEST_F(Framing, LinesDropALeadingByteOrderMarkAndRefuseUtf16) {
   EXPECT_EQ(frames(lines, mark), Texts{});
   EXPECT_EQ(frames(lines, mark + "\n"), Texts{""});
   EXPECT_EQ(frames(lines, "\xFF\xFEx\0\n\0"s),
-            Texts{"fails: line 1 starts with the byte-order mark of UTF-16 (save the text as UTF-8)"});
+            Texts{"fails: line 1 starts with the byte-order mark of UTF-16 (put format::decode(\"UTF-16\") "
+                  "before the reader)"});
 }
 
 TEST_F(Framing, ALongLineFailsAfterThoseBeforeItOrIsSkipped) {

@@ -1,8 +1,4 @@
-#include <penstock/format/apache.hpp>
-#include <penstock/format/csv.hpp>
-#include <penstock/format/json_lines.hpp>
-#include <penstock/format/w3c.hpp>
-#include <support/byte_streams.hpp>
+#include <format/readers.hpp>
 #include <support/shared_data.hpp>
 
 #include <map>
@@ -10,60 +6,7 @@
 namespace penstock::records_test {
 namespace {
 
-const std::string mark = "\xEF\xBB\xBF";
-
-std::string shown(const format::Record& record) {
-  std::string text;
-  for (const auto& column : record.columns()) text += column + "=" + std::string{record[column]} + "|";
-  return text;
-}
-std::string shown(std::chrono::sys_time<Duration> time) {
-  return std::to_string(time.time_since_epoch() / 1ms);
-}
-
-ByteFlow csv(format::CsvOptions options = {.name = "f"}) {
-  return format::csv(std::move(options)) |
-         flow::map([](const format::Record& row) { return Bytes{shown(row)}; });
-}
-ByteFlow w3c(format::Options options = {.name = "f"}) {
-  return format::w3c(std::move(options)) | flow::map([](const format::W3cEntry& entry) {
-           return Bytes{shown(entry.time) + " " + std::string{entry["uri"]}};
-         });
-}
-ByteFlow apache(format::Options options = {.name = "f"}) {
-  return format::apache(std::move(options)) | flow::map([](const format::ApacheEntry& e) {
-           std::string text = shown(e.time) + "|" + std::to_string(e.status) + "|" + std::to_string(e.size);
-           for (const auto field : {e.client, e.user, e.method, e.target, e.protocol, e.referrer, e.agent}) {
-             text.append("|").append(field);
-           }
-           return Bytes{text};
-         });
-}
-ByteFlow json(format::Options options = {.name = "f"}) {
-  return format::json_lines(std::move(options)) |
-         flow::map([](const format::Json& line) { return Bytes{std::to_string(line["a"].integer())}; });
-}
-
-std::string replaced(const std::string& text, const std::string& newline) {
-  std::string result;
-  for (const char c : text) result += c == '\n' ? newline : std::string{c};
-  return result;
-}
-
-class Records : public StreamTest {
- protected:
-  Texts read(const std::string& text, const ByteFlow& parse, std::size_t chunk = 1000) {
-    return outcome(rt, cut(text, chunk) | parse);
-  }
-
-  void expect_however_saved(const std::string& text, const ByteFlow& parse, const Texts& expected) {
-    for (const std::string& saved :
-         {text, mark + text, replaced(text, "\r\n"), "\n" + replaced(text, "\n \n"),
-          text.substr(0, text.size() - 1), text + "\x1A"}) {
-      for (const std::size_t chunk : {1, 7, 1000}) EXPECT_EQ(read(saved, parse, chunk), expected) << saved;
-    }
-  }
-};
+using namespace readers;
 
 TEST_F(Records, W3cFindsFieldsByNameAsTheyChange) {
   expect_however_saved(
@@ -71,6 +14,13 @@ TEST_F(Records, W3cFindsFieldsByNameAsTheyChange) {
       "#Fields: uri x time date\n\"/b c\" - 00:01 1970-01-01\n\"/q x\" 00:00:00 1970-01-01\n"
       "#Date: 1970-01-01 23:59:00\n#Fields: time\turi\n23:59:59\t/d e\n00:00:01\t/f\n",
       w3c(), {"86401500 /a", "60000 /b c", "0 \"/q", "86399000 /d e", "86401000 /f"});
+}
+
+TEST_F(Records, W3cReadsTheDateAndTheStringsOfItsDraft) {
+  expect_however_saved(
+      "#Version: 1.0\n#Date: 12-Jan-1996 00:00:00\n#Fields: time note uri\n00:34:23 - /a\n"
+      "12:21:16 \"\"\"\" \"say \"\"hi\"\" \"\"\"\"\"\n",
+      w3c(), {"821406863000 /a", R"(821449276000 say "hi" "")"});
 }
 
 TEST_F(Records, ApacheReadsTheCombinedAndTheCommonFormat) {
@@ -115,10 +65,8 @@ TEST_F(Records, CsvPassesOverWhatASpreadsheetAdds) {
 TEST_F(Records, CsvDoubtsAHeaderOfOneName) {
   const ByteFlow column =
       format::csv() | flow::map([](const format::Record& row) { return Bytes::copy_of(row["a"]); });
-  EXPECT_EQ(
-      read("Sales,\na,b\n", column),
-      Texts{
-          R"(fails: line 2: there is no field "a"; there are "Sales", "" (if line 1 is a title, set skip_lines))"});
+  EXPECT_EQ(fault("Sales,\n2024,b\n", column),
+            R"(line 2: there is no field "a"; there are "Sales", "" (if line 1 is a title, set skip_lines))");
   EXPECT_EQ(read("\nSales\na,b\n", column),
             Texts{"fails: line 3: the record has 2 fields, but its header names 1 (if line 2 is a title, set "
                   "skip_lines; if it has another separator, set separator)"});
@@ -175,16 +123,16 @@ TEST_F(Records, ABadOneFailsWithItsFileLineAndCause) {
        "f:2: the date \"2023-02-29\" is not one such as 2024-05-31, from 1970 to 2200"},
       {w3c(), "#Fields: time\n24:00\n", "f:2: the time \"24:00\" is not one such as 23:59:00"},
       {w3c(), "#Fields: date\n2024-02-29\n", R"(f:2: there is no field "uri"; there are "date")"},
-      {w3c(), "\xFF\xFE#\n", "f: line 1 starts with the byte-order mark of UTF-16 (save the text as UTF-8)"},
+      {w3c(), "\xFF\xFE#\n",
+       "f: line 1 starts with the byte-order mark of UTF-16 (put format::decode(\"UTF-16\") before the "
+       "reader)"},
       {apache(), head + "\"GET /", R"(f:1: expected the "request" of an access log, but found ""GET /")"},
       {apache(), head + "\"-\" 200",
        "f:1: expected the size of an access log, but found the end of the line"},
       {apache(), head + "\"-\" OK 1", "f:1: the status \"OK\" is not three digits"},
       {apache(), "h - - [] \"-\" 200 1",
        "f:1: the time \"\" is not one such as 31/May/2024:23:59:00 +0200, from 1970 to 2200"},
-      {apache(), "x " + head + "\"-\" 200 1", "f:1: \"x\" comes before the client, where only HOST:PORT may"},
-      {json(), "18446744073709551616",
-       "f:1: \"18446744073709551616\" has a number that is malformed, or too large for 64 bits"},
+      {json(), "01", "f:1: \"01\" has a number that is malformed, or too large"},
       {json(), "{\"a\":1.5}", "f:1: a is \"1.5\", which is not a whole number in range, in digits alone"},
       {json(), "[\n{}]", "f:1: \"[\" starts a value of several lines (use framing::json_objects)"},
       {json(), "\n{}", "f:2: there is no field \"a\""},
@@ -195,8 +143,7 @@ TEST_F(Records, ABadOneFailsWithItsFileLineAndCause) {
       {csv({.max_length = 3}), "abc\nabcd\n",
        "line 2: the record is longer than 3 bytes (is a quote left open? if not, raise max_length)"}};
   for (const auto& [parse, text, message] : cases) {
-    const Texts all = read(text, parse);
-    EXPECT_EQ(all.empty() ? "" : all.back(), "fails: " + message);
+    EXPECT_EQ(fault(text, parse), message);
   }
 }
 
@@ -209,7 +156,7 @@ TEST_F(Records, ABadOneIsSkippedAndCountedOnRequest) {
 }
 
 TEST_F(Records, ANumberMustBeWholeAndFit) {
-  const format::Record row = collect(chunks({"a;b;c;d;e\n 12 ;1,5;300;NaN;-inf"}) | format::csv()).at(0);
+  const format::Record row = collect(chunks({"a;b;c;d;e\n 12 ;1,5x;300;NaN;-inf"}) | format::csv()).at(0);
   EXPECT_EQ(row.number<int>("a"), 12);
   for (const char* name : {"b", "d", "e"}) EXPECT_THROW((void)row.number<double>(name), BadRecord);
   EXPECT_THROW((void)row.number<std::uint8_t>("c"), BadRecord);
@@ -233,6 +180,55 @@ TEST_F(Records, JsonValuesOutliveTheStream) {
   EXPECT_EQ(a.at(3).unsigned_integer(), ~std::uint64_t{0});
   EXPECT_EQ(a.at(4).text(), "\xC3\xA9");
   EXPECT_EQ(lines.at(1).dump(), "7");
+}
+
+TEST_F(Records, JsonNamesANumberThatIsNotFinite) {
+  for (const std::string word : {"NaN", "-Infinity", "nan"}) {
+    EXPECT_THAT(fault(R"({"b":"\" inf ","a":)" + word + "}", json()),
+                testing::EndsWith(" has " + word + ", which JSON does not allow (write null in its place)"));
+  }
+}
+
+TEST_F(Records, AHugeJsonIntegerFailsOnlyWhenItIsRead) {
+  const std::string text = R"({"a":1,"id":18446744073709551616,"b":["x\\",-9223372036854775809,"7"]})";
+  const auto lines = collect(chunks({text, "\n\"\\u00001\""}) | format::json_lines());
+  EXPECT_EQ(lines.at(0)["a"].integer(), 1);
+  EXPECT_EQ(lines.at(0).dump(), text);
+  EXPECT_EQ(lines.at(0)["id"].number(), 0x1p64);
+  EXPECT_THROW((void)lines.at(0)["id"].unsigned_integer(), BadRecord);
+  EXPECT_THROW((void)lines.at(0)["id"].text(), BadRecord);
+  EXPECT_EQ(lines.at(0)["b"].elements().at(2).text(), "7");
+  EXPECT_EQ(lines.at(1).text().size(), 2U);
+  EXPECT_EQ(fault(R"({"a":18446744073709551616})", json()),
+            R"(f:1: a is "18446744073709551616", which is not a whole number in range, in digits alone)");
+  EXPECT_NE(fault(R"({"a":1,18446744073709551616:2,"b":18446744073709551616})", json()), "no failure");
+}
+
+TEST_F(Records, RecordsAndJsonValuesGiveIsoTimes) {
+  const auto of_csv = [](std::optional<std::chrono::minutes> offset) -> ByteFlow {
+    return format::csv({.separator = ';'}) |
+           flow::map([=](const format::Record& row) { return Bytes{shown(row.time("t", offset))}; });
+  };
+  const ByteFlow of_json =
+      format::json_lines() | flow::map([](const format::Json& line) { return Bytes{shown(line.time())}; });
+  for (const auto& [text, milliseconds] :
+       std::map<std::string, std::string>{{"2024-05-31T23:59:00Z", "1717199940000"},
+                                          {" 2024-05-31 23:59:00.25 UTC ", "1717199940250"},
+                                          {"2024-06-01T05:29:00,1234567891+05:30", "1717199940123"},
+                                          {"2024-05-31 19:59 -0400", "1717199940000"},
+                                          {"20240601T015900+02", "1717199940000"},
+                                          {"1969-12-31", "-86400000"}}) {
+    EXPECT_EQ(read("t\n" + text, of_csv({})), Texts{milliseconds});
+    EXPECT_EQ(read('"' + text + '"', of_json), Texts{milliseconds});
+  }
+  for (const std::string text : {"01/02/2024", "2023-02-29", "2024-0531", "2024-05-31T24:00Z", "1699-12-31",
+                                 "2024-05-31T10:00.5Z", "2024-05-31T10:00+02:", "2024-05-31T10:00 CET"}) {
+    EXPECT_THAT(fault("t\n" + text, of_csv(0h)), testing::HasSubstr("not an ISO 8601 time")) << text;
+  }
+  EXPECT_EQ(read("t\n1970-01-01 02:00\n1970-01-01T02:00Z", of_csv(2h)), (Texts{"0", "7200000"}));
+  EXPECT_EQ(
+      fault("t\n1970-01-01 02:00", of_csv({})),
+      R"(line 2: t is "1970-01-01 02:00", which names no time zone (give time() its offset from UTC, such as 0h))");
 }
 
 TEST_F(Records, CsvThatIsWrittenReadsBack) {

@@ -1,23 +1,28 @@
 #include <penstock/format/apache.hpp>
 
-#include <penstock/format/detail/calendar.hpp>
-
+#include <algorithm>
 #include <cstring>
 
 namespace penstock::format {
 namespace {
 
-using detail::digits_at;
+using detail::has_port;
+using detail::is_address;
+using detail::is_host_name;
 using detail::quote_text;
 constexpr auto npos = std::string_view::npos;
+
+[[noreturn]] void throw_extra(std::string_view words, const char* where, const Place& place) {
+  throw place.error(quote_text(words) + " has more than the combined format has " + where +
+                    " (for another layout, give format::apache the server's LogFormat)");
+}
 
 /// Takes the fields of a line from its front.
 class FieldCursor {
  public:
-  FieldCursor(std::string_view line, const Place& place)
-      : rest_(detail::without_blanks(line)), place_(place) {}
+  FieldCursor(std::string_view text, const Place& place) : rest_(text), place_(place) {}
 
-  [[nodiscard]] bool at_quote() const { return rest_.starts_with('"'); }
+  [[nodiscard]] std::string_view rest() const { return rest_; }
 
   std::string_view word(const char* what) {
     if (rest_.empty()) lacks(what);
@@ -26,12 +31,23 @@ class FieldCursor {
     return take(0, length, length);
   }
 
-  /// A user's name may have spaces in it.
-  std::string_view up_to_bracket(const char* what) {
-    std::size_t bracket = 2;
-    while (bracket < rest_.size() && (rest_[bracket] != '[' || rest_[bracket - 1] != ' ')) ++bracket;
-    if (bracket >= rest_.size()) lacks(what);
-    return take(0, bracket - 1, bracket);
+  std::string_view list(const char* what) {
+    if (rest_.empty()) lacks(what);
+    const std::size_t length = detail::list_length(rest_);
+    return take(0, length, length);
+  }
+
+  /// A user's name may have spaces and brackets, but its quotes are escaped. So the time is found from its
+  /// end, which is just before the quote of the request.
+  std::string_view up_to_time() {
+    std::size_t quote = rest_.find('"');
+    while (quote != npos && !detail::without_blanks(rest_.substr(0, quote)).ends_with(']')) {
+      quote = rest_.find('"', quote + 1);
+    }
+    const void* const bracket = memrchr(rest_.data(), '[', std::min(quote, rest_.size()));
+    if (bracket == nullptr) lacks("the client and the [time]");
+    const auto length = static_cast<std::size_t>(static_cast<const char*>(bracket) - rest_.data());
+    return take(0, length, length);
   }
 
   std::string_view bracketed(const char* what) {
@@ -41,24 +57,9 @@ class FieldCursor {
   }
 
   std::string_view quoted(const char* what) {
-    std::size_t end = at_quote() ? rest_.find('"', 1) : npos;
-    while (end != npos && escaped(end)) end = rest_.find('"', end + 1);
+    const std::size_t end = rest_.starts_with('"') ? detail::find_unescaped(rest_, '"', 1) : npos;
     if (end == npos) lacks(what);
     return take(1, end, end + 1);
-  }
-
- private:
-  [[nodiscard]] bool escaped(std::size_t at) const {
-    bool odd = false;
-    while (rest_[--at] == '\\') odd = !odd;
-    return odd;
-  }
-
-  std::string_view take(std::size_t from, std::size_t to, std::size_t used) {
-    const std::string_view field{rest_.data() + from, to - from};
-    while (used < rest_.size() && rest_[used] == ' ') ++used;
-    rest_.remove_prefix(used);
-    return field;
   }
 
   [[noreturn]] void lacks(const char* what) const {
@@ -66,44 +67,62 @@ class FieldCursor {
                        (rest_.empty() ? "the end of the line" : quote_text(rest_)));
   }
 
+ private:
+  std::string_view take(std::size_t from, std::size_t to, std::size_t used) {
+    const std::string_view field{rest_.data() + from, to - from};
+    while (used < rest_.size() && rest_[used] == ' ') ++used;
+    rest_.remove_prefix(used);
+    return field;
+  }
+
   std::string_view rest_;
   const Place& place_;
 };
 
-/// When the day of `31/May/2024:23:59:00 +0200` began.
-std::optional<std::chrono::sys_seconds> midnight_of(std::string_view text) {
-  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
-  if (text.size() != 26 || text[2] != '/' || text[6] != '/' || text[11] != ':' || text[20] != ' ') return {};
-  const std::size_t name = months.find(text.substr(3, 3));
-  if (name == npos || name % 3 != 0) return {};
-  const int month = static_cast<int>(name / 3) + 1;
-  const auto day = detail::calendar_day(digits_at(text, 7, 4), month, digits_at(text, 0, 2));
-  const int zone = digits_at(text, 22, 4);
-  if (!day || zone < 0 || zone > 2359 || zone % 100 > 59 || (text[21] != '+' && text[21] != '-')) return {};
-  const std::chrono::minutes offset{zone / 100 * 60 + zone % 100};
-  return *day - (text[21] == '+' ? offset : -offset);
+/// Whether `word` is a virtual host, given the `rest` of what comes before the time.
+bool is_virtual_host(std::string_view word, std::string_view rest) {
+  if (rest.starts_with("- ")) return false;
+  const std::string_view client = rest.substr(0, detail::list_length(rest));
+  const std::string_view after = rest.substr(client.size());
+  if (std::ranges::count(after, ' ') < 3) return false;
+  // An address with no port could as well be the client, with a proxy after it.
+  if (!is_host_name(word)) return is_address(word) && has_port(word);
+  if (has_port(word) || is_address(client.substr(0, client.find(',')))) return true;
+  return client.find_first_of(".,") != npos && after.starts_with(" - ");
 }
 
-/// For a line with a word too many at its start, which has made the identity a part of the user.
-void drop_virtual_host(ApacheEntry& entry, const Place& place) {
-  const std::size_t colon = entry.client.rfind(':');
-  if (colon == npos || !detail::finite_number<std::uint16_t>(entry.client.substr(colon + 1))) {
-    throw place.error(quote_text(entry.client) + " comes before the client, where only HOST:PORT may");
+/// Reads all that comes before the time: `[host] client identity user `.
+void read_head(std::string_view head, ApacheEntry& entry, const Place& place) {
+  FieldCursor fields{head, place};
+  std::string_view client = fields.list("the client");
+  if (is_virtual_host(client, fields.rest())) entry.host = std::exchange(client, fields.list("the client"));
+  detail::read_client(client, entry, place);
+
+  // What follows the identity and one space is all the user's, apart from the space before the time.
+  const std::string_view rest = fields.rest();
+  const std::size_t space = rest.starts_with("- ") ? 1 : rest.find(' ');
+  if (space == npos || space + 1 == rest.size() || rest.back() != ' ') {
+    throw place.error("expected the client, the identity and the user of an access log, but found " +
+                      quote_text(head));
   }
-  entry.client = entry.identity;
-  entry.identity = entry.user.substr(0, 1);
-  entry.user.remove_prefix(2);
+  entry.identity = rest.substr(0, space);
+  entry.user = detail::user_name(rest.substr(space + 1, rest.size() - space - 2));
+  if (detail::is_displaced(entry)) throw_extra(detail::without_blanks(head), "before the time", place);
 }
 
-void split_request(ApacheEntry& entry) {
-  const std::size_t space = entry.request.find(' ');
-  if (space == npos) return;
-  entry.method = entry.request.substr(0, space);
-  entry.target = entry.request.substr(space + 1);
-  const std::size_t last = entry.target.rfind(' ');
-  if (last == npos) return;
-  entry.protocol = entry.target.substr(last + 1);
-  entry.target = entry.target.substr(0, last);
+/// Reads all that comes after the size.
+void read_tail(FieldCursor& fields, ApacheEntry& entry, const Place& place) {
+  if (fields.rest().empty()) return;
+  if (!fields.rest().starts_with('"')) throw_extra(fields.rest(), "after the size", place);
+  entry.referrer = fields.quoted("the \"referrer\"");
+  entry.agent = fields.quoted("the \"user agent\"");
+
+  // Servers add fields of their own here. But another entry may have run into this one.
+  const std::string_view rest = fields.rest();
+  const bool apart = rest.data() != entry.agent.end() + 1 || rest.starts_with('\t');
+  if (!rest.empty() && (!apart || rest.find('\r') != npos)) {
+    throw place.error(quote_text(rest) + " follows the user agent (is a line ending missing, or CR alone?)");
+  }
 }
 
 }  // namespace
@@ -112,45 +131,18 @@ std::optional<ApacheEntry> ApacheParser::operator()(Bytes line, const Place& pla
   std::optional<ApacheEntry> result{std::in_place};
   ApacheEntry& entry = *result;
   entry.line = std::move(line);
-  FieldCursor fields{entry.line, place};
-  entry.client = fields.word("the client");
-  entry.identity = fields.word("the identity");
-  entry.user = fields.up_to_bracket("the user and the [time]");
-  if (entry.identity != "-" && entry.user.size() > 2 && entry.user.starts_with("- "))
-    drop_virtual_host(entry, place);
-  entry.time = read_time(fields.bracketed("the [time]"), place);
-  entry.request = fields.quoted("the \"request\"");
-  split_request(entry);
-
-  const std::string_view status = fields.word("the status");
-  entry.status = status.size() == 3 ? digits_at(status, 0, 3) : -1;
-  if (entry.status < 0) throw place.error("the status " + quote_text(status) + " is not three digits");
-  const std::string_view size = fields.word("the size");
-  const auto bytes = size == "-" ? std::uint64_t{0} : detail::finite_number<std::uint64_t>(size);
-  if (!bytes) throw place.error("the size " + quote_text(size) + " is not a number");
-  entry.size = *bytes;
-
-  if (fields.at_quote()) {
-    entry.referrer = fields.quoted("the \"referrer\"");
-    entry.agent = fields.quoted("the \"user agent\"");
+  if (layout_) {
+    layout_->read(entry, times_, place);
+    return result;
   }
+  FieldCursor fields{detail::without_blanks(entry.line), place};
+  read_head(fields.up_to_time(), entry, place);
+  entry.time = times_.read(fields.bracketed("the [time]"), place);
+  detail::read_request(fields.quoted("the \"request\""), entry);
+  entry.status = detail::read_status(fields.word("the status"), place);
+  entry.size = detail::read_size(fields.word("the size"), place);
+  read_tail(fields, entry, place);
   return result;
-}
-
-std::chrono::sys_seconds ApacheParser::read_time(std::string_view text, const Place& place) {
-  constexpr std::size_t hour = 12, zone = 20, end = 26;
-  const bool same_day = text.size() == end && last_stamp_.size() == end &&
-                        std::memcmp(text.data(), last_stamp_.data(), hour) == 0 &&
-                        std::memcmp(&text[zone], &last_stamp_[zone], end - zone) == 0;
-  if (!same_day) {
-    midnight_ = midnight_of(text);
-    last_stamp_ = text;
-  }
-  if (const auto time = midnight_ ? detail::time_of_day(text.substr(hour, zone - hour)) : std::nullopt) {
-    return *midnight_ + *time;
-  }
-  throw place.error("the time " + quote_text(text) + " is not one such as 31/May/2024:23:59:00 +0200" +
-                    detail::calendar_years);
 }
 
 }  // namespace penstock::format

@@ -1,41 +1,30 @@
 #pragma once
 
+#include <penstock/format/apache_entry.hpp>
+#include <penstock/format/log_format.hpp>
 #include <penstock/format/parse.hpp>
 
-#include <chrono>
-#include <cstdint>
-#include <string_view>
+#include <optional>
 
 namespace penstock::format {
-
-/// One line of an access log. The views are of `line`, so they are valid while any copy of the entry
-/// is. They are as written: with the server's escapes, and `-` for an absent value.
-struct ApacheEntry {
-  Bytes line;
-  std::chrono::sys_seconds time;  ///< in UTC
-  int status = 0;
-  std::uint64_t size = 0;  ///< 0 for `-`
-  std::string_view client, identity, user;
-  std::string_view request;
-  std::string_view method, target, protocol;  ///< the words of `request`; empty if it has only one
-  std::string_view referrer, agent;           ///< empty in the common format
-};
 
 /// The parser of `format::apache`, for `parse_lines`.
 class ApacheParser {
  public:
+  ApacheParser() = default;
+  explicit ApacheParser(LogFormat layout) : layout_(std::move(layout)) {}
+
   std::optional<ApacheEntry> operator()(Bytes line, const Place& place);
 
  private:
-  std::chrono::sys_seconds read_time(std::string_view text, const Place& place);
-
-  std::string last_stamp_;  // whose day the next line is likely to share
-  std::optional<std::chrono::sys_seconds> midnight_;
+  std::optional<LogFormat> layout_;
+  detail::LogTimeReader times_;
 };
 
-/// Reads an access log of Apache or nginx, in the combined or the common format. A virtual host's
-/// `HOST:PORT` at the start of a line, and further fields at its end, are left in `line`. A bad record
-/// is a `BadRecord`, unless `skip_bad` is given.
+/// Reads an access log of Apache or nginx, in the combined or the common format. A line may start with a
+/// virtual host, and its client may be a forwarded list. Fields after the user agent are left in `line`.
+/// Any other extra word is a `BadRecord`, unless `skip_bad` is given. For another layout, give a
+/// `format::LogFormat` before the options.
 ///
 ///     source::single(Bytes{R"(::1 - - [01/May/2024:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "curl")"}) |
 ///         format::apache() |
@@ -48,6 +37,11 @@ class ApacheParser {
 /// Holds          one chunk, and up to `max_length` of a line
 inline auto apache(Options options = {}, Where where = Where::current()) {
   return detail::parse_lines({"format::apache", where}, ApacheParser{}, std::move(options));
+}
+
+/// The same, for lines that the server wrote by `layout`.
+inline auto apache(LogFormat layout, Options options = {}, Where where = Where::current()) {
+  return detail::parse_lines({"format::apache", where}, ApacheParser{std::move(layout)}, std::move(options));
 }
 
 }  // namespace penstock::format

@@ -1,22 +1,12 @@
 #pragma once
 
 #include <penstock/format/detail/csv_parser.hpp>
+#include <penstock/format/detail/csv_writer.hpp>
 
-#include <ranges>
 #include <string>
 #include <vector>
 
 namespace penstock {
-
-namespace format {
-
-struct CsvWriteOptions {
-  char separator = ',';
-  bool crlf = false;
-  bool header = true;
-};
-
-}  // namespace format
 
 namespace detail {
 
@@ -47,40 +37,7 @@ struct ReadCsv : Stage<In, format::Record> {
   }
 };
 
-/// Makes lines of CSV, a field at a time.
-class CsvWriter {
- public:
-  CsvWriter(std::vector<std::string> columns, const format::CsvWriteOptions& options);
-
-  template <class Row>
-  Bytes line_of(const Row& row) {
-    begin();
-    if constexpr (std::derived_from<Row, format::Record>) {
-      for (const auto& column : columns_) add(row[column]);
-    } else {
-      for (const auto& field : row) add(field);
-    }
-    return end();
-  }
-  Bytes header() { return Bytes::heading(std::string{line_of(columns_)}); }
-
- private:
-  void begin();
-  [[nodiscard]] bool needs_quotes(std::string_view field) const;
-  void add(std::string_view field);
-  Bytes end();
-
-  std::vector<std::string> columns_;
-  format::CsvWriteOptions options_;
-  ByteSet special_{"\",;"};  // with any that a reader could take for the separator
-  std::string line_;
-  std::size_t count_ = 0;
-};
-
-template <class T>
-concept CsvRow = std::derived_from<T, format::Record> || ByteChunk<std::ranges::range_value_t<const T>>;
-
-template <CsvRow In>
+template <CsvFields In>
 struct WriteCsv : Stage<In, Bytes> {
   CsvWriter writer;
   bool header_due;
@@ -97,9 +54,10 @@ struct WriteCsv : Stage<In, Bytes> {
 
 namespace format {
 
-/// Reads CSV (RFC 4180), whose first row names the columns. It takes a byte-order mark, any line ending,
-/// and commas, semicolons or tabs, and passes over blank lines and empty rows. A row with stray quotes or
-/// the wrong number of fields is a `BadRecord`, unless `skip_bad` is given.
+/// Reads CSV (RFC 4180) or TSV, whose first row names the columns. It takes a byte-order mark, any line
+/// ending, and commas, semicolons or tabs. It passes over empty rows, a title, and a header that comes
+/// again. A row that is not UTF-8, or has stray quotes or the wrong number of fields, is a `BadRecord`,
+/// unless `skip_bad` is given.
 ///
 ///     source::single(Bytes{"city;people\r\n\"Bonn; Beuel\";67\r\n"}) | format::csv() |
 ///         flow::map([](format::Record row) { return std::string{row["city"]}; })   // Bonn; Beuel
@@ -113,11 +71,13 @@ inline auto csv(CsvOptions options = {}, Where where = Where::current()) {
   return flow::make<detail::ReadCsv>({"format::csv", where}, detail::CsvParser{std::move(options)});
 }
 
-/// Writes CSV, with quotes where they are needed. A row is a range of strings, one for each of `columns`,
-/// or a `Record`, of which those columns are taken.
+/// Writes CSV, with quotes where they are needed. A row is a tuple or a range with a field for each of
+/// `columns`, a single field, or a `Record`, of which those columns are taken. A field is text, a number, a
+/// `std::chrono` date or system time, or a `std::optional` of one. Text such as `=A1` is written as
+/// `'=A1`, so that a spreadsheet does not run it.
 ///
-///     source::single(std::array{"1", "a,b"}) | format::to_csv({"id", "text"}) | framing::lines()
-///     // id,text 1,"a,b"
+///     source::single(std::tuple{1, 2.5, "a,b"}) | format::to_csv({"id", "volts", "text"}) | framing::lines()
+///     // id,volts,text 1,2.5,"a,b"
 ///
 /// Emits          the header, then a line for each row
 /// Backpressures  when downstream does

@@ -11,6 +11,8 @@
 namespace penstock::detail {
 namespace {
 
+using Wrapper = ZlibSettings::Wrapper;
+
 class ZlibCodec : public Codec {
  protected:
   static int window_bits(Wrapper wrapper) {
@@ -38,8 +40,7 @@ class ZlibCodec : public Codec {
     if (result_ == Z_MEM_ERROR) throw std::bad_alloc{};
     consume(offered - stream_.avail_in);
     busy_ = !input_.empty() || stream_.avail_out == 0;
-    const std::size_t produced = room.size() - stream_.avail_out;
-    return produced <= longest_short_bytes ? copy_bytes({room.data(), produced}) : buffer_.take(produced);
+    return take_bytes(buffer_, room.size() - stream_.avail_out);
   }
 
   void consume(std::size_t count) {
@@ -58,7 +59,7 @@ class ZlibCodec : public Codec {
 
 class Compressor final : public ZlibCodec {
  public:
-  explicit Compressor(const Settings& settings) : flush_(settings.flush) {
+  explicit Compressor(const ZlibSettings& settings) : flush_(settings.flush) {
     constexpr int usual_memory_level = 8;
     check_start(deflateInit2(&stream_, *settings.level, Z_DEFLATED, window_bits(settings.wrapper),
                              usual_memory_level, Z_DEFAULT_STRATEGY));
@@ -78,7 +79,7 @@ class Compressor final : public ZlibCodec {
 
 class Decompressor final : public ZlibCodec {
  public:
-  explicit Decompressor(const Settings& settings) : gzip_(settings.wrapper == Wrapper::gzip) {
+  explicit Decompressor(const ZlibSettings& settings) : gzip_(settings.wrapper == Wrapper::gzip) {
     check_start(inflateInit2(&stream_, window_bits(settings.wrapper)));
   }
   ~Decompressor() override { inflateEnd(&stream_); }
@@ -121,14 +122,14 @@ class Decompressor final : public ZlibCodec {
 
 }  // namespace
 
-Codec::Settings Codec::compressing(Wrapper wrapper, int level, bool flush) {
+ZlibSettings ZlibSettings::compressing(Wrapper wrapper, int level, bool flush) {
   require(level >= Z_NO_COMPRESSION && level <= Z_BEST_COMPRESSION, "a compression level is from 0 to 9");
   return {wrapper, level, flush};
 }
 
-std::unique_ptr<Codec> Codec::make(const Settings& settings) {
-  if (settings.level) return std::make_unique<Compressor>(settings);
-  return std::make_unique<Decompressor>(settings);
+std::unique_ptr<Codec> ZlibSettings::make_codec() const {
+  if (level) return std::make_unique<Compressor>(*this);
+  return std::make_unique<Decompressor>(*this);
 }
 
 }  // namespace penstock::detail

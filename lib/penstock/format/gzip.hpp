@@ -2,8 +2,7 @@
 
 // Compression, by zlib. The flows take any `ByteChunk`, and emit `Bytes`.
 
-#include <penstock/core/bytes.hpp>
-#include <penstock/core/operator.hpp>
+#include <penstock/format/detail/codec.hpp>
 
 #include <memory>
 #include <optional>
@@ -36,68 +35,16 @@ struct InflateOptions {
 
 namespace detail {
 
-/// One run's zlib stream.
-class Codec {
- public:
+struct ZlibSettings {
+  using Failure = CompressionError;
   enum class Wrapper : unsigned char { gzip, zlib, none };
-  struct Settings {
-    Wrapper wrapper;
-    std::optional<int> level{};  // none to decompress
-    bool flush = false;
-  };
-  enum class Ending : unsigned char { complete, cut_short, failed };
 
-  static Settings compressing(Wrapper wrapper, int level, bool flush);
-  static std::unique_ptr<Codec> make(const Settings& settings);
-  virtual ~Codec() = default;
+  static ZlibSettings compressing(Wrapper wrapper, int level, bool flush);
+  [[nodiscard]] std::unique_ptr<Codec> make_codec() const;
 
-  void feed(Bytes input) {
-    input_ = std::move(input);
-    busy_ = true;
-  }
-  void end(Ending ending) {
-    ending_ = ending;
-    busy_ = true;
-  }
-  /// Whether `step` has more to do.
-  [[nodiscard]] bool busy() const { return busy_; }
-  /// Does a bounded amount of work, and returns the output, which may be empty.
-  virtual Bytes step() = 0;
-
- protected:
-  Bytes input_;
-  std::optional<Ending> ending_;
-  bool busy_ = false;
-};
-
-template <ByteChunk In>
-struct Coding : Stage<In, Bytes> {
-  Codec::Settings settings;
-  std::unique_ptr<Codec> codec{};
-
-  void start(Context& /*context*/) { codec = Codec::make(settings); }
-  Ack push(In&& chunk, auto& next) {
-    codec->feed(to_bytes(std::move(chunk)));
-    return ready(next);
-  }
-  void complete(auto& next) {
-    const bool cut_short = next.context().chain().run->cut_short();
-    codec->end(cut_short ? Codec::Ending::cut_short : Codec::Ending::complete);
-  }
-  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { codec->end(Codec::Ending::failed); }
-  [[nodiscard]] bool holding() const { return codec->busy(); }
-
-  // Supervision is not asked: nothing after damage can be trusted.
-  Ack ready(auto& next) try {
-    while (holding()) {
-      if (!next.wants() || !next.context().keep_going(0)) return Ack::pause;
-      if (Bytes output = codec->step(); !output.empty()) next.push(std::move(output));
-      if (!next.context().keep_going()) return Ack::pause;
-    }
-    return next.ready();
-  } catch (const CompressionError&) {
-    return next.fail(std::current_exception());
-  }
+  Wrapper wrapper;
+  std::optional<int> level{};  // none to decompress
+  bool flush = false;
 };
 
 }  // namespace detail
@@ -116,9 +63,9 @@ namespace compression {
 /// Holds          one element, and about 330 KB
 /// Pekko          Compression.gzip
 inline auto gzip(GzipOptions options = {}, Where where = Where::current()) {
-  using detail::Codec;
-  return flow::make<detail::Coding>({"compression::gzip", where},
-                                    Codec::compressing(Codec::Wrapper::gzip, options.level, options.flush));
+  using detail::ZlibSettings;
+  return detail::coding({"compression::gzip", where},
+                        ZlibSettings::compressing(ZlibSettings::Wrapper::gzip, options.level, options.flush));
 }
 
 /// Decompresses a `.gz` file, of one member or several. Data that is damaged, cut off or empty is
@@ -134,8 +81,8 @@ inline auto gzip(GzipOptions options = {}, Where where = Where::current()) {
 /// Holds          one element, and about 110 KB
 /// Pekko          Compression.gunzip
 inline auto gunzip(Where where = Where::current()) {
-  using detail::Codec;
-  return flow::make<detail::Coding>({"compression::gunzip", where}, Codec::Settings{Codec::Wrapper::gzip});
+  using detail::ZlibSettings;
+  return detail::coding({"compression::gunzip", where}, ZlibSettings{ZlibSettings::Wrapper::gzip});
 }
 
 /// As `gzip`, in the zlib format (RFC 1950), or raw (RFC 1951).
@@ -149,10 +96,10 @@ inline auto gunzip(Where where = Where::current()) {
 /// Holds          one element, and about 330 KB
 /// Pekko          Compression.deflate
 inline auto deflate(DeflateOptions options = {}, Where where = Where::current()) {
-  using detail::Codec;
-  const auto wrapper = options.raw ? Codec::Wrapper::none : Codec::Wrapper::zlib;
-  return flow::make<detail::Coding>({"compression::deflate", where},
-                                    Codec::compressing(wrapper, options.level, options.flush));
+  using detail::ZlibSettings;
+  const auto wrapper = options.raw ? ZlibSettings::Wrapper::none : ZlibSettings::Wrapper::zlib;
+  return detail::coding({"compression::deflate", where},
+                        ZlibSettings::compressing(wrapper, options.level, options.flush));
 }
 
 /// As `gunzip`, for what `deflate` makes. Bytes after the end of the data are a `CompressionError`.
@@ -167,10 +114,10 @@ inline auto deflate(DeflateOptions options = {}, Where where = Where::current())
 /// Holds          one element, and about 110 KB
 /// Pekko          Compression.inflate
 inline auto inflate(InflateOptions options = {}, Where where = Where::current()) {
-  using detail::Codec;
-  return flow::make<detail::Coding>(
+  using detail::ZlibSettings;
+  return detail::coding(
       {"compression::inflate", where},
-      Codec::Settings{options.raw ? Codec::Wrapper::none : Codec::Wrapper::zlib});
+      ZlibSettings{options.raw ? ZlibSettings::Wrapper::none : ZlibSettings::Wrapper::zlib});
 }
 
 }  // namespace compression

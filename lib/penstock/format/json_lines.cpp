@@ -1,5 +1,8 @@
 #include <penstock/format/json_lines.hpp>
 
+#include <penstock/format/detail/calendar.hpp>
+#include <penstock/format/detail/json_words.hpp>
+
 #include <simdjson.h>
 
 #include <bit>
@@ -17,7 +20,10 @@ std::string fault_of(std::string_view line, simdjson::error_code error) {
   if (error == simdjson::DEPTH_ERROR) {
     return " nests values more than " + std::to_string(simdjson::DEFAULT_MAX_DEPTH - 1) + " deep";
   }
-  if (error == simdjson::NUMBER_ERROR) return " has a number that is malformed, or too large for 64 bits";
+  if (const auto word = detail::non_finite_word(line)) {
+    return " has " + std::string{*word} + ", which JSON does not allow (write null in its place)";
+  }
+  if (error == simdjson::NUMBER_ERROR) return " has a number that is malformed, or too large";
   return std::string{" is not one JSON value: "} + simdjson::error_message(error);
 }
 
@@ -26,6 +32,7 @@ std::string fault_of(std::string_view line, simdjson::error_code error) {
 struct Json::Document {
   dom::document parsed;
   Place place;
+  bool has_huge_integers = false;  // which are there as marked strings
 };
 
 std::optional<Json> JsonParser::operator()(const Bytes& line, const Place& place) const {
@@ -51,8 +58,13 @@ std::optional<Json> JsonParser::operator()(const Bytes& line, const Place& place
 
   constexpr bool copy_to_pad = true;  // simdjson reads past the end of what it is given
   dom::element root;
-  const auto error =
-      parser.parse_into_document(spare->parsed, line.data(), line.size(), copy_to_pad).get(root);
+  const auto parse = [&root](dom::parser& with, Json::Document& into, std::string_view text) {
+    return with.parse_into_document(into.parsed, text.data(), text.size(), copy_to_pad).get(root);
+  };
+  auto error = parse(parser, *spare, line);
+  const auto marked = error == simdjson::NUMBER_ERROR ? detail::mark_huge_integers(line) : std::nullopt;
+  spare->has_huge_integers = marked.has_value();
+  if (marked) error = parse(parser, *spare, *marked);
   if (error == simdjson::MEMALLOC) throw std::bad_alloc{};
   if (error) throw place.error(quote_text(line) + fault_of(line, error));
   return Json{spare, std::bit_cast<Json::Handle>(root), {}};
@@ -62,8 +74,18 @@ template <class T>
 T Json::as(const char* expected) const {
   T value{};
   if (std::bit_cast<dom::element>(handle_).get(value) == simdjson::SUCCESS) return value;
-  throw place().error((name_.empty() ? "the value" : std::string{name_}) + " is " + quote_text(dump()) +
-                      ", which is not " + expected);
+  throw bad_value(dump(), std::string{"which is not "} + expected);
+}
+
+BadRecord Json::bad_value(std::string_view shown, std::string_view why) const {
+  return place().error(std::string{name_.empty() ? "the value" : name_} + " is " + quote_text(shown) + ", " +
+                       std::string{why});
+}
+
+std::optional<std::string_view> Json::huge_integer() const {
+  std::string_view text;
+  if (!document_->has_huge_integers || std::bit_cast<dom::element>(handle_).get(text)) return std::nullopt;
+  return detail::marked_integer(text);
 }
 
 std::optional<Json> Json::find(std::string_view name) const {
@@ -93,15 +115,36 @@ std::vector<Json> Json::elements() const {
   return all;
 }
 
-std::string_view Json::text() const { return as<std::string_view>("a string"); }
+std::string_view Json::text() const {
+  if (const auto digits = huge_integer()) throw bad_value(*digits, "which is not a string");
+  return as<std::string_view>("a string");
+}
+
+std::chrono::sys_time<Duration> Json::time(std::optional<std::chrono::minutes> utc_offset) const {
+  const std::string_view written =
+      detail::without_blanks(as<std::string_view>("an ISO 8601 time in a string"));
+  if (const auto time = detail::iso_time(written, utc_offset)) return *time;
+  throw bad_value(huge_integer().value_or(written), detail::why_not_iso_time(written));
+}
+
+double Json::number() const {
+  const auto digits = huge_integer();
+  const auto nearest = digits ? detail::finite_number<double>(*digits) : std::nullopt;
+  return nearest ? *nearest : as<double>(digits ? "a number in range" : "a number");
+}
+
+std::string Json::dump() const {
+  std::string text = simdjson::minify(std::bit_cast<dom::element>(handle_));
+  if (document_->has_huge_integers) return detail::unmark_huge_integers(text);
+  return text;
+}
+
 std::int64_t Json::integer() const { return as<std::int64_t>("a whole number in range, in digits alone"); }
 std::uint64_t Json::unsigned_integer() const {
   return as<std::uint64_t>("a whole number from 0 up, in digits alone");
 }
-double Json::number() const { return as<double>("a number"); }
 bool Json::boolean() const { return as<bool>("true or false"); }
 bool Json::is_null() const { return std::bit_cast<dom::element>(handle_).is_null(); }
-std::string Json::dump() const { return simdjson::minify(std::bit_cast<dom::element>(handle_)); }
 const Place& Json::place() const { return document_->place; }
 
 }  // namespace penstock::format

@@ -3,6 +3,7 @@
 #include <penstock/format/parse.hpp>
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -24,11 +25,15 @@ class Json {
 
   /// The view is valid while any value of the same line is.
   [[nodiscard]] std::string_view text() const;
+  /// A whole number beyond 64 bits fails here, and not when its line is parsed.
   [[nodiscard]] std::int64_t integer() const;
   [[nodiscard]] std::uint64_t unsigned_integer() const;
   [[nodiscard]] double number() const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] bool is_null() const;
+  /// Reads a string as `Record::time` reads a field.
+  [[nodiscard]] std::chrono::sys_time<Duration> time(
+      std::optional<std::chrono::minutes> utc_offset = std::nullopt) const;
 
   /// As JSON, with no blanks.
   [[nodiscard]] std::string dump() const;
@@ -44,6 +49,9 @@ class Json {
 
   template <class T>
   T as(const char* expected) const;
+  [[nodiscard]] BadRecord bad_value(std::string_view shown, std::string_view why) const;
+  /// The digits, if it is a whole number beyond 64 bits.
+  [[nodiscard]] std::optional<std::string_view> huge_integer() const;
 
   std::shared_ptr<const Document> document_;
   Handle handle_;

@@ -21,6 +21,16 @@ std::exception_ptr name_input(const std::exception_ptr& error, const std::string
   return std::make_exception_ptr(BadRecord{(name.empty() ? "" : name + ": ") + describe(error)});
 }
 
+void check_text(std::string_view text, const format::Place& place) {
+  if (place.line == 1 && text.size() >= 4 && text[1] == '\0' && text[2] != '\0' && text[3] == '\0') {
+    throw place.error(
+        R"(the text has zero bytes, as UTF-16 has (put format::decode("UTF-16LE") or "UTF-16BE" before the reader))");
+  }
+  if (is_utf8(text)) return;
+  throw place.error(
+      R"(the text is not UTF-8 (put format::decode before the reader, with an encoding such as "WINDOWS-1252"))");
+}
+
 bool tidy_line(Bytes& line) {
   // A log that was truncated while open has zero bytes before a line, and DOS tools end a file with Ctrl-Z.
   using namespace std::string_view_literals;

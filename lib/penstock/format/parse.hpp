@@ -43,6 +43,8 @@ namespace detail {
 void skip_or_throw(const BadRecord& bad, const std::optional<Tally>& skip_bad);
 /// A `FramingError` as a `BadRecord` that names the input; any other error as it is.
 std::exception_ptr name_input(const std::exception_ptr& error, const std::string& name);
+/// Throws `BadRecord` unless `text` is UTF-8.
+void check_text(std::string_view text, const format::Place& place);
 /// Strips padding, and byte-order marks, which joined files have in the middle. Returns false if it is blank.
 bool tidy_line(Bytes& line);
 
@@ -61,6 +63,7 @@ class ParseLines : public Stage<In, ParsedBy<Parser>> {
     ++place_.line;
     const bool plain = !line.empty() && static_cast<signed char>(line.view().front()) > ' ';
     if (!plain && !tidy_line(line)) return Ack::more;
+    check_text(line, place_);
     auto record = parser_(std::move(line), std::as_const(place_));
     return record ? next.push(std::move(*record)) : Ack::more;
   } catch (const BadRecord& bad) {
@@ -87,7 +90,8 @@ auto parse_lines(const Label& label, Parser parser, format::Options options) {
 namespace format {
 
 /// Reads a format of your own, of a record a line. `parser(line, place)` returns a `std::optional` of
-/// the record, or throws `place.error(cause)`. It is not given blank lines.
+/// the record, or throws `place.error(cause)`. It is not given blank lines. A line that is not UTF-8 is a
+/// `BadRecord`.
 ///
 ///     source::single(Bytes{"ok\n\nno\n"}) |
 ///         format::parse_lines([](Bytes line, const format::Place& place) {

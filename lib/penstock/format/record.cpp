@@ -57,9 +57,30 @@ std::string_view Record::at(std::size_t column) const {
   return text_.substr(field.offset, field.length);
 }
 
+std::chrono::sys_time<Duration> Record::time(std::string_view name,
+                                             std::optional<std::chrono::minutes> utc_offset) const {
+  const std::string_view text = trimmed(name);
+  if (const auto time = detail::iso_time(text, utc_offset)) return *time;
+  throw bad_field(name, detail::why_not_iso_time(text));
+}
+
+BadRecord Record::bad_field(std::string_view name, std::string_view why) const {
+  return place_.error(std::string{name} + " is " + quote_text((*this)[name]) + ", " + std::string{why});
+}
+
 BadRecord Record::not_a_number(std::string_view name, bool whole) const {
-  return place_.error(std::string{name} + " is " + quote_text((*this)[name]) + ", which is not " +
-                      (whole ? "a whole number in range, in digits alone" : "a number such as 1234.5"));
+  const auto mark = columns_->notation().given_mark();
+  if (whole) return bad_field(name, "which is not a whole number in range, with no decimals");
+  return bad_field(
+      name, mark == ',' ? "which is not a number such as 1234,5" : "which is not a number such as 1234.5");
+}
+
+BadRecord Record::ambiguous(std::string_view name, const detail::Numeral& numeral) const {
+  const std::string why =
+      numeral.reads_both_ways()
+          ? "which is ambiguous: its mark may be before decimals or between thousands"
+          : "so an earlier number with the other mark may have had thousands, not decimals";
+  return bad_field(name, why + " (set decimal_mark to '.' or ',')");
 }
 
 }  // namespace penstock::format

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <penstock/format/detail/calendar.hpp>
 #include <penstock/format/detail/columns.hpp>
 
+#include <chrono>
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -42,17 +44,27 @@ class Record {
   /// By position. Throws `std::out_of_range` beyond the last.
   [[nodiscard]] std::string_view at(std::size_t column) const;
 
-  /// Throws `BadRecord` unless the field, apart from blanks around it, is a finite number that fits a `T`.
+  /// Reads `1234.5`, and also `+1,234.5`, `1.234,5` and `1 234,5`. Throws `BadRecord` unless the field is a
+  /// finite number that fits a `T`, or if it is ambiguous, as `1.200` is among semicolons.
   template <class T>
     requires(std::integral<T> && !std::same_as<T, bool>) || std::floating_point<T>
   [[nodiscard]] T number(std::string_view name) const {
-    const std::optional<T> value = detail::finite_number<T>(trimmed(name));
-    if (!value) throw not_a_number(name, std::integral<T>);
+    const detail::Numeral numeral = columns_->notation().read(trimmed(name));
+    const std::optional<T> value = detail::finite_number<T>(numeral.plain());
+    if (!value && !numeral.reads_both_ways()) throw not_a_number(name, std::integral<T>);
+    if (!value || !columns_->notation().trusts(numeral)) throw ambiguous(name, numeral);
     return *value;
   }
 
+  /// Reads an ISO 8601 time such as `2024-05-31T23:59:00+02:00`, or a date. `utc_offset` is for a time that
+  /// names no zone. Throws `BadRecord` for such a time without it, and for any other text.
+  [[nodiscard]] std::chrono::sys_time<Duration> time(
+      std::string_view name, std::optional<std::chrono::minutes> utc_offset = std::nullopt) const;
+
  private:
+  [[nodiscard]] BadRecord bad_field(std::string_view name, std::string_view why) const;
   [[nodiscard]] BadRecord not_a_number(std::string_view name, bool whole) const;
+  [[nodiscard]] BadRecord ambiguous(std::string_view name, const detail::Numeral& numeral) const;
 
   Columns columns_;
   Bytes owner_;

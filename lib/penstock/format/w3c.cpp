@@ -12,35 +12,33 @@ using detail::digits_at;
 using detail::quote_text;
 using Extents = std::vector<Record::Extent>;
 
-/// Where the quoted string that opens at `at` closes; std::string_view::npos if it is not one.
-std::size_t closing_quote(std::string_view line, std::size_t at, char separator) {
-  for (at = line.find('"', at + 1); at != std::string_view::npos; at = line.find('"', at + 2)) {
-    if (at + 1 == line.size() || line[at + 1] == separator) return at;
-    if (line[at + 1] != '"') break;
-  }
-  return std::string_view::npos;
-}
-
-/// In a line with tabs, only they divide the fields. A quoted field loses its outer quotes.
-void split(std::string_view line, bool quotes, Extents& fields) {
+/// In a line with tabs, only they divide the fields. A quoted field loses its outer quotes. Returns which
+/// fields have doubled quotes within those.
+std::vector<std::size_t> split(std::string_view line, bool quotes, Extents& fields) {
   const char separator = line.find('\t') == line.npos ? ' ' : '\t';
+  std::vector<std::size_t> with_doubled;
   fields.clear();
   for (std::size_t at = 0; at < line.size();) {
-    const std::size_t quote = quotes && line[at] == '"' ? closing_quote(line, at, separator) : line.npos;
-    if (quote != line.npos) {
-      fields.push_back({at + 1, quote - at - 1});
-      at = quote + 2;
-      continue;
+    if (quotes && line[at] == '"') {
+      const auto [close, doubled] = detail::closing_quote(line, at);
+      if (close != line.npos && (close + 1 == line.size() || line[close + 1] == separator)) {
+        if (doubled) with_doubled.push_back(fields.size());
+        fields.push_back({at + 1, close - at - 1});
+        at = close + 2;
+        continue;
+      }
     }
     const std::size_t end = std::min(line.find(separator, at), line.size());
     if (end > at || separator == '\t') fields.push_back({at, end - at});
     at = end + 1;
   }
+  return with_doubled;
 }
 
 std::chrono::sys_days read_date(std::string_view text, const Place& place) {
   const auto day = detail::calendar_day(digits_at(text, 0, 4), digits_at(text, 5, 2), digits_at(text, 8, 2));
   if (day && text.size() == 10 && text[4] == '-' && text[7] == '-') return *day;
+  if (const auto named = detail::day_with_month_name(text, '-')) return *named;
   throw place.error("the date " + quote_text(text) + " is not one such as 2024-05-31" +
                     detail::calendar_years);
 }
@@ -48,27 +46,33 @@ std::chrono::sys_days read_date(std::string_view text, const Place& place) {
 Duration read_time(std::string_view text, const Place& place) {
   const std::size_t point = std::min(text.find('.'), text.size());
   const auto whole = detail::time_of_day(text.substr(0, point));
-  const std::string_view decimals = text.substr(std::min(point + 1, text.size()));
-  int nanoseconds = decimals.size() <= 9 ? digits_at(decimals, 0, decimals.size()) : -1;
-  if (!whole || nanoseconds < 0) {
-    throw place.error("the time " + quote_text(text) + " is not one such as 23:59:00");
-  }
-  for (std::size_t places = decimals.size(); places < 9 && nanoseconds != 0; ++places) nanoseconds *= 10;
-  return *whole + Duration{nanoseconds};
+  std::string_view rest = text.substr(point);
+  const Duration fraction = detail::take_fraction(rest);
+  if (whole && (rest.empty() || rest == ".")) return *whole + fraction;
+  throw place.error("the time " + quote_text(text) + " is not one such as 23:59:00");
 }
 
 }  // namespace
 
 std::optional<W3cEntry> W3cParser::operator()(Bytes line, const Place& place) {
-  const std::string_view text = detail::without_blanks(line);
+  std::string_view text = detail::without_blanks(line);
   if (text.starts_with('#')) {
     read_directive(text, place);
     return std::nullopt;
   }
   if (!columns_) throw place.error("a record comes before any #Fields line (is this a W3C log?)");
   // IIS quotes nothing, so a quote that a client sent can look like the start of a string.
-  split(text, true, fields_);
-  if (fields_.size() < columns_->size()) split(text, false, fields_);
+  auto with_doubled = split(text, true, fields_);
+  if (fields_.size() < columns_->size()) with_doubled = split(text, false, fields_);
+  if (!with_doubled.empty()) {
+    std::string copy{text};
+    for (const std::size_t index : with_doubled) {
+      auto& [offset, length] = fields_[index];
+      length = detail::undouble_quotes(copy.data() + offset, length);
+    }
+    line = Bytes{std::move(copy)};
+    text = line;
+  }
   Record record{columns_, text, fields_, place, std::move(line)};
   const auto time = time_of(record);
   return W3cEntry{std::move(record), time};

@@ -6,7 +6,7 @@
 
 namespace penstock::format {
 
-/// One line of a W3C extended log. Its fields are as written, so an absent value is `-`.
+/// One line of a W3C extended log. An absent value is `-`, as written. A string loses its quotes.
 struct W3cEntry : Record {
   std::chrono::sys_time<Duration> time;  ///< from `date` and `time`; the `#Date` line gives what they lack
 };

@@ -1,14 +1,19 @@
 #pragma once
 
-// The pieces of a date and a time in a log.
+// Dates and times as text.
 
+#include <penstock/core/clock.hpp>
 #include <penstock/core/support/inline.hpp>
 
 #include <chrono>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace penstock::detail {
+
+using CalendarTime = std::chrono::sys_time<Duration>;
+using UtcOffset = std::optional<std::chrono::minutes>;
 
 /// The value of `count` digits from `at`, or -1 if they are not all there.
 PENSTOCK_INLINE inline int digits_at(std::string_view text, std::size_t at, std::size_t count) {
@@ -25,21 +30,42 @@ PENSTOCK_INLINE inline int digits_at(std::string_view text, std::size_t at, std:
 inline constexpr std::chrono::sys_days calendar_end = std::chrono::year{2201} / 1 / 1;
 inline constexpr const char* calendar_years = ", from 1970 to 2200";
 
-inline std::optional<std::chrono::sys_days> calendar_day(int year, int month, int day) {
-  if (year < 1970 || year > 2200 || month < 1 || day < 1) return std::nullopt;
+inline std::optional<std::chrono::sys_days> calendar_day(int year, int month, int day,
+                                                         int first_year = 1970) {
+  if (year < first_year || year > 2200 || month < 1 || day < 1) return std::nullopt;
   const auto date = std::chrono::year{year} / month / day;
   return date.ok() ? std::optional{std::chrono::sys_days{date}} : std::nullopt;
 }
 
-/// Of `HH:MM` or `HH:MM:SS`.
-inline std::optional<std::chrono::seconds> time_of_day(std::string_view text) {
-  const int hour = digits_at(text, 0, 2);
-  const int minute = digits_at(text, 3, 2);
-  const int second = text.size() == 5 ? 0 : text.size() == 8 && text[5] == ':' ? digits_at(text, 6, 2) : -1;
-  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 60 || text[2] != ':') {
-    return std::nullopt;
-  }
+/// Of `31-May-2024`, with `mark` in place of the dashes.
+std::optional<std::chrono::sys_days> day_with_month_name(std::string_view text, char mark);
+
+inline std::optional<std::chrono::seconds> time_of_day(int hour, int minute, int second) {
+  if (hour < 0 || hour > 23 || minute < 0 || minute > 59 || second < 0 || second > 60) return std::nullopt;
   return std::chrono::seconds{(hour * 60 + minute) * 60 + second};
 }
+
+/// Of `HH:MM` or `HH:MM:SS`.
+inline std::optional<std::chrono::seconds> time_of_day(std::string_view text) {
+  const int second = text.size() == 5 ? 0 : text.size() == 8 && text[5] == ':' ? digits_at(text, 6, 2) : -1;
+  if (second < 0 || text[2] != ':') return std::nullopt;
+  return time_of_day(digits_at(text, 0, 2), digits_at(text, 3, 2), second);
+}
+
+/// Takes a fraction of a second, such as `.25` or `,25`, from the front of `text`. Zero if none is there.
+Duration take_fraction(std::string_view& text);
+
+/// Of `Z`, `UTC`, `+02`, `+0200` or `+02:00`.
+UtcOffset utc_offset_of(std::string_view text);
+
+/// Of ISO 8601, from the year 1700. `assumed` is for a text with no offset, and a date alone needs none.
+std::optional<CalendarTime> iso_time(std::string_view text, UtcOffset assumed);
+/// The end of a sentence about a text that `iso_time` refused.
+const char* why_not_iso_time(std::string_view text);
+
+/// Such as `2024-05-31`. Throws `std::out_of_range` unless the year has four digits.
+void append_iso_date(std::string& text, std::chrono::sys_seconds time);
+/// Such as `2024-05-31T23:59:00.250Z`, with no more groups of three decimals than `fraction` needs.
+void append_iso_time(std::string& text, std::chrono::sys_seconds time, Duration fraction);
 
 }  // namespace penstock::detail

@@ -13,14 +13,14 @@ std::uint64_t caseless_hash(std::string_view name) {
 }
 
 bool same_but_for_case(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  const auto lower = [](char c) { return lower_case(c); };
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 }  // namespace
 
-Columns::Columns(std::vector<std::string> names, std::string doubt)
-    : names_(std::move(names)), doubt_(std::move(doubt)) {
+Columns::Columns(std::vector<std::string> names, std::string doubt, DecimalMark mark)
+    : names_(std::move(names)), doubt_(std::move(doubt)), notation_(mark) {
   keys_.reserve(names_.size());
   for (const std::string& name : names_) keys_.push_back({caseless_hash(name), keys_.size()});
   std::ranges::sort(keys_, {}, &Key::hash);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/format/detail/numeral.hpp>
 #include <penstock/format/parse.hpp>
 
 #include <cstdint>
@@ -12,12 +13,14 @@ namespace penstock::detail {
 /// The names in a header. Finding one takes a time that grows only as the logarithm of their number.
 class Columns {
  public:
-  explicit Columns(std::vector<std::string> names, std::string doubt = {});
+  explicit Columns(std::vector<std::string> names, std::string doubt = {}, DecimalMark mark = {});
 
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] std::size_t size() const { return names_.size(); }
   /// Ends a message about a record that does not fit, if the header itself may be what is wrong.
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
+  /// Of the numbers below this header.
+  [[nodiscard]] const Notation& notation() const { return notation_; }
   /// Case matters only where it tells columns apart. Throws `BadRecord` if two have this name.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name, const format::Place& place) const;
 
@@ -29,6 +32,7 @@ class Columns {
 
   std::vector<std::string> names_;
   std::string doubt_;
+  Notation notation_;
   std::vector<Key> keys_;  // by hash
 };
 

@@ -48,7 +48,7 @@ bool LineRule::unwrap_last(Bytes& line) {
 std::size_t LineRule::measure_mark(std::string_view line) {
   first_ = false;
   if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) {
-    throw FramingError{"starts with the byte-order mark of UTF-16 (save the text as UTF-8)"};
+    throw FramingError{has_utf16_mark};
   }
   return line.starts_with(utf8_mark) ? utf8_mark.size() : 0;
 }

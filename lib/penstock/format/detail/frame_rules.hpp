@@ -2,6 +2,7 @@
 
 #include <penstock/format/detail/framer.hpp>
 #include <penstock/format/detail/text.hpp>
+#include <penstock/format/detail/utf8.hpp>
 
 #include <bit>
 

@@ -4,6 +4,18 @@
 
 namespace penstock::detail {
 
+std::string lower_case(std::string_view text) {
+  std::string lowered{text};
+  for (char& c : lowered) c = lower_case(c);
+  return lowered;
+}
+
+std::size_t undouble_quotes(char* text, std::size_t length) {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < length; at += text[at] == '"' ? 2 : 1) text[kept++] = text[at];
+  return kept;
+}
+
 std::string quote_text(std::string_view text) {
   constexpr std::size_t longest = 60;
   std::size_t length = std::min(text.size(), longest);

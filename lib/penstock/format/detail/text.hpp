@@ -12,8 +12,6 @@
 
 namespace penstock::detail {
 
-inline constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
-
 /// Some of the 256 bytes. It searches several times faster than `std::string_view::find_first_of`.
 class ByteSet {
  public:
@@ -38,6 +36,51 @@ inline std::string_view without_blanks(std::string_view text) {
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && blank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+/// Removes `prefix` from the front of `text`, and returns whether it was there.
+constexpr bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+/// How many digits `text` starts with.
+inline std::size_t count_digits(std::string_view text) {
+  std::size_t count = 0;
+  while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
+  return count;
+}
+
+/// Of ASCII letters only, whatever the locale.
+inline char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+std::string lower_case(std::string_view text);
+
+struct ClosingQuote {
+  std::size_t at;  ///< npos if there is none
+  bool after_doubled;
+};
+
+/// The quote that closes the one at `open`, where a quote between them is written twice.
+inline ClosingQuote closing_quote(std::string_view text, std::size_t open) {
+  ClosingQuote close{text.find('"', open + 1), false};
+  while (close.at != text.npos && text.substr(close.at + 1).starts_with('"')) {
+    close = {text.find('"', close.at + 2), true};
+  }
+  return close;
+}
+
+/// Makes each doubled quote a single one, in place, and returns the new length.
+std::size_t undouble_quotes(char* text, std::size_t length);
+
+/// The first `mark` from `at` that no backslash escapes, or npos.
+inline std::size_t find_unescaped(std::string_view text, char mark, std::size_t at) {
+  for (const std::size_t first = at; (at = text.find(mark, at)) != text.npos; ++at) {
+    std::size_t backslashes = 0;
+    while (at - backslashes > first && text[at - backslashes - 1] == '\\') ++backslashes;
+    if (backslashes % 2 == 0) break;
+  }
+  return at;
 }
 
 /// All of `text` as a number, if it is a finite one that fits.

@@ -25,4 +25,8 @@ Bytes copy_bytes(std::string_view text) {
   return write_bytes(text.size(), [&](char* out) { return put_text(out, text); });
 }
 
+Bytes take_bytes(Bytes::Buffer& buffer, std::size_t length) {
+  return length <= longest_short_bytes ? copy_bytes({buffer.room().data(), length}) : buffer.take(length);
+}
+
 }  // namespace penstock::detail

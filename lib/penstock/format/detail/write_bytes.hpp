@@ -38,4 +38,7 @@ inline char* put_text(char* out, std::string_view text) { return out + text.copy
 
 Bytes copy_bytes(std::string_view text);
 
+/// The first `length` bytes of the buffer's room. Short ones are copied, so that the room is used again.
+Bytes take_bytes(Bytes::Buffer& buffer, std::size_t length);
+
 }  // namespace penstock::detail
