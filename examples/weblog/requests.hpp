@@ -26,8 +26,8 @@ class RequestParser {
   }
 
   std::optional<Request> operator()(penstock::Bytes line, const penstock::format::Place& place) {
-    is_w3c_ = is_w3c_ || line.view().starts_with("#Fields:");
     if (is_w3c_ || line.view().starts_with('#')) {
+      is_w3c_ = is_w3c_ || line.view().starts_with("#Fields:");
       const auto entry = w3c_(line, place);
       if (!entry) return std::nullopt;
       const auto stem = entry->find("cs-uri-stem");

@@ -34,6 +34,8 @@ TEST_F(AccessLog, AUserMayHaveAnyName) {
   }
   EXPECT_EQ(entry_of("::1 - \"\"" + combined).user, "");
   EXPECT_EQ(entry_of("::1 - \"\"" + combined, apache_combined).user, "");
+  EXPECT_EQ(entry_of(R"(a [b [1717199940.250] "-")", LogFormat{R"(%u [%{sec}t.%{msec_frac}t] "%r")"}).user,
+            "a [b");
   EXPECT_EQ(entry_of(R"("""" 200)", LogFormat{R"("%u" %s)"}).status, 200);
 }
 

@@ -28,6 +28,16 @@ TEST_F(Decode, ALargeChunkComesOutInBoundedParts) {
   for (const std::string& part : parts) EXPECT_LE(part.size(), 65'536U);
 }
 
+TEST_F(Decode, UpstreamMayCompleteWhileMuchIsLeft) {
+  // Each of these bytes is four characters, so the output fills its room too.
+  const auto codec = detail::Encoding{"TSCII"}.make_codec();
+  codec->feed(Bytes{std::string(40'000, '\x82')});
+  std::size_t size = codec->step().size();
+  codec->end(detail::Codec::Ending::complete);
+  while (codec->busy()) size += codec->step().size();
+  EXPECT_EQ(size, 40'000U * 12);
+}
+
 TEST_F(Decode, BadBytesFailAfterTheTextBeforeThem) {
   const std::string advice = " (give format::decode the encoding that it was saved in)";
   EXPECT_EQ(read("ab\x81z", format::decode("WINDOWS-1252")),

@@ -24,7 +24,7 @@ class FieldCursor {
 
   [[nodiscard]] std::string_view rest() const { return rest_; }
 
-  std::string_view word(const char* what) {
+  PENSTOCK_INLINE std::string_view word(const char* what) {
     if (rest_.empty()) lacks(what);
     std::size_t length = 1;
     while (length < rest_.size() && rest_[length] != ' ') ++length;
@@ -50,14 +50,14 @@ class FieldCursor {
     return take(0, length, length);
   }
 
-  std::string_view bracketed(const char* what) {
+  PENSTOCK_INLINE std::string_view bracketed(const char* what) {
     const std::size_t end = rest_.find(']');
     if (end == npos) lacks(what);
     return take(1, end, end + 1);
   }
 
-  std::string_view quoted(const char* what) {
-    const std::size_t end = rest_.starts_with('"') ? detail::find_unescaped(rest_, '"', 1) : npos;
+  PENSTOCK_INLINE std::string_view quoted(const char* what) {
+    const std::size_t end = detail::has_prefix(rest_, "\"") ? detail::find_unescaped(rest_, '"', 1) : npos;
     if (end == npos) lacks(what);
     return take(1, end, end + 1);
   }
@@ -68,7 +68,7 @@ class FieldCursor {
   }
 
  private:
-  std::string_view take(std::size_t from, std::size_t to, std::size_t used) {
+  PENSTOCK_INLINE std::string_view take(std::size_t from, std::size_t to, std::size_t used) {
     const std::string_view field{rest_.data() + from, to - from};
     while (used < rest_.size() && rest_[used] == ' ') ++used;
     rest_.remove_prefix(used);
@@ -110,8 +110,26 @@ void read_head(std::string_view head, ApacheEntry& entry, const Place& place) {
   if (detail::is_displaced(entry)) throw_extra(detail::without_blanks(head), "before the time", place);
 }
 
+/// A quick way for the lines that start as `203.0.113.7 - - [31/May/2024:23:59:00 +0200] "` does.
+bool take_usual_head(std::string_view& text, ApacheEntry& entry, detail::LogTimeReader& times) {
+  constexpr std::size_t time_length = 26;
+  const std::size_t length = detail::ipv4_length(text);
+  const char* const start = text.data();
+  std::string_view rest{start + length, text.size() - length};
+  if (length == 0 || !detail::take_prefix(rest, " - - [") || rest.size() < time_length) return false;
+  const std::string_view time{rest.data(), time_length};
+  rest.remove_prefix(time_length);
+  if (!detail::take_prefix(rest, "] ") || !detail::has_prefix(rest, "\"")) return false;
+  if (!times.read_usual(time, entry.time)) return false;
+  entry.client = {start, length};
+  entry.identity = {start + length + 1, 1};
+  entry.user = {start + length + 3, 1};
+  text = rest;
+  return true;
+}
+
 /// Reads all that comes after the size.
-void read_tail(FieldCursor& fields, ApacheEntry& entry, const Place& place) {
+PENSTOCK_INLINE inline void read_tail(FieldCursor& fields, ApacheEntry& entry, const Place& place) {
   if (fields.rest().empty()) return;
   if (!fields.rest().starts_with('"')) throw_extra(fields.rest(), "after the size", place);
   entry.referrer = fields.quoted("the \"referrer\"");
@@ -128,16 +146,21 @@ void read_tail(FieldCursor& fields, ApacheEntry& entry, const Place& place) {
 }  // namespace
 
 std::optional<ApacheEntry> ApacheParser::operator()(Bytes line, const Place& place) {
-  std::optional<ApacheEntry> result{std::in_place};
+  static const ApacheEntry blank{};  // GCC copies one much faster than it clears one
+  std::optional<ApacheEntry> result{blank};
   ApacheEntry& entry = *result;
   entry.line = std::move(line);
   if (layout_) {
     layout_->read(entry, times_, place);
     return result;
   }
-  FieldCursor fields{detail::without_blanks(entry.line), place};
-  read_head(fields.up_to_time(), entry, place);
-  entry.time = times_.read(fields.bracketed("the [time]"), place);
+  std::string_view text = detail::without_blanks(entry.line);
+  const bool had_usual_head = take_usual_head(text, entry, times_);
+  FieldCursor fields{text, place};
+  if (!had_usual_head) {
+    read_head(fields.up_to_time(), entry, place);
+    entry.time = times_.read(fields.bracketed("the [time]"), place);
+  }
   detail::read_request(fields.quoted("the \"request\""), entry);
   entry.status = detail::read_status(fields.word("the status"), place);
   entry.size = detail::read_size(fields.word("the size"), place);

@@ -27,7 +27,9 @@ class IconvCodec final : public Codec {
 
   Bytes step() override {
     if (invalid_) fail("is not " + encoding_);
-    if (ending_ == Ending::complete && !pending_.empty()) fail("ends within a character of " + encoding_);
+    const bool at_end = ending_ && input_.empty() && !room_was_full_;
+    if (at_end && ending_ == Ending::complete && !pending_.empty())
+      fail("ends within a character of " + encoding_);
     const std::string_view fresh = input_.view().substr(0, input_step);
     pending_.append(fresh);
     input_.remove_prefix(fresh.size());
@@ -38,9 +40,10 @@ class IconvCodec final : public Codec {
     std::size_t in_left = pending_.size();
     std::size_t out_left = room.size();
     // With no input, iconv gives up a letter that it held back in case an accent followed.
-    const bool stopped = iconv(converter_, ending_ ? nullptr : &in, &in_left, &out, &out_left) == SIZE_MAX;
+    const bool stopped = iconv(converter_, at_end ? nullptr : &in, &in_left, &out, &out_left) == SIZE_MAX;
     invalid_ = stopped && errno == EILSEQ;
-    busy_ = invalid_ || (stopped && errno == E2BIG) || !input_.empty();
+    room_was_full_ = stopped && errno == E2BIG;
+    busy_ = invalid_ || room_was_full_ || !input_.empty() || (ending_ && !at_end);
 
     consumed_ += pending_.size() - in_left;
     pending_.erase(0, pending_.size() - in_left);
@@ -60,6 +63,7 @@ class IconvCodec final : public Codec {
   Bytes::Buffer buffer_{4 * input_step};
   std::string pending_;  // between steps, the start of a character
   std::uint64_t consumed_ = 0;
+  bool room_was_full_ = false;
   bool invalid_ = false;  // the failure follows the output
 };
 

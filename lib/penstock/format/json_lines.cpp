@@ -17,6 +17,9 @@ namespace {
 
 std::string fault_of(std::string_view line, simdjson::error_code error) {
   if (line == "[" || line == "{") return " starts a value of several lines (use framing::json_objects)";
+  if (line.starts_with("//") || line.starts_with('#') || line.starts_with("```")) {
+    return " is a comment or a code fence, which JSON Lines does not allow (remove it)";
+  }
   if (error == simdjson::DEPTH_ERROR) {
     return " nests values more than " + std::to_string(simdjson::DEFAULT_MAX_DEPTH - 1) + " deep";
   }
@@ -74,6 +77,10 @@ template <class T>
 T Json::as(const char* expected) const {
   T value{};
   if (std::bit_cast<dom::element>(handle_).get(value) == simdjson::SUCCESS) return value;
+  std::string_view text;
+  if (!huge_integer() && std::bit_cast<dom::element>(handle_).get(text) == simdjson::SUCCESS) {
+    throw bad_value(text, std::string{"which is a string, and not "} + expected);
+  }
   throw bad_value(dump(), std::string{"which is not "} + expected);
 }
 

@@ -49,9 +49,7 @@ class LayoutCursor {
   std::string_view take() {
     const std::size_t end = length();
     std::string_view after = rest_.substr(std::min(end, rest_.size()));
-    if (end == rest_.npos || !take_prefix(after, field().follower)) {
-      lacks(field().name + (field().follower.empty() ? "" : " and then " + quote_text(field().follower)));
-    }
+    if (end == rest_.npos || !take_prefix(after, field().follower)) lacks_field();
     const std::string_view text = std::exchange(rest_, after).substr(0, end);
     fields_ = fields_.subspan(1);
     if (done() && !without_blanks(rest_).empty()) lacks("the end of the line");
@@ -66,11 +64,9 @@ class LayoutCursor {
     if (next.role == time_part) return time_parts_.read(rest_, next.pattern);
     if (!next.pattern.empty()) return TimeParts{}.read(rest_, next.pattern);
     if (next.follower.empty()) return rest_.find_last_not_of(' ') + 1;
-    if (next.role == user && rest_.starts_with("\"\"") && rest_.substr(2).starts_with(next.follower))
-      return 2;
-    if (next.follower.front() == '"') return find_unescaped(rest_, '"', 0);
     if (next.role == user) return user_length();
-    if (next.role == client && next.follower == ":") {
+    if (next.follower.front() == '"') return find_unescaped(rest_, '"', 0);
+    if (next.role == client && same_text(next.follower, ":")) {
       // An address of IPv6 has colons of its own.
       const std::size_t last = rest_.rfind(':', rest_.find_first_not_of("0123456789abcdef:."));
       if (last != rest_.npos) return last;
@@ -78,14 +74,17 @@ class LayoutCursor {
     return find(next.follower, next.follower.front() == ' ' ? past_own_spaces() : 0);
   }
 
-  /// A user's name may hold any text but a quote, even its own follower. So where a quote comes after the
-  /// next field, as in `%u %t "%r"`, the name's end is found from there.
+  /// A user's name may hold any text but a quote, even its own follower.
   [[nodiscard]] std::size_t user_length() const {
     const std::string& follower = field().follower;
-    const bool quote_after_next =
-        fields_.size() > 1 && !follower.ends_with('"') && fields_[1].follower.find('"') != follower.npos;
-    if (!quote_after_next || follower == " ") return find(follower, 0);
-    return rest_.substr(0, find(fields_[1].follower, 0)).rfind(follower);
+    if (has_prefix(rest_, "\"\"") && has_prefix(rest_.substr(2), follower)) return 2;
+    if (follower.front() == '"') return find_unescaped(rest_, '"', 0);
+    if (field().landmark.empty()) return find(follower, 0);
+    const std::string_view before = rest_.substr(0, find(field().landmark, 0));
+    for (std::size_t at = before.size(); at-- > 0;) {
+      if (before[at] == follower.front() && has_prefix(before.substr(at), follower)) return at;
+    }
+    return before.npos;
   }
 
   [[nodiscard]] std::size_t past_own_spaces() const {
@@ -94,14 +93,20 @@ class LayoutCursor {
     if (!field().is_list) return at;
     // nginx puts a colon between the lists of two groups of servers.
     at = list_length(rest_);
-    while (field().role == LogField::Role::none && rest_.substr(at).starts_with(" : ")) {
+    while (field().role == LogField::Role::none && has_prefix(rest_.substr(at), " : ")) {
       at += 3 + list_length(rest_.substr(at + 3));
     }
     return at;
   }
 
   [[nodiscard]] std::size_t find(std::string_view text, std::size_t from) const {
-    return text.size() == 1 ? rest_.find(text.front(), from) : rest_.find(text, from);
+    std::size_t at = rest_.find(text.front(), from);
+    while (at != rest_.npos && !has_prefix(rest_.substr(at), text)) at = rest_.find(text.front(), at + 1);
+    return at;
+  }
+
+  [[noreturn]] void lacks_field() const {
+    lacks(field().name + (field().follower.empty() ? "" : " and then " + quote_text(field().follower)));
   }
 
   [[noreturn]] void lacks(const std::string& what) const {

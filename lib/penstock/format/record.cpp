@@ -70,7 +70,7 @@ BadRecord Record::bad_field(std::string_view name, std::string_view why) const {
 
 BadRecord Record::not_a_number(std::string_view name, bool whole) const {
   const auto mark = columns_->notation().given_mark();
-  if (whole) return bad_field(name, "which is not a whole number in range, with no decimals");
+  if (whole) return bad_field(name, "which is not a whole number in range, in digits alone");
   return bad_field(
       name, mark == ',' ? "which is not a number such as 1234,5" : "which is not a number such as 1234.5");
 }

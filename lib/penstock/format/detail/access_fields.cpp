@@ -18,9 +18,7 @@ std::string_view without_port(std::string_view word) {
   return has_port(word) ? word.substr(0, word.rfind(':')) : word;
 }
 
-bool is_ipv4(std::string_view word) {
-  return made_of(word, ipv4_characters) && std::ranges::count(word, '.') == 3;
-}
+bool is_ipv4(std::string_view word) { return !word.empty() && ipv4_length(word) == word.size(); }
 
 bool is_ipv6(std::string_view word) {
   if (word.starts_with('[') && word.ends_with(']')) word = word.substr(1, word.size() - 2);
@@ -81,9 +79,11 @@ void read_client(std::string_view text, format::ApacheEntry& entry, const format
 }
 
 bool is_displaced(const format::ApacheEntry& entry) {
-  const bool has_identity = !entry.identity.empty() && entry.identity != "-";
+  const bool has_identity = !entry.identity.empty() && !same_text(entry.identity, "-");
   if (has_identity && is_address(entry.identity)) return true;
-  if (entry.user.find(' ') == entry.user.npos || (!has_identity && is_address(entry.client))) return false;
+  if (entry.user.size() < 3 || entry.user.find(' ') == entry.user.npos ||
+      (!has_identity && is_address(entry.client)))
+    return false;
   for (std::string_view rest = entry.user; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find(' '));
     if (word == "-" || is_address(word)) return true;
@@ -92,32 +92,8 @@ bool is_displaced(const format::ApacheEntry& entry) {
   return false;
 }
 
-void read_request(std::string_view text, format::ApacheEntry& entry) {
-  entry.request = text;
-  const std::size_t space = text.find(' ');
-  if (space == text.npos) return;
-  entry.method = text.substr(0, space);
-  entry.target = text.substr(space + 1);
-  const std::size_t last = entry.target.rfind(' ');
-  if (last == text.npos) return;
-  entry.protocol = entry.target.substr(last + 1);
-  entry.target = entry.target.substr(0, last);
-}
-
-int read_status(std::string_view text, const format::Place& place) {
-  const int status = text.size() == 3 ? digits_at(text, 0, 3) : -1;
-  if (status < 0) throw place.error("the status " + quote_text(text) + " is not three digits");
-  return status;
-}
-
-std::uint64_t read_size(std::string_view text, const format::Place& place) {
-  const auto size = text == "-" ? std::uint64_t{0} : finite_number<std::uint64_t>(text);
-  if (!size) throw place.error("the size " + quote_text(text) + " is not a number");
-  return *size;
-}
-
 CalendarTime LogTimeReader::read(std::string_view text, const format::Place& place) {
-  if (const auto time = usual_time(text)) return *time;
+  if (CalendarTime time; read_usual(text, time)) return time;
   if (const auto time = time_since_1970(text)) return *time;
   constexpr std::size_t date_alone = 10;
   const auto time = text.size() > date_alone ? iso_time(text, std::nullopt) : std::nullopt;
@@ -126,9 +102,10 @@ CalendarTime LogTimeReader::read(std::string_view text, const format::Place& pla
                     calendar_years);
 }
 
-std::optional<CalendarTime> LogTimeReader::usual_time(std::string_view text) {
+bool LogTimeReader::read_usual(std::string_view text, CalendarTime& time) {
   constexpr std::size_t date_length = 11, clock_length = 8, zone_length = 5;
-  if (text.size() < date_length + 1 + clock_length + 1 + zone_length || text[date_length] != ':') return {};
+  if (text.size() < date_length + 1 + clock_length + 1 + zone_length || text[date_length] != ':')
+    return false;
   const std::string_view date{text.data(), date_length};
   const std::string_view clock{&text[date_length + 1], clock_length};
   const std::string_view zone{text.data() + text.size() - zone_length, zone_length};
@@ -143,9 +120,10 @@ std::optional<CalendarTime> LogTimeReader::usual_time(std::string_view text) {
     midnight_ = day && offset ? std::optional<std::chrono::sys_seconds>{*day - *offset} : std::nullopt;
   }
   const Duration fraction = between.size() > 1 ? take_fraction(between) : Duration::zero();
-  const auto time = time_of_day(clock);
-  if (!midnight_ || !time || between != " ") return {};
-  return *midnight_ + *time + fraction;
+  const auto of_day = time_of_day(clock);
+  if (!midnight_ || !of_day || !same_text(between, " ")) return false;
+  time = *midnight_ + *of_day + fraction;
+  return true;
 }
 
 }  // namespace penstock::detail

@@ -63,7 +63,7 @@ Duration take_fraction(std::string_view& text) {
 }
 
 UtcOffset utc_offset_of(std::string_view text) {
-  if (text == "Z" || text == "z" || text == "UTC") return std::chrono::minutes{0};
+  if (same_text(text, "Z") || same_text(text, "z") || same_text(text, "UTC")) return std::chrono::minutes{0};
   const bool west = take_prefix(text, "-");
   if (!west && !take_prefix(text, "+")) return std::nullopt;
   const int hours = take_digits(text, 2);

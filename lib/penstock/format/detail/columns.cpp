@@ -1,7 +1,6 @@
 #include <penstock/format/detail/columns.hpp>
 
 #include <algorithm>
-#include <functional>
 
 namespace penstock::detail {
 namespace {
@@ -24,9 +23,11 @@ Columns::Columns(std::vector<std::string> names, std::string doubt, DecimalMark 
   keys_.reserve(names_.size());
   for (const std::string& name : names_) keys_.push_back({caseless_hash(name), keys_.size()});
   std::ranges::sort(keys_, {}, &Key::hash);
+  constexpr std::size_t few = 16;
+  few_and_distinct_ = keys_.size() <= few && std::ranges::adjacent_find(keys_, {}, &Key::hash) == keys_.end();
 }
 
-std::optional<std::size_t> Columns::find(std::string_view name, const format::Place& place) const {
+std::optional<std::size_t> Columns::search(std::string_view name, const format::Place& place) const {
   const std::uint64_t hash = caseless_hash(name);
   const auto first = std::ranges::lower_bound(keys_, hash, {}, &Key::hash);
   const auto only = [&](auto same) {
@@ -38,7 +39,7 @@ std::optional<std::size_t> Columns::find(std::string_view name, const format::Pl
     }
     return found;
   };
-  const auto exact = only(std::equal_to<>{});
+  const auto exact = only([](std::string_view a, std::string_view b) { return same_text(a, b); });
   return exact ? exact : only(same_but_for_case);
 }
 

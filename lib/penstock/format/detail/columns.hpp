@@ -22,7 +22,12 @@ class Columns {
   /// Of the numbers below this header.
   [[nodiscard]] const Notation& notation() const { return notation_; }
   /// Case matters only where it tells columns apart. Throws `BadRecord` if two have this name.
-  [[nodiscard]] std::optional<std::size_t> find(std::string_view name, const format::Place& place) const;
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name, const format::Place& place) const {
+    for (std::size_t column = 0; few_and_distinct_ && column < names_.size(); ++column) {
+      if (same_text(names_[column], name)) return column;
+    }
+    return search(name, place);
+  }
 
  private:
   struct Key {
@@ -30,10 +35,13 @@ class Columns {
     std::size_t column;
   };
 
+  [[nodiscard]] std::optional<std::size_t> search(std::string_view name, const format::Place& place) const;
+
   std::vector<std::string> names_;
   std::string doubt_;
   Notation notation_;
   std::vector<Key> keys_;  // by hash
+  bool few_and_distinct_;  // so that trying each is right, and quicker
 };
 
 }  // namespace penstock::detail

@@ -56,7 +56,7 @@ bool CsvParser::passes_over(const CsvRow& row) {
     return true;
   }
   // DOS tools end a file with Ctrl-Z.
-  if (row.text == "\x1A" || (!title_.empty() && row.text == title_)) return true;
+  if (same_text(row.text, "\x1A") || (!title_.empty() && row.text == title_)) return true;
   if (!row.blank()) return false;
   if (first_row_) first_row_->note_empty_row();
   const bool below_header = columns_ || first_row_ || !options_.columns.empty();

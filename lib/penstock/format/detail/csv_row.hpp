@@ -15,7 +15,7 @@ inline constexpr std::array usual_separators{'\t', ';', ','};
 /// One row of CSV, cut into fields. They keep their quotes until `unquote`.
 struct CsvRow {
   [[nodiscard]] std::string_view field(std::size_t index) const {
-    return text.substr(fields[index].offset, fields[index].length);
+    return {text.data() + fields[index].offset, fields[index].length};
   }
   [[nodiscard]] std::string_view trimmed(std::size_t index) const { return without_blanks(field(index)); }
   [[nodiscard]] std::vector<std::string> names() const;

@@ -187,6 +187,7 @@ class LayoutBuilder {
     std::string& end = layout_.fields.back().follower;
     end.erase(end.find_last_not_of(" \t") + 1);
     give_each_role_once();
+    find_users_landmark();
     for (const LogField& field : layout_.fields) {
       if (field.role == Role::agent && field.follower == " ") {
         refuse_layout("cannot tell where " + field.name + " ends (have the server put it in quotes)");
@@ -226,6 +227,16 @@ class LayoutBuilder {
         layout_.fields[*former].role = Role::none;
       }
     }
+  }
+
+  /// In `%u [TIME] "%r"`, the name ends at the last ` [` before the first `] "`, whatever is in it.
+  void find_users_landmark() {
+    const auto user = std::ranges::find(layout_.fields, Role::user, &LogField::role);
+    if (user == layout_.fields.end() || !user->follower.ends_with('[')) return;
+    const auto bracketed = std::find_if(user + 1, layout_.fields.end(), [](const LogField& field) {
+      return field.follower.find_first_of("[]") != field.follower.npos;
+    });
+    if (bracketed != layout_.fields.end() && bracketed->follower.starts_with("] \"")) user->landmark = "] \"";
   }
 
   LogLayout& layout_;

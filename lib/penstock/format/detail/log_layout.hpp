@@ -36,6 +36,7 @@ struct LogField {
   int spaces = 0;          // that it has within it
   bool is_list = false;    // so that `, ` does not end it
   std::string follower{};  // the fixed text up to the next field, or to the end of the line
+  std::string landmark{};  // fixed text with a quote, before which the last `follower` is this field's
 };
 
 struct LogLayout {

@@ -24,7 +24,7 @@ std::string_view thousands_mark(std::string_view text, char decimal_mark) {
   if (text.starts_with(decimal_mark)) return {};
   // The last four are a curly apostrophe, and the no-break, thin and narrow spaces.
   for (const std::string_view mark : {",", ".", " ", "'", "\u2019", "\u00A0", "\u2009", "\u202F"}) {
-    if (text.starts_with(mark)) return mark;
+    if (has_prefix(text, mark)) return mark;
   }
   return {};
 }

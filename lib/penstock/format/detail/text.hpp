@@ -2,6 +2,8 @@
 
 // Small pieces of work on text that the formats share.
 
+#include <penstock/core/support/inline.hpp>
+
 #include <array>
 #include <charconv>
 #include <concepts>
@@ -31,16 +33,28 @@ class ByteSet {
   std::array<bool, 256> members_{};
 };
 
-inline std::string_view without_blanks(std::string_view text) {
+PENSTOCK_INLINE inline std::string_view without_blanks(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && blank(text.back())) text.remove_suffix(1);
   return text;
 }
 
+// These compare a few bytes several times faster than `std::string_view`, which calls `memcmp`.
+PENSTOCK_INLINE inline bool has_prefix(std::string_view text, std::string_view prefix) {
+  if (text.size() < prefix.size()) return false;
+  for (std::size_t at = 0; at < prefix.size(); ++at) {
+    if (text[at] != prefix[at]) return false;
+  }
+  return true;
+}
+PENSTOCK_INLINE inline bool same_text(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && has_prefix(a, b);
+}
+
 /// Removes `prefix` from the front of `text`, and returns whether it was there.
-constexpr bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+PENSTOCK_INLINE inline bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!has_prefix(text, prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
@@ -64,7 +78,7 @@ struct ClosingQuote {
 /// The quote that closes the one at `open`, where a quote between them is written twice.
 inline ClosingQuote closing_quote(std::string_view text, std::size_t open) {
   ClosingQuote close{text.find('"', open + 1), false};
-  while (close.at != text.npos && text.substr(close.at + 1).starts_with('"')) {
+  while (close.at != text.npos && close.at + 1 < text.size() && text[close.at + 1] == '"') {
     close = {text.find('"', close.at + 2), true};
   }
   return close;
@@ -74,7 +88,7 @@ inline ClosingQuote closing_quote(std::string_view text, std::size_t open) {
 std::size_t undouble_quotes(char* text, std::size_t length);
 
 /// The first `mark` from `at` that no backslash escapes, or npos.
-inline std::size_t find_unescaped(std::string_view text, char mark, std::size_t at) {
+PENSTOCK_INLINE inline std::size_t find_unescaped(std::string_view text, char mark, std::size_t at) {
   for (const std::size_t first = at; (at = text.find(mark, at)) != text.npos; ++at) {
     std::size_t backslashes = 0;
     while (at - backslashes > first && text[at - backslashes - 1] == '\\') ++backslashes;
