@@ -69,6 +69,8 @@ TEST_F(Csv, TheFirstRecordShowsWhichIsTheSeparator) {
   expect_however_saved("name, first;price\nDoe, Pat;12\n", csv(), {"name, first=Doe, Pat|price=12|"});
   expect_however_saved("a, b; c\t\"d\"\nx\t\"1,\"\"\"\n", csv(), {"a, b; c=x|d=1,\"|"});
   expect_however_saved("a;b,c\n1,2\n3;,4\n", csv(), {"a;b=1|c=2|", "a;b=3;|c=4|"});
+  EXPECT_EQ(read("name,\tprice\nnut,\t3\n", prices()), Texts{"3"});
+  EXPECT_THAT(fault("price\n1\n1,5\n", prices()), HasSubstr("decimal commas, set separator"));
   EXPECT_EQ(read("1,5;2,5\n", csv({.columns = {"a", "b"}})), Texts{"a=1,5|b=2,5|"});
   EXPECT_EQ(read("Title\n1;2\n", csv({.skip_bad = Tally{}, .columns = {"a", "b"}})), Texts{"a=1|b=2|"});
   EXPECT_THAT(fault("price,a;b\n1,2;3\n", prices()),

@@ -30,7 +30,26 @@ std::vector<std::string> sorted_in_lower_case(std::vector<std::string> names) {
 
 char initial_of(std::string_view name) { return name.empty() ? '\0' : lower_case(name.front()); }
 
+/// Whether it has another separator, and tabs only beside that, as in `a,<TAB>b`.
+bool tabs_are_padding(const CsvRow& row) {
+  for (std::size_t index = 1; index < row.fields.size(); ++index) {
+    const bool at_tab = row.text[row.fields[index].offset - 1] == '\t';
+    if (at_tab && !row.trimmed(index - 1).empty() && !row.trimmed(index).empty()) return false;
+  }
+  return row.count('\t') + 1 < row.fields.size();
+}
+
 }  // namespace
+
+char choose_separator(const CsvRow& row, const std::function<std::size_t(char)>& width_at) {
+  std::optional<char> first;
+  for (const char separator : usual_separators) {
+    if (row.count(separator) == 0 || (separator == '\t' && tabs_are_padding(row))) continue;
+    if (row.count(separator) + 1 == width_at(separator)) return separator;
+    if (!first) first = separator;
+  }
+  return first.value_or(',');
+}
 
 FirstRow::FirstRow(const CsvRow& row, format::Place place, std::uint64_t title_line)
     : text_(row.text),
@@ -56,7 +75,8 @@ std::string FirstRow::doubt(const CsvRow& header, const CsvRow& next, char separ
     advice = "if line " + std::to_string(place_.line) + " is a title, set skip_lines";
   }
   if (alone()) {
-    advice += "; if it has another separator, set separator";
+    advice += could_be_header(next) ? "; if it has another separator, set separator"
+                                    : "; if it has another separator or decimal commas, set separator";
   } else if (!only_separator_) {
     const std::string name = separator == '\t' ? "a tab" : quote_text({&separator, 1});
     advice += (advice.empty() ? "" : "; ") + ("if its separator is not " + name + ", set separator");

@@ -2,6 +2,7 @@
 
 #include <penstock/format/detail/csv_row.hpp>
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,15 +10,7 @@ namespace penstock::detail {
 
 /// Of the usual separators that `row` has, the first that cuts it into `width_at(separator)` fields, or
 /// else simply the first.
-char choose_separator(const CsvRow& row, const auto& width_at) {
-  std::optional<char> first;
-  for (const char separator : usual_separators) {
-    if (row.count(separator) == 0) continue;
-    if (row.count(separator) + 1 == width_at(separator)) return separator;
-    if (!first) first = separator;
-  }
-  return first.value_or(',');
-}
+char choose_separator(const CsvRow& row, const std::function<std::size_t(char)>& width_at);
 
 /// The first row of a file. The next row shows whether it is the header, and which is its separator.
 class FirstRow {

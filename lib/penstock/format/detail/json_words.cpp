@@ -44,8 +44,9 @@ std::optional<std::string> mark_huge_integers(std::string_view line) {
   std::string marked;
   const char* copied = line.data();
   for (std::string_view word; !(word = take_bare_word(line)).empty();) {
-    // As a string, it would pass for the name of a member.
-    if (!is_huge_integer(word) || without_blanks(line).starts_with(':')) continue;
+    if (!is_huge_integer(word)) continue;
+    const std::size_t next = line.find_first_not_of(" \t\r\n");
+    if (next != line.npos && line[next] == ':') continue;  // as a string, it would pass for a member's name
     marked.append(copied, word.data()).append("\"").append(escaped_zero).append(word) += '"';
     copied = line.data();
   }
