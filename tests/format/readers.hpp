@@ -8,6 +8,8 @@
 #include <penstock/format/w3c.hpp>
 #include <support/byte_streams.hpp>
 
+#include <gmock/gmock.h>
+
 namespace penstock::readers {
 
 inline const std::string mark = "\xEF\xBB\xBF";

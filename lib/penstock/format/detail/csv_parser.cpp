@@ -115,7 +115,7 @@ std::optional<format::Record> CsvParser::record_of(CsvRow& row, std::uint64_t li
   check_text(row.text, place_);
   unquote(row, place_);
   if (options_.header_repeats && repeats_.matches(row)) {
-    use_columns(row.names(), "");
+    if (row.fields.size() > 1) use_columns(row.names(), "");  // which may be in another order
     return std::nullopt;
   }
   return std::optional<format::Record>{std::in_place, columns_, row.text, row.fields, place_};
