@@ -35,6 +35,7 @@
 #include <penstock/flow/intersperse.hpp>
 #include <penstock/flow/keep_alive.hpp>
 #include <penstock/flow/kill_switch.hpp>
+#include <penstock/flow/lasting_views.hpp>
 #include <penstock/flow/lazy.hpp>
 #include <penstock/flow/limit.hpp>
 #include <penstock/flow/log.hpp>
@@ -71,6 +72,8 @@
 #include <penstock/graph/build.hpp>
 #include <penstock/graph/builder.hpp>
 #include <penstock/graph/concat.hpp>
+#include <penstock/graph/fan_in.hpp>
+#include <penstock/graph/fan_out.hpp>
 #include <penstock/graph/flat_map.hpp>
 #include <penstock/graph/flat_map_prefix.hpp>
 #include <penstock/graph/from_sink_and_source.hpp>

@@ -34,7 +34,7 @@ struct StrictEnd {
 
   void start(detail::Chain& own) noexcept {
     chain = &own;
-    record->waker = own.waker(true);
+    record->waker = own.waker(Waker::Kind::outside);
   }
   Ack ready() noexcept {
     if (record->cancelled && !chain->ended) {

@@ -29,7 +29,7 @@ SOURCE_CONTRACT(past_then_live,
 FLOW_CONTRACT(w3c, each_as("2024-05-01\n2024-05-02\n", "#Fields: date\n") | format::w3c());
 FLOW_CONTRACT(apache, each_as("a - - [01/May/2024:10:00:00 +0000] \"-\" 400 0\n") | format::apache());
 FLOW_CONTRACT(json_lines, each_as("1\n2") | format::json_lines(), .allocates = "a padded copy of a line");
-FLOW_CONTRACT(csv, each_as("a\na\n") | format::csv() | format::to_csv({"a"}));
+FLOW_CONTRACT(csv, each_as("1\n2\n", "a\n") | format::csv() | format::to_csv({"a"}));
 
 }  // namespace
 }  // namespace penstock::contract

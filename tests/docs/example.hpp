@@ -2,6 +2,7 @@
 
 // Runs the example of an operator's comment, and gives its outcome as the comment spells it.
 
+#include <penstock/graph/fan_in.hpp>
 #include <penstock/penstock.hpp>
 #include <penstock/testkit/sink_probe.hpp>
 #include <penstock/testkit/source_probe.hpp>
@@ -68,6 +69,16 @@ template <class A, class B>
 std::string shown(Engine& engine, const std::pair<Future<A>, Future<B>>& both) {
   return shown_each(engine, both.first, both.second);
 }
+
+/// The junction that the comment on `FanIn` shows.
+struct Larger : FanIn<int> {
+  static Ack ready(auto& inputs, auto& next) {
+    auto& [a, b] = inputs;
+    if (!next.wants() || !inputs.ask_all()) return inputs.any_spent() ? Ack::stop : Ack::pause;
+    next.push(std::max(a.take(), b.take()));
+    return Ack::more;
+  }
+};
 
 // Erased first, so that all examples with one element type share the rest.
 template <class T>

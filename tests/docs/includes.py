@@ -18,7 +18,7 @@ NOT_CODE = re.compile(r"""R"(\w*)\((?s:.*?)\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'
 DECLARATION = re.compile(r"\b(?:class|struct|enum)(?: class)? (\w+)[^@]*\{$|\b(?:using|concept) (\w+) ="
                          r"|\b(?!requires\b|decltype\b|operator\b|static_assert\b)(\w+)(?:@| *[={])")
 USE = re.compile(r"(?<![\w.:])(?<!->)(?:penstock::)?((?:\w+::)*[A-Za-z_]\w*)( *\()?")
-OWN_NAME = re.compile(r"(?:\b(?!(?:return|co_\w+|const|throw|else|public|new)\b)\w+|(?<![-> ])>)[&*]* +(\w+)\b(?!::)"
+OWN_NAME = re.compile(r"(?:\b(?!(?:return|co_\w+|const|static|throw|else|public|new)\b)\w+|(?<![-> ])>)[&*]* +(\w+)\b(?!::)"
                       r"|auto&? \[([^\]]*)\]")
 
 

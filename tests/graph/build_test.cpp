@@ -182,7 +182,7 @@ TEST_F(Graph, MergeSequenceFailsOnAGapOrARepeat) {
       .request(9)
       .expect_all({0, 1})
       .expect_failure<Error>("expected element 2, which");
-  probe(ordered({0, 1}, {0})).request(9).expect_all({0, 1}).expect_failure<Error>("or a later one, not 0");
+  probe(ordered({0, 1}, {0})).request(9).expect(0).expect_failure<Error>("or a later one, not 0");
 }
 
 TEST_F(Graph, ACycleUsesNoStack) {

@@ -2,6 +2,7 @@
 #include <penstock/graph/balance.hpp>
 #include <penstock/graph/broadcast.hpp>
 #include <penstock/graph/from_sink_and_source.hpp>
+#include <penstock/graph/merge.hpp>
 #include <penstock/graph/partition.hpp>
 #include <support/stream_test.hpp>
 
@@ -121,11 +122,16 @@ TEST_F(FanOut, BalancePassesOverAnOutputWithoutDemand) {
 }
 
 TEST_F(FanOut, BalanceGivesAnotherOutputWhatACancelledOneHadNotTaken) {
-  const KillSwitch kill;
-  const Source<int> kills_first = ints({1}) | flow::map([&](int x) { return kill.shutdown(), x; });
-  auto [leaving, staying] =
-      forked<SinkProbe<int>>(kills_first, balancing, kill.flow() | watched, watched).run(rt);
-  leaving.request(1).expect_complete();
+  SourceProbe<int> rival;
+  auto [leaving, staying] = graph::build([&](graph::Builder& g) {
+                              auto [a, b] = graph::balance<2>(g.add(in.source()));
+                              return std::pair{graph::merge(a, g.add(rival.source())) | watched, b | watched};
+                            }).run(rt);
+  leaving.request(1).expect_nothing();
+  rival.send(7);
+  leaving.expect(7);
+  in.send(1).complete();
+  leaving.expect_nothing().cancel();
   staying.request(9).expect(1).expect_complete();
 }
 

@@ -54,6 +54,9 @@ concept Fits = P::inlet || Accepts<P, void>;
 template <class P>
 concept EmitsVoid = !P::inlet && P::outlet && std::is_void_v<OutOf<P, void>>;
 
+template <class P>
+concept Dangling = !P::inlet && view_use_of<P, void>().dangles;
+
 // Beside a class that has a call operator, even a template, the name becomes ambiguous.
 struct HasCall {
   void operator()();
@@ -82,6 +85,9 @@ auto compose([[maybe_unused]] First&& first, [[maybe_unused]] Second&& second, [
     return Rejected{};
   } else if constexpr (EmitsVoid<Both>) {
     static_assert(!EmitsVoid<Both>, "this function must return an element; for an effect use sink::for_each");
+    return Rejected{};
+  } else if constexpr (Dangling<Both>) {
+    static_assert(!Dangling<Both>, PENSTOCK_DANGLING_VIEW);
     return Rejected{};
   } else {
     return Blueprint<Both>{std::in_place, std::forward<First>(first), std::forward<Second>(second),
@@ -128,7 +134,7 @@ class Blueprint {
     requires(!Part::inlet && !Part::outlet)
   {
     const detail::Scoped same_place{materializer.place, materializer.place};
-    const detail::Scoped driven{materializer.reader_wanted, nullptr};
+    const detail::Scoped of_its_own{materializer.downstream, {}};
     if (auto* observer = materializer.observer()) observer->begin_chain(materializer);
     std::optional<detail::MatOf<Part, void>> value;
     detail::ChainEnd end;

@@ -33,6 +33,8 @@ class Clock {
   virtual Alarm set(TimePoint when, Waker waker) = 0;
   /// Does nothing if the alarm has already gone off.
   virtual void cancel(Alarm alarm) = 0;
+  /// Whether it has yet to go off. A clock that cannot tell says yes.
+  [[nodiscard]] virtual bool is_pending(Alarm /*alarm*/) const { return true; }
 };
 
 }  // namespace penstock

@@ -29,7 +29,7 @@ bool Context::reached(TimePoint deadline) {
   // An earlier alarm will do, so a deadline that moves with each element costs no more than a look.
   Alarm& alarm = extras().alarm;
   if (alarm.serial != 0 && alarm.when > time && alarm.when <= deadline) return false;
-  const Alarm old = std::exchange(alarm, clock.set(deadline, waker()));
+  const Alarm old = std::exchange(alarm, clock.set(deadline, chain_->waker(Waker::Kind::alarm)));
   if (old.serial != 0 && old.when > time) clock.cancel(old);
   return false;
 }
@@ -57,10 +57,13 @@ Directive Context::supervise(const std::exception_ptr& error) const {
 
 std::string Context::name() const { return describe(label(), attributes().get()); }
 
-bool Context::told_to_stop(AtShutdown policy) const noexcept {
-  policy = std::max(policy, chain_->at_shutdown);
-  if (policy == AtShutdown::cut_short) chain_->run->mark_cut_short();
-  return policy != AtShutdown::carry_on;
+bool Context::shutting_down(AtShutdown policy, detail::Drain inner, bool bounded) const noexcept {
+  const detail::Drain drain = inner.within(chain_->effective_drain()).if_bounded(bounded);
+  if (policy == AtShutdown::cut_short) policy = drain.finite;
+  if (policy == AtShutdown::carry_on || (policy == AtShutdown::complete && drain.outlasts)) return false;
+  policy == AtShutdown::cut_short ? chain_->mark_cut_short()
+                                  : chain_->run->note_drained(detail::Run::endless_source);
+  return true;
 }
 
 std::uint64_t current_actor() {

@@ -32,10 +32,13 @@ class Context {
   /// Has `ready` called again soon.
   void wake() const { chain_->wake(); }
   /// For a thread or a callback that the stage waits for.
-  [[nodiscard]] Waker waker() const { return chain_->waker(true); }
+  [[nodiscard]] Waker waker() const {
+    uses_waker_ = true;
+    return chain_->waker(Waker::Kind::outside);
+  }
   /// For another stage of the same run, or a control that may never be used. Unlike `waker`, it
   /// does not keep a stuck run from being reported as deadlocked.
-  [[nodiscard]] Waker passive_waker() const { return chain_->waker(false); }
+  [[nodiscard]] Waker passive_waker() const { return chain_->waker(Waker::Kind::passive); }
 
   /// The time on the stream's clock.
   [[nodiscard]] TimePoint now() const;
@@ -60,21 +63,32 @@ class Context {
   /// Whether shutdown has begun, and a source with this policy must stop now. The adapter asks for
   /// a source's own `at_shutdown`; one that carries on can ask between its rounds.
   [[nodiscard]] bool shutting_down(AtShutdown policy) const {
-    return chain_->run->draining() && told_to_stop(policy);
+    return chain_->run->draining() && shutting_down(policy, {}, false);
   }
+  /// The same during shutdown, for a source inside the stage that has no chain of its own.
+  [[nodiscard]] bool shutting_down(AtShutdown policy, detail::Drain inner, bool bounded) const noexcept;
 
   /// Whether shutdown has begun, for a source that then takes no more from the outside, and emits what it
   /// has.
-  [[nodiscard]] bool stops_accepting() const { return chain_->run->draining(); }
+  [[nodiscard]] bool stops_accepting() const {
+    if (!chain_->run->draining()) return false;
+    chain_->run->note_drained(detail::Run::accepting_source);
+    return true;
+  }
+  /// Whether upstream has completed only because shutdown stopped a source that had more. A stage that sums
+  /// its input up then emits nothing.
+  [[nodiscard]] bool cut_short() const { return chain_->cut_short; }
 
   /// To be held by work on another thread for as long as it may call user code.
-  [[nodiscard]] Lease lease() const { return Lease{*chain_->run}; }
+  [[nodiscard]] Lease lease() const { return Lease{*chain_->run, chain_->remains()}; }
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
   /// Such as `flow::map "parse" at sensors.cpp:42`.
   [[nodiscard]] std::string name() const;
   [[nodiscard]] const Label& label() const { return *label_; }
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
+  [[nodiscard]] bool downstream_keeps_views() const { return downstream_keeps_views_; }
+  [[nodiscard]] bool has_attributes() const { return extras_ && extras_->attributes; }
   [[nodiscard]] std::shared_ptr<const Attributes> attributes() const {
     return extras_ ? extras_->attributes : nullptr;
   }
@@ -108,9 +122,12 @@ class Context {
 
  private:
   [[gnu::noinline]] void adopt(const std::shared_ptr<const Attributes>& attributes);
-  [[nodiscard]] bool told_to_stop(AtShutdown policy) const noexcept;
 
   const Label* label_;
+
+ protected:
+  mutable bool uses_waker_ : 1 = false;
+  bool downstream_keeps_views_ : 1 = false;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

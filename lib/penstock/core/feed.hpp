@@ -13,74 +13,47 @@ namespace penstock {
 
 namespace detail {
 
-/// A line with its elements. One element, which is all that most ever hold, needs no more memory.
-template <class T>
-class FeedQueue : public FeedLine {
- public:
-  PENSTOCK_INLINE void push(T&& element) {
-    if (queued == 0) {
-      first_.emplace(std::move(element));
-    } else {
-      rest_.push(std::move(element));
-    }
-    ++queued;
-  }
-  PENSTOCK_INLINE T pop() {
-    T element = first_ ? T(std::move(*first_)) : rest_.pop();
-    first_.reset();
-    --queued;
-    return element;
-  }
-
- private:
-  std::optional<T> first_;
-  Fifo<T> rest_;
-};
-
 /// The stage of a feed's source.
 template <class T>
 class FeedReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr bool takes_arrivals = true;
+  static constexpr bool accepts = true;
 
   explicit FeedReader(const FeedTicket& ticket)
-      : queue_(std::static_pointer_cast<FeedQueue<T>>(ticket.redeem())) {}
+      : line(std::static_pointer_cast<FeedLineOf<T>>(ticket.redeem())) {}
   FeedReader(FeedReader&&) noexcept = default;
   ~FeedReader() {
-    if (queue_) queue_->stop_reading(nullptr);  // matters if it never started
+    if (line) line->stop_reading(nullptr);  // matters if it never started
   }
 
-  void materialize(Materializer& materializer) { queue_->read_in(materializer.run()); }
-  void start(Context& context) { queue_->start_reading(context); }
-  void end(const std::exception_ptr& cause) { std::exchange(queue_, nullptr)->stop_reading(cause); }
+  void start(Context& context) { line->start_reading(context); }
+  void end(const std::exception_ptr& cause) { std::exchange(line, nullptr)->stop_reading(cause); }
+  Ack ready(auto& next) { return line->read(next); }
+  [[nodiscard]] Supply supply() const { return line->supply(); }
 
-  Ack ready(auto& next) {
-    FeedQueue<T>& queue = *queue_;
-    for (;;) {
-      FeedLine::Lock lock{queue};
-      if (queue.queued == 0) {
-        if (queue.closed) return next.fail(queue.failure);
-        queue.reader_is_idle(next.wants());
-        return Ack::pause;
-      }
-      if (!next.wants()) return Ack::pause;
-      T element = queue.pop();
-      lock.release();
-      next.push(std::move(element));
-      if (!queue.is_local() && !next.context().keep_going()) return Ack::pause;
-    }
+  std::shared_ptr<FeedLineOf<T>> line;
+};
+
+template <class T>
+struct FeedPart : StagePart<false, true, Fixed<FeedReader<T>>, FeedTicket> {
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    Seam<T> rest = behind_seam<T>(next);
+    std::shared_ptr<Ring> boundary = materializer.last_boundary;
+    if (boundary && !boundary->carries(typeid(T))) boundary.reset();
+    auto links = FeedPart::StagePart::template build<In>(materializer, std::move(rest), value);
+    links.stage().line->read_in(materializer.run(), std::move(boundary));
+    return links;
   }
-
- private:
-  std::shared_ptr<FeedQueue<T>> queue_;
 };
 
 }  // namespace detail
 
 /// The source of a `Feed`. It can be run once.
 template <Element T>
-using FeedSource =
-    Blueprint<detail::StagePart<false, true, detail::Fixed<detail::FeedReader<T>>, detail::FeedTicket>>;
+using FeedSource = Blueprint<detail::FeedPart<T>>;
 
 /// The way into a source that a stage pushes to, so that the stage can run `source | flow` in an
 /// `Inner`, run `source | sink` beside itself, or emit the source. That may run in any island of
@@ -93,7 +66,7 @@ using FeedSource =
 ///     inner.forward(next);
 ///     return feed.ready();
 ///
-/// It holds one element, or `FeedLine::window` when the source runs in another island. A copy is
+/// It holds one element, or 64 when the source runs in another island. A copy is
 /// not open.
 template <Element T>
 class Feed {
@@ -104,7 +77,7 @@ class Feed {
   Feed& operator=(const Feed& from) { return *this = Feed(from); }
   Feed& operator=(Feed&& from) noexcept {
     Feed other(std::move(from));
-    std::swap(queue_, other.queue_);
+    std::swap(line_, other.line_);
     return *this;
   }
   ~Feed() { reset(); }
@@ -112,64 +85,48 @@ class Feed {
   /// Lets go of the source it had, and makes a new one.
   [[nodiscard]] FeedSource<T> open(const Label& label = {"a substream"}) {
     reset();
-    queue_ = std::allocate_shared<detail::FeedQueue<T>>(detail::Recycling<detail::FeedQueue<T>>{});
-    return source::make<detail::FeedReader<T>>(label, detail::FeedTicket{queue_});
+    line_ = std::allocate_shared<detail::FeedLineOf<T>>(detail::Recycling<detail::FeedLineOf<T>>{});
+    return FeedSource<T>{{detail::stage_part<false, true, detail::Fixed<detail::FeedReader<T>>>(
+        label, detail::FeedTicket{line_})}};
   }
   /// After each `open`, once the stage has started.
-  void start(const Context& context) { queue_->start_writing(context); }
-  [[nodiscard]] bool is_open() const { return queue_ != nullptr; }
+  void start(const Context& context) { line_->start_writing(context); }
+  [[nodiscard]] bool is_open() const { return line_ != nullptr; }
 
   // The rest need it to be open.
 
   /// `more` once the source is asked for an element, and `stop` once it has been cancelled.
-  [[nodiscard]] PENSTOCK_INLINE Ack ready() {
-    const detail::FeedLine::Lock lock{*queue_};
-    return queue_->demand(false);
-  }
+  [[nodiscard]] PENSTOCK_INLINE Ack ready() { return line_->demand(false); }
   /// As `ready`, but `more` whenever an element would fit, asked for or not.
-  [[nodiscard]] PENSTOCK_INLINE Ack room() {
-    const detail::FeedLine::Lock lock{*queue_};
-    return queue_->demand(true);
-  }
+  [[nodiscard]] PENSTOCK_INLINE Ack room() { return line_->demand(true); }
 
-  /// Queues an element. If the source has been cancelled meanwhile, it stays for `take_unread`.
-  void push(const T& element) { push(T(element)); }
-  PENSTOCK_INLINE void push(T&& element) {
-    const detail::FeedLine::Lock lock{*queue_};
-    queue_->push(std::move(element));
-    if (queue_->queued == 1) queue_->wake_reader();
-  }
+  /// Gives an element, and returns whether the source wants another. If it has been cancelled meanwhile, the
+  /// element stays for `take_unread`.
+  bool push(const T& element) { return push(T(element)); }
+  PENSTOCK_INLINE bool push(T&& element) { return line_->push(std::move(element)); }
 
   /// Ends the source after what is queued. Null completes it. The first call counts.
-  void close(const std::exception_ptr& error) { queue_->close(error); }
+  void close(const std::exception_ptr& error) { line_->close(error); }
 
   /// Why the source was cancelled; null if nothing went wrong.
-  [[nodiscard]] std::exception_ptr cause() const {
-    const detail::FeedLine::Lock lock{*queue_};
-    return queue_->cause;
-  }
+  [[nodiscard]] std::exception_ptr cause() const { return line_->cause(); }
   /// Whether the source has been run, or was destroyed without that. A change wakes the stage.
-  [[nodiscard]] FeedUse use() const { return queue_->use(); }
+  [[nodiscard]] FeedUse use() const { return line_->use(); }
 
   /// What outlasts `reset`, and says as `use` does what has become of the source.
-  [[nodiscard]] std::shared_ptr<detail::FeedLine> line() const { return queue_; }
+  [[nodiscard]] std::shared_ptr<detail::FeedLine> line() const { return line_; }
 
   /// Takes back the elements that the source has not emitted.
-  [[nodiscard]] Fifo<T> take_unread() {
-    const detail::FeedLine::Lock lock{*queue_};
-    Fifo<T> unread;
-    while (queue_->queued != 0) unread.push(queue_->pop());
-    return unread;
-  }
+  [[nodiscard]] Fifo<T> take_unread() { return line_->take_unread(); }
 
   /// Lets go of the source. Unless it was closed it fails, with the cause for which the stage is
   /// being stopped or else as `Aborted`.
   void reset() {
-    if (queue_) std::exchange(queue_, nullptr)->stop_writing();
+    if (line_) std::exchange(line_, nullptr)->stop_writing();
   }
 
  private:
-  std::shared_ptr<detail::FeedQueue<T>> queue_;
+  std::shared_ptr<detail::FeedLineOf<T>> line_;
 };
 
 }  // namespace penstock

@@ -12,6 +12,7 @@ Materializer::Materializer(Engine& engine)
 
 Materializer::Materializer(const Context& context)
     : attributes(context.attributes()),
+      downstream{.keeps_views = context.downstream_keeps_views()},
       depth(context.chain().depth),
       engine_(context.engine()),
       run_(*context.chain().run),
@@ -30,7 +31,7 @@ detail::BuildObserver* Materializer::begin_stage(const detail::StageNote& stage)
 
 void Materializer::drive(detail::Seam<void> head) {
   if (auto* watching = observer()) watching->at_head(*this, head);
-  chains_.push_back({std::move(head), place});
+  chains_.push_back({std::move(head), place, downstream.remains});
 }
 
 void Materializer::add_boundary(const Label& label, detail::Seam<void> reader) {
@@ -39,12 +40,28 @@ void Materializer::add_boundary(const Label& label, detail::Seam<void> reader) {
 }
 
 void Materializer::cut(detail::Seam<void> reader) {
-  if (reader_wanted != nullptr) {
-    *std::exchange(reader_wanted, nullptr) = std::move(reader);
+  if (downstream.reader_wanted != nullptr) {
+    *std::exchange(downstream.reader_wanted, nullptr) = std::move(reader);
   } else {
     drive(std::move(reader));
   }
   place = new_place();
+  if (downstream.upstream_remains) {
+    downstream.remains = std::move(downstream.upstream_remains);
+  } else if (!downstream.remains && downstream.inner != nullptr) {
+    downstream.remains = downstream.inner->remains();
+  }
+}
+
+void Materializer::part_ways(detail::Seam<void> reader) {
+  cut(std::move(reader));
+  downstream = {.keeps_views = downstream.keeps_views};
+}
+
+std::weak_ptr<detail::Remains> Materializer::remains_of_upstream() {
+  auto outer = downstream.upstream_remains ? std::move(downstream.upstream_remains) : downstream.remains;
+  if (!outer && downstream.inner != nullptr) outer = downstream.inner->remains();
+  return downstream.upstream_remains = std::make_shared<detail::Remains>(std::move(outer));
 }
 
 Materializer::Place Materializer::root_of(Place member) {
@@ -78,14 +95,14 @@ void Materializer::launch_chains() {
 }
 
 void Materializer::hand_out_chains(std::vector<detail::Island*>& islands) {
-  for (auto& [head, where] : chains_) {
+  for (auto& [head, where, remains] : chains_) {
     const Place root = root_of(where);
     if (root == 0 && home_ != nullptr) {
-      home_->drive(std::move(head));
+      home_->drive(std::move(head), std::move(remains), drain);
       continue;
     }
     if (islands[root] == nullptr) islands[root] = &detail::Island::make(run_);
-    islands[root]->drive(std::move(head));
+    islands[root]->drive(std::move(head), std::move(remains), drain);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <penstock/core/blueprint/observer.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/label.hpp>
+#include <penstock/core/protocol/chain.hpp>
 #include <penstock/core/protocol/seam.hpp>
 #include <penstock/core/scheduler/run.hpp>
 
@@ -48,6 +49,8 @@ class Materializer {
   void drive(detail::Seam<void> head);
   /// Has the present place drive `reader`, and goes on upstream in a new one.
   void cut(detail::Seam<void> reader);
+  /// `cut`, where what is upstream may go on after the reader has ended, so that nothing waits for it to go.
+  void part_ways(detail::Seam<void> reader);
   /// `cut`, for a boundary. `reader` is empty if that has merged with the one just built.
   void add_boundary(const Label& label, detail::Seam<void> reader);
   /// A place that is not yet tied to any other.
@@ -60,6 +63,9 @@ class Materializer {
   [[nodiscard]] detail::BuildObserver* observer() const;
   /// A stage is about to be made: forgets `last_boundary`, and tells and returns the observer.
   detail::BuildObserver* begin_stage(const detail::StageNote& stage);
+  /// Gives what all that is upstream, beyond a boundary, will hold until it has gone.
+  std::weak_ptr<detail::Remains> remains_of_upstream();
+
   /// Starts all that was built.
   void launch() {
     if (!chains_.empty()) launch_chains();
@@ -67,8 +73,22 @@ class Materializer {
 
   Place place = 0;
   std::shared_ptr<const Attributes> attributes;
-  /// If set, the next cut leaves its reader here rather than have it driven.
-  detail::Seam<void>* reader_wanted = nullptr;
+  /// What the part that is being built leads to. Each chain has its own.
+  struct Downstream {
+    /// If set, the next cut leaves its reader here rather than have it driven.
+    detail::Seam<void>* reader_wanted = nullptr;
+    /// The chain of the `Inner` that it is built for, if any.
+    detail::Chain* inner = nullptr;
+    /// What the chains before the next boundary are to hold, and those before the one after that.
+    std::shared_ptr<detail::Remains> remains{};
+    std::shared_ptr<detail::Remains> upstream_remains{};
+    bool keeps_views = false;
+  };
+  Downstream downstream;
+  /// For all the chains that it has islands drive.
+  detail::Drain drain;
+  /// How many sources have been built that take elements from the outside.
+  std::size_t accepting_sources = 0;
   /// The boundary that was built last, if no stage has been built since.
   std::shared_ptr<detail::Ring> last_boundary;
   /// How many erased parts are being built inside one another.
@@ -78,6 +98,7 @@ class Materializer {
   struct Placed {
     detail::Seam<void> head;
     Place place;
+    std::shared_ptr<detail::Remains> remains;
   };
 
   void launch_chains();

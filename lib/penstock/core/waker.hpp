@@ -17,15 +17,18 @@ struct WakeCell;
 /// world, and so is not reported as deadlocked.
 class Waker {
  public:
+  /// All but a passive one keep their run from counting as deadlocked.
+  enum class Kind : unsigned char { passive, outside, alarm };
+
   Waker() = default;
-  Waker(std::shared_ptr<detail::WakeCell> cell, bool outside) noexcept;
-  Waker(const Waker& other) noexcept : Waker(other.cell_, other.outside_) {}
-  Waker(Waker&& other) noexcept : cell_(std::move(other.cell_)), outside_(other.outside_) {}
+  Waker(std::shared_ptr<detail::WakeCell> cell, Kind kind) noexcept;
+  Waker(const Waker& other) noexcept : Waker(other.cell_, other.kind_) {}
+  Waker(Waker&& other) noexcept : cell_(std::move(other.cell_)), kind_(other.kind_) {}
   Waker& operator=(const Waker& from) { return *this = Waker(from); }
   Waker& operator=(Waker&& from) noexcept {
     Waker other(std::move(from));
     std::swap(cell_, other.cell_);
-    std::swap(outside_, other.outside_);
+    std::swap(kind_, other.kind_);
     return *this;
   }
   ~Waker();
@@ -33,13 +36,13 @@ class Waker {
   /// Does nothing if the waker is empty.
   void wake() const noexcept;
   /// The same waker, as if from `Context::waker`.
-  [[nodiscard]] Waker from_outside() const { return {cell_, true}; }
+  [[nodiscard]] Waker from_outside() const { return {cell_, Kind::outside}; }
   [[nodiscard]] bool belongs_to(const detail::Run& run) const;
   explicit operator bool() const { return cell_ != nullptr; }
 
  private:
   std::shared_ptr<detail::WakeCell> cell_;
-  bool outside_ = false;
+  Kind kind_ = Kind::passive;
 };
 
 }  // namespace penstock

@@ -24,8 +24,10 @@ struct AggregateWithBoundary : Stage<In, Value> {
     if (periods) periods->begin(context);
   }
   [[nodiscard]] bool holding() const { return value.has_value(); }
-  void complete(auto& /*next*/) { closed = true; }
-  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { closed = true; }
+  void complete(auto& next) { next.context().cut_short() ? fail(nullptr, next) : void(closed = true); }
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) {
+    if (!closed) value.reset();
+  }
   void restart() { value.reset(); }
 
   Ack ready(auto& next) {
@@ -72,7 +74,7 @@ namespace penstock::flow {
 ///
 /// Emits          a value that is closed, on demand
 /// Backpressures  while such a value is not wanted
-/// Completes      when upstream has, and the last value is out
+/// Completes      when upstream has, and the last value is out; a failure discards one that is unfinished
 /// Cancels        when downstream does
 /// Holds          one value
 /// Pekko          aggregateWithBoundary
@@ -92,7 +94,7 @@ auto aggregate_with_boundary(Value empty, Add add, Where where = Where::current(
 ///
 /// Emits          a value that is closed, on demand
 /// Backpressures  while such a value is not wanted
-/// Completes      when upstream has, and the last value is out
+/// Completes      when upstream has, and the last value is out; a failure discards one that is unfinished
 /// Cancels        when downstream does
 /// Holds          one value
 /// Pekko          aggregateWithBoundary

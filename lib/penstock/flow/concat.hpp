@@ -17,14 +17,19 @@ using Joins = std::integral_constant<Joining, How>;
 template <class In, class Src, class How>
   requires PassesAs<ElementOf<Src>, In>
 struct JoinSource : Stage<In, In> {
+  static constexpr bool keeps_elements = false;
+  static constexpr bool takes_arrivals = !Inner<Src>::is_bare;
+
   static constexpr bool lazy = How::value == Joining::after_lazily && PlainSource<Src>;
   Src source;
   Inner<Src> other{};
   bool its_turn = How::value == Joining::before;
   bool had_element = false;
+  std::weak_ptr<Remains> upstream{};
 
   MaterializedOf<Src> materialize([[maybe_unused]] Materializer& materializer) {
     if constexpr (lazy) {
+      upstream = materializer.remains_of_upstream();
       return {};
     } else {
       return other.prepare(materializer, source);
@@ -48,7 +53,9 @@ struct JoinSource : Stage<In, In> {
 
   Ack ready(auto& next) {
     if (!its_turn) return next.ready();
-    if (!other.is_open() && next.wants()) other.open(next.context(), source, AtShutdown::cut_short);
+    if (lazy && !other.is_open() && next.wants() && has_gone(upstream, next.context())) {
+      other.open(next.context(), source, AtShutdown::cut_short);
+    }
     other.forward(next);
     if (!other.done()) return Ack::pause;
     if (other.failure()) return next.fail(other.failure());

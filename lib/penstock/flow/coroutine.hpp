@@ -91,7 +91,10 @@ struct CoroutineFlow : Stage<In, typename ResultOf<F, Upstream<In>&>::Output> {
     input.wanted = false;
     return ready(next);
   }
-  void complete(auto& /*next*/) { input.ended = true; }
+  void complete(auto& next) {
+    const Context& context = next.context();
+    fail(context.cut_short() ? no_result(*context.chain().run) : nullptr, next);
+  }
   void fail(const std::exception_ptr& error, auto& /*next*/) {
     input.error = error;
     input.ended = true;

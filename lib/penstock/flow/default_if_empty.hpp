@@ -7,6 +7,8 @@ namespace penstock::detail {
 template <class In, class T>
   requires PassesAs<T, In>
 struct DefaultIfEmpty : Stage<In, In> {
+  static constexpr bool keeps_elements = false;
+
   T value;
   bool empty = true;
 
@@ -15,7 +17,7 @@ struct DefaultIfEmpty : Stage<In, In> {
     return next.push(std::move(element));
   }
   void complete(auto& next) {
-    if (empty) next.push(std::move(value));
+    if (empty && !next.context().cut_short()) next.push(std::move(value));
   }
 };
 

@@ -13,6 +13,8 @@ namespace penstock::detail {
 template <class In, class Key>
   requires HashableKeyOf<Key, In> && Copyable<KeyFor<Key, In>>
 struct DistinctElements : Stage<In, In> {
+  static constexpr bool keeps_elements = HoldsView<KeyFor<Key, In>>;
+
   std::size_t most;
   Key key;
   std::unordered_set<KeyFor<Key, In>, KeyHash<KeyFor<Key, In>>> seen{};

@@ -12,6 +12,8 @@ template <class In, class Key>
   requires std::invocable<Key&, const In&> && std::equality_comparable<KeyFor<Key, In>> &&
            Copyable<KeyFor<Key, In>>
 struct DistinctUntilChanged : Stage<In, In> {
+  static constexpr bool keeps_elements = HoldsView<KeyFor<Key, In>>;
+
   Key key;
   std::optional<KeyFor<Key, In>> last{};
 

@@ -7,7 +7,6 @@ namespace penstock::detail {
 template <class In, class P>
   requires std::predicate<P&, const In&>
 struct Filter : Stage<In, In> {
-  static constexpr bool pushes_last = true;
   P keeps;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {

@@ -25,7 +25,7 @@ struct FoldAsync : Stage<In, Value> {
     if (context.supervised()) first.emplace(hand_over(value, context));
   }
   [[nodiscard]] bool holding() const { return owes_value || !step.empty(); }
-  void complete(auto& /*next*/) { owes_value = owes_value || !scans; }
+  void complete(auto& next) { owes_value = owes_value || (!scans && !next.context().cut_short()); }
   void restart() {
     if constexpr (Copyable<Value>) value = *first;
     owes_value = owes_value || scans;

@@ -28,7 +28,7 @@ struct Intersperse : Stage<In, In> {
   Ack ready(auto& next) { return waiting && next.wants() ? emit_held(waiting, next) : next.ready(); }
 
   void complete(auto& next) {
-    if (!frame) return;
+    if (!frame || next.context().cut_short()) return;
     if (waiting) emit_held(waiting, next);
     if (!begun) next.push(frame->first);
     next.push(frame->second);

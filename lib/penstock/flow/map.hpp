@@ -7,7 +7,6 @@ namespace penstock::detail {
 template <class In, class F>
   requires std::invocable<F&, In>
 struct Map : Stage<In, ResultOf<F, In>> {
-  static constexpr bool pushes_last = true;
   F f;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }

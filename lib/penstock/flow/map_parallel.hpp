@@ -16,6 +16,8 @@ template <class In, class F, class Ordered>
   requires CallableAsConst<F, In>
 class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
  public:
+  static constexpr bool outlasts_element = true;
+
   MapParallel(F f, std::size_t workers) : workers_(workers), f_(std::move(f)) {}
 
   void start(Context& context) { ring_ = std::make_shared<Slots>(std::move(f_), workers_, context); }

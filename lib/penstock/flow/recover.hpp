@@ -88,12 +88,17 @@ struct MapError : Stage<In, In> {
 template <class In, class Case>
   requires AnySource<AnswerToFailure<Case>> && PassesAs<ElementOf<AnswerToFailure<Case>>, In>
 struct RecoverWith : Stage<In, In> {
+  static constexpr bool keeps_elements = false;
+
   static_assert(PlainSource<AnswerToFailure<Case>>,
                 "a fallback source cannot have a materialized value, as it may never run; call drop_value()");
   Case fallback;
   std::optional<std::size_t> attempts_left{};
   std::exception_ptr failure{};  // that the next fallback is for
   Inner<AnswerToFailure<Case>> inner{};
+  std::weak_ptr<Remains> upstream{};
+
+  void materialize(Materializer& materializer) { upstream = materializer.remains_of_upstream(); }
 
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
   void fail(const std::exception_ptr& error, auto& /*next*/) { take_on(error); }
@@ -105,7 +110,7 @@ struct RecoverWith : Stage<In, In> {
     do {
       if (failure) {
         if (context.shutting_down(AtShutdown::complete)) return next.fail(failure);
-        if (!next.wants()) break;
+        if (!next.wants() || !has_gone(upstream, context) || !inner.released(context)) break;
         inner.open(context, fallback(std::exchange(failure, nullptr)), AtShutdown::cut_short);
       }
       inner.forward(next);

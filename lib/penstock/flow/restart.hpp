@@ -17,6 +17,8 @@ class FlowRunner {
 
   Feed<In>& feed() { return run_.feed; }
   void open(const Context& context) { run_.open(context, flow_); }
+  bool released(const Context& context) { return run_.inner.released(context); }
+
   bool advance(auto& next) {
     run_.inner.poll(next.ready(), [&](Out&& element) {
       ++emitted_;

@@ -8,6 +8,9 @@ namespace penstock::detail {
 template <class In, class Value, class F>
   requires Accumulates<F, Value, In>
 struct Scan : Stage<In, Value> {
+  static constexpr bool keeps_elements = HoldsView<Value>;
+  static constexpr bool outlasts_element = true;
+
   Accumulator<Value, F> sum;
   bool owes_start = true;
 

@@ -33,13 +33,15 @@ struct SlidingWindow : Stage<In, std::vector<In>> {
     return next.push(std::exchange(window, std::move(following)));
   }
   void complete(auto& next) {
-    if (has_new) next.push(std::move(window));
+    if (has_new && !next.context().cut_short()) next.push(std::move(window));
   }
 };
 
 template <class In>
   requires Copyable<In>
 struct Pairwise : Stage<In, std::pair<In, In>> {
+  static constexpr bool keeps_elements = true;
+
   std::optional<In> previous{};
 
   Ack push(In&& element, auto& next) {

@@ -12,6 +12,8 @@ namespace penstock::detail {
 template <class In, class State, class F, class Finish>
   requires std::invocable<F&, State&, In> && HasLastWord<Finish, State, ResultOf<F, State&, In>>
 struct StatefulMap : Stage<In, ResultOf<F, State&, In>> {
+  static constexpr bool keeps_elements = HoldsView<State>;
+
   static_assert(!std::invocable<F&, State, In>,
                 "flow::stateful_map changes its state in place: take it as `State&` or `auto&`");
   Accumulator<State, NotUsed> state;

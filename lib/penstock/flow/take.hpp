@@ -8,6 +8,9 @@ namespace penstock::detail {
 
 template <class In>
 struct Take : Stage<In, In> {
+  static constexpr bool never_waits = true;
+  static constexpr bool bounds_upstream = true;
+
   std::size_t left;
 
   Ack ready(auto& next) { return left == 0 ? Ack::stop : next.ready(); }

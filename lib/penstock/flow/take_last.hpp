@@ -6,6 +6,8 @@ namespace penstock::detail {
 
 template <class In>
 struct SkipLast : Stage<In, In> {
+  static constexpr bool keeps_elements = true;
+
   std::size_t count;
   Fifo<In> latest{};
 

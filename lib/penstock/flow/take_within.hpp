@@ -7,6 +7,8 @@ namespace penstock::detail {
 
 template <class In>
 struct TakeWithin : Stage<In, In> {
+  static constexpr bool bounds_upstream = true;
+
   Duration time;
   Countdown taking{};
 

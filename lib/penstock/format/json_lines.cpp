@@ -38,6 +38,11 @@ struct Json::Document {
   bool has_huge_integers = false;  // which are there as marked strings
 };
 
+std::size_t Json::document_size() const {
+  constexpr std::size_t room_for_each_byte = 10;  // of a line, in simdjson's tape and its buffer of strings
+  return document_ ? sizeof(Document) + room_for_each_byte * document_->parsed.capacity() : 0;
+}
+
 std::optional<Json> JsonParser::operator()(const Bytes& line, const Place& place) const {
   // Parsing takes some 15 times the room of the line, so a thread keeps that only for short lines.
   constexpr std::size_t short_line_bits = 15;

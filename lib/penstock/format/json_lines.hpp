@@ -39,6 +39,9 @@ class Json {
   [[nodiscard]] std::string dump() const;
   [[nodiscard]] const Place& place() const;
 
+  /// For a buffer's `detail::Scale`: it weighs as much as the document that it keeps alive.
+  void weigh_on(auto& scale) const { scale.add_bytes(document_size()); }
+
  private:
   friend struct JsonParser;
   struct Document;
@@ -47,6 +50,7 @@ class Json {
   Json(std::shared_ptr<const Document> document, Handle handle, std::string_view name)
       : document_(std::move(document)), handle_(handle), name_(name) {}
 
+  [[nodiscard]] std::size_t document_size() const;
   template <class T>
   T as(const char* expected) const;
   [[nodiscard]] BadRecord bad_value(std::string_view shown, std::string_view why) const;

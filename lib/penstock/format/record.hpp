@@ -61,6 +61,12 @@ class Record {
   [[nodiscard]] std::chrono::sys_time<Duration> time(
       std::string_view name, std::optional<std::chrono::minutes> utc_offset = std::nullopt) const;
 
+  /// For a buffer's `detail::Scale`.
+  void weigh_on(auto& scale) const {
+    owner_.weigh_on(scale);
+    storage_.weigh_on(scale);
+  }
+
  private:
   [[nodiscard]] BadRecord bad_field(std::string_view name, std::string_view why) const;
   [[nodiscard]] BadRecord not_a_number(std::string_view name, bool whole) const;

@@ -13,10 +13,10 @@ template <Copyable In, class Snk>
 struct AlsoTo : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
-  Ack push(In&& element, auto& next) {
-    this->side().give(In(std::as_const(element)));
-    next.push(std::move(element));
-    return this->both(next);
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    const bool wanted = this->side.give(In(std::as_const(element)));
+    const Ack answer = next.push(std::move(element));
+    return wanted ? answer : this->ready(next);
   }
 };
 
@@ -26,13 +26,9 @@ struct DivertTo : SideOutput<In, Snk> {
   F when;
 
   DivertTo(Snk to, F test) : SideOutput<In, Snk>(std::move(to)), when(std::move(test)) {}
-  Ack push(In&& element, auto& next) {
-    if (std::invoke(when, std::as_const(element))) {
-      this->side().give(std::move(element));
-    } else {
-      next.push(std::move(element));
-    }
-    return this->both(next);
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    if (!std::invoke(when, std::as_const(element))) return next.push(std::move(element));
+    return this->side.give(std::move(element)) ? Ack::more : this->ready(next);
   }
 };
 
@@ -41,12 +37,11 @@ template <Copyable In, class Snk>
 struct WireTap : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
-  Ack ready(auto& next) {
-    this->side().begin_poll();
-    return next.ready();
-  }
-  Ack push(In&& element, auto& next) {
-    if (!this->side().stopped) this->side().give(In(std::as_const(element)));
+  Ack ready(auto& next) { return next.ready(); }
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    Edge<In>& edge = *this->side.edge;
+    if (!edge.wanted() && edge.full()) edge.pop();
+    if (edge.wanted() || !edge.stopped()) this->side.give(In(std::as_const(element)));
     return next.push(std::move(element));
   }
 };

@@ -1,38 +1,37 @@
 #pragma once
 
-#include <penstock/graph/detail/inputs.hpp>
+#include <penstock/graph/fan_in.hpp>
 
 #include <utility>
 #include <vector>
 
 namespace penstock::detail {
 
-template <class Sources>
-struct Amb : FanIn<Sources, ListedElement<Sources>> {
-  using Amb::FanIn::FanIn;
-  typename decltype(JunctionInputs<Sources>::all)::pointer winner = nullptr;
+template <class T>
+struct Amb : FanIn<T> {
+  static constexpr bool keeps_elements = false;
+  static constexpr bool delays_failures = true;
+  const AnyInput* winner = nullptr;
+  bool alone = false;
 
-  Ack ready(auto& next) {
-    if (this->inputs.all.empty()) return Ack::stop;
-    if (winner == nullptr && !find_winner(next.ready())) return Ack::pause;
-    if (winner->slot) next.push(winner->take());
-    winner->forward(next);
-    return winner->done() ? next.fail(winner->failure()) : Ack::pause;
+  bool goes_on(const AnyInput& input) {
+    winner = &input;
+    return alone;
   }
 
- private:
-  bool find_winner(Ack demand) {
-    if (demand != Ack::more) return false;  // or an ending, which needs none, would beat every element
-    for (auto& input : this->inputs.all) {
-      input.fill(demand);
-      if (!input.slot && !input.done()) continue;
-      winner = &input;
-      for (auto& other : this->inputs.all) {
-        if (&other != winner) other.reset();
-      }
-      return true;
+  // Without demand none wins, or an ending, which needs none, would beat every element.
+  Ack ready(auto& inputs, auto& next) {
+    if (winner != nullptr && !std::exchange(alone, true)) {
+      inputs.each([&](AnyInput& input) { &input != winner ? input.cancel() : void(); });
     }
-    return false;
+    const AnyInput* const first = alone ? winner : next.wants() ? inputs.first_in_line() : nullptr;
+    if (first == nullptr) return Ack::pause;
+    inputs.visit(first->index(), [&](auto& input) { input.forward(next); });
+    if (alone) return first->spent() ? Ack::stop : Ack::pause;
+    if (first->spent()) winner = first;
+    if (winner == nullptr && first->pending()) return Ack::pause;
+    inputs.pass_turn();
+    return Ack::more;
   }
 };
 
@@ -52,13 +51,13 @@ namespace penstock::source {
 template <AnySource... Srcs>
   requires OfOneKind<Srcs...>
 auto amb(Srcs... sources) {
-  auto all = detail::listed(std::move(sources)...);
-  return make<detail::Amb<decltype(all)>>({"source::amb"}, std::move(all));
+  using Body = detail::Amb<std::common_type_t<ElementOf<Srcs>...>>;
+  return detail::fan_in<Body>({"source::amb"}, detail::listed(std::move(sources)...));
 }
 
 template <PlainSource Src>
 auto amb(std::vector<Src> sources, Where where = Where::current()) {
-  return make<detail::Amb<std::vector<Src>>>({"source::amb", where}, std::move(sources));
+  return detail::fan_in<detail::Amb<ElementOf<Src>>>({"source::amb", where}, std::move(sources));
 }
 
 }  // namespace penstock::source

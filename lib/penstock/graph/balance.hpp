@@ -1,10 +1,11 @@
 #pragma once
 
 #include <penstock/graph/build.hpp>
-#include <penstock/graph/detail/spread.hpp>
+#include <penstock/graph/fan_out.hpp>
 
 #include <array>
 #include <cstddef>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,59 +14,55 @@ namespace penstock {
 namespace detail {
 
 template <class T>
-struct Balance : LaneWriter<T> {
-  bool eager;
-  bool pulled = false;  // one output is having it polled
-  std::size_t turn = 0;
-
-  Balance(Lanes lanes, bool eager_cancel) : LaneWriter<T>(std::move(lanes)), eager(eager_cancel) {}
+class Balance : public EdgeWriter<T> {
+ public:
+  Balance(Edges edges, bool eager)
+      : EdgeWriter<T>(std::move(edges)), eager_(eager), open_(this->outputs.size()) {}
 
   // An element is not safe until it is taken: its output may yet be cancelled.
-  [[nodiscard]] bool holding() const { return this->outlets.any(&AnyLane::full); }
+  [[nodiscard]] bool holding() const {
+    return tally().full != 0 || tally().open != open_ || !returned_.empty();
+  }
 
   Ack ready(auto& next) {
-    this->outlets.begin_poll();
-    pulled = this->outlets.any(&AnyLane::is_pulled);
-    return demand(next);
+    if (tally().open != open_) take_back();
+    while (!returned_.empty() && tally().wanted != 0) deal(returned_.pop());
+    if (tally().wanted != 0 && !holding() && !this->outputs.is_over(eager_)) return Ack::more;
+    const Ack answer = this->heed(this->outputs.wait(eager_), next);
+    return answer == Ack::pause && tally().wanted != 0 ? Ack::more : answer;
   }
-
-  Ack push(T&& element, auto& next) {
-    deal(std::move(element));
-    return !eager && in_turn().wanted() ? Ack::more : demand(next);
+  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
+    tally().wanted != 0 ? deal(std::move(element)) : returned_.push(std::move(element));
+    return tally().wanted != 0 && tally().open == this->outputs.size() ? Ack::more : ready(next);
   }
-
-  void fail(const std::exception_ptr& error, auto& next) { next.fail(error); }
+  void fail(const std::exception_ptr& error, auto& next) {
+    if (returned_.empty()) next.fail(error);
+  }
 
  private:
-  Lane<T>& in_turn() { return this->outlets.template at<T>(turn); }
-  [[nodiscard]] bool some_want() const { return this->outlets.any(&AnyLane::wanted); }
+  [[nodiscard]] const EdgeTally& tally() const { return this->outputs.tally; }
 
-  Ack demand(auto& next) {
-    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
-      Lane<T>& lane = this->outlets.template at<T>(i);
-      if (lane.stopped && lane.full() && some_want()) deal(lane.take());
+  void take_back() {
+    open_ = tally().open;
+    for (std::size_t i = 0; i < this->outputs.size(); ++i) {
+      Edge<T>& edge = this->outputs.template at<T>(i);
+      if (edge.stopped() && edge.full()) returned_.push(edge.pop());
     }
-    if (this->heed(eager, next) == Ack::stop) return Ack::stop;
-    if (!some_want()) return Ack::pause;
-    if (!pulled || !this->outlets.any(&AnyLane::may_yet_want)) return Ack::more;
-    next.context().wake();  // the others may be about to ask, and must not miss their turns
-    return Ack::pause;
   }
 
-  // The lane that wanted an element may have changed its mind since, but it still has room.
+  // To the next that wants one.
   PENSTOCK_INLINE void deal(T&& element) {
-    if (!in_turn().wanted()) {
-      const bool wanted = some_want();
-      while (wanted ? !in_turn().wanted() : in_turn().full()) pass_turn();
+    for (;;) {
+      Edge<T>& edge = this->outputs.template at<T>(turn_);
+      if (++turn_ == this->outputs.size()) turn_ = 0;
+      if (edge.wanted()) return void(edge.give(std::move(element)));
     }
-    Lane<T>& lane = in_turn();
-    pass_turn();
-    lane.give(std::move(element));
   }
 
-  void pass_turn() {
-    if (++turn == this->outlets.size()) turn = 0;
-  }
+  bool eager_;
+  std::size_t open_;
+  std::size_t turn_ = 0;
+  Fifo<T> returned_;  // by outputs that were cancelled, or that no longer want it
 };
 
 }  // namespace detail
@@ -90,7 +87,7 @@ namespace graph {
 template <class T>
 std::vector<Port<T>> balance(const Port<T>& port, Count count, FanOutOptions options = {},
                              Where where = Where::current()) {
-  return detail::spread<detail::Balance<T>>({"graph::balance", where}, port, count, options.eager_cancel);
+  return detail::spread<detail::Balance<T>, T>({"graph::balance", where}, port, count, options.eager_cancel);
 }
 
 template <std::size_t N, class T>
@@ -115,7 +112,9 @@ template <AnySink... Snks>
   requires(sizeof...(Snks) > 0)
 auto balance(Snks... sinks) {
   return from_graph([sinks...]<class T>(graph::Builder& /*builder*/, const graph::Port<T>& in) {
-    return detail::into_sinks(graph::balance(in, sizeof...(Snks)), sinks...);
+    const auto ports = graph::balance(in, sizeof...(Snks));
+    auto port = ports.begin();
+    return detail::all_kept(std::tuple<MaterializedOf<Snks, T>...>{(*port++ | sinks)...});
   });
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <penstock/graph/build.hpp>
-#include <penstock/graph/detail/spread.hpp>
+#include <penstock/graph/detail/side_output.hpp>
+#include <penstock/graph/fan_out.hpp>
 
 #include <array>
 #include <cstddef>
+#include <limits>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -13,55 +16,71 @@ namespace penstock {
 namespace detail {
 
 template <class T>
-class Broadcast : public LaneWriter<T> {
+class ToEveryEdge {
  public:
-  Broadcast(Lanes lanes, bool eager) : LaneWriter<T>(std::move(lanes)), eager_(eager) {}
-
-  Ack ready(auto& next) {
-    this->outlets.begin_poll();
-    return demand(next);
-  }
-
-  PENSTOCK_INLINE Ack push(T&& element, auto& next) {
-    for (Lane<T>* lane : others_) lane->put(std::as_const(element));
-    if (heir_->is_pulled_by_junction()) {
-      heir_->push(std::move(element));
-    } else {
-      give_in_order(std::move(element));
-    }
-    for (Lane<T>* lane : others_) {
-      if (!lane->wanted() && !lane->hand_over()) return demand(next);
-    }
-    return heir_->wanted() ? Ack::more : demand(next);
+  PENSTOCK_INLINE void operator()(T&& element, const AnyOutputs& outputs) {
+    if (outputs.tally.open != open_) find_open(outputs);
+    for (Edge<T>* edge : others_) edge->give(T(std::as_const(element)));
+    heir_->give(std::move(element));
   }
 
  private:
-  PENSTOCK_INLINE Ack demand(auto& next) {
-    const Ack answer = this->heed(eager_, next);
-    if (answer == Ack::more) choose_heir();
-    return answer;
+  [[gnu::noinline]] void find_open(const AnyOutputs& outputs) {
+    open_ = outputs.tally.open;
+    others_.clear();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs.at<T>(i).stopped() || (others_.empty() && i + 1 == outputs.size()))
+        others_.push_back(&outputs.at<T>(i));
+    }
+    heir_ = others_.back();
+    others_.pop_back();
   }
 
-  [[gnu::noinline]] void choose_heir() {
-    AnyLane* const puller = this->outlets.puller();
-    heir_ = nullptr;
-    others_.clear();
-    for (std::size_t i = 0; i < this->outlets.size(); ++i) {
-      Lane<T>* lane = &this->outlets.template at<T>(i);
-      if (lane->stopped) continue;
-      if (heir_ == nullptr || heir_ != puller) std::swap(heir_, lane);
-      if (lane != nullptr) others_.push_back(lane);
+  std::size_t open_ = std::numeric_limits<std::size_t>::max();
+  Edge<T>* heir_ = nullptr;  // gets the element itself
+  std::vector<Edge<T>*> others_;
+};
+
+template <Copyable In, class... Snks>
+  requires(Accepts<typename Snks::Part, In> && ...)
+struct ToEverySink : EdgeWriter<In> {
+  using Branches = std::tuple<Branch<In, Snks>...>;
+  static constexpr std::size_t last = sizeof...(Snks) - 1;
+
+  Branches branches;
+  std::tuple<Snks...> sinks;
+
+  explicit ToEverySink(std::tuple<Snks...> to, Branches own = {})
+      : EdgeWriter<In>(std::apply([](const auto&... each) { return Edges{each.edge...}; }, own)),
+        branches(std::move(own)),
+        sinks(std::move(to)) {}
+
+  auto materialize(Materializer& materializer) {
+    this->outputs.place(materializer);
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return all_kept(std::tuple<MaterializedOf<Snks, In>...>{
+          std::get<I>(branches).build(materializer, std::get<I>(sinks))...});
+    }(std::index_sequence_for<Snks...>{});
+  }
+
+  Ack ready(auto& next) { return this->heed(this->outputs.demand(false), next); }
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    return give_from<0>(element) ? Ack::more : ready(next);
+  }
+
+ private:
+  /// Returns whether all of them want another.
+  template <std::size_t I>
+  PENSTOCK_INLINE bool give_from(In& element) {
+    const auto& branch = std::get<I>(branches);
+    const bool is_open = branch.edge->wanted() || !branch.edge->stopped();
+    if constexpr (I == last) {
+      return is_open && branch.give(std::move(element));
+    } else {
+      const bool wanted = is_open && branch.give(In(std::as_const(element)));
+      return give_from<I + 1>(element) && wanted;
     }
   }
-
-  [[gnu::noinline]] void give_in_order(Passed<T> element) {
-    for (Lane<T>* lane : others_) lane->hand_over();
-    if (!heir_->stopped) heir_->give(std::move(element));
-  }
-
-  bool eager_;
-  Lane<T>* heir_ = nullptr;  // gets the element itself: the one that is pulled, or else the last
-  std::vector<Lane<T>*> others_;
 };
 
 }  // namespace detail
@@ -87,7 +106,9 @@ namespace graph {
 template <Copyable T>
 std::vector<Port<T>> broadcast(const Port<T>& port, Count count, FanOutOptions options = {},
                                Where where = Where::current()) {
-  return detail::spread<detail::Broadcast<T>>({"graph::broadcast", where}, port, count, options.eager_cancel);
+  using Route = detail::ToEveryEdge<T>;
+  return detail::spread<detail::FanOut<T, Route>, T>({"graph::broadcast", where}, port, count,
+                                                     options.eager_cancel, Route{});
 }
 
 template <std::size_t N, Copyable T>
@@ -107,14 +128,14 @@ namespace sink {
 ///
 /// Backpressures  when the slowest sink is one element behind
 /// Cancels        when all sinks have
-/// Holds          one element, and one for each sink
+/// Holds          one element for each sink
 /// Pekko          Sink.combine
 template <AnySink... Snks>
   requires(sizeof...(Snks) > 0)
 auto broadcast(Snks... sinks) {
-  return from_graph([sinks...]<Copyable T>(graph::Builder& /*builder*/, const graph::Port<T>& in) {
-    return detail::into_sinks(graph::broadcast(in, sizeof...(Snks)), sinks...);
-  });
+  using Chooser = detail::Generic<detail::ToEverySink, Snks...>;
+  return Blueprint{
+      detail::stage_part<true, false, Chooser>({"sink::broadcast"}, std::tuple{std::move(sinks)...})};
 }
 
 }  // namespace sink

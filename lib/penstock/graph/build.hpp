@@ -1,10 +1,10 @@
 #pragma once
 
 #include <penstock/graph/builder.hpp>
-#include <penstock/graph/detail/through.hpp>
 #include <penstock/source/single.hpp>
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -66,20 +66,44 @@ struct GraphPart {
   F f;
 };
 
-/// Turns a function of a builder and a port into one of a source.
-template <class F>
-struct WithInlet {
-  F f;
-  Where where;
+/// The flow or the sink that `F` describes. All that is upstream of it ends in an edge, which its port reads.
+template <bool HasOutlet, class F>
+struct InletPart {
+  static constexpr bool inlet = true;
+  static constexpr bool outlet = HasOutlet;
 
-  template <class Up>
-    requires std::invocable<F&, graph::Builder&, graph::Port<ElementOf<Up>>>
-  auto operator()(Up upstream) const {
-    auto closed = [own = f, upstream, at = where](graph::Builder& builder) mutable {
-      return own(builder, port_of(builder.wiring().output({"the inlet of the graph", at}), upstream));
+  template <class In>
+  auto graph_after(const std::shared_ptr<Edge<In>>& edge) const {
+    auto closed = [own = f, edge, at = label](graph::Builder& builder) mutable {
+      return own(builder, port_of(builder.wiring().output({"the inlet of the graph", at.where}),
+                                  edge_source(at, edge)));
     };
     return Blueprint{GraphPart<decltype(closed)>{std::move(closed)}};
   }
+
+  template <class In>
+    requires Element<In> && std::invocable<F&, graph::Builder&, graph::Port<In>>
+  struct On : GraphResult<ResultOf<F, graph::Builder&, graph::Port<In>>> {
+    static constexpr ViewUse views{.keeps = HoldsView<In>};
+  };
+
+  template <class In, class Next>
+  auto build(Materializer& materializer, [[maybe_unused]] Next next,
+             std::optional<typename On<In>::Mat>& value) const {
+    const auto edge = std::make_shared<Edge<In>>();
+    const auto rest = graph_after(edge);
+    if constexpr (outlet) {
+      materializer.part_ways(
+          Seam<void>(rest.part().template build<void>(materializer, std::move(next), value)));
+    } else {
+      value.emplace(run_apart(materializer, rest));
+    }
+    std::optional<NotUsed> none;
+    return edge_sink<IntoEdge<In>>(label, edge).part().template build<In>(materializer, ChainEnd{}, none);
+  }
+
+  Label label;
+  F f;
 };
 
 template <class F>
@@ -148,7 +172,7 @@ namespace penstock::flow {
 /// Holds          one element, and what its junctions and stages hold
 template <std::copy_constructible F>
 auto from_graph(F describe, Where where = Where::current()) {
-  return detail::flow_through({"flow::from_graph", where}, detail::WithInlet<F>{std::move(describe), where});
+  return Blueprint{detail::InletPart<true, F>{{"flow::from_graph", where}, std::move(describe)}};
 }
 
 }  // namespace penstock::flow
@@ -168,7 +192,7 @@ namespace penstock::sink {
 /// Holds          one element, and what its junctions and stages hold
 template <std::copy_constructible F>
 auto from_graph(F describe, Where where = Where::current()) {
-  return detail::sink_through({"sink::from_graph", where}, detail::WithInlet<F>{std::move(describe), where});
+  return Blueprint{detail::InletPart<false, F>{{"sink::from_graph", where}, std::move(describe)}};
 }
 
 }  // namespace penstock::sink

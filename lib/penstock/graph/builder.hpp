@@ -1,8 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/graph/detail/feedback.hpp>
-#include <penstock/graph/detail/outlets.hpp>
+#include <penstock/graph/detail/edge_ends.hpp>
 #include <penstock/graph/detail/wiring.hpp>
 
 #include <memory>
@@ -73,9 +72,9 @@ auto port_of(Plug plug, Src source) {
   if constexpr (PlainSource<Src>) {
     return graph::Port<T>{std::move(plug), built_at_once(source)};
   } else {
-    const auto lane = std::make_shared<Lane<T>>();
-    auto value = plug.wiring().run(source.to(into_lane(plug.label(), lane)));
-    return graph::Valued{graph::Port<T>{plug, lane_source(plug.label(), lane)}, std::move(value)};
+    const auto edge = std::make_shared<Edge<T>>();
+    auto value = plug.wiring().run(source.to(edge_sink<IntoEdge<T>>(plug.label(), edge)));
+    return graph::Valued{graph::Port<T>{plug, edge_source(plug.label(), edge)}, std::move(value)};
   }
 }
 
@@ -114,10 +113,9 @@ class Builder {
   std::pair<Port<T>, Loop<T>> feedback(Where where = Where::current()) {
     const Label label{"the feedback edge", where};
     wiring_.note_cycle(label);
-    const auto lane = std::make_shared<detail::Lane<T>>();
-    return {
-        Port<T>{wiring_.output(label), detail::lane_source(label, lane)},
-        Loop<T>{wiring_.input(label), detail::lane_sink<detail::FeedBack<T>>(label, detail::Lanes{lane})}};
+    const auto edge = std::make_shared<detail::Edge<T>>();
+    return {Port<T>{wiring_.output(label), detail::edge_source(label, edge)},
+            Loop<T>{wiring_.input(label), detail::edge_sink<detail::IntoEdge<T, true>>(label, edge)}};
   }
 
   [[nodiscard]] detail::Wiring& wiring() const { return wiring_; }

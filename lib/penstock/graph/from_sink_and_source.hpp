@@ -21,7 +21,8 @@ struct SinkAndSourcePart {
   auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {
     std::optional<MaterializedOf<Snk, In>> left;
     std::optional<MaterializedOf<Src>> right;
-    materializer.cut(Seam<void>(source.part().template build<void>(materializer, std::move(next), right)));
+    materializer.part_ways(
+        Seam<void>(source.part().template build<void>(materializer, std::move(next), right)));
     auto links = sink.part().template build<In>(materializer, ChainEnd{}, left);
     value.emplace(KeepUsed{}(std::move(*left), std::move(*right)));
     return links;
@@ -52,13 +53,12 @@ struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
   static bool holding() { return false; }
 
   Ack ready(auto& next) {
-    this->side().begin_poll();
-    if (!this->side().stopped) inner.forward(next);
-    return inner.done() ? next.fail(inner.failure()) : this->heed(true, next);
+    if (!this->side.edge->stopped()) inner.forward(next);
+    return inner.done() ? next.fail(inner.failure()) : this->heed(this->outputs.demand(true), next);
   }
   Ack push(In&& element, auto& next) {
-    this->side().give(std::move(element));
-    return this->heed(true, next);
+    this->side.give(std::move(element));
+    return this->heed(this->outputs.demand(true), next);
   }
 };
 

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <penstock/core/stages/key.hpp>
+#include <penstock/core/stages/key_map.hpp>
 #include <penstock/graph/detail/splitter.hpp>
 #include <penstock/graph/substream.hpp>
 
 #include <concepts>
 #include <functional>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 namespace penstock {
@@ -32,127 +32,135 @@ template <class In, class F>
            (Hashable<KeyFor<F, In>> || std::totally_ordered<KeyFor<F, In>>)
 class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
   using Key = KeyFor<F, In>;
-  using Groups = std::conditional_t<Hashable<Key>, std::unordered_map<Key, Feed<In>, KeyHash<Key>>,
-                                    std::map<Key, Feed<In>>>;
+  /// Without `reopen`, a key stays when its group has ended, with a feed that is not open.
+  using Groups = KeyMap<Key, Feed<In>>;
+  using Entry = typename Groups::value_type;
 
  public:
   GroupBy(Duration run_within, std::size_t most, bool reopen, F key_of)
-      : GroupBy::Splitter(run_within), most_(most), reopen_(reopen), key_of_(std::move(key_of)) {}
-
-  Ack push(In&& element, auto& next) {
-    Key key = key_for(key_of_, element);
-    auto group = groups_.find(key);
-    is_new_ = group == groups_.end();
-    if (is_new_) {
-      if (watch.downstream_left()) return ready(next);
-      make_room(next.context());
-      group = groups_.try_emplace(std::move(key)).first;
-    }
-    if (Feed<In>& feed = group->second; feed.is_open() && feed.room() == Ack::more) [[likely]] {
-      feed.push(std::move(element));
-      next.ask_again();
-      return demand(next);
-    }
-    target_ = &*group;
-    held_.emplace(std::move(element));
-    return ready(next);
+      : GroupBy::Splitter(run_within), most_(most), reopen_(reopen), key_of_(std::move(key_of)) {
+    news_->keep_within_a_run();
   }
 
-  [[nodiscard]] bool holding() const { return held_ || watch.waiting(); }
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    Key key = key_for(key_of_, element);
+    const auto group = groups_.find(key);
+    if (group == groups_.end() || !group->second.is_open() || group->second.room() != Ack::more)
+        [[unlikely]] {
+      if (group != groups_.end() && !group->second.is_open()) return Ack::more;
+      held_.emplace(std::move(key), std::move(element));
+    } else if (group->second.push(std::move(element))) [[likely]] {
+      return Ack::more;
+    }
+    return next.apart([this](auto& own) { return ready(own, true); });
+  }
 
-  Ack ready(auto& next) {
-    if (held_) hand_over(next);
-    return demand(next);
+  [[nodiscard]] bool holding() const {
+    return held_ || !unread_.empty() || watch.waiting() || (reopen_ && open_ != 0);
+  }
+
+  [[gnu::noinline]] Ack ready(auto& next, bool after_push = false) {
+    if (after_push) next.ask_again();
+    while (next.ready() != Ack::stop && step(next)) next.ask_again();
+    if (!watch.check(next)) return Ack::stop;
+    if (held_ || !unread_.empty()) {
+      watch.note_blocked(next.context());
+      return Ack::pause;
+    }
+    if (watch.downstream_left() && open_ == 0) return watch.stop_for(cause_, next);
+    return open_ == 0 ? next.ready() : Ack::more;
   }
 
   void complete(auto& next) { fail(nullptr, next); }
   void fail(const std::exception_ptr& error, auto& next) {
     ending_ = error;
-    if (!held_) close_all();
-    next.ask_again();
+    ready(next);
   }
 
  private:
   using GroupBy::Splitter::watch;
 
-  PENSTOCK_INLINE Ack demand(auto& next) {
-    if (!watch.check(next)) return Ack::stop;
-    if (held_) {
-      watch.note_blocked(next.context());
-      return Ack::pause;
+  /// Returns whether it has done something.
+  bool step(auto& next) {
+    if (const auto ended = news_->take(next.context(), [](void* /*any*/) { return true; })) {
+      forget(*static_cast<Entry*>(*ended));
+      return true;
     }
-    if (ending_) close_all();
-    if (watch.downstream_left() && !any_is_read()) return watch.stop_for(any_cause(), next);
-    return groups_.empty() ? next.ready() : Ack::more;
+    if (const auto lost = news_->ending()) next.fail(*lost);
+    if (!unread_.empty()) return start_anew(next);
+    if (held_) return hand_over(next);
+    if (!ending_ || std::exchange(told_, true)) return false;
+    for (auto& [key, feed] : groups_) feed.is_open() ? feed.close(*ending_) : void();
+    return true;
   }
 
-  void hand_over(auto& next) {
-    auto& [key, feed] = *target_;
-    const Ack room = feed.is_open() ? feed.room() : Ack::stop;
-    if (room == Ack::pause) return;
-    if (room == Ack::more) {
-      feed.push(take_held());
-      next.ask_again();
-    } else if (!(is_new_ || reopen_) || watch.downstream_left()) {
-      feed.reset();
-      held_.reset();
-    } else if (next.wants()) {
-      Substream<In> elements = feed.open();
-      feed.start(next.context());
-      feed.push(take_held());
-      watch.emit(feed, Group<Key, In>{std::move(elements), key}, next);
-    }
+  void forget(Entry& entry) {
+    Feed<In> feed = std::move(entry.second);
+    --open_;
+    if (!cause_) cause_ = feed.cause();
+    if (!reopen_) return;
+    Fifo<In> unread = feed.take_unread();
+    if (!unread.empty() && feed.line()->declined()) unread.drop_front();  // or it would start groups for ever
+    unread.empty() ? void(groups_.erase(groups_.find(entry.first)))
+                   : unread_.emplace(&entry, std::move(unread));
   }
 
-  In take_held() {
-    In element = std::move(*held_);
+  bool start_anew(auto& next) {
+    if (!next.wants() && !watch.downstream_left()) return false;
+    auto [entry, elements] = unread_.pop();
+    if (!watch.downstream_left()) open(*entry, std::move(elements), next);
+    return true;
+  }
+
+  bool hand_over(auto& next) {
+    const auto group = groups_.find(held_->first);
+    if (group != groups_.end() && group->second.is_open()) {
+      if (group->second.room() != Ack::more)
+        return false;  // if it has been cancelled, the news is on its way
+      group->second.push(std::move(held_->second));
+    } else if (group == groups_.end() && !watch.downstream_left()) {
+      if (groups_.size() == most_) return refuse_key(next);
+      if (!next.wants()) return false;
+      Fifo<In> first;
+      first.push(std::move(held_->second));
+      open(*groups_.try_emplace(std::move(held_->first)).first, std::move(first), next);
+    }
     held_.reset();
-    return element;
+    return true;
   }
 
-  static bool has_ended(Feed<In>& feed) { return !feed.is_open() || feed.room() == Ack::stop; }
-
-  void make_room(const Context& context) {
-    if (groups_.size() == most_ && reopen_) {
-      for (auto at = groups_.begin(); at != groups_.end();) {
-        at = has_ended(at->second) ? groups_.erase(at) : std::next(at);
-      }
-    }
-    if (groups_.size() < most_) return;
-    throw TooManySubstreams{context.name() + " met more than " + std::to_string(most_) +
-                            " keys (raise its limit, or set reopen to forget the groups that have ended)"};
+  void open(Entry& entry, Fifo<In> elements, auto& next) {
+    auto& [key, feed] = entry;
+    Substream<In> source = feed.open();
+    feed.line()->report_to(news_, &entry);
+    feed.start(next.context());
+    ++open_;
+    while (!elements.empty()) feed.push(elements.pop());
+    if (told_) feed.close(*ending_);
+    watch.emit(feed, Group<Key, In>{std::move(source), key}, next);
   }
 
-  // No group is added once downstream has left, so each is passed over only once.
-  bool any_is_read() {
-    if (!first_read_) first_read_ = groups_.begin();
-    while (*first_read_ != groups_.end() && has_ended((*first_read_)->second)) ++*first_read_;
-    return *first_read_ != groups_.end();
-  }
-
-  [[nodiscard]] std::exception_ptr any_cause() const {
-    for (const auto& [key, feed] : groups_) {
-      if (feed.is_open() && feed.cause()) return feed.cause();
-    }
-    return nullptr;
-  }
-
-  void close_all() {
-    for (auto& [key, feed] : groups_) {
-      if (feed.is_open()) feed.close(*ending_);
-    }
-    ending_.reset();
+  bool refuse_key(auto& next) {
+    held_.reset();
+    const auto error = std::make_exception_ptr(
+        TooManySubstreams{next.context().name() + " met more than " + std::to_string(most_) +
+                          " keys (raise its limit, or set reopen to forget the groups that have ended)"});
+    if (next.context().supervise(error) == Directive::stop) next.fail(error);
+    return true;
   }
 
   std::size_t most_;
   bool reopen_;
+  bool told_ = false;  // the groups, of the ending
   F key_of_;
   Groups groups_;
-  std::optional<In> held_;
-  typename Groups::value_type* target_ = nullptr;  // of `held_`
-  bool is_new_ = false;
-  std::optional<std::exception_ptr> ending_;  // that the groups have yet to be told
-  std::optional<typename Groups::iterator> first_read_;
+  std::size_t open_ = 0;
+  /// The entries of groups that have ended.
+  std::shared_ptr<Channel<void*>> news_ = std::make_shared<Channel<void*>>("group_by", Bounds{most_});
+  std::optional<std::pair<Key, In>> held_;
+  Fifo<std::pair<Entry*, Fifo<In>>> unread_;  // what is to start the next group of a key
+  std::optional<std::exception_ptr> ending_;
+  std::exception_ptr cause_;  // the first for which a group was cancelled
 };
 
 }  // namespace detail
@@ -160,7 +168,7 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
 namespace flow {
 
 struct GroupByOptions {
-  bool reopen = false;  ///< a key whose group has been cancelled is forgotten, and may start a new group
+  bool reopen = false;  ///< a key whose group has ended is forgotten, and its next element starts a new group
   Duration run_within = SubstreamOptions{}.run_within;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/graph/build.hpp>
-#include <penstock/graph/detail/inputs.hpp>
+#include <penstock/graph/detail/junction.hpp>
 
 #include <memory>
 #include <utility>
@@ -20,16 +20,15 @@ namespace penstock::graph {
 template <class A, class B, class ThereMat, class BackMat>
 auto join(Flow<A, B, ThereMat> there, Flow<B, A, BackMat> back, Where where = Where::current()) {
   return build([there, back, label = Label{"graph::join", where}](Builder& builder) {
-    using detail::FeedBack;
+    using detail::IntoEdge;
     detail::Wiring& wiring = builder.wiring();
     wiring.note_cycle(label);
-    const auto out = std::make_shared<detail::Lane<B>>();
-    const auto home = std::make_shared<detail::Lane<A>>();
-    auto first = wiring.run(detail::lane_source(label, home) | there |
-                            detail::lane_sink<FeedBack<B>>(label, detail::Lanes{out}));
-    const Blueprint last_edge{
-        detail::stage_part<true, true, detail::Fixed<FeedBack<A>>>(label, detail::Lanes{home})};
-    auto second = wiring.run(detail::lane_source(label, out) | back | sink::result_of(last_edge));
+    const auto out = std::make_shared<detail::Edge<B>>();
+    const auto home = std::make_shared<detail::Edge<A>>();
+    auto first = wiring.run(detail::edge_source(label, home) | there |
+                            detail::edge_sink<IntoEdge<B, true>>(label, out));
+    const Blueprint last_edge{detail::stage_part<true, true, detail::Fixed<IntoEdge<A, true>>>(label, home)};
+    auto second = wiring.run(detail::edge_source(label, out) | back | sink::result_of(last_edge));
     return detail::kept_values(std::move(first), std::move(second));
   });
 }

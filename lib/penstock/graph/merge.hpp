@@ -1,8 +1,7 @@
 #pragma once
 
-#include <penstock/graph/detail/junction.hpp>
-#include <penstock/graph/detail/through.hpp>
 #include <penstock/graph/detail/turns.hpp>
+#include <penstock/graph/fan_in.hpp>
 
 #include <array>
 #include <type_traits>
@@ -18,34 +17,51 @@ struct MergeOptions {
 
 namespace detail {
 
-template <class Sources>
-auto merged(const Label& label, Sources sources, Turns turns, MergeOptions options) {
-  return take_turns(label, std::move(sources), std::move(turns),
-                    {options.eager_complete, !options.delay_errors});
-}
-
-/// Merges upstream with one more source, which comes second unless `OtherFirst`.
-template <class Src, bool OtherFirst>
-struct MergeWith {
-  Label label;
-  Src other;
+/// Lets its inputs emit straight downstream, in turns.
+template <class T>
+struct Merge : FanIn<T> {
+  static constexpr bool keeps_elements = false;
   Turns turns;
-  MergeOptions options;
+  bool eager;
+  bool delays_failures;
 
-  template <class Up>
-    requires OfOneKind<Up, Src>
-  auto operator()(Up upstream) const {
-    if constexpr (OtherFirst) {
-      return merged(label, listed(other, std::move(upstream)), turns, options);
-    } else {
-      return merged(label, listed(std::move(upstream), other), turns, options);
-    }
+  Merge(Turns order, MergeOptions options)
+      : turns(std::move(order)), eager(options.eager_complete), delays_failures(options.delay_errors) {}
+
+  PENSTOCK_INLINE bool goes_on(const AnyInput& input) { return turns.goes_on(input); }
+
+  PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
+    if (is_over(inputs, next.context())) return Ack::stop;
+    const AnyInput* const first = next.wants() ? turns.whose(inputs) : nullptr;
+    if (first == nullptr) return Ack::pause;
+    const std::size_t left = turns.left();
+    inputs.visit(first->index(), [&](auto& input) PENSTOCK_INLINE_LAMBDA { input.forward(next); });
+    const bool has_time = next.context().keep_going(0);
+    if (!has_time && turns.left() != left)
+      return Ack::pause;  // the end of a slice does not cost a busy input its turn
+    return turns.after(next.wants()) && has_time ? Ack::more : Ack::pause;
+  }
+
+  // At shutdown one input's end must not cost another what it has accepted.
+  [[nodiscard]] PENSTOCK_INLINE bool is_over(const AnyInputs& inputs, const Context& context) const {
+    return inputs.all_spent() || (eager && inputs.any_completed() && !context.chain().run->draining());
   }
 };
 
-template <bool OtherFirst = false, class Src>
+template <class In, class Other>
+  requires PassAsOne<In, Other>
+struct MergeOfTwo : Merge<std::common_type_t<In, Other>> {
+  using MergeOfTwo::Merge::Merge;
+};
+
+template <class Src>
+auto merged(const Label& label, std::vector<Src> sources, Turns turns, MergeOptions options) {
+  return fan_in<Merge<ElementOf<Src>>>(label, std::move(sources), std::move(turns), options);
+}
+
+template <class Src>
 auto merge_with(const Label& label, Src other, Turns turns, MergeOptions options) {
-  return flow_through(label, MergeWith<Src, OtherFirst>{label, std::move(other), std::move(turns), options});
+  return with_upstream<MergeOfTwo>(label, std::move(other), std::move(turns), options);
 }
 
 auto merge_ports(const Label& label, const graph::Ports auto& ports, Turns turns, MergeOptions options) {
@@ -66,7 +82,7 @@ namespace flow {
 /// Backpressures  when downstream does
 /// Completes      when both inputs have; fails when either does, unless `delay_errors`
 /// Cancels        both inputs when downstream does
-/// Holds          one element of upstream
+/// Holds          nothing
 /// Pekko          merge
 /// Rx             mergeWith, mergeDelayError
 template <AnySource Src>
@@ -82,12 +98,12 @@ auto merge(Src other, MergeOptions options = {}, Where where = Where::current())
 /// Backpressures  when downstream does; upstream for as long as `preferred` has elements
 /// Completes      when both inputs have
 /// Cancels        both inputs when downstream does
-/// Holds          one element of upstream
+/// Holds          nothing
 /// Pekko          mergePreferred
 template <AnySource Src>
 auto merge_preferred(Src preferred, MergeOptions options = {}, Where where = Where::current()) {
-  return detail::merge_with<true>({"flow::merge_preferred", where}, std::move(preferred),
-                                  detail::Turns::preferring_first(), options);
+  return detail::merge_with({"flow::merge_preferred", where}, std::move(preferred),
+                            detail::Turns::preferring(1), options);
 }
 
 /// Merges with `other`. While both are busy, it takes `own_weight` elements from upstream for every
@@ -99,7 +115,7 @@ auto merge_preferred(Src preferred, MergeOptions options = {}, Where where = Whe
 /// Backpressures  when downstream does
 /// Completes      when both inputs have
 /// Cancels        both inputs when downstream does
-/// Holds          one element of upstream
+/// Holds          nothing
 /// Pekko          mergePrioritized
 template <AnySource Src>
 auto merge_prioritized(Src other, Count own_weight, Count other_weight, MergeOptions options = {},
@@ -117,7 +133,7 @@ auto merge_prioritized(Src other, Count own_weight, Count other_weight, MergeOpt
 /// Backpressures  when downstream does, and the input whose turn it is not
 /// Completes      when both inputs have; fails as soon as either does
 /// Cancels        both inputs when downstream does
-/// Holds          one element of upstream
+/// Holds          nothing
 /// Pekko          interleave
 template <AnySource Src>
 auto interleave(Src other, Count segment, MergeOptions options = {}, Where where = Where::current()) {
@@ -142,7 +158,9 @@ namespace source {
 template <AnySource... Srcs>
   requires OfOneKind<Srcs...>
 auto merge(Srcs... sources) {
-  return detail::merged({"source::merge"}, detail::listed(std::move(sources)...), detail::Turns::fair(), {});
+  using Body = detail::Merge<std::common_type_t<ElementOf<Srcs>...>>;
+  return detail::fan_in<Body>({"source::merge"}, detail::listed(std::move(sources)...), detail::Turns::fair(),
+                              MergeOptions{});
 }
 
 template <PlainSource Src>
@@ -229,7 +247,7 @@ template <class T>
 Port<T> merge_preferred(const Port<T>& preferred, const Port<T>& other, MergeOptions options = {},
                         Where where = Where::current()) {
   return detail::merge_ports({"graph::merge_preferred", where}, std::array{preferred, other},
-                             detail::Turns::preferring_first(), options);
+                             detail::Turns::preferring(0), options);
 }
 
 /// Merges `ports`. While they are busy, each gives as many elements in its turn as its weight.

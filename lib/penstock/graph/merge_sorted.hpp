@@ -1,13 +1,12 @@
 #pragma once
 
-#include <penstock/graph/detail/junction.hpp>
-#include <penstock/graph/detail/slotted.hpp>
-#include <penstock/graph/detail/through.hpp>
+#include <penstock/graph/fan_in.hpp>
 
 #include <concepts>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <queue>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,98 +16,127 @@ namespace penstock {
 namespace detail {
 
 /// Takes the least element, and among equals that of the earliest input.
-template <class Less>
-struct LeastFirst {
-  static constexpr bool needs_all = false;
-  Less less;
+template <class T, class Less>
+class MergeSorted : public FanIn<T> {
+ public:
+  using Input = T;
 
-  auto operator()(auto& inputs) {
-    decltype(inputs.all.data()) least = nullptr;
-    for (auto& input : inputs.all) {
-      if (!input.slot) continue;
-      if (least == nullptr || std::invoke(less, std::as_const(*input.slot), std::as_const(*least->slot))) {
-        least = &input;
-      }
-    }
-    return least->take();
-  }
-};
+  explicit MergeSorted(Less less) : less_(std::move(less)) {}
 
-template <class Sources, class Less>
-struct MergeSorted : Slotted<Sources, LeastFirst<Less>> {
-  MergeSorted(Sources from, Less less) : MergeSorted::Slotted(std::move(from), {std::move(less)}) {}
-
-  auto materialize(Materializer& materializer) {
+  static void materialize(const Materializer& materializer) {
     const bool supervised = materializer.attributes && materializer.attributes->decider;
     require(!supervised || std::same_as<Less, std::less<>>,
             "merge_sorted with a comparison of its own cannot be supervised, as a throw would not say "
             "which element to skip; supervise the stages around it");
-    return MergeSorted::Slotted::materialize(materializer);
-  }
-};
-
-template <class Sources, class Less>
-auto sorted_merge(const Label& label, Sources sources, Less less) {
-  return source::make<MergeSorted<Sources, Less>>(label, std::move(sources), std::move(less));
-}
-
-template <class Src, class Less>
-struct MergeSortedWith {
-  Label label;
-  Src other;
-  Less less;
-
-  template <class Up>
-    requires OfOneKind<Up, Src> && std::predicate<Less&, const ElementOf<Src>&, const ElementOf<Up>&>
-  auto operator()(Up upstream) const {
-    return sorted_merge(label, listed(std::move(upstream), other), less);
-  }
-};
-
-template <class T, class F>
-struct MergeSequence : FanIn<std::vector<Source<T>>, T> {
-  F number_of;
-  std::uint64_t expected = 0;
-
-  MergeSequence(std::vector<Source<T>> from, F f)
-      : MergeSequence::FanIn(std::move(from)), number_of(std::move(f)) {}
-
-  void start(Context& context) {
-    require(!context.supervised(), "merge_sequence cannot be supervised, as it can skip no element");
-    MergeSequence::FanIn::start(context);
   }
 
-  Ack ready(auto& next) {
-    while (next.ready() != Ack::stop) {
-      const SlotSurvey slots = fill_slots(this->inputs, next.ready(), false);
-      auto* const due = find_due();
-      if (due == nullptr) {
-        if (slots.failure != nullptr) return next.fail(*slots.failure);
-        if (slots.all_spent()) return Ack::stop;
-        if (slots.some_awaited) break;
-        throw Error{"merge_sequence expected element " + std::to_string(expected) + ", which no input has"};
-      }
-      if (!next.wants()) break;
-      ++expected;
-      next.push(due->take());
-      if (!next.context().keep_going()) break;
+  PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
+    if (!next.wants() || !(heap_.empty() ? fill(inputs) : refill(inputs))) {
+      return inputs.all_spent() ? Ack::stop : Ack::pause;
     }
-    return Ack::pause;
+    push_wanted(next, heap_.front()->take());
+    return Ack::more;
   }
 
  private:
-  JunctionInput<Source<T>>* find_due() {
-    for (auto& input : this->inputs.all) {
-      if (!input.slot) continue;
-      const auto number = std::invoke(number_of, std::as_const(*input.slot));
-      if (std::cmp_equal(number, expected)) return &input;
-      if (std::cmp_less(number, expected)) {
-        throw Error{"merge_sequence expected element " + std::to_string(expected) + " or a later one, not " +
-                    std::to_string(number)};
-      }
-    }
-    return nullptr;
+  bool fill(auto& inputs) {
+    if (!inputs.template ask_all<true>()) return false;
+    inputs.each([&](InputOf<T>& input) { input.has() ? heap_.push_back(&input) : void(); });
+    for (std::size_t i = heap_.size(); i-- > 0;) sink_from(i);
+    return !heap_.empty();
   }
+
+  // Only the input that gave the last element lacks one.
+  PENSTOCK_INLINE bool refill(auto& inputs) {
+    if (!inputs.visit(heap_.front()->index(),
+                      [](auto& input) PENSTOCK_INLINE_LAMBDA { return input.ask(); })) {
+      if (!heap_.front()->completed()) return false;
+      heap_.front() = heap_.back();
+      heap_.pop_back();
+      if (heap_.empty()) return false;
+    }
+    sink_from(0);
+    return true;
+  }
+
+  // The standard heap cannot replace its top in one pass.
+  PENSTOCK_INLINE void sink_from(std::size_t at) {
+    for (std::size_t child = 2 * at + 1; child < heap_.size(); at = child, child = 2 * at + 1) {
+      if (child + 1 < heap_.size() && precedes(*heap_[child + 1], *heap_[child])) ++child;
+      if (precedes(*heap_[at], *heap_[child])) return;
+      std::swap(heap_[at], heap_[child]);
+    }
+  }
+  PENSTOCK_INLINE bool precedes(const InputOf<T>& a, const InputOf<T>& b) {
+    return a.index() < b.index() ? !std::invoke(less_, b.peek(), a.peek())
+                                 : static_cast<bool>(std::invoke(less_, a.peek(), b.peek()));
+  }
+
+  Less less_;
+  std::vector<InputOf<T>*> heap_;
+};
+
+template <class In, class Other, class Less>
+  requires PassAsOne<In, Other> && std::predicate<Less&, const Other&, const In&>
+struct SortedOfTwo : MergeSorted<std::common_type_t<In, Other>, Less> {
+  using SortedOfTwo::MergeSorted::MergeSorted;
+};
+
+template <class T, class F>
+class MergeSequence : public FanIn<T> {
+ public:
+  explicit MergeSequence(F number_of) : number_of_(std::move(number_of)) {}
+
+  static void materialize(const Materializer& materializer) {
+    require(!materializer.attributes || !materializer.attributes->decider,
+            "merge_sequence cannot be supervised, as it can skip no element");
+  }
+
+  Ack ready(auto& inputs, auto& next) {
+    if (inputs.all_spent()) return Ack::stop;
+    if (!next.wants()) return Ack::pause;
+    counted_.resize(inputs.size());
+    for (; inputs.first_in_line() != nullptr; inputs.leave_line())
+      count(inputs[inputs.first_in_line()->index()]);
+    if (heads_.empty() || heads_.top().first > expected_) {
+      if (answered_ < inputs.size() || inputs.failure()) return Ack::pause;
+      if (heads_.empty()) return Ack::stop;
+      throw Error{"merge_sequence expected element " + std::to_string(expected_) + ", which no input has"};
+    }
+    if (heads_.top().first < expected_) refuse(heads_.top().first);
+    auto& due = inputs[heads_.top().second];
+    heads_.pop();
+    counted_[due.index()] = false;
+    --answered_;
+    ++expected_;
+    inputs.join_line(due);
+    next.push(due.take());
+    return Ack::more;
+  }
+
+ private:
+  using Head = std::pair<std::uint64_t, std::size_t>;  // the number of an input's element, and the input
+
+  void count(auto& input) {
+    if (counted_[input.index()] || !(input.ask() || input.spent())) return;
+    counted_[input.index()] = true;
+    ++answered_;
+    if (!input.has()) return;
+    const auto number = std::invoke(number_of_, std::as_const(input).peek());
+    if (std::cmp_less(number, 0)) refuse(number);
+    heads_.emplace(number, input.index());
+  }
+
+  [[noreturn]] void refuse(auto number) const {
+    throw Error{"merge_sequence expected element " + std::to_string(expected_) + " or a later one, not " +
+                std::to_string(number)};
+  }
+
+  F number_of_;
+  std::uint64_t expected_ = 0;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
+  std::vector<bool> counted_;  // for each input, whether it has an element or is spent
+  std::size_t answered_ = 0;   // how many do or are
 };
 
 }  // namespace detail
@@ -124,13 +152,12 @@ namespace flow {
 /// Backpressures  when downstream does, and the input that is ahead
 /// Completes      when both inputs have
 /// Cancels        both inputs when downstream does
-/// Holds          two elements of upstream and one of `other`
+/// Holds          one element of each input
 /// Pekko          mergeSorted
 template <AnySource Src, std::copy_constructible Less = std::less<>>
 auto merge_sorted(Src other, Less less = {}, Where where = Where::current()) {
-  const Label label{"flow::merge_sorted", where};
-  return detail::flow_through(label,
-                              detail::MergeSortedWith<Src, Less>{label, std::move(other), std::move(less)});
+  return detail::with_upstream<detail::SortedOfTwo, Less>({"flow::merge_sorted", where}, std::move(other),
+                                                          std::move(less));
 }
 
 }  // namespace flow
@@ -153,7 +180,8 @@ template <Ports R, class Less = std::less<>, class T = typename std::ranges::ran
   requires std::predicate<Less&, const T&, const T&>
 Port<T> merge_sorted(const R& ports, Less less = {}, Where where = Where::current()) {
   const detail::Junction junction{{"graph::merge_sorted", where}, ports};
-  return junction.output(detail::sorted_merge(junction.label, junction.inputs(ports), std::move(less)));
+  return junction.output(
+      detail::fan_in<detail::MergeSorted<T, Less>>(junction.label, junction.inputs(ports), std::move(less)));
 }
 
 /// Puts back in order a stream that was numbered from 0 and then spread over `ports`. It fails on a
@@ -174,8 +202,8 @@ template <Ports R, class F, class T = typename std::ranges::range_value_t<R>::Ou
   requires std::integral<ResultOf<F, const T&>>
 Port<T> merge_sequence(const R& ports, F number_of, Where where = Where::current()) {
   const detail::Junction junction{{"graph::merge_sequence", where}, ports};
-  return junction.output(source::make<detail::MergeSequence<T, F>>(junction.label, junction.inputs(ports),
-                                                                   std::move(number_of)));
+  return junction.output(detail::fan_in<detail::MergeSequence<T, F>>(junction.label, junction.inputs(ports),
+                                                                     std::move(number_of)));
 }
 
 }  // namespace graph

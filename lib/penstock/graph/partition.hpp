@@ -1,13 +1,11 @@
 #pragma once
 
-#include <penstock/graph/detail/spread.hpp>
+#include <penstock/graph/fan_out.hpp>
 
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <functional>
-#include <stdexcept>
-#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -16,62 +14,41 @@ namespace penstock {
 
 namespace detail {
 
-template <class T, class F>
-struct ToChosenLane {
-  F choose;
-
-  PENSTOCK_INLINE bool operator()(T&& element, const Outlets& outlets) {
-    const auto index = +std::invoke(choose, std::as_const(element));
-    if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, outlets.size())) [[unlikely]] {
-      refuse(index, outlets.size());
-    }
-    Lane<T>& lane = outlets.at<T>(static_cast<std::size_t>(index));
-    if (!lane.stopped) lane.give(std::move(element));
-    return lane.wanted();
-  }
-
-  [[noreturn, gnu::noinline]] static void refuse(auto index, std::size_t outputs) {
-    throw std::out_of_range{"graph::partition has " + std::to_string(outputs) +
-                            " outputs, and its function chose number " + std::to_string(index)};
-  }
-};
-
 /// A pair, a tuple or an array.
 template <class T>
 concept HasParts = requires { std::tuple_size<T>::value; };
 
 template <class F, class Parts, class Indices = std::make_index_sequence<std::tuple_size_v<Parts>>>
-struct ToLaneOfEachPart;
+struct ToEdgeOfEachPart;
 
 template <class F, class Parts, std::size_t... I>
-struct ToLaneOfEachPart<F, Parts, std::index_sequence<I...>> {
+struct ToEdgeOfEachPart<F, Parts, std::index_sequence<I...>> {
   template <std::size_t Index>
   using Part = std::decay_t<std::tuple_element_t<Index, Parts>>;
   F split;
 
-  static auto outputs(const Junction& junction, Lanes& lanes) {
-    return std::tuple<graph::Port<Part<I>>...>{add_output<Part<I>>(junction, lanes)...};
+  static auto ports(const Junction& junction, Edges& edges) {
+    return std::tuple<graph::Port<Part<I>>...>{add_output<Part<I>>(junction, edges)...};
   }
 
-  bool operator()(auto&& element, const Outlets& outlets) {
+  void operator()(auto&& element, const AnyOutputs& outputs) {
     Parts parts = std::invoke(split, std::forward<decltype(element)>(element));
     // NOLINTNEXTLINE(bugprone-use-after-move): each step moves another part
-    (offer(outlets.at<Part<I>>(I), std::get<I>(std::move(parts))), ...);
-    return false;
+    (offer(outputs.at<Part<I>>(I), std::get<I>(std::move(parts))), ...);
   }
 
-  template <class U>
-  static void offer(auto& lane, U&& part) {
-    if (!lane.stopped) lane.put(std::forward<U>(part));
+  template <class T>
+  static void offer(Edge<T>& edge, std::type_identity_t<T> part) {
+    if (!edge.stopped()) edge.give(std::move(part));
   }
 };
 
 template <class T, class F>
 auto unzipped(const Label& label, const graph::Port<T>& port, F split, FanOutOptions options) {
-  using Route = ToLaneOfEachPart<F, ResultOf<F, T>>;
-  Lanes lanes;
-  auto outputs = Route::outputs(Junction{label, port}, lanes);
-  port | lane_sink<FanOut<T, Route>>(label, std::move(lanes), options.eager_cancel, Route{std::move(split)});
+  using Route = ToEdgeOfEachPart<F, ResultOf<F, T>>;
+  Edges edges;
+  auto outputs = Route::ports(Junction{label, port}, edges);
+  port | edge_sink<FanOut<T, Route>>(label, std::move(edges), options.eager_cancel, Route{std::move(split)});
   return outputs;
 }
 
@@ -98,9 +75,11 @@ template <class T, class F>
   requires std::integral<ResultOf<F, const T&>>
 std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOutOptions options = {},
                                Where where = Where::current()) {
-  using Route = detail::ToChosenLane<T, F>;
-  return detail::spread<detail::FanOut<T, Route>>({"graph::partition", where}, port, count,
-                                                  options.eager_cancel, Route{std::move(choose)});
+  auto route = [f = std::move(choose)](T&& element, Outputs<T>& outputs) mutable {
+    const auto index = std::invoke(f, std::as_const(element));
+    outputs.give(index, std::move(element));
+  };
+  return detail::routed<T>({"graph::partition", where}, port, count, std::move(route), options);
 }
 
 template <std::size_t N, class T, class F>

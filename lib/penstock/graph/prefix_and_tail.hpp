@@ -17,7 +17,7 @@ class PrefixAndTail : public Splitter<In, std::pair<std::vector<In>, Substream<I
 
   Ack push(In&& element, auto& next) {
     if (tail_.is_open()) {
-      tail_.push(std::move(element));
+      if (tail_.push(std::move(element))) return Ack::more;
       next.ask_again();
     } else {
       prefix_.push_back(std::move(element));

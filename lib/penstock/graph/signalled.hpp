@@ -2,30 +2,49 @@
 
 // Flows that a second stream steers.
 
-#include <penstock/graph/detail/slotted.hpp>
+#include <penstock/core/inner.hpp>
+#include <penstock/core/operator.hpp>
+#include <penstock/graph/detail/tupled.hpp>
 
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
 namespace penstock::detail {
 
+/// Shutdown leaves the signal running for as long as upstream has elements.
 template <class In, class Out, class Src>
 struct Steered : Stage<In, Out> {
   Src source;
-  JunctionInput<Src> signal;
+  Inner<Src> signal;
+  std::optional<ElementOf<Src>> latest;
 
   explicit Steered(Src from) : source(std::move(from)) {}
-  auto materialize(Materializer& materializer) { return signal.prepare(materializer, source); }
-  void start(Context& context) { signal.start(context, AtShutdown::cut_short); }
 
-  /// Whether the signal has emitted or ended.
-  bool fired() {
-    signal.fill(Ack::more);
-    return signal.slot || signal.done();
+  auto materialize(Materializer& materializer) {
+    const Scoped kept{materializer.downstream.keeps_views, true};
+    return signal.prepare(materializer, source);
   }
+  void start(Context& context) { signal.start(context, Drain{AtShutdown::carry_on, true}); }
+
+  /// Polls the signal for one element, and returns whether one came.
+  PENSTOCK_INLINE bool renew(Ack demand = Ack::more) {
+    bool came = false;
+    signal.poll(demand, [&](ElementOf<Src>&& element) {
+      latest.emplace(std::move(element));
+      came = true;
+      return Ack::pause;
+    });
+    return came;
+  }
+  /// A signal that completes at shutdown, as a subject does, has said nothing.
+  [[nodiscard]] bool ended(const Context& context) const {
+    return signal.done() && (signal.failure() || !context.chain().run->draining());
+  }
+  PENSTOCK_INLINE bool fired(const Context& context) { return latest || renew() || ended(context); }
 };
 
 template <class In, class Src>
@@ -33,8 +52,8 @@ struct TakeUntilSignal : Steered<In, In, Src> {
   using TakeUntilSignal::Steered::Steered;
 
   Ack ready(auto& next) {
-    if (!this->fired()) return next.ready();
-    return next.fail(this->signal.slot ? nullptr : this->signal.failure());
+    if (!this->fired(next.context())) return next.ready();
+    return next.fail(this->latest ? nullptr : this->signal.failure());
   }
   Ack push(In&& element, auto& next) {
     next.push(std::move(element));
@@ -47,9 +66,9 @@ struct DropUntilSignal : Steered<In, In, Src> {
   using DropUntilSignal::Steered::Steered;
 
   Ack ready(auto& next) {
-    if (this->signal.is_open() && this->fired()) {
-      if (this->signal.spent() && this->signal.failure()) return next.fail(this->signal.failure());
-      this->signal.slot.reset();
+    if (this->signal.is_open() && this->fired(next.context())) {
+      if (!this->latest && this->signal.failure()) return next.fail(this->signal.failure());
+      this->latest.reset();
       this->signal.reset();
     }
     return next.ready();
@@ -69,19 +88,22 @@ struct WithLatestFrom : Steered<In, ResultOf<F, In, const ElementOf<Src>&>, Src>
 
   Ack ready(auto& next) {
     catch_up(next.context());
-    if (this->signal.failure() || this->signal.spent()) return next.fail(this->signal.failure());
-    return this->signal.slot ? next.ready() : Ack::pause;
+    if (this->signal.failure()) return next.fail(this->signal.failure());
+    if (this->latest) return next.ready();
+    if (!this->signal.done()) return Ack::pause;
+    if (!this->ended(next.context())) next.context().chain().mark_cut_short();
+    return Ack::stop;
   }
   Ack push(In&& element, auto& next) {
     catch_up(next.context());
-    return next.push(std::invoke(f, std::move(element), std::as_const(*this->signal.slot)));
+    return next.push(std::invoke(f, std::move(element), std::as_const(*this->latest)));
   }
 
  private:
   void catch_up(const Context& context) {
     constexpr std::size_t at_a_time = 1024;  // so that an endless signal does not starve upstream
     for (std::size_t taken = 0; taken < at_a_time && context.keep_going(0); ++taken) {
-      if (!this->signal.renew()) return;
+      if (!this->renew()) return;
     }
     context.wake();
   }
@@ -96,13 +118,13 @@ struct GroupedUntilSignal : Steered<In, std::vector<In>, Src> {
       : GroupedUntilSignal::Steered(std::move(from)), most(limit) {}
 
   Ack ready(auto& next) {
-    auto& boundary = this->signal;
-    if (boundary.renew(next.ready())) {
-      boundary.slot.reset();
+    const auto& boundary = this->signal;
+    if (this->renew(next.ready())) {
+      this->latest.reset();
       next.push(std::exchange(group, {}));
       next.context().wake();  // for the next boundary, after upstream has had its turn
     }
-    if (!boundary.done()) return next.ready();
+    if (!this->ended(next.context())) return next.ready();
     if (!boundary.failure()) complete(next);
     return next.fail(boundary.failure());
   }

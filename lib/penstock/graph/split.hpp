@@ -17,12 +17,13 @@ class SplitStream : public Splitter<In, Substream<In>> {
   SplitStream(Duration run_within, bool after, F is_edge)
       : SplitStream::Splitter(run_within), after_(after), is_edge_(std::move(is_edge)) {}
 
-  Ack push(In&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const bool edge = std::invoke(is_edge_, std::as_const(element));
     if (edge && !after_) end_substream(nullptr, next);
     is_last_ = edge && after_;
     if (feed_.is_open()) {
-      if (feed_.room() != Ack::stop) feed_.push(std::move(element));
+      const bool wanted = feed_.room() != Ack::stop && feed_.push(std::move(element));
+      if (wanted && !is_last_) return Ack::more;
       next.ask_again();
       if (is_last_) end_substream(nullptr, next);
     } else {

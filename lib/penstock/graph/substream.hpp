@@ -12,7 +12,7 @@ namespace penstock {
 
 /// A part of a stream that is itself an element. It is a source that must be run, once, while the
 /// stream it came from still runs. To discard one, run it through `flow::take(0)`.
-/// An element costs more here than in a plain stage: it is queued, and the substream's chain is polled.
+
 template <Element T>
 using Substream = FeedSource<T>;
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/graph/detail/junction.hpp>
-#include <penstock/graph/detail/slotted.hpp>
-#include <penstock/graph/detail/through.hpp>
+#include <penstock/core/stages/supervision.hpp>
+#include <penstock/graph/detail/tupled.hpp>
+#include <penstock/graph/fan_in.hpp>
 
 #include <concepts>
 #include <functional>
@@ -14,66 +14,69 @@ namespace penstock {
 
 namespace detail {
 
-/// Empties the slots of `inputs` at the end of its scope.
+/// Drops the elements of `inputs` at the end of its scope, so that they can be used where they lie.
 template <class Inputs>
-struct SlotsInUse {
-  Inputs& inputs;
-
-  ~SlotsInUse() {
-    inputs.each([](auto& input) { input.slot.reset(); });
+struct RowInUse {
+  explicit RowInUse(Inputs& all) : inputs(all) {}
+  PENSTOCK_INLINE ~RowInUse() {
+    inputs.each([](auto& input) PENSTOCK_INLINE_LAMBDA { input.drop(); });
   }
+  Inputs& inputs;
 };
 
-template <class F>
-struct ZipRule {
-  static constexpr bool needs_all = true;
+/// `Row` is what `F` takes: the element of each input, or one vector of them.
+template <class F, class... Row>
+struct Zip : FanIn<ResultOf<F, Row...>> {
+  static constexpr bool in_step = true;
   F f;
 
-  template <class Inputs>
-  auto operator()(Inputs& inputs) {
-    const SlotsInUse<Inputs> used{inputs};
-    return inputs.combine(f, [](auto& input) -> auto&& { return std::move(*input.slot); });
+  explicit Zip(F combine) : f(std::move(combine)) {}
+
+  PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
+    if (inputs.any_spent()) return Ack::stop;
+    if (!next.wants() || !inputs.ask_all()) return inputs.any_spent() ? Ack::stop : Ack::pause;
+    push_supervised(next, [&]() PENSTOCK_INLINE_LAMBDA {
+      const RowInUse row{inputs};
+      return inputs.combine(
+          f, [](auto& input) PENSTOCK_INLINE_LAMBDA -> auto&& { return std::move(input.peek()); });
+    });
+    return Ack::more;
   }
 };
 
-template <class Left, class Right>
-struct ZipAllRule {
-  static constexpr bool needs_all = false;
-  Left left_pad;
-  Right right_pad;
+template <class In, class Other, class F>
+  requires std::invocable<F&, In, Other>
+struct ZipOfTwo : Zip<F, In, Other> {
+  using Zip<F, In, Other>::Zip;
+};
 
-  auto operator()(auto& inputs) const {
-    auto& [left, right] = inputs.all;
-    return Tupled{}(take_or(left, left_pad), take_or(right, right_pad));
-  }
-  template <class Src>
-  static ElementOf<Src> take_or(JunctionInput<Src>& input, const auto& pad) {
-    if (input.slot) return input.take();
-    return pad;
+template <class In, class Other, PassesAs<In> OwnPad, class OtherPad>
+struct ZipAll : FanIn<std::pair<In, Other>> {
+  OwnPad own_pad;
+  OtherPad other_pad;
+
+  Ack ready(auto& inputs, auto& next) {
+    if (inputs.all_spent()) return Ack::stop;
+    if (!next.wants() || !inputs.template ask_all<true>()) return Ack::pause;
+    if (inputs.all_spent()) return Ack::stop;
+    auto& [own, other] = inputs;
+    next.push({own.has() ? own.take() : In(own_pad), other.has() ? other.take() : Other(other_pad)});
+    return Ack::more;
   }
 };
 
-template <class Sources, class F>
-auto zipped(const Label& label, Sources sources, F f) {
-  return slotted(label, std::move(sources), ZipRule<F>{std::move(f)});
+template <class F, class... Srcs>
+auto zipped(const Label& label, std::tuple<Srcs...> sources, F f) {
+  return fan_in<Zip<F, ElementOf<Srcs>...>>(label, std::move(sources), std::move(f));
+}
+template <class F, class Src>
+auto zipped(const Label& label, std::vector<Src> sources, F f) {
+  return fan_in<Zip<F, std::vector<ElementOf<Src>>>>(label, std::move(sources), std::move(f));
 }
 
 template <class Src, class F>
-struct ZipWithOther {
-  Label label;
-  Src other;
-  F f;
-
-  template <class Up>
-    requires std::invocable<F&, ElementOf<Up>, ElementOf<Src>>
-  auto operator()(Up upstream) const {
-    return zipped(label, std::tuple{std::move(upstream), other}, f);
-  }
-};
-
-template <class Src, class F>
 auto zip_with_other(const Label& label, Src other, F f) {
-  return flow_through(label, ZipWithOther<Src, F>{label, std::move(other), std::move(f)});
+  return with_upstream<ZipOfTwo, F>(label, std::move(other), std::move(f));
 }
 
 template <class F, class First, class... More>
@@ -95,7 +98,7 @@ namespace flow {
 /// Backpressures  when downstream does, and the input that is ahead
 /// Completes      when one input has, and its last element is used
 /// Cancels        the other input as it ends, with the failure if there is one
-/// Holds          two elements of upstream and one of `other`
+/// Holds          one element of each input
 /// Pekko          zip
 /// Rx             zipWith
 template <AnySource Src>
@@ -111,7 +114,7 @@ auto zip(Src other, Where where = Where::current()) {
 /// Backpressures  when downstream does, and the input that is ahead
 /// Completes      when one input has, and its last element is used
 /// Cancels        the other input as it ends
-/// Holds          two elements of upstream and one of `other`
+/// Holds          one element of each input
 /// Pekko          zipWith
 template <AnySource Src, std::copy_constructible F>
 auto zip_with(Src other, F f, Where where = Where::current()) {
@@ -126,16 +129,12 @@ auto zip_with(Src other, F f, Where where = Where::current()) {
 /// Backpressures  when downstream does, and the input that is ahead
 /// Completes      when both inputs have
 /// Cancels        both inputs when downstream does
-/// Holds          two elements of upstream and one of `other`
+/// Holds          one element of each input
 /// Pekko          zipAll
 template <AnySource Src, Copyable Own, PassesAs<ElementOf<Src>> Other>
 auto zip_all(Src other, Own own_pad, Other other_pad, Where where = Where::current()) {
-  const Label label{"flow::zip_all", where};
-  detail::ZipAllRule<Own, Other> rule{std::move(own_pad), std::move(other_pad)};
-  return detail::flow_through(
-      label, [ label, other, rule ]<class Up>(Up upstream) requires PassesAs<Own, ElementOf<Up>> {
-        return detail::slotted(label, std::tuple{std::move(upstream), other}, rule);
-      });
+  return detail::with_upstream<detail::ZipAll, Own, Other>({"flow::zip_all", where}, std::move(other),
+                                                           std::move(own_pad), std::move(other_pad));
 }
 
 }  // namespace flow

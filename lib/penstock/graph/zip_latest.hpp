@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/graph/detail/junction.hpp>
-#include <penstock/graph/detail/slotted.hpp>
-#include <penstock/graph/detail/through.hpp>
+#include <penstock/core/stages/supervision.hpp>
+#include <penstock/graph/detail/tupled.hpp>
+#include <penstock/graph/fan_in.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -19,110 +19,70 @@ struct LatestOptions {
 
 namespace detail {
 
-struct PeekSlot {
-  const auto& operator()(const auto& input) const { return *input.slot; }
-};
-
-template <class Sources, class F>
-using LatestResult =
-    decltype(std::declval<JunctionInputs<Sources>&>().combine(std::declval<F&>(), PeekSlot{}));
-
-/// Keeps the latest element of each input in its slot.
-template <class Sources, class F>
-struct CombineLatest : FanIn<Sources, LatestResult<Sources, F>> {
+/// Keeps the latest element of each input. `Row` is what `F` takes: each of those, or one vector of them.
+template <class F, class... Row>
+struct CombineLatest : FanIn<ResultOf<F, Row...>> {
   F f;
   bool eager;
-  bool primed = false;   // every slot has been filled
-  std::size_t turn = 0;  // the first input that has not been asked in this round
+  bool primed = false;  // each input has had an element
 
-  CombineLatest(Sources from, F combine, bool eager_complete)
-      : CombineLatest::FanIn(std::move(from)), f(std::move(combine)), eager(eager_complete) {}
+  CombineLatest(F combine, LatestOptions options) : f(std::move(combine)), eager(options.eager_complete) {}
 
-  Ack ready(auto& next) {
-    if (!primed) {
-      const SlotSurvey slots = fill_slots(this->inputs, next.ready(), true);
-      if (slots.some_spent) return slots.failure != nullptr ? next.fail(*slots.failure) : Ack::stop;
-      if (slots.some_awaited || !next.wants()) return Ack::pause;
-      primed = true;
-      emit(next);
-    }
-    bool again = true;
-    while (again && !ends(next)) again = next.wants() && round(next) && next.context().keep_going();
-    if (next.ready() == Ack::stop) return Ack::stop;
-    this->inputs.each([](auto& input) { input.fill(Ack::pause); });
-    return ends(next) ? Ack::stop : Ack::pause;
+  PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
+    const Ack answer = primed ? renew(inputs, next) : prime(inputs, next.wants());
+    if (answer != Ack::more || !std::exchange(renewed_, false)) return answer;
+    push_supervised(next, [&]() PENSTOCK_INLINE_LAMBDA {
+      return inputs.combine(f, [](const auto& input) -> const auto& { return input.kept(); });
+    });
+    return Ack::more;
   }
 
  private:
-  void emit(auto& next) {
-    push_supervised(next, [this] { return this->inputs.combine(f, PeekSlot{}); });
+  Ack prime(auto& inputs, bool demand) {
+    primed = renewed_ = !inputs.any_spent() && demand && inputs.ask_all();
+    if (!primed) return inputs.any_spent() ? Ack::stop : Ack::pause;
+    inputs.each([](auto& input) { input.keep(); });
+    return Ack::more;
   }
 
-  // Takes one element from each input that has one, or all that it has while the others are quiet.
-  // Returns whether another round may find more.
-  bool round(auto& next) {
-    bool more = turn != 0;
-    bool cut_short = false;
-    std::size_t index = 0;
-    this->inputs.each([&](auto& input) {
-      if (index++ < turn || cut_short) return;
-      turn = index;
-      input.poll(Ack::more, [&](auto&& element) {
-        input.slot.emplace(std::forward<decltype(element)>(element));
-        more = true;
-        emit(next);
-        return all_quiet() ? next.ready() : Ack::pause;
-      });
-      cut_short = !next.wants() || (input.done() && (eager || input.failure()));
+  // At shutdown one input's end must not cost another what it has accepted.
+  PENSTOCK_INLINE Ack renew(auto& inputs, auto& next) {
+    if (inputs.all_spent() || (eager && inputs.any_spent() && !next.context().chain().run->draining()))
+      return Ack::stop;
+    const AnyInput* const first = inputs.first_in_line();
+    if (first == nullptr || !next.wants()) return Ack::pause;
+    inputs.visit(first->index(), [&](auto& input) PENSTOCK_INLINE_LAMBDA {
+      renewed_ = input.ask();
+      if (renewed_) input.keep();
     });
-    if (turn == index) turn = 0;
-    return more || cut_short;
+    if (!renewed_ && first->pending()) return Ack::pause;
+    inputs.pass_turn();
+    return Ack::more;
   }
 
-  bool all_quiet() {
-    bool quiet = true;
-    this->inputs.each([&](const auto& input) { quiet &= input.quiet(); });
-    return quiet;
-  }
-
-  // Ends the stage if its inputs say so.
-  bool ends(auto& next) {
-    const std::exception_ptr* failure = nullptr;
-    bool some_done = false;
-    bool all_done = true;
-    this->inputs.each([&](const auto& input) {
-      if (failure == nullptr && input.failure()) failure = &input.failure();
-      some_done |= input.done();
-      all_done &= input.done();
-    });
-    if (failure != nullptr) next.fail(*failure);
-    return failure != nullptr || all_done || (eager && some_done);
-  }
+  bool renewed_ = false;
 };
 
-template <class Sources, class F>
-auto latest_of(const Label& label, Sources sources, F f, LatestOptions options) {
-  return source::make<CombineLatest<Sources, F>>(label, std::move(sources), std::move(f),
-                                                 options.eager_complete);
+template <class In, class Other, class F>
+  requires std::invocable<F&, const In&, const Other&>
+struct LatestOfTwo : CombineLatest<F, const In&, const Other&> {
+  using LatestOfTwo::CombineLatest::CombineLatest;
+};
+
+template <class F, class... Srcs>
+auto latest_of(const Label& label, std::tuple<Srcs...> sources, F f, LatestOptions options) {
+  return fan_in<CombineLatest<F, const ElementOf<Srcs>&...>>(label, std::move(sources), std::move(f),
+                                                             options);
+}
+template <class F, class Src>
+auto latest_of(const Label& label, std::vector<Src> sources, F f, LatestOptions options) {
+  return fan_in<CombineLatest<F, std::vector<ElementOf<Src>>>>(label, std::move(sources), std::move(f),
+                                                               options);
 }
 
 template <class Src, class F>
-struct LatestWithOther {
-  Label label;
-  Src other;
-  F f;
-  LatestOptions options;
-
-  template <class Up>
-    requires std::invocable<F&, const ElementOf<Up>&, const ElementOf<Src>&>
-  auto operator()(Up upstream) const {
-    return latest_of(label, std::tuple{std::move(upstream), other}, f, options);
-  }
-};
-
-template <class Src, class F>
 auto latest_with_other(const Label& label, Src other, F f, LatestOptions options) {
-  return flow_through(label, LatestWithOther<Src, F>{label, std::move(other), std::move(f), options});
+  return with_upstream<LatestOfTwo, F>(label, std::move(other), std::move(f), options);
 }
 
 template <class F, class First, class... More>
@@ -145,7 +105,7 @@ namespace flow {
 /// Backpressures  when downstream does
 /// Completes      when either input has, or without `eager_complete` when both have
 /// Cancels        the other input as it ends
-/// Holds          two elements of upstream and one of `other`
+/// Holds          the latest element of each input, and the one after it
 /// Pekko          zipLatest
 template <AnySource Src>
 auto zip_latest(Src other, LatestOptions options = {}, Where where = Where::current()) {
@@ -160,7 +120,7 @@ auto zip_latest(Src other, LatestOptions options = {}, Where where = Where::curr
 /// Backpressures  when downstream does
 /// Completes      when either input has, or without `eager_complete` when both have
 /// Cancels        the other input as it ends
-/// Holds          two elements of upstream and one of `other`
+/// Holds          the latest element of each input, and the one after it
 /// Pekko          zipLatestWith
 template <AnySource Src, std::copy_constructible F>
 auto zip_latest_with(Src other, F f, LatestOptions options = {}, Where where = Where::current()) {
@@ -175,7 +135,7 @@ auto zip_latest_with(Src other, F f, LatestOptions options = {}, Where where = W
 /// Backpressures  when downstream does
 /// Completes      when both inputs have, or when one has without an element
 /// Cancels        both inputs when downstream does
-/// Holds          two elements of upstream and one of `other`
+/// Holds          the latest element of each input, and the one after it
 /// Rx             combineLatest
 template <AnySource Src, std::copy_constructible F = detail::Tupled>
 auto combine_latest(Src other, F f = {}, Where where = Where::current()) {

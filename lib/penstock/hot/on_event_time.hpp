@@ -37,6 +37,7 @@ struct EventTimeOutlet {
   [[nodiscard]] const EventTimeOutlet& context() const { return *this; }
   [[nodiscard]] TimePoint now() const { return time; }
   [[nodiscard]] bool reached(TimePoint deadline) const { return deadline <= time; }
+  [[nodiscard]] bool cut_short() const { return next.context().cut_short(); }
   [[nodiscard]] bool keep_going() const { return next.context().keep_going(); }
 };
 

@@ -88,9 +88,12 @@ class WindowByTime : public Stage<In, Window<Value, KeyFor<KeyOf, In>>> {
         add_(std::move(adder)),
         max_open_(max_open) {}
 
-  [[nodiscard]] bool holding() const { return !by_end_.empty(); }
-  void complete(auto& /*next*/) { ended_ = true; }
-  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { ended_ = true; }
+  [[nodiscard]] bool holding() const { return !by_end_.empty() && by_end_.first_time() <= whole_until_; }
+  void complete(auto& next) { next.context().cut_short() ? fail(nullptr, next) : void(ended_ = true); }
+  void fail(const std::exception_ptr& /*error*/, auto& next) {
+    ended_ = true;
+    whole_until_ = next.context().now();
+  }
 
   Ack push(In&& element, auto& next) {
     const TimePoint now = next.context().now();
@@ -176,6 +179,7 @@ class WindowByTime : public Stage<In, Window<Value, KeyFor<KeyOf, In>>> {
   TimeQueue<Open> by_end_;
   KeyTable<Key, OfKey> by_key_;
   bool ended_ = false;
+  TimePoint whole_until_ = TimePoint::max();  // a window that ends later lacks elements
 };
 
 }  // namespace detail
@@ -191,7 +195,7 @@ namespace flow {
 ///
 /// Emits          a `Window` when it ends, earliest end first
 /// Backpressures  while a window that has ended is not wanted
-/// Completes      when upstream has, after the windows that are still open
+/// Completes      when upstream has, after the windows that are still open; a failure discards those
 /// Cancels        when downstream does
 /// Holds          a value for each open window, at most `max_open`
 template <std::move_constructible KeyOf, std::copy_constructible Value, std::move_constructible Add>
@@ -214,7 +218,7 @@ auto window_by_time(Windows windows, KeyOf key_of, Value zero, Add add, WindowOp
 ///
 /// Emits          a `Window` when it ends
 /// Backpressures  while a window that has ended is not wanted
-/// Completes      when upstream has, after the windows that are still open
+/// Completes      when upstream has, after the windows that are still open; a failure discards those
 /// Cancels        when downstream does
 /// Holds          a value for each open window, at most `max_open`
 template <std::copy_constructible Value, std::move_constructible Add>

@@ -13,6 +13,8 @@ namespace detail {
 
 template <class In>
 struct PulledSink : Stage<In, void> {
+  static constexpr bool keeps_elements = true;
+
   std::shared_ptr<Channel<In>> channel;
 
   PulledSink(const std::optional<Count>& asked, std::size_t usual)

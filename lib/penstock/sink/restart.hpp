@@ -24,6 +24,8 @@ class SinkRunner {
     feed_.start(context);
     materializer.launch();
   }
+  static bool released(const Context& /*context*/) { return true; }
+
   bool advance(auto& next) { return result_.poll(next.context()) != nullptr; }
   RestartReport close(std::size_t taken) { return {.failure = result_.take().error(), .taken = taken}; }
 

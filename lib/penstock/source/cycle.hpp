@@ -14,6 +14,8 @@ namespace penstock::detail {
 
 template <class T>
 struct RepeatValue : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
   struct Again {
     const T* value;
@@ -31,6 +33,8 @@ struct RepeatValue : Stage<void, T> {
 
 template <class Range>
 struct CycleRange : Stage<void, std::ranges::range_value_t<Range>> {
+  static constexpr bool never_waits = true;
+
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
   std::shared_ptr<const Range> elements;
   Cursor<const Range> cursor{};

@@ -13,6 +13,8 @@ namespace penstock::detail {
 /// `Held` is the range, or a `shared_ptr` to a constant one.
 template <class Range, class Held>
 struct From : Stage<void, std::ranges::range_value_t<Range>> {
+  static constexpr bool never_waits = true;
+
   Held held;
   Cursor<Range> cursor{};
 

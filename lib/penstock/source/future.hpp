@@ -22,6 +22,7 @@ struct FromFuture : Stage<void, ValueOrDone<T>> {
 template <class T>
 struct Maybe : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a value that was given is in flight
+  static constexpr bool accepts = true;
   std::shared_ptr<OutcomeOf<std::optional<T>>>
       outcome{};  // no promise, which would keep it from being broken
   Awaited<std::optional<T>> awaited{};

@@ -9,6 +9,8 @@ namespace penstock::detail {
 
 template <class T>
 struct Iota : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   struct Counter {
     T value;
     T operator*() const { return value; }

@@ -11,6 +11,8 @@ namespace penstock::detail {
 
 template <class T>
 struct SteppedRange : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   // It counts modulo 2^64, so that a range may end at the limit of its type.
   struct Counter {
     std::uint64_t value;

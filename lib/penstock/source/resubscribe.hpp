@@ -52,7 +52,7 @@ struct Resubscribe : Stage<void, ElementOf<Src>> {
         due = *wait > Duration::zero() ? std::optional{later(context.now(), *wait)} : std::nullopt;
       }
       if (context.shutting_down(policy.at_shutdown())) return next.fail(failure);
-      if ((due && !context.reached(*due)) || !next.wants()) return Ack::pause;
+      if ((due && !context.reached(*due)) || !next.wants() || !inner.released(context)) return Ack::pause;
       if (const Ack verdict = policy.permit(context, failure); verdict != Ack::more) {
         return verdict == Ack::stop ? next.fail(failure) : Ack::pause;
       }

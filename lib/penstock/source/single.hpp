@@ -10,6 +10,8 @@ namespace penstock::detail {
 
 template <class T>
 struct Single : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   T value;
 
   Ack ready(auto& next) {
@@ -21,6 +23,8 @@ struct Single : Stage<void, T> {
 
 template <class T>
 struct Ended : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   std::exception_ptr error;
 
@@ -30,11 +34,9 @@ struct Ended : Stage<void, T> {
 template <class T>
 struct Never : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
-  Run* run = nullptr;
+  Waker silence{};  // which is meant, and no deadlock
 
-  // Its silence is meant, and no deadlock. Its island is active while it ends, so the run is too.
-  void start(Context& context) { (run = context.chain().run)->stir(); }
-  void end(const std::exception_ptr& /*cause*/) { (void)run->rest(); }
+  void start(Context& context) { silence = context.waker(); }
   Ack ready(auto& /*next*/) { return Ack::pause; }
 };
 

@@ -15,6 +15,8 @@ concept UnfoldsState = std::invocable<F&, State> && OptionalElement<ResultOf<F, 
 
 template <class State, class F>
 struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second_type> {
+  static constexpr bool never_waits = true;
+
   State state;
   F f;
 
@@ -34,6 +36,8 @@ using AlwaysGoesOn = Constantly<true>;
 
 template <class T, class P, class F>
 struct IterateValue : Stage<void, T> {
+  static constexpr bool never_waits = true;
+
   static constexpr AtShutdown at_shutdown =
       std::same_as<P, AlwaysGoesOn> ? AtShutdown::complete : AtShutdown::cut_short;
   T value;

@@ -107,7 +107,7 @@ void VirtualRuntime::settle() {
   const TimePoint deadline = real_time() + patience;
   for (;;) {
     const bool jobs_at_work = blocking_pool().working();  // first, since a job wakes actors as it ends
-    if (!actors().run_one()) {
+    if (!run_one()) {
       if (!jobs_at_work) return;
       actors().wait_briefly();
     }
@@ -126,11 +126,20 @@ bool VirtualRuntime::settle_until(const std::function<bool()>& done, TimePoint d
   return work_until(done, deadline, false);
 }
 
+// At rest it looks for deadlocks; in a large run only after some slices, so that looking does not dominate.
+bool VirtualRuntime::run_one() {
+  if (actors().run_one()) return ++slices_ != 0;
+  if (slices_ == 0 || slices_ < surveyed_stages_ / 256) return false;
+  slices_ = 0;
+  surveyed_stages_ = look_for_deadlocks();
+  return actors().run_one();
+}
+
 bool VirtualRuntime::work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes) {
   for (;;) {
     const bool jobs_at_work = blocking_pool().working();
     if (done()) return true;
-    const bool ran = actors().run_one();
+    const bool ran = run_one();
     if (real_time() > deadline) return done();
     if (!ran && (!time_passes || jobs_at_work || !clock().step(TimePoint::max()))) actors().wait_briefly();
   }

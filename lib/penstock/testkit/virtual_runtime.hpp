@@ -59,7 +59,11 @@ class VirtualRuntime final : public Engine, private detail::Pump {
   bool run_until(const std::function<bool()>& done, TimePoint deadline) override;
   bool settle_until(const std::function<bool()>& done, TimePoint deadline) override;
   bool work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes);
+  bool run_one();
   [[nodiscard]] OneThread& actors() const;
+
+  std::size_t slices_ = 0;  // since the last look for deadlocks
+  std::size_t surveyed_stages_ = 0;
 };
 
 }  // namespace penstock::testkit

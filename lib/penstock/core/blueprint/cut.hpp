@@ -14,7 +14,9 @@ struct Cut {
   static constexpr bool outlet = true;
 
   template <class In>
-  struct On : Gives<In, NotUsed> {};
+  struct On : Gives<In, NotUsed> {
+    static constexpr ViewUse views{.keeps = HoldsView<In>};
+  };
 
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
@@ -27,6 +29,7 @@ struct Cut {
       materializer.add_boundary(label, {});
     }
     if (buffer) ring->ask_for(*buffer);
+    if constexpr (HoldsView<In>) materializer.downstream.keeps_views = true;
     value.emplace();
     return Link<RingWriter<In>, ChainEnd>{label, nullptr, {{}, ring}, {}};
   }

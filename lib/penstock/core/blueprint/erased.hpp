@@ -10,7 +10,7 @@ namespace penstock::detail {
 
 /// Elements pass through erased parts by nested calls, so their depth must fit a thread's stack.
 inline constexpr std::size_t deepest_nesting = 2000;
-[[noreturn]] void throw_nested_too_deeply();
+[[noreturn]] void throw_nested_too_deeply(Run& run);
 
 /// What an erased part points to.
 struct ErasedNode {
@@ -55,6 +55,8 @@ class Erased {
                     "this would drop a materialized value; name its type last, or call drop_value()");
       static_assert(std::is_same_v<Value, NotUsed>,
                     "the materialized value has another type than the one named");
+    } else if constexpr (view_use_of<P, Input>().dangles) {
+      static_assert(!view_use_of<P, Input>().dangles, PENSTOCK_DANGLING_VIEW);
     } else if constexpr (requires { &Flatten<P, Erased>::of; }) {
       erased = of(Flatten<P, Erased>::of(std::move(part)));
     } else {
@@ -73,7 +75,7 @@ class Erased {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<Value>& value) const {
     const Scoped deeper{materializer.depth, materializer.depth + 1};
-    if (materializer.depth > deepest_nesting) throw_nested_too_deeply();
+    if (materializer.depth > deepest_nesting) throw_nested_too_deeply(materializer.run());
     Downstream rest(std::move(next));
     if constexpr (outlet) offer_seam(materializer, rest);
     Seam<Input> links = node_->build(materializer, std::move(rest), value);

@@ -13,7 +13,7 @@ namespace detail {
 
 /// What is known of a stage before it is made.
 struct StageNote {
-  const Label& label;
+  Label label;
   const std::type_info& chooser;  ///< tells apart the operators that share a label
   bool inlet;
   bool outlet;
@@ -37,6 +37,8 @@ class BuildObserver {
   virtual void at_seam(Materializer& materializer, const std::type_info& element, void* seam) = 0;
   /// Must `cut` with `reader`. That is empty if this boundary has merged with the one just built.
   virtual void at_boundary(Materializer& materializer, const Label& label, Seam<void> reader) = 0;
+  /// The stage that is being made writes to `edge`, or reads it.
+  virtual void at_edge(Materializer& materializer, const void* edge, bool writes) = 0;
   /// An island is about to be given `head`, which may be replaced.
   virtual void at_head(Materializer& materializer, Seam<void>& head) = 0;
 };

@@ -3,6 +3,7 @@
 #include <penstock/core/elements.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/protocol/link.hpp>
+#include <penstock/core/protocol/views.hpp>
 #include <penstock/core/values.hpp>
 
 #include <optional>
@@ -43,7 +44,9 @@ struct Like {
 
   template <class In>
     requires Accepts<P, In>
-  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {};
+  struct On : Gives<OutOf<P, In>, MatOf<P, In>> {
+    static constexpr ViewUse views = view_use_of<P, In>();
+  };
 };
 
 /// The links of `part`, followed by `next`, for when they are needed.
@@ -73,7 +76,6 @@ void offer_seam(Materializer& materializer, Seam<T>& seam) {
 
 template <class From, class To>
 struct Convert : Stage<From, To> {
-  static constexpr bool pushes_last = true;
   PENSTOCK_INLINE Ack push(From&& element, auto& next) { return next.push(std::move(element)); }
 };
 

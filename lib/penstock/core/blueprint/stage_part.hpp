@@ -79,6 +79,7 @@ struct StagePart {
     using S = typename Chooser::template For<In>;
     using Out = typename S::Output;
     using Mat = typename ValueOf<S>::type;
+    static constexpr ViewUse views = view_use_of_stage<S>();
   };
 
   template <class In, class Next>
@@ -97,9 +98,11 @@ struct StagePart {
   S make_stage(Materializer& materializer, std::optional<Value>& value) const {
     BuildObserver* observer = nullptr;
     if (materializer.attributes || materializer.last_boundary) {
-      observer = materializer.begin_stage({label, typeid(Chooser), Inlet, !std::is_void_v<typename S::Output>,
-                                           Hooks<S>::materialize, !(Copyable<Args> && ...)});
+      observer = materializer.begin_stage(note<S>());
     }
+    constexpr ViewUse views = view_use_of_stage<S>();
+    if (views.dangles || (views.lends && materializer.downstream.keeps_views)) throw_dangling_view(label);
+    if constexpr (requires { requires S::accepts; }) ++materializer.accepting_sources;
     S stage = recipe.template make<S>(label);
     if constexpr (!Hooks<S>::materialize) {
       value.emplace();
@@ -109,8 +112,22 @@ struct StagePart {
     } else {
       value.emplace(stage.materialize(materializer));
     }
+    if constexpr (HoldsView<typename S::Input>) {
+      bool& keeps = materializer.downstream.keeps_views;
+      keeps = views.keeps || (views.passes && keeps);
+    }
     if (observer != nullptr) observer->leave(materializer);
     return stage;
+  }
+
+  template <class S>
+  [[nodiscard]] StageNote note() const {
+    return {label,
+            typeid(Chooser),
+            Inlet,
+            !std::is_void_v<typename S::Output>,
+            Hooks<S>::materialize,
+            !(Copyable<Args> && ...)};
   }
 
   Label label;

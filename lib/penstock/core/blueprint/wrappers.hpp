@@ -21,6 +21,7 @@ struct Compose {
     using Between = OutOf<A, In>;
     using Out = OutOf<B, Between>;
     using Mat = ResultOf<const Keep, MatOf<A, In>, MatOf<B, Between>>;
+    static constexpr ViewUse views = view_use_of<A, In>().then(view_use_of<B, Between>());
   };
 
   template <class In, class Next>
@@ -47,7 +48,9 @@ struct MapValue {
 
   template <class In>
     requires Accepts<P, In>
-  struct On : Gives<OutOf<P, In>, ResultOf<const F, MatOf<P, In>>> {};
+  struct On : Gives<OutOf<P, In>, ResultOf<const F, MatOf<P, In>>> {
+    static constexpr ViewUse views = view_use_of<P, In>();
+  };
 
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<typename On<In>::Mat>& value) const {

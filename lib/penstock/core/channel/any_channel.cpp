@@ -82,8 +82,9 @@ void AnyChannel::turn_away() noexcept {
   give_up_waits(lock);
 }
 
-void AnyChannel::stop(Lock& lock, const std::exception_ptr& cause) noexcept {
-  if (std::exchange(stopped_, true)) return lock.unlock();
+void AnyChannel::stop(const std::exception_ptr& cause) noexcept {
+  Lock lock{mutex_};
+  if (std::exchange(stopped_, true)) return;
   cause_ = cause;
   const Waker writer = writer_.take();
   const Waker reader = reader_.take();

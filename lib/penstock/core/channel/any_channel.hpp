@@ -61,6 +61,8 @@ class AnyChannel : public std::enable_shared_from_this<AnyChannel> {
   void await(const Context& context);
   /// Completes after what it has, and answers the offers that wait with `closed`.
   void turn_away() noexcept;
+  /// The reader has gone, for `cause` or for no fault. What is unread stays for `take_all`.
+  void stop(const std::exception_ptr& cause) noexcept;
   /// No further pull can come: the writer is stopped once it has served those that wait.
   void stop_after_pulls();
   /// How many elements have been dropped, whether new or already accepted.
@@ -105,7 +107,7 @@ class AnyChannel : public std::enable_shared_from_this<AnyChannel> {
   void added(Lock& lock);
   void removed(Lock& lock);
   void close(Lock& lock, const std::exception_ptr& error) noexcept;
-  void stop(Lock& lock, const std::exception_ptr& cause) noexcept;
+
   void begin_wait(std::shared_ptr<Wait> wait);
   std::shared_ptr<Wait> end_wait(Wait& wait);
   /// What a pull gets once all is read.

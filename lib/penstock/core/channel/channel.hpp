@@ -76,13 +76,15 @@ class Channel final : public AnyChannel {
     return std::nullopt;
   }
 
-  /// Emits what has come, as far as there is demand and time, and then the ending.
-  Ack emit(auto& next) {
+  /// Emits what has come, as far as there is demand and time. Returns whether only the ending is left.
+  bool emit_elements(auto& next) {
     while (std::optional<T> element = take(next.context(), [&](const T& /*any*/) { return next.wants(); })) {
-      if (next.push(std::move(*element)) == Ack::stop || !next.context().keep_going()) return Ack::pause;
+      if (next.push(std::move(*element)) == Ack::stop || !next.context().keep_going()) return false;
     }
-    return drained() ? next.fail(failure_) : Ack::pause;
+    return drained();
   }
+  /// The same, and then the ending.
+  Ack emit(auto& next) { return emit_elements(next) ? next.fail(failure_) : Ack::pause; }
 
   /// Whether it has closed, and all has been read.
   [[nodiscard]] bool drained() {
@@ -118,13 +120,7 @@ class Channel final : public AnyChannel {
     removed(lock);
   }
 
-  /// The reader has gone, for `cause` or for no fault. What is unread stays for `take_all`.
-  void stop(const std::exception_ptr& cause) noexcept {
-    Lock lock{mutex_};
-    AnyChannel::stop(lock, cause);
-  }
-
-  /// The same, and what is unread is destroyed.
+  /// `stop`, and what is unread is destroyed.
   void discard(const std::exception_ptr& cause) noexcept {
     stop(cause);
     Fifo<T> unread;
@@ -210,6 +206,7 @@ template <class T>
 class FromChannel : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr bool accepts = true;
 
   explicit FromChannel(std::shared_ptr<Channel<T>> channel) : channel_(std::move(channel)) {}
   FromChannel(FromChannel&&) noexcept = default;

@@ -6,32 +6,91 @@
 
 namespace penstock::detail {
 
+FeedLine::Lock FeedLine::lock_if_undecided() {
+  if (way_.load(std::memory_order_acquire) != Way::undecided) return {};
+  Lock lock{mutex_};
+  if (way_.load(std::memory_order_relaxed) != Way::undecided) lock.unlock();
+  return lock;
+}
+
+// Under the lock, as the second end starts.
+void FeedLine::decide(bool local) {
+  if (local) {
+    if (writer_ != nullptr && !edge_.closed()) edge_.start_writing(*writer_, nullptr);
+    edge_.start_reading(*reading_stage_);
+    if (writer_ != nullptr) edge_.demand(false);  // so that the writer is woken when the reader asks
+    if (wake_reader_) reading_stage_->wake();
+  } else {
+    channel_ = make_channel();
+    if (!foreign_) channel_->keep_within_a_run();
+    if (edge_.closed()) channel_->close(edge_.failure());
+    wake_writer_.wake();
+    wake_reader_.wake();
+  }
+  wake_reader_ = {};
+  if (!foreign_ || !news_) wake_writer_ = {};  // one that waits for the news waits for the outside
+  way_.store(local ? Way::edge : Way::channel, std::memory_order_release);
+}
+
+void FeedLine::report_to(std::shared_ptr<Channel<void*>> news, void* token) {
+  news_ = std::move(news);
+  token_ = token;
+}
+
+void FeedLine::report() noexcept {
+  const auto news = std::move(news_);
+  if (!news) return;
+  try {
+    news->put(+token_);
+  } catch (const std::bad_alloc&) {
+    news->close(std::current_exception());
+  }
+  wake_writer_ = {};
+}
+
 void FeedLine::start_writing(const Context& context) {
-  const std::lock_guard guard{mutex_};
-  Chain& chain = context.chain();
-  writer_ = {&chain, chain.island, foreign_ && !stopped_ ? context.waker() : context.passive_waker()};
+  const Lock lock{mutex_};
+  const Chain& chain = context.chain();
+  writer_ = &context;
   writing_run_ = chain.run;
-  if (reader_.island == chain.island) local_ = true;
+  if (reading_stage_ != nullptr) {
+    foreign_ = writing_run_ != reading_run_;
+    return decide(first_island_ == chain.island);
+  }
+  first_island_ = chain.island;
+  if (!edge_.stopped()) wake_writer_ = foreign_ ? context.waker() : context.passive_waker();
+}
+
+Ack FeedLine::demand_afar(bool unasked) {
+  const Lock lock = lock_if_undecided();
+  return channel_ ? channel_->room(*writer_) : edge_.demand(unasked);
 }
 
 void FeedLine::close(const std::exception_ptr& error) {
-  const Lock guard{*this};
-  if (std::exchange(closed, true)) return;
-  failure = error;
-  if (!error && writer_.chain != nullptr && reading_run_ != writing_run_ && writing_run_->cut_short()) {
-    failure = no_result(*writing_run_);  // another run would take it for the real end
-  }
-  wake(reader_);
+  const Lock lock = lock_if_undecided();
+  // Another run would take it for the real end.
+  const bool cut_short =
+      !error && writer_ != nullptr && reading_run_ != writing_run_ && writing_run_->cut_short();
+  const std::exception_ptr ending = cut_short ? no_result(*writing_run_) : error;
+  channel_ ? channel_->close(ending) : edge_.close(ending);
+  if (lock) wake_reader_.wake();
 }
 
 void FeedLine::stop_writing() {
-  const Lock guard{*this};
-  const Chain* const chain = std::exchange(writer_, {}).chain;
-  if (std::exchange(closed, true) || stopped_) return;
-  failure = chain != nullptr && chain->cause
-                ? chain->cause
-                : std::make_exception_ptr(Aborted{"the stream that fed this substream has been stopped"});
-  wake(reader_);
+  Lock lock = lock_if_undecided();
+  const bool ended = channel_ ? channel_->ending().has_value() : edge_.closed() || edge_.stopped();
+  if (lock) lock.unlock();
+  std::exception_ptr why = writer_ != nullptr ? writer_->chain().cause : nullptr;
+  if (!why && !ended) why = failure<Aborted>("the stream that fed this substream has been stopped");
+  close(why);
+  lock = lock_if_undecided();
+  if (!channel_) writer_ = nullptr;
+  writer_gone_ = true;
+}
+
+std::exception_ptr FeedLine::cause() {
+  const Lock lock = lock_if_undecided();
+  return channel_ ? channel_->cause() : edge_.cause();
 }
 
 bool FeedLine::claim(FeedUse use) {
@@ -39,35 +98,42 @@ bool FeedLine::claim(FeedUse use) {
   return use_.compare_exchange_strong(before, use);
 }
 
-void FeedLine::read_in(const Run& run) {
-  const std::lock_guard guard{mutex_};
+void FeedLine::read_in(const Run& run, std::shared_ptr<Ring> boundary) {
+  const Lock lock{mutex_};
   reading_run_ = &run;
-  if (writing_run_ == nullptr) return;
+  if (news_) boundary_ = std::move(boundary);
+  if (writer_ == nullptr) return;
   foreign_ = writing_run_ != &run;
-  if (foreign_) writer_.waker = writer_.waker.from_outside();  // waiting for another run is no deadlock
-  if (writer_.chain != nullptr && writer_.island == Island::current()) return writer_.chain->wake();
-  writer_.waker.wake();
+  if (foreign_) wake_writer_ = wake_writer_.from_outside();  // waiting for another run is no deadlock
+  first_island_ == Island::current() ? writer_->wake() : wake_writer_.wake();
 }
 
-void FeedLine::start_reading(const Context& context) {
-  const std::lock_guard guard{mutex_};
-  Chain& chain = context.chain();
-  reader_ = {&chain, chain.island, {}};
-  if (writer_.island == chain.island) {
-    local_ = true;
-    return;
+void FeedLine::start_reading(Context& context) {
+  const Lock lock{mutex_};
+  const Island* const island = context.chain().island;
+  reading_stage_ = &context;
+  if (writer_ != nullptr || writer_gone_) return decide(writer_gone_ || first_island_ == island);
+  first_island_ = island;
+  wake_reader_ = foreign_ ? context.waker() : context.passive_waker();
+}
+
+void FeedLine::stop_reading(const std::exception_ptr& why) noexcept {
+  const Lock lock = lock_if_undecided();
+  channel_ ? channel_->stop(why) : edge_.stop(why);
+  if (lock) {
+    reading_stage_ = nullptr;
+    wake_reader_ = {};
+    wake_writer_.wake();
   }
-  reader_.waker = foreign_ ? context.waker() : context.passive_waker();
-  writer_.waker.wake();
+  report();
+  wake_writer_ = {};
 }
 
-void FeedLine::stop_reading(const std::exception_ptr& why) {
-  const Lock guard{*this};
-  stopped_ = true;
-  cause = why;
-  reader_ = {};
-  wake(writer_);
-  writer_.waker = {};
+Supply FeedLine::supply() {
+  const Lock lock = lock_if_undecided();
+  if (lock || foreign_) return {};
+  if (!channel_) return edge_.supply();
+  return {writer_gone_ || channel_->ending() ? nullptr : writer_, reader_wants_};
 }
 
 std::shared_ptr<FeedLine> FeedTicket::redeem() const {
@@ -77,10 +143,12 @@ std::shared_ptr<FeedLine> FeedTicket::redeem() const {
   return line_->self_;
 }
 
+// One that goes with a cancelled stage or boundary counts as run, and cancelled at once.
 void FeedTicket::give_up() noexcept {
   if (line_->tickets_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
   const auto line = std::move(line_->self_);
-  if (line->use() == FeedUse::not_yet_run && line->claim(FeedUse::dropped)) line->stop_reading(nullptr);
+  const FeedUse use = own_thread.discarding ? FeedUse::run : FeedUse::dropped;
+  if (line->use() == FeedUse::not_yet_run && line->claim(use)) line->stop_reading(nullptr);
 }
 
 }  // namespace penstock::detail

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <penstock/core/ack.hpp>
-#include <penstock/core/context.hpp>
-#include <penstock/core/support/inline.hpp>
+#include <penstock/core/channel/channel.hpp>
+#include <penstock/core/channel/ring.hpp>
+#include <penstock/core/protocol/edge.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -18,98 +18,139 @@ enum class FeedUse : unsigned char { not_yet_run, run, dropped };
 
 namespace detail {
 
-/// What the two ends of a feed share, but for the elements. Once both have started in one island
-/// it is local: they take no lock, and wake each other's chains directly.
+/// What the two ends of a feed share, but for the elements. Once both have started it is an `Edge` if they
+/// are in one island, and else a `Channel`. Until then the edge holds what is written, under a lock.
 class FeedLine {
  public:
   static constexpr std::size_t window = 64;
 
-  /// Holds the mutex, unless the line is local.
-  class Lock {
-   public:
-    PENSTOCK_INLINE explicit Lock(FeedLine& line) : mutex_(line.local_ ? nullptr : &line.mutex_) {
-      if (mutex_ != nullptr) mutex_->lock();
-    }
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    PENSTOCK_INLINE ~Lock() { release(); }
-
-    PENSTOCK_INLINE void release() {
-      if (mutex_ != nullptr) mutex_->unlock();
-      mutex_ = nullptr;
-    }
-
-   private:
-    std::mutex* mutex_;
-  };
-
-  [[nodiscard]] bool is_local() const { return local_; }
-
   /// Says, before either end is built, that they will be in different runs.
   void span_runs() { foreign_ = true; }
+  /// Has `token` put in `news` when the reader has gone. What a boundary right after the reader has not
+  /// delivered by then counts as unread. Legal before the source has left the writer.
+  void report_to(std::shared_ptr<Channel<void*>> news, void* token);
 
   void start_writing(const Context& context);
+  PENSTOCK_INLINE Ack demand(bool unasked) {
+    return is_local() ? edge_.demand(unasked) : demand_afar(unasked);
+  }
   void close(const std::exception_ptr& error);
   void stop_writing();
-
+  [[nodiscard]] std::exception_ptr cause();
   [[nodiscard]] FeedUse use() const { return use_; }
-  void read_in(const Run& run);
-  void start_reading(const Context& context);
-  void stop_reading(const std::exception_ptr& why);
+  /// Once the reader has gone: whether that was before it could be given anything.
+  [[nodiscard]] bool declined() const { return !polled_ || (boundary_ && boundary_->declined()); }
 
-  // The rest is used under a `Lock`.
+  /// `boundary` follows the reader directly, or is null.
+  void read_in(const Run& run, std::shared_ptr<Ring> boundary);
+  void start_reading(Context& context);
+  void stop_reading(const std::exception_ptr& why) noexcept;
+  [[nodiscard]] Supply supply();
 
-  PENSTOCK_INLINE Ack demand(bool unasked) {
-    if (stopped_) return Ack::stop;
-    const bool far = reader_.chain != nullptr && !local_;
-    writer_waits_ = far ? queued >= window : queued != 0 || !(wanted_ || unasked);
-    return writer_waits_ ? Ack::pause : Ack::more;
-  }
-  PENSTOCK_INLINE void reader_is_idle(bool wants) {
-    const bool has_news = std::exchange(written_, false) || wants != wanted_;
-    wanted_ = wants;
-    if (has_news && std::exchange(writer_waits_, false)) wake(writer_);
-  }
-  void wake_reader() {
-    written_ = true;
-    wake(reader_);
-  }
+ protected:
+  enum class Way : unsigned char { undecided, edge, channel };
+  using Lock = std::unique_lock<BriefMutex>;
 
-  std::exception_ptr failure;  // for the reader
-  std::exception_ptr cause;    // for the writer
-  std::size_t queued = 0;
-  bool closed = false;
+  explicit FeedLine(AnyEdge& edge) : edge_(edge) {}
+  ~FeedLine() = default;
+
+  [[nodiscard]] bool is_local() const { return way_.load(std::memory_order_acquire) == Way::edge; }
+  /// Owns the mutex while the way is undecided.
+  [[nodiscard]] Lock lock_if_undecided();
+  /// Makes the channel, and moves into it what the edge holds.
+  virtual std::shared_ptr<AnyChannel> make_channel() = 0;
+  void report() noexcept;
+
+  std::shared_ptr<AnyChannel> channel_;
+  std::shared_ptr<Ring> boundary_;  // only with `report_to`
+  const Context* writer_ = nullptr;
+  bool polled_ = false;
+  bool reader_wants_ = false;  // of the channel
 
  private:
   friend class FeedTicket;
 
-  struct End {
-    Chain* chain = nullptr;  // from its start to its end; followed only in its own island
-    const Island* island = nullptr;
-    Waker waker;
-  };
-
   /// Returns false if the source has been run or dropped before.
   bool claim(FeedUse use);
-  PENSTOCK_INLINE void wake(const End& end) const {
-    if (!local_) return end.waker.wake();
-    if (end.chain != nullptr) end.chain->wake();
-  }
+  Ack demand_afar(bool unasked);
+  void decide(bool local);
 
-  bool local_ = false;  // written only if both ends are in one island
-  bool wanted_ = false;
-  bool written_ = false;
-  bool writer_waits_ = false;
-  bool stopped_ = false;
-  bool foreign_ = false;  // the reader is in another run
+  AnyEdge& edge_;
+  std::atomic<Way> way_{Way::undecided};
   std::atomic<FeedUse> use_{FeedUse::not_yet_run};
+  bool foreign_ = false;  // the reader is in another run
+  bool writer_gone_ = false;
+  BriefMutex mutex_;
   std::atomic<unsigned> tickets_{1};
   std::shared_ptr<FeedLine> self_;  // while it has tickets
-  std::mutex mutex_;
   const Run* writing_run_ = nullptr;
   const Run* reading_run_ = nullptr;
-  End writer_;
-  End reader_;
+  const Island* first_island_ = nullptr;  // of the end that started first
+  Context* reading_stage_ = nullptr;
+  Waker wake_writer_;
+  Waker wake_reader_;
+  std::shared_ptr<Channel<void*>> news_;
+  void* token_ = nullptr;
+};
+
+template <class T>
+class FeedLineOf final : private Edge<T>, public FeedLine {
+ public:
+  FeedLineOf() : FeedLine(static_cast<AnyEdge&>(*this)) {}
+
+  using FeedLine::cause;
+  using FeedLine::close;
+  using FeedLine::demand;
+  using FeedLine::start_reading;
+  using FeedLine::start_writing;
+  using FeedLine::supply;
+
+  /// Returns whether another is wanted.
+  PENSTOCK_INLINE bool push(T&& element) {
+    return is_local() ? this->give(std::move(element)) : push_afar(std::move(element));
+  }
+
+  /// The `ready` of the reader.
+  Ack read(auto& next) {
+    polled_ = true;
+    if (const Lock lock = lock_if_undecided(); lock && !this->closed()) return Ack::pause;
+    const bool spent = channel_ ? channel().emit_elements(next) : this->emit_elements(next);
+    reader_wants_ = next.wants();
+    if (!spent || (boundary_ && !boundary_->emptied())) return Ack::pause;
+    return end_as_writer(channel_ ? *channel_->ending() : this->failure(), next);
+  }
+
+  /// Legal once the reader has gone, or in its island.
+  Fifo<T> take_unread() {
+    const Lock lock = lock_if_undecided();
+    Fifo<T> unread;
+    while (T* const element =
+               boundary_ && boundary_->reader_gone() ? static_cast<T*>(boundary_->take_back()) : nullptr) {
+      unread.push(std::move(*element));
+      std::destroy_at(element);
+    }
+    Fifo<T> queued;
+    if (channel_) channel().take_all(queued);
+    while (!queued.empty()) unread.push(queued.pop());
+    while (this->full()) unread.push(this->pop());
+    return unread;
+  }
+
+ private:
+  Channel<T>& channel() { return static_cast<Channel<T>&>(*channel_); }
+
+  [[gnu::noinline]] bool push_afar(Passed<T> element) {
+    const Lock lock = lock_if_undecided();
+    if (!channel_) return this->give(std::move(element));
+    return channel().push(std::move(element), *writer_) == Ack::more;
+  }
+
+  std::shared_ptr<AnyChannel> make_channel() override {
+    auto made = std::make_shared<Channel<T>>("a substream", Bounds::of({}, window, sizeof(T)));
+    while (this->full()) made->put(this->pop());
+    return made;
+  }
+  void reader_refused() noexcept override { report(); }
 };
 
 /// The right to read a feed, which the copies of its source share. A line is given only one.

@@ -33,6 +33,7 @@ Ring::Ring(const Layout& layout) : layout_(layout) {
 }
 
 Ring::~Ring() {
+  const bool was_discarding = std::exchange(own_thread.discarding, true);
   while (oldest_ != nullptr) {
     const std::uint64_t end = std::min(oldest_->end(), write_count_);
     for (auto i = std::max(oldest_->begin, read_count_); i < end; ++i) {
@@ -40,6 +41,7 @@ Ring::~Ring() {
     }
     free_segment(std::exchange(oldest_, oldest_->next));
   }
+  own_thread.discarding = was_discarding;
 }
 
 void Ring::ask_for(std::size_t elements) {
@@ -49,6 +51,7 @@ void Ring::ask_for(std::size_t elements) {
 }
 
 void Ring::start_writing(const Context& context) {
+  writer_ = &context;
   wake_writer_ = context.passive_waker();
   writer_started_ = true;
 }
@@ -130,6 +133,24 @@ void Ring::free_segment(Segment* segment) const {
   delete segment;
 }
 
+void Ring::pass_drain_to(Chain& chain) {
+  if (reader_started_) chain.drain = chain.drain.within(drain_);
+}
+
+bool Ring::emptied() {
+  writer_parked_ = true;
+  return released_ == write_count_ || reader_gone();
+}
+
+void* Ring::take_back() {
+  if (read_count_ == write_count_) return nullptr;
+  Segment* segment = oldest_;
+  while (segment->end() <= read_count_) segment = segment->next;
+  return segment->slots + (read_count_++ - segment->begin) * layout_.size;
+}
+
+Supply Ring::supply() const { return {closed_ ? nullptr : writer_, reader_ == Reader::parked}; }
+
 void Ring::close(const std::exception_ptr& error) {
   if (closed_) return;
   failure_ = error;
@@ -139,6 +160,7 @@ void Ring::close(const std::exception_ptr& error) {
 
 void Ring::start_reading(const Context& context) {
   wake_reader_ = context.passive_waker();
+  drain_ = context.chain().effective_drain();
   reader_started_ = true;
 }
 

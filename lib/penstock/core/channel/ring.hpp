@@ -3,6 +3,7 @@
 #include <penstock/core/ack.hpp>
 #include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
+#include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/support/inline.hpp>
 
 #include <atomic>
@@ -69,11 +70,23 @@ class Ring {
     }
     return Ack::more;
   }
+  /// Has shutdown treat the writer's sources as it would if they were in the reader's chain.
+  void pass_drain_to(Chain& chain);
+  /// Whether all has been read, or the reader has gone. If not, the writer is woken as it reads.
+  [[nodiscard]] bool emptied();
+  /// Once the reader has gone: the oldest element that it left, which the caller destroys; null if there is
+  /// none.
+  [[nodiscard]] void* take_back();
+  [[nodiscard]] bool reader_gone() const { return reader_ == Reader::gone; }
+  /// Once the reader has gone: whether it went before it was ever polled.
+  [[nodiscard]] bool declined() const { return !polled_; }
   void close(const std::exception_ptr& error);
   [[nodiscard]] const std::exception_ptr& stop_cause() const { return stop_cause_; }
 
   // The reader's side.
   void start_reading(const Context& context);
+  void note_polled() { polled_ = true; }
+  [[nodiscard]] Supply supply() const;
   /// The next elements. With none, the reader will be woken when there are.
   Batch readable(const Context& context);
   /// Frees `count` elements, which the reader has destroyed.
@@ -110,6 +123,9 @@ class Ring {
   Layout layout_;
   bool asked_for_ = false;
   bool fixed_ = false;
+  const Context* writer_ = nullptr;
+
+  Drain drain_;  // the reader's
   Waker wake_writer_;
   Waker wake_reader_;
   std::exception_ptr failure_;
@@ -146,6 +162,7 @@ class Ring {
   std::uint64_t known_written_ = 0;
   std::uint64_t last_find_ = 0;  // how many new elements the last look found
   std::uint64_t resized_at_ = 0;
+  bool polled_ = false;
   Duration busy_{};
   TimePoint busy_since_ = TimePoint::min();
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/channel/ring.hpp>
+#include <penstock/core/protocol/edge.hpp>
 #include <penstock/core/stage.hpp>
 
 #include <iterator>
@@ -15,6 +16,13 @@ std::shared_ptr<Ring> make_ring() {
   return std::make_shared<Ring>(Ring::Layout{&typeid(T), sizeof(T), alignof(T), destroy});
 }
 
+struct Sources {
+  template <class T>
+  static constexpr Finding in() {
+    return requires { typename T::Part; } ? Finding::found : Finding::look_inside;
+  }
+};
+
 /// The last stage before a boundary.
 template <class T>
 struct RingWriter : Stage<T, void> {
@@ -22,7 +30,10 @@ struct RingWriter : Stage<T, void> {
   std::shared_ptr<Ring> ring;
 
   void start(Context& context) { ring->start_writing(context); }
-  Ack ready(auto& next) { return heed(ring->writable(), next); }
+  Ack ready(auto& next) {
+    if (next.context().chain().run->draining()) ring->pass_drain_to(next.context().chain());
+    return heed(ring->writable(), next);
+  }
   PENSTOCK_INLINE Ack push(T&& element, auto& next) { return heed(ring->write(std::move(element)), next); }
   PENSTOCK_INLINE Ack heed(Ack answer, auto& next) {
     return answer == Ack::stop ? next.fail(ring->stop_cause()) : answer;
@@ -49,13 +60,21 @@ class RingReader : public Stage<void, T> {
   }
 
   void start(Context& context) { ring_->start_reading(context); }
-  void end(const std::exception_ptr& cause) { ring_->stop(cause); }
+  void end(const std::exception_ptr& cause) {
+    ring_->stop(cause);
+    hold_up(nullptr);
+  }
+  [[nodiscard]] Supply supply() const { return ring_->supply(); }
 
   Ack ready(auto& next) {
     const Context& context = next.context();
+    ring_->note_polled();
+    hold_up(context.chain().run);
+    bool caught_up = false;
     while (next.wants()) {
       const Ring::Batch batch = ring_->readable(context);
-      if (batch.count == 0) break;
+      caught_up = batch.count == 0;
+      if (caught_up) break;
       T* const first = static_cast<T*>(batch.first);
       std::move_iterator at{first};
       next.push_each(at, std::move_iterator{first + batch.count});
@@ -66,11 +85,22 @@ class RingReader : public Stage<void, T> {
         break;
       }
     }
-    return ring_->drained() ? next.fail(ring_->failure()) : Ack::pause;
+    if (caught_up) hold_up(nullptr);
+    return ring_->drained() ? end_as_writer(ring_->failure(), next) : Ack::pause;
   }
 
  private:
+  /// A substream that waits here for its turn is not one that nobody runs.
+  void hold_up([[maybe_unused]] Run* run) {
+    if constexpr (contains<T, Sources>()) {
+      if (run == holding_up_) return;
+      (run != nullptr ? run : holding_up_)->note_sources_held_up(run != nullptr);
+      holding_up_ = run;
+    }
+  }
+
   std::shared_ptr<Ring> ring_;
+  Run* holding_up_ = nullptr;
 };
 
 }  // namespace penstock::detail

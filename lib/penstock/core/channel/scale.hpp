@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/core/support/fields.hpp>
+#include <penstock/core/support/contains.hpp>
 
 #include <array>
 #include <concepts>
@@ -32,11 +32,6 @@ concept HasWeightFunction = requires(const T& thing) {
 /// A type whose values may own memory beyond their own size.
 template <class T>
 concept Weighed = !std::is_trivially_destructible_v<T> || SaysItsWeight<T> || HasWeightFunction<T>;
-
-template <class T, template <class...> class Template>
-inline constexpr bool is_a = false;
-template <class... Ts, template <class...> class Template>
-inline constexpr bool is_a<Template<Ts...>, Template> = true;
 
 /// A range that stores its elements. A path or a JSON value is a range of its own type, and is none.
 template <class T>

@@ -5,6 +5,7 @@
 #include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/core/waker.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -29,6 +30,34 @@ struct WakeCell : Listed<WakeCell> {
   std::shared_ptr<Island> island;
   Chain* chain = nullptr;              // used on the island only
   std::shared_ptr<WakeCell> posted{};  // itself, while it is in the island's inbox; under the island's lock
+  std::atomic<int> outside{0};         // how many of its wakers are of that kind
+};
+
+/// Lives for as long as something that a chain has set going elsewhere does: an actor behind a boundary,
+/// or work on another thread. Its going wakes the stage that waits for that.
+struct Remains {
+  explicit Remains(std::shared_ptr<Remains> around) : outer(std::move(around)) {}
+  Remains(const Remains&) = delete;
+  Remains& operator=(const Remains&) = delete;
+  ~Remains() { waker.wake(); }
+
+  std::shared_ptr<Remains> outer;
+  Waker waker;
+};
+
+/// How shutdown treats the sources of a chain, beyond their own `at_shutdown`.
+struct Drain {
+  AtShutdown finite = AtShutdown::cut_short;  ///< stands for `cut_short`
+  bool outlasts = false;                      ///< those with no end of their own go on, as a side input
+
+  [[nodiscard]] Drain within(const Drain& outer) const {
+    return {finite > outer.finite ? finite : outer.finite, outlasts || outer.outlasts};
+  }
+  /// An endless source that is in flight goes on if a stage will end it, as in `tick | take(1)` in a
+  /// `flat_map`.
+  [[nodiscard]] Drain if_bounded(bool bounded) const {
+    return {finite, outlasts || (bounded && finite == AtShutdown::carry_on)};
+  }
 };
 
 /// What the stages from one source to one end have in common.
@@ -40,26 +69,43 @@ class Chain {
 
   /// Has the chain asked `ready()` again. Only for its own island; others use a `Waker`.
   virtual void wake() noexcept = 0;
-  /// The same, but before this returns if the island drives the chain and is not inside it already.
-  /// For a stage's `ready` and `push` only.
-  virtual void hurry() noexcept { wake(); }
-  Waker waker(bool outside);
+  /// The chain of the stage that hosts it; null if its island drives it.
+  [[nodiscard]] virtual Chain* host() const { return nullptr; }
+  /// What is to be held by all that it sets going elsewhere. Null if nobody could wait for that.
+  virtual std::shared_ptr<Remains> remains() { return remains_; }
+
+  Waker waker(Waker::Kind kind);
+  /// Whether a waker from `Context::waker` exists.
+  [[nodiscard]] bool waits_for_outside() const { return cell_ && cell_->outside.load() > 0; }
+  /// Its own `drain`, within those of the chains around it.
+  [[nodiscard]] Drain effective_drain() const;
+  /// Shutdown has stopped a source of its elements that had more.
+  void mark_cut_short();
 
   Island* island = nullptr;
   Run* run = nullptr;
   Budget* budget = nullptr;
-  std::exception_ptr cause;                        ///< of the latest `stop`; null if nothing went wrong
-  std::uint32_t depth = 0;                         ///< how many `Inner`s it is inside
-  bool ended = false;                              ///< set by the last link
-  AtShutdown at_shutdown = AtShutdown::cut_short;  ///< overrides a source's own, if milder
+  std::exception_ptr cause;    ///< of the latest `stop`; null if nothing went wrong
+  std::uint16_t depth = 0;     ///< how many `Inner`s it is inside
+  std::uint16_t active = 0;    ///< a bit for each link that takes arrivals and is on the stack; see `Entry`
+  std::uint8_t entrances = 0;  ///< how many of those links have started
+  bool attended = true;        ///< its last link can take an element now, without an `Entry` into its host
+  bool plain = true;           ///< no link after the first acts when it is asked `ready`
+  bool ended = false;          ///< set by the last link
+  bool cut_short = false;
+  bool bounded = false;  ///< a stage ends it, after a count or a time
+  Drain drain;
 
  protected:
   ~Chain() { forget_wakers(); }
+
   void forget_wakers() {
     if (!cell_) return;
     cell_->chain = nullptr;
     cell_.reset();
   }
+
+  std::shared_ptr<Remains> remains_;
 
  private:
   std::shared_ptr<WakeCell> cell_;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <penstock/core/protocol/link_base.hpp>
+#include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/protocol/outlet.hpp>
+#include <penstock/core/protocol/views.hpp>
 #include <penstock/core/stage.hpp>
 
 #include <exception>
@@ -27,20 +29,22 @@ class Link final : public LinkBase {
   // A stage that never hears of its end may pass a `stop` on and be done.
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
-  // One that does nothing after it has pushed need not be entered again: a seam is then a tail call.
-  static constexpr bool pushes_last = requires { S::pushes_last; };
 
   static_assert(is_source || Has::push, "a stage needs `Ack push(In element, auto& next)`");
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
  public:
+  /// Such a stage may emit outside its hooks, when an element arrives from another chain. See `Entry`.
+  static constexpr bool takes_arrivals = requires { requires S::takes_arrivals; };
+
   Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
       : LinkBase(label, attributes, Has::holding), next_(std::move(next)), stage_(std::move(stage)) {}
   /// Makes what follows, and then the stage, each in its place.
   Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
       : LinkBase(part.label, materializer.attributes, Has::holding),
         next_(links_of(next)),
-        stage_(part.template make_stage<S>(materializer, value)) {}
+        stage_((downstream_keeps_views_ = materializer.downstream.keeps_views,
+                part.template make_stage<S>(materializer, value))) {}
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
       : LinkBase(std::move(static_cast<LinkBase&>(other))),
         next_(std::move(other.next_)),
@@ -56,6 +60,9 @@ class Link final : public LinkBase {
   void start(Chain& chain) noexcept {
     chain_ = &chain;
     next_.start(chain);
+    if constexpr (takes_arrivals) bit_ = chain.entrances < 16 ? std::uint16_t{1} << chain.entrances++ : 0;
+    if constexpr (!is_source && (Has::ready || Has::holding)) chain.plain = false;
+    if constexpr (requires { S::bounds_upstream; }) chain.bounded = true;
     if constexpr (Has::start) {
       try {
         enter();
@@ -67,6 +74,8 @@ class Link final : public LinkBase {
   }
 
   Ack ready() noexcept {
+    const OnStack on_stack{*this};
+    if (must_end()) return finish();
     Ack demand = next_.ready();
     if (!undisturbed(demand) && !catch_up(demand)) return demand;
     if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
@@ -83,6 +92,8 @@ class Link final : public LinkBase {
 
   template <class T>
   PENSTOCK_INLINE Ack push(T&& element) noexcept {
+    const OnStack on_stack{*this};
+    if (must_end()) return finish();
     Outlet next{*this, Has::holding ? demand_ : Ack::more};
     Ack answer = Ack::stop;
     try {
@@ -105,6 +116,8 @@ class Link final : public LinkBase {
 
   void close(const std::exception_ptr& error) noexcept {
     if (phase_ != Phase::open) return;
+    const OnStack on_stack{*this};
+    if (must_end()) return void(finish());
     if constexpr (Has::complete || Has::fail || Has::holding) {
       close_with(next_.ready(), error);
     } else {
@@ -113,12 +126,63 @@ class Link final : public LinkBase {
   }
 
   void list_in(IslandState& island) const {
-    add_to(
-        island, Has::ready, requires { S::is_boundary; });
+    constexpr bool is_boundary = requires { S::is_boundary; };
+    add_to(island, Has::ready || Has::holding, is_boundary);
+    if constexpr (requires { stage_.supply(); }) {
+      if (island.nameless && phase_ < Phase::flushing) island.chains.back().back().supply = stage_.supply();
+    }
     list_links(next_, island);
   }
 
+  // For an element that arrives from another chain.
+  S& stage() { return stage_; }
+  Next& next() { return next_; }
+  /// Pushes downstream, which has demand.
+  template <class T>
+  PENSTOCK_INLINE Ack emit(T&& element) {
+    if constexpr (std::is_same_v<T, Output>) {
+      return demand_ = next_.push(std::forward<T>(element));
+    } else {
+      return emit(Output(std::forward<T>(element)));
+    }
+  }
+
+  /// Calls `hook(next)` as if it were `ready`, with the demand that is left. The stage cannot end meanwhile.
+  PENSTOCK_INLINE void reenter(auto hook) noexcept {
+    Outlet next{*this, demand_};
+    try {
+      if (hook(next) == Ack::stop) next.finish();
+    } catch (...) {
+      next.fail(std::current_exception());
+    }
+    demand_ = next.demand_;
+    if (!next.unusual_ && demand_ != Ack::stop) [[likely]] {
+      return;
+    }
+    next.finished_ ? end_soon() : wake();
+  }
+
  private:
+  /// Keeps arrivals out of the link while it is being called.
+  struct OnStack {
+    PENSTOCK_INLINE explicit OnStack(Link& own) : link(own) {
+      if constexpr (takes_arrivals) link.chain_->active |= link.bit_;
+    }
+    OnStack(const OnStack&) = delete;
+    PENSTOCK_INLINE ~OnStack() {
+      if constexpr (takes_arrivals) link.chain_->active &= static_cast<std::uint16_t>(~link.bit_);
+    }
+    Link& link;
+  };
+
+  [[nodiscard]] PENSTOCK_INLINE bool must_end() {
+    if (!takes_arrivals || !ends_soon_) [[likely]] {
+      return false;
+    }
+    ends_soon_ = false;
+    return true;
+  }
+
   [[nodiscard]] bool holding() const override {
     if constexpr (Has::holding) {
       return stage_.holding();
@@ -157,7 +221,7 @@ class Link final : public LinkBase {
       demand = next.demand_;
       const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
       if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
-        if constexpr (!Has::holding) demand_ = demand;  // for `list_in`
+        demand_ = demand;
         return conclude(answer, demand, Has::holding, next.unusual_, next.finished_);
       }
     }
@@ -180,6 +244,19 @@ class Link final : public LinkBase {
     settle(Ack::pause, next.demand_, next.finished_);
     if (phase_ == Phase::closing) wake();
     return Ack::stop;
+  }
+
+  // For the outlet.
+  Context& context() { return *this; }
+  template <class T>
+  void spill(T&& element) {
+    if constexpr (view_use_of_stage<S>().lends) throw_dangling_view(label());
+    keep_for_later<Output>(std::forward<T>(element), &next_, push_spilled);
+  }
+  // A stage that acts on nothing but elements is taken to do nothing slow after it has pushed. Its link
+  // need not say that the thread is back in it, so that a seam after it is a tail call.
+  PENSTOCK_INLINE void back_from_push() const {
+    if constexpr (Has::holding || Has::start) enter();
   }
 
   // It is made only where a stage does push without demand, so no other pays for a second call downstream.

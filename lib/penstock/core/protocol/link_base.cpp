@@ -3,6 +3,7 @@
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/core/protocol/link_state.hpp>
+#include <penstock/core/scheduler/engine.hpp>
 
 namespace penstock::detail {
 
@@ -98,7 +99,9 @@ void LinkBase::release(const std::exception_ptr& cause) noexcept {
   phase_ = Phase::flushing;
   const Label* const caller = own_thread.own_stage();
   enter();
+  const bool was_discarding = std::exchange(own_thread.discarding, true);
   end_stage(cause);
+  own_thread.discarding = was_discarding;
   own_thread.enter(caller);
   if (extras_) cancel_alarm();
 }
@@ -114,12 +117,24 @@ Ack LinkBase::flush(Ack demand) noexcept {
 
 void LinkBase::add_to(IslandState& island, bool can_pause, bool is_boundary) const {
   const Attributes* own = has_attributes_ ? extras_->attributes.get() : nullptr;
-  LinkState state{describe(label(), own), &label(), is_boundary, can_pause};
+  LinkState state{island.nameless ? "" : describe(label(), own), &label(), is_boundary, can_pause};
   if (island.parked) {
     state.ended = phase_ >= Phase::flushing;
     state.demand = demand_;
+    state.context = this;
+  }
+  if (island.nameless) {
+    const bool has_alarm =
+        extras_ && extras_->alarm.serial != 0 && engine().clock().is_pending(extras_->alarm);
+    state.waits_for_outside = has_alarm || (uses_waker_ && chain_->waits_for_outside());
   }
   island.chains.back().push_back(std::move(state));
+}
+
+void LinkBase::end_soon() noexcept {
+  ends_soon_ = true;
+  demand_ = Ack::stop;
+  wake();
 }
 
 Ack LinkBase::threw() noexcept {

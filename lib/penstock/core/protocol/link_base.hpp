@@ -14,11 +14,16 @@ class LinkBase : public Context {
  public:
   /// How many elements a stage may push without demand.
   static constexpr std::size_t spill_limit = 1024;
+  [[noreturn]] static void throw_too_many_pushes();
 
   /// Makes `error` the stage's own failure; null forgets a failure.
   void blame(std::exception_ptr error) noexcept;
   /// The stage wants no more from upstream, but still holds output.
   void stop_taking() noexcept { phase_ = Phase::closing; }
+  /// Downstream's last answer, for a link that takes arrivals.
+  [[nodiscard]] Ack& demand() { return demand_; }
+  /// Such a link's bit in `Chain::active`; 0 if the chain has run out of them.
+  [[nodiscard]] std::uint16_t bit() const { return bit_; }
 
  protected:
   enum class Phase : unsigned char {
@@ -40,9 +45,8 @@ class LinkBase : public Context {
 
   /// What upstream is told. Only a stage that can hold output may ask for more than downstream does.
   PENSTOCK_INLINE Ack pass_on(Ack answer, Ack demand, bool can_hold) {
-    if (!can_hold) return answer > demand ? answer : demand;
-    demand_ = demand;
-    return answer;
+    if (can_hold || demand != Ack::more) demand_ = demand;
+    return can_hold || answer > demand ? answer : demand;
   }
   /// What upstream is told after `ready`.
   Ack conclude(Ack answer, Ack demand, bool can_hold, bool unusual = false, bool finished = false) noexcept {
@@ -52,12 +56,13 @@ class LinkBase : public Context {
 
   /// Keeps an element that was pushed without demand, for `push(next, element)` later.
   template <class T>
-  [[gnu::noinline, gnu::cold]] void spill(T element, void* next, typename SpillOf<T>::Push push) {
+  [[gnu::noinline, gnu::cold]] void keep_for_later(T element, void* next, typename SpillOf<T>::Push push) {
     std::unique_ptr<Spill>& spill = extras().spill;
     if (!spill) spill.reset(new SpillOf<T>{next, push});
     if (spill->size() == spill_limit) throw_too_many_pushes();
     static_cast<SpillOf<T>&>(*spill).elements.push(std::move(element));
     spilled_ = true;
+    chain_->plain = false;
   }
 
   /// Whether `ready` can go straight to the stage.
@@ -78,6 +83,9 @@ class LinkBase : public Context {
 
   void add_to(IslandState& island, bool can_pause, bool is_boundary) const;
 
+  /// The stage has ended while one of its inner sources is on the stack. The next call finishes it.
+  void end_soon() noexcept;
+
   // For a catch block.
   Ack threw() noexcept;
   Ack threw_on_element(Ack demand, bool finished, bool ask_again) noexcept;
@@ -86,16 +94,20 @@ class LinkBase : public Context {
   Phase phase_ = Phase::open;
   Ack demand_ = Ack::pause;  // downstream's last answer, kept for a stage that can hold output
   bool spilled_ = false;
+  bool ends_soon_ : 1 = false;
+  bool out_of_memory_ : 1 = false;  // when it was to keep a failure
 
  private:
-  [[noreturn]] static void throw_too_many_pushes();
   void keep(std::exception_ptr error) noexcept;
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;
 
-  bool out_of_memory_ = false;  // when it was to keep a failure
+  bool : 0;  // these two have a byte to themselves
   bool can_hold_ : 1;
   bool has_attributes_ : 1;  // if so `extras_` never changes, and any thread may read it
+
+ protected:
+  std::uint16_t bit_ = 0;
 };
 
 }  // namespace penstock::detail

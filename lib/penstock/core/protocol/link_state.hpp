@@ -7,7 +7,17 @@
 #include <string>
 #include <vector>
 
+namespace penstock {
+class Context;
+}
+
 namespace penstock::detail {
+
+/// Where the elements of a source come from, if that is another stage.
+struct Supply {
+  const Context* writer = nullptr;
+  bool wanted = false;  ///< the source has none, and waits for one
+};
 
 /// What another thread may know of a running stage.
 struct LinkState {
@@ -17,9 +27,14 @@ struct LinkState {
   bool can_pause = false;
   bool ended = false;       ///< known only while its island is parked
   Ack demand = Ack::pause;  ///< downstream's last answer; the same, and only if it can pause
+  // For a search for deadlock, which takes no names.
+  const Context* context = nullptr;
+  bool waits_for_outside = false;
+  Supply supply{};
 };
 
 struct IslandState {
+  bool nameless = false;
   bool parked = false;
   bool running = false;  ///< if it is neither, it waits for a thread
   std::chrono::nanoseconds running_for{};

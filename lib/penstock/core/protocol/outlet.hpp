@@ -24,13 +24,33 @@ class Outlet {
   /// Downstream's last answer.
   [[nodiscard]] Ack ready() const { return demand_; }
   [[nodiscard]] bool wants() const { return demand_ == Ack::more; }
-  [[nodiscard]] Context& context() const { return link_; }
+  [[nodiscard]] Context& context() const { return link_.context(); }
+  /// For a stage that takes arrivals.
+  [[nodiscard]] Link& link() const { return link_; }
+  static constexpr bool takes_arrivals = Link::takes_arrivals;
 
   /// Asks downstream anew, which lets it act at once on what it was given by another way, as by a `Feed`.
   Ack ask_again() {
     if (demand_ != Ack::stop && !link_.spilled_) demand_ = link_.next_.ready();
     link_.enter();
     return demand_;
+  }
+
+  /// Calls `poll()`, during which elements may arrive and go downstream by way of the link.
+  PENSTOCK_INLINE void share_demand(auto poll) {
+    link_.demand_ = demand_;
+    poll();
+    demand_ = link_.demand_;
+  }
+
+  /// Calls `hook(next)` out of line, with a copy, so that this one can stay in registers.
+  PENSTOCK_INLINE Ack apart(auto hook) {
+    Outlet copy{link_, demand_};
+    const Ack answer = hook(copy);
+    demand_ = copy.demand_;
+    finished_ = finished_ || copy.finished_;
+    unusual_ = unusual_ || copy.unusual_;
+    return answer;
   }
 
   /// Emits one element. Without demand it waits in a small buffer, ahead of the stage's ending.
@@ -46,11 +66,11 @@ class Outlet {
       pushed_ = true;
       if (demand_ == Ack::more) [[likely]] {
         demand_ = link_.next_.push(std::forward<U>(element));
-        if constexpr (!Link::pushes_last) link_.enter();
+        link_.back_from_push();
         return demand_;
       }
       if (demand_ == Ack::pause) {
-        link_.template spill<Out>(std::forward<U>(element), &link_.next_, Link::push_spilled);
+        link_.spill(std::forward<U>(element));
         unusual_ = true;
       }
       return demand_;
@@ -63,7 +83,8 @@ class Outlet {
   Ack push_each(It& it, const End& end) {
     if (demand_ != Ack::more || it == end) return demand_;
     pushed_ = true;
-    Budget& budget = *link_.chain().budget;
+    if constexpr (requires { requires Link::takes_one; }) return push_until_taken(it, end);
+    Budget& budget = *context().chain().budget;
     auto& downstream = link_.next_;
     It at = std::move(it);
     Ack answer = Ack::more;
@@ -86,7 +107,7 @@ class Outlet {
     it = std::move(at);
     demand_ = answer;
     if (!goes_on) return answer;
-    link_.wake();
+    context().wake();
     return Ack::pause;
   }
 
@@ -110,7 +131,7 @@ class Outlet {
 
   /// Stops upstream, while the stage goes on emitting what it holds.
   void cancel_upstream() {
-    if (demand_ != Ack::stop) link_.chain().cause = nullptr;
+    if (demand_ != Ack::stop) context().chain().cause = nullptr;
     link_.stop_taking();
     unusual_ = true;
   }
@@ -118,7 +139,18 @@ class Outlet {
  private:
   friend Link;
 
-  Ack finish() {
+  /// `push_each` for a downstream that pauses after one element, unless a stage on the way drops it.
+  template <class It, class End>
+  PENSTOCK_INLINE Ack push_until_taken(It& it, const End& end) {
+    for (;;) {
+      demand_ = link_.next_.push(Out(*it));
+      ++it;
+      if (demand_ != Ack::more || it == end) return demand_;
+      if (!context().keep_going()) return Ack::pause;
+    }
+  }
+
+  PENSTOCK_INLINE Ack finish() {
     if (demand_ != Ack::stop) finished_ = unusual_ = true;
     return demand_ = Ack::stop;
   }
@@ -129,5 +161,12 @@ class Outlet {
   bool finished_ = false;  // by the stage's own word
   bool unusual_ = false;   // the link has more to do than to pass an answer on
 };
+
+/// `next.push` for a consumer that is only called after `next` has answered `more`.
+template <class T>
+PENSTOCK_INLINE inline Ack push_wanted(auto& next, T&& element) {
+  if (!next.wants()) __builtin_unreachable();
+  return next.push(std::forward<T>(element));
+}
 
 }  // namespace penstock::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/materializer.hpp>
+#include <penstock/core/protocol/views.hpp>
 #include <penstock/core/stage.hpp>
 
 #include <optional>
@@ -85,11 +86,13 @@ struct ResultPart {
   struct On {
     using Out = void;
     using Mat = Future<In>;
+    static constexpr ViewUse views{.keeps = HoldsView<In>};
   };
 
   template <class In>
   Result<In> build(Materializer& materializer, ChainEnd /*end*/, std::optional<Future<In>>& value) const {
     materializer.last_boundary.reset();
+    if constexpr (HoldsView<In>) materializer.downstream.keeps_views = true;
     Result<In> result{materializer};
     value.emplace(result.future());
     return result;

@@ -62,6 +62,7 @@ class BoxedCalls : public AnyLinkOf<T> {
   Ack ready() noexcept final { return link_.ready(); }
   void close(const std::exception_ptr& error) noexcept final { link_.close(error); }
   void list_in(IslandState& island) const final { list_links(link_, island); }
+  L& links() { return link_; }
 
  protected:
   L link_;
@@ -89,6 +90,8 @@ class Seam {
   explicit Seam(L link) : link_(new Boxed<T, decltype(links_of(link))>(link)) {}
 
   explicit operator bool() const { return link_ != nullptr; }
+  [[nodiscard]] AnyLinkOf<T>* get() const { return link_.get(); }
+
   void start(Chain& chain) noexcept { link_->start(chain); }
   Ack ready() noexcept { return link_->ready(); }
   PENSTOCK_INLINE Ack push(auto&& element) noexcept {
@@ -100,5 +103,15 @@ class Seam {
  private:
   std::unique_ptr<AnyLinkOf<T>> link_;
 };
+
+/// The links of `next` behind one seam, and not two if they begin with one.
+template <class T, class L>
+Seam<T> behind_seam(L& next) {
+  if constexpr (std::is_same_v<decltype(links_of(next)), Seam<T>>) {
+    return links_of(next);
+  } else {
+    return Seam<T>(std::move(next));
+  }
+}
 
 }  // namespace penstock::detail

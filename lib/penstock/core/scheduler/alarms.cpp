@@ -21,6 +21,11 @@ void Alarms::cancel(Alarm alarm) {
   lock.unlock();  // before the waker goes, which may end a run
 }
 
+bool Alarms::is_pending(Alarm alarm) const {
+  const std::lock_guard lock{mutex_};
+  return alarm.serial == ringing_ || pending_.contains(alarm);
+}
+
 TimePoint Alarms::earliest() const {
   const std::lock_guard lock{mutex_};
   return pending_.empty() ? TimePoint::max() : pending_.begin()->first.when;
@@ -36,7 +41,9 @@ int Alarms::count_for(const Run& run) const {
 void Alarms::ring(TimePoint time) {
   for (;;) {
     std::unique_lock lock{mutex_};
+    ringing_ = 0;
     if (pending_.empty() || pending_.begin()->first.when > time) return;
+    ringing_ = pending_.begin()->first.serial;
     const auto due = pending_.extract(pending_.begin());
     lock.unlock();
     due.mapped().wake();

@@ -14,6 +14,7 @@ class Alarms : public Clock {
  public:
   Alarm set(TimePoint when, Waker waker) override;
   void cancel(Alarm alarm) override;
+  [[nodiscard]] bool is_pending(Alarm alarm) const override;
 
   /// When the next alarm is due; `TimePoint::max()` if there is none.
   [[nodiscard]] TimePoint earliest() const;
@@ -31,6 +32,7 @@ class Alarms : public Clock {
 
  private:
   mutable std::mutex mutex_;
+  std::uint64_t ringing_ = 0;  // the serial of the last to have been taken out, whose wake may be on its way
   std::map<Alarm, Waker, std::less<>, Recycling<std::pair<const Alarm, Waker>>> pending_;
   std::uint64_t serial_ = 0;
 };

@@ -17,6 +17,17 @@
 
 namespace penstock {
 
+namespace {
+
+/// Forgets those that have gone, each time the list has doubled.
+void sweep_now_and_then(auto& list, std::size_t& size_to_sweep_at) {
+  if (list.size() < size_to_sweep_at) return;
+  std::erase_if(list, [](const auto& known) { return known.expired(); });
+  size_to_sweep_at = 2 * list.size() + 8;
+}
+
+}  // namespace
+
 struct Engine::State {
   State(std::unique_ptr<detail::Executor> actors, std::unique_ptr<Clock> time,
         const detail::BlockingLimits& limits)
@@ -32,6 +43,8 @@ struct Engine::State {
   detail::IntrusiveList<detail::Run> runs;  // each is kept alive by those that hold its leases
   std::vector<std::weak_ptr<detail::Service>> services;
   std::size_t sweep_services_at = 8;
+  std::vector<std::weak_ptr<detail::Run>> suspects;
+  std::size_t sweep_suspects_at = 8;
   bool refusing = false;
   bool aborted = false;
   std::unique_ptr<Clock> clock;
@@ -160,10 +173,7 @@ void Engine::attach(const std::shared_ptr<detail::Service>& service) {
   service->engine_ = &lasting();
   std::unique_lock lock{state_->mutex};
   auto& services = state_->services;
-  if (services.size() >= state_->sweep_services_at && !state_->refusing) {
-    std::erase_if(services, [](const auto& known) { return known.expired(); });
-    state_->sweep_services_at = 2 * services.size() + 8;
-  }
+  if (!state_->refusing) sweep_now_and_then(services, state_->sweep_services_at);
   services.push_back(service);
   const bool too_late = state_->aborted;
   lock.unlock();
@@ -181,6 +191,32 @@ void Engine::remove(detail::Run& run) {
   const std::lock_guard lock{state_->mutex};
   state_->runs.remove(run);
   if (state_->runs.empty()) state_->no_runs.notify_all();
+}
+
+void Engine::watch_for_deadlock(std::weak_ptr<detail::Run> run) {
+  std::unique_lock lock{state_->mutex};
+  sweep_now_and_then(state_->suspects, state_->sweep_suspects_at);
+  state_->suspects.push_back(std::move(run));
+  const bool is_first = state_->suspects.size() == 1;
+  lock.unlock();
+  if (is_first && state_->watchdog) state_->watchdog->tick();
+}
+
+bool Engine::watches_for_deadlock() const {
+  const std::lock_guard lock{state_->mutex};
+  return !state_->suspects.empty();
+}
+
+std::size_t Engine::look_for_deadlocks() {
+  std::unique_lock lock{state_->mutex};
+  std::erase_if(state_->suspects, [](const auto& known) { return known.expired(); });
+  const auto suspects = state_->suspects;
+  lock.unlock();
+  std::size_t stages = suspects.size();
+  for (const auto& known : suspects) {
+    if (const auto run = known.lock()) stages += run->look_for_deadlock();
+  }
+  return stages;
 }
 
 bool Engine::wait_until(TimePoint deadline) {

@@ -76,6 +76,10 @@ class Engine {
   /// The runs that are not yet over, newest first.
   [[nodiscard]] Runs runs();
 
+  /// Looks for a stuck part in each run that has had a stage held up. Returns how many stages it looked at.
+  std::size_t look_for_deadlocks();
+  [[nodiscard]] bool watches_for_deadlock() const;
+
   /// Has `wait`, `shutdown` and the destructor include `service`. Aborts it if they already have.
   void attach(const std::shared_ptr<detail::Service>& service);
 
@@ -110,6 +114,7 @@ class Engine {
   /// Returns false if the engine has been shut down.
   bool add(detail::Run& run);
   void remove(detail::Run& run);
+  void watch_for_deadlock(std::weak_ptr<detail::Run> run);
   void refuse_to_wait_for_itself(const char* what) const;
   [[nodiscard]] bool is_own_thread() const;
   bool wait_until(TimePoint deadline);

@@ -1,7 +1,9 @@
 #include <penstock/core/scheduler/island.hpp>
 
+#include <penstock/core/protocol/hosted_chain.hpp>
 #include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/scheduler/waits_for.hpp>
 #include <penstock/core/scheduler/watchdog.hpp>
 
 #include <algorithm>
@@ -12,15 +14,11 @@ namespace {
 thread_local Island* running = nullptr;
 }  // namespace
 
-Waker Chain::waker(bool outside) {
-  if (!cell_) cell_ = std::make_shared<WakeCell>(WakeCell{{}, island->self(), this});
-  return {cell_, outside};
-}
-
 /// A chain that its island asks directly.
 class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>, public Chain {
  public:
-  Driver(Island& home, Seam<void> first) : head(std::move(first)) {
+  Driver(Island& home, Seam<void> first, std::shared_ptr<Remains> held) : head(std::move(first)) {
+    remains_ = std::move(held);
     island = &home;
     run = home.run_.get();
     budget = &home.budget_;
@@ -30,29 +28,15 @@ class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>
     if (!std::exchange(queued, true)) island->woken_.add(*this);
   }
 
-  void hurry() noexcept override {
-    constexpr unsigned deepest = 16;  // drivers inside one another, so that the stack stays bounded
-    if (polled || island->hurried_ == deepest) return wake();
-    const Label* const caller = own_thread.own_stage();
-    ++island->hurried_;
-    poll();
-    own_thread.enter(caller);
-    --island->hurried_;
-    if (ended) wake();
-  }
-
   void poll() noexcept {
-    polled = true;
     if (!std::exchange(started, true)) head.start(*this);
     if (!ended) head.ready();
-    polled = false;
   }
 
   Seam<void> head;
 
   bool queued = false;
   bool started = false;
-  bool polled = false;  // at this moment
 };
 
 Island::Island(std::shared_ptr<Run> run) : run_(std::move(run)) {}
@@ -68,8 +52,9 @@ Island& Island::make(Run& run) {
 
 Island* Island::current() { return running; }
 
-void Island::drive(Seam<void> head) {
-  Driver& driver = *new Driver{*this, std::move(head)};
+void Island::drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain) {
+  Driver& driver = *new Driver{*this, std::move(head), std::move(remains)};
+  driver.drain = drain;
   driver.wake();
   const std::lock_guard lock{mutex_};
   drivers_.add(driver);
@@ -131,6 +116,25 @@ bool Island::at_rest() {
   return !scheduled_ || ending_;
 }
 
+std::unique_lock<BriefMutex> Island::hold_if_parked() {
+  std::unique_lock lock{mutex_};
+  if (scheduled_) lock.unlock();
+  return lock;
+}
+
+void Island::add_to(WaitsFor& graph) const {
+  IslandState state{.nameless = true, .parked = true};
+  const auto add = [&](const auto& chain, const Context* host) {
+    state.chains.assign(1, {});
+    chain.list_in(state);
+    graph.add_chain(state.chains.back(), host);
+  };
+  drivers_.for_each([&](const Driver& driver) { add(driver.head, nullptr); });
+  hosted.for_each([&](const HostedChain& chain) {
+    if (!chain.ended) add(chain, chain.host_stage());
+  });
+}
+
 Duration Island::running_for() const {
   const ThreadState* const thread = thread_.load(std::memory_order_acquire);
   const TimePoint now = std::chrono::steady_clock::now();
@@ -158,7 +162,7 @@ Turn Island::run_slice() noexcept {
 
 void Island::visit(Chain& chain) noexcept {
   Island* const outer = std::exchange(running, this);
-  chain.hurry();
+  chain.wake();
   while (!woken_.empty() && !budget_.interrupted()) poll_next();
   running = outer;
   if (!budget_.interrupted() && !drivers_.empty()) return;
@@ -184,6 +188,12 @@ Turn Island::work() {
   budget_.hide();
   end();
   return Turn::done;
+}
+
+bool Island::has_woken_besides(const Chain& chain) const {
+  const Chain* driven = &chain;
+  while (driven->host() != nullptr) driven = driven->host();
+  return !woken_.empty() && !(woken_.has_one() && woken_.oldest() == driven);
 }
 
 void Island::poll_next() {
@@ -214,6 +224,7 @@ bool Island::read_news() {
   }
   if (std::exchange(wake_all_, false)) {
     drivers_.for_each([](Driver& driver) { driver.wake(); });
+    hosted.for_each([](HostedChain& chain) { chain.wake(); });
   }
   return !killed_;
 }
@@ -222,6 +233,7 @@ bool Island::park() {
   std::unique_lock lock{mutex_};
   if (budget_.interrupted()) return false;
   if (!run_->rest()) {
+    run_->note_parked();
     scheduled_ = false;
     return true;
   }

@@ -13,6 +13,9 @@
 
 namespace penstock::detail {
 
+class HostedChain;
+class WaitsFor;
+
 /// All that lies between boundaries: some chains, driven in slices by one actor.
 class Island final : public Job, public Listed<Island> {
  public:
@@ -32,7 +35,11 @@ class Island final : public Job, public Listed<Island> {
   [[nodiscard]] std::uint64_t actor_number() const { return actor_->number(); }
 
   /// Drives one more chain. Legal before `begin`, and from the island's own slices.
-  void drive(Seam<void> head);
+  void drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain);
+  /// The chains that its stages host. For its own slices.
+  IntrusiveList<HostedChain> hosted;
+  /// Whether a chain waits to be polled, other than the one in which `chain` runs. For its own slices.
+  [[nodiscard]] bool has_woken_besides(const Chain& chain) const;
 
   /// Polls one of its chains now, between slices and for less than a slice costs. Legal only for an
   /// executor that runs one actor at a time, and while it holds an outside waker of the chain.
@@ -51,6 +58,11 @@ class Island final : public Job, public Listed<Island> {
   std::shared_ptr<Island> wake_if_parked();
   /// Whether it is parked, or has begun to end.
   [[nodiscard]] bool at_rest();
+
+  /// Keeps it parked while the lock lives. That owns nothing unless the island is parked.
+  [[nodiscard]] std::unique_lock<BriefMutex> hold_if_parked();
+  /// Under that lock.
+  void add_to(WaitsFor& graph) const;
 
   Turn run_slice() noexcept override;
 
@@ -73,7 +85,7 @@ class Island final : public Job, public Listed<Island> {
   Budget budget_;
   IntrusiveList<Driver> drivers_;  // owned; changed under the lock
   IntrusiveList<Driver, Woken> woken_;
-  unsigned hurried_ = 0;
+
   std::atomic<const ThreadState*> thread_{nullptr};  // null between slices
 
   IntrusiveList<WakeCell> inbox_;  // this and what follows are under the lock

@@ -3,6 +3,7 @@
 #include <penstock/core/errors.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/island.hpp>
+#include <penstock/core/scheduler/waits_for.hpp>
 
 #include <algorithm>
 
@@ -109,23 +110,66 @@ std::exception_ptr Run::cause() {
 }
 
 void Run::drain() {
-  const std::lock_guard lock{mutex_};
   draining_.store(true, std::memory_order_relaxed);
-  islands_.for_each([](Island& island) { island.wake_all(); });
+  wake_all();
+}
+
+void Run::wake_all() {
+  for_each_island([](Island& island) { island.wake_all(); });
+}
+
+void Run::note_sources_held_up(bool begins) {
+  std::unique_lock lock{mutex_};
+  begins ? ++notes().sources_held_up : --notes_->sources_held_up;
+  if (notes_->sources_held_up != 0 || !std::exchange(notes_->awaits_sources, false)) return;
+  lock.unlock();
+  wake_all();
+}
+
+bool Run::await_sources_held_up() {
+  const std::lock_guard lock{mutex_};
+  return notes_ && (notes_->awaits_sources = notes_->sources_held_up != 0);
 }
 
 void Run::report_deadlock() noexcept try {
-  std::string message;
+  if (std::unique_lock lock{mutex_}; closing_) return;
+  report_deadlock("every stage waits for another, and no timer or outside source is pending");
+} catch (const std::bad_alloc&) {
+  abort(std::current_exception());
+}
+
+void Run::report_deadlock(const std::string& how) {
+  std::string message = "deadlock: " + how;
   {
     const std::lock_guard lock{mutex_};
-    if (closing_) return;
-    message = "deadlock: every stage waits for another, and no timer or outside source is pending";
     const char* separator = "; look at ";
     for (const auto& name : notes().suspects) message.append(std::exchange(separator, ", ")).append(name);
   }
   abort(std::make_exception_ptr(Deadlock{message}));
+}
+
+void Run::become_suspect() noexcept try {
+  if (!suspect_.exchange(true)) engine_.watch_for_deadlock(weak_from_this());
 } catch (const std::bad_alloc&) {
   abort(std::current_exception());
+}
+
+std::size_t Run::look_for_deadlock() {
+  WaitsFor graph;
+  {
+    const std::lock_guard lock{mutex_};
+    if (closing_ || !changed_.load(std::memory_order_relaxed)) return 0;
+    std::vector<std::unique_lock<BriefMutex>> held;
+    bool at_rest = true;
+    islands_.for_each(
+        [&](Island& island) { at_rest = at_rest && held.emplace_back(island.hold_if_parked()); });
+    if (!at_rest) return 0;
+    changed_.store(false, std::memory_order_relaxed);
+    islands_.for_each([&](Island& island) { island.add_to(graph); });
+  }
+  if (const std::string stuck = graph.knot(); !stuck.empty())
+    report_deadlock(stuck + " wait for one another");
+  return graph.size();
 }
 
 void Run::note_suspect(std::string name) {

@@ -19,6 +19,7 @@ class Engine;
 namespace detail {
 
 class Island;
+struct Remains;
 
 /// One materialization of a blueprint. It closes when its last sink has ended or it is aborted,
 /// and is over when its last lease has been returned.
@@ -81,12 +82,35 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   void mark_cut_short() { cut_short_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool cut_short() const { return cut_short_.load(std::memory_order_relaxed); }
 
+  /// Kinds of source that shutdown has stopped.
+  enum Drained : unsigned char { endless_source = 1, accepting_source = 2 };
+  void note_drained(Drained kind) { drained_.fetch_or(kind, std::memory_order_relaxed); }
+  [[nodiscard]] bool drained_both_kinds() const { return drained_ == (endless_source | accepting_source); }
+  /// Has each chain that its islands drive asked `ready` again.
+  void wake_all();
+
+  /// A boundary that carries sources begins or ceases to hold some up.
+  void note_sources_held_up(bool begins);
+  /// Whether one does. If so, `wake_all` is called when the last has ceased to.
+  [[nodiscard]] bool await_sources_held_up();
+
   // Counts what could still make something happen: scheduled islands, timers and outside wakers.
   void stir() { activity_.fetch_add(1, std::memory_order_relaxed); }
   /// Returns true if nothing is left that could.
   [[nodiscard]] bool rest() { return activity_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
   [[nodiscard]] int activity() const { return activity_.load(std::memory_order_acquire); }
   void report_deadlock() noexcept;
+  /// A stage is held up by one of several outputs or inner sources, so a part of the run may come to be stuck
+  /// while the rest has timers or outside sources.
+  void note_blocked() {
+    if (!suspect_.load(std::memory_order_relaxed)) become_suspect();
+  }
+  void note_parked() {
+    if (suspect_.load(std::memory_order_relaxed)) changed_.store(true, std::memory_order_relaxed);
+  }
+  /// Fails the run if a part of it is stuck. It looks only if all is at rest and has changed since its last
+  /// look. Returns how many stages it looked at.
+  std::size_t look_for_deadlock();
   /// Names a junction or a feedback edge for `report_deadlock`.
   void note_suspect(std::string name);
 
@@ -104,8 +128,12 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
     std::vector<std::string> suspects;
     std::shared_ptr<Outcome> ending;
     IntrusiveList<Need> needs;
+    std::size_t sources_held_up = 0;
+    bool awaits_sources = false;
   };
 
+  void become_suspect() noexcept;
+  void report_deadlock(const std::string& how);
   Notes& notes();
   Failure& failure_of(const std::exception_ptr& error, const std::string& stage);
   std::shared_ptr<UnreadFailure> watch_unread(const std::exception_ptr& error) noexcept;
@@ -118,6 +146,9 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   std::atomic<bool> draining_{false};
   std::atomic<bool> cut_short_{false};
 
+  std::atomic<unsigned char> drained_{0};
+  std::atomic<bool> suspect_{false};
+  std::atomic<bool> changed_{false};
   bool closing_ = false;
   bool over_ = false;
   BriefMutex mutex_;
@@ -134,8 +165,11 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
 class Lease {
  public:
   Lease() = default;
-  explicit Lease(detail::Run& run) : run_(run.shared_from_this()) { run.lease(); }
-  Lease(const Lease& other) : run_(other.run_) {
+  Lease(detail::Run& run, std::shared_ptr<detail::Remains> remains)
+      : run_(run.shared_from_this()), remains_(std::move(remains)) {
+    run.lease();
+  }
+  Lease(const Lease& other) : run_(other.run_), remains_(other.remains_) {
     if (run_) run_->lease();
   }
   Lease(Lease&&) noexcept = default;
@@ -143,6 +177,7 @@ class Lease {
   Lease& operator=(Lease&& from) noexcept {
     Lease other(std::move(from));
     std::swap(run_, other.run_);
+    std::swap(remains_, other.remains_);
     return *this;
   }
   ~Lease() {
@@ -154,6 +189,7 @@ class Lease {
 
  private:
   std::shared_ptr<detail::Run> run_;
+  std::shared_ptr<detail::Remains> remains_;
 };
 
 }  // namespace penstock

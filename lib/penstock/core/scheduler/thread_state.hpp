@@ -44,6 +44,7 @@ class ThreadState {
   /// For any thread: has the loops of its slice look at the clock.
   void preempt();
 
+  bool discarding = false;  ///< it is destroying what a stream that has ended still held
   std::atomic<Steady::time_point> since{Steady::time_point::max()};  ///< `max` between slices
 
  private:

@@ -92,6 +92,8 @@ void Watchdog::watch() {
   using namespace std::chrono_literals;
 
   TimePoint next_check = TimePoint::min();  // for holds
+  TimePoint next_survey = TimePoint::min();
+  bool unsurveyed = false;  // slices have been run since the last look for deadlocks
   std::unique_lock lock{mutex_};
   while (!stopping_) {
     const TimePoint now = std::chrono::steady_clock::now();
@@ -103,7 +105,8 @@ void Watchdog::watch() {
       if (now - since > 1ms) thread.preempt();
     });
     const bool busy = oldest != TimePoint::max();
-    if (!busy && !was_watching) {
+    unsurveyed = unsurveyed || busy || was_watching;
+    if (!busy && !was_watching && !unsurveyed) {
       changed_.wait(lock, [this] { return watching_ || stopping_; });
       continue;
     }
@@ -118,11 +121,31 @@ void Watchdog::watch() {
       lock.lock();
       continue;
     }
-    const TimePoint due = busy && now - oldest < limit ? later(oldest, limit) : later(now, limit);
+    TimePoint due = busy && now - oldest < limit ? later(oldest, limit) : later(now, limit);
+    if (now >= next_survey) {
+      lock.unlock();
+      next_survey = look_for_deadlocks();
+      lock.lock();
+      unsurveyed = false;
+      if (stopping_) return;
+    }
+    if (next_survey != TimePoint::min()) due = std::min(due, next_survey);
     const bool quiet =
         changed_.wait_until(lock, ticking_ ? std::min(due, now + tick_time) : due) == std::cv_status::timeout;
     if (quiet && !busy && !ticking_) watching_ = false;
   }
+}
+
+// It takes at most a fiftieth of the time, however large the runs are.
+TimePoint Watchdog::look_for_deadlocks() noexcept {
+  using namespace std::chrono_literals;
+  if (!engine_.watches_for_deadlock()) return TimePoint::min();
+  const TimePoint began = std::chrono::steady_clock::now();
+  try {
+    engine_.look_for_deadlocks();
+  } catch (const std::bad_alloc&) {  // the next look may find the memory
+  }
+  return began + std::max<Duration>(50 * (std::chrono::steady_clock::now() - began), 100ms);
 }
 
 void Watchdog::log_holds(Duration limit) noexcept try {

@@ -17,7 +17,7 @@ namespace detail {
 
 /// A thread that watches the slices of `engine`, and sleeps while none is run. It logs each stage that
 /// keeps a thread for long, once, and while it still does. While slices are long it also ticks, and has
-/// those that have overrun look at the clock.
+/// those that have overrun look at the clock. Now and then it looks for parts of runs that are stuck.
 class Watchdog {
  public:
   explicit Watchdog(Engine& engine);
@@ -33,6 +33,8 @@ class Watchdog {
 
  private:
   void watch();
+  /// Returns when to look again; the least time if no run needs it.
+  TimePoint look_for_deadlocks() noexcept;
   void log_holds(Duration limit) noexcept;
 
   Engine& engine_;

@@ -50,6 +50,8 @@ Ack demand_of(Feed<T>& feed, auto& next) {
 /// Feeds a source in another run.
 template <class In>
 struct IntoFeed : Stage<In, void> {
+  static constexpr bool keeps_elements = true;
+
   Feed<In> feed{};
 
   IntoFeed() = default;

@@ -8,6 +8,8 @@ namespace penstock::detail {
 template <class In, class Value, class F>
   requires Accumulates<F, Value, In>
 struct Fold : Stage<In, Value> {
+  static constexpr bool outlasts_element = true;
+
   Accumulator<Value, F> sum;
 
   Fold(Value start, F f) : sum(std::move(start), std::move(f)) {}
@@ -16,7 +18,9 @@ struct Fold : Stage<In, Value> {
     sum.add(std::move(element));
     return Ack::more;
   }
-  void complete(auto& next) { next.push(std::move(sum.value)); }
+  void complete(auto& next) {
+    if (!next.context().cut_short()) next.push(std::move(sum.value));
+  }
   void restart() { sum.restart(); }
 };
 

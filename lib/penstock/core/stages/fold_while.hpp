@@ -16,7 +16,7 @@ struct FoldWhile : Fold<In, Value, F> {
     const bool wants_more = std::invoke(goes_on, std::as_const(value));  // first, as it may throw
     this->sum.value = std::move(value);
     if (wants_more) return Ack::more;
-    this->complete(next);
+    next.push(std::move(this->sum.value));
     return Ack::stop;
   }
 };

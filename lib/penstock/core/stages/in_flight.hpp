@@ -24,6 +24,8 @@ namespace penstock::detail {
 ///     Future<Value> take();                     // the one that `poll` has shown
 template <class In, class Work>
 struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
+  static constexpr bool outlasts_element = true;
+
   Work work;
   std::size_t limit;
   bool asked = false;

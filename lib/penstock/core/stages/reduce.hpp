@@ -27,7 +27,9 @@ struct ReduceElements : Stage<In, In> {
     }
     return Ack::more;
   }
-  void complete(auto& next) { emit_result(value, next); }
+  void complete(auto& next) {
+    if (!next.context().cut_short()) emit_result(value, next);
+  }
   void restart() { value.reset(); }
 };
 

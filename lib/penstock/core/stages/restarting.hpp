@@ -15,6 +15,7 @@ namespace penstock::detail {
 ///     using Out = ...;
 ///     Feed<In>& feed();
 ///     void open(const Context&);
+///     bool released(const Context&);            // whether the last run has gone
 ///     bool advance(auto& next);                 // whether it has ended
 ///     RestartReport close(std::size_t taken);
 template <class In, class Runner>
@@ -46,7 +47,7 @@ class Restarting : public Stage<In, typename Runner::Out> {
   Ack ready(auto& next) {
     Context& context = next.context();
     if (!running_) {
-      if (!context.reached(due_)) return Ack::pause;
+      if (!context.reached(due_) || !runner_.released(context)) return Ack::pause;
       open(context);
     }
     if (!runner_.advance(next)) return runner_.feed().ready() == Ack::more ? Ack::more : Ack::pause;

@@ -41,6 +41,7 @@ struct Sequence {
 template <class T>
 struct RunSequence : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr bool takes_arrivals = true;
   using Running = Inner<Source<T>>;
 
   struct Turn {
@@ -59,8 +60,10 @@ struct RunSequence : Stage<void, T> {
     while (!turns.empty()) {
       if (Running* const running = turns.back().running.get()) {
         running->forward(next);
-        if (!running->done()) return Ack::pause;
+        if (running->running()) return Ack::pause;
         if (running->failure()) return next.fail(running->failure());
+        running->reset();
+        if (turns.size() > 1 && !running->released(context)) return Ack::pause;
         turns.pop_back();
       } else {
         if (context.shutting_down(AtShutdown::cut_short)) return Ack::stop;

@@ -20,7 +20,7 @@ struct TakeLast : Stage<In, In> {
     latest.push(std::move(element));
     return next.ready();
   }
-  void complete(auto& /*next*/) { completed = true; }
+  void complete(auto& next) { completed = !next.context().cut_short(); }
   [[nodiscard]] bool holding() const { return completed && !latest.empty(); }
   Ack ready(auto& next) { return holding() && next.wants() ? emit_oldest(latest, next) : next.ready(); }
 };

@@ -63,6 +63,11 @@ constexpr bool takes_in_parentheses(std::index_sequence<I...> /*count*/) {
   return requires { T(std::declval<Repeated<AnyField<T>, I>>()...); };
 }
 
+template <class T>
+constexpr bool has_an_array() {
+  return count_values<T>() > 0 && !takes_in_parentheses<T>(std::make_index_sequence<count_values<T>()>{});
+}
+
 template <class Whole>
 struct HinderingBindings {
   template <class T>
@@ -72,8 +77,7 @@ struct HinderingBindings {
 /// A struct that a structured binding takes apart: it has no base, union or array, and few enough fields.
 template <class T>
 concept PlainStruct = Struct<T> && !requires { std::tuple_size<T>::value; } && count_values<T>() >= 1 &&
-                      count_values<T>() <= most_fields &&
-                      takes_in_parentheses<T>(std::make_index_sequence<count_values<T>()>{}) &&
+                      count_values<T>() <= most_fields && !has_an_array<T>() &&
                       !HasFieldThat<T, HinderingBindings<T>::template Test>;
 
 /// Calls `f(fields...)`.

@@ -4,11 +4,14 @@
 
 #include <penstock/core/inner.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/optional.hpp>
+#include <penstock/core/stages/supervision.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 
-#include <array>
 #include <concepts>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -27,26 +30,37 @@ enum class Newcomer { waits, takes_over, is_dropped };
 template <Newcomer Rule>
 using Newcomers = std::integral_constant<Newcomer, Rule>;
 
-/// Runs one source at a time.
+/// Runs one source at a time. The next opens only once the last has released all that it had.
 template <class In, class F, class Rule>
   requires GivesSource<F, In>
 struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
+  using Running = Inner<SourceFor<F, In>>;
   static constexpr bool waits = Rule::value == Newcomer::waits;
-  F f;
-  Inner<SourceFor<F, In>> inner{};
-  int extra_turns = 0;  // lest the end of a slice decide how much of a short source is emitted
+  static constexpr bool takes_over = Rule::value == Newcomer::takes_over;
+  static constexpr bool takes_arrivals = !Running::is_bare;
+  static constexpr bool only_forwards = true;
 
-  Ack push(In&& element, auto& next) {
-    if (Rule::value != Newcomer::is_dropped || !holding()) {
-      inner.open(next.context(), std::invoke(f, std::move(element)));
-      extra_turns = 4;
+  F f;
+  Running inner{};
+  std::optional<In> newcomer{};  // while the source that it has cancelled is still ending
+  int extra_turns = 0;           // lest the end of a slice decide how much of a short source is emitted
+
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    if constexpr (takes_over && !Running::is_bare) {
+      inner.reset();
+      newcomer.emplace(std::move(element));
+    } else if (Rule::value != Newcomer::is_dropped || !holding()) {
+      open(std::move(element), next.context());
     }
     return ready(next);
   }
 
-  [[nodiscard]] bool holding() const { return inner.is_open(); }
+  [[nodiscard]] bool holding() const { return inner.is_open() || newcomer; }
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
+    if constexpr (takes_over && !Running::is_bare) {
+      if (newcomer && !open_for_newcomer(next)) return Ack::pause;
+    }
     inner.forward(next);
     if (inner.running()) {
       if (waits) return Ack::pause;
@@ -56,12 +70,46 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
     }
     if (inner.failure()) return next.fail(inner.failure());
     inner.reset();
-    return next.ready();
+    return inner.released(next.context()) ? next.ready() : Ack::pause;
   }
 
   void fail(const std::exception_ptr& error, auto& next) {
     if (!waits) next.fail(error);
   }
+
+  PENSTOCK_INLINE void open(In&& element, const Context& context) {
+    inner.open(context, std::invoke(f, std::move(element)));
+    if (!waits) extra_turns = 4;
+  }
+
+  bool open_for_newcomer(auto& next) {
+    if (!inner.released(next.context())) return false;
+    try {
+      const ResetOnExit<In> used{newcomer};
+      open(std::move(*newcomer), next.context());
+      return true;
+    } catch (...) {
+      return fail_unless_supervised(next) != Directive::stop;
+    }
+  }
+};
+
+struct WokenInners;
+
+/// One of many inner sources of a stage, which tells by a list which of them have been woken.
+template <class Src, class Self>
+class WakesIntoList : public Inner<Src>, public Listed<Self, WokenInners> {
+ public:
+  explicit WakesIntoList(IntrusiveList<Self, WokenInners>& list) : list_(list) {}
+
+  void wake() noexcept override {
+    Self& self = static_cast<Self&>(*this);
+    if (this->is_open() && !list_.has(self)) list_.add(self);
+    Inner<Src>::wake();
+  }
+
+ private:
+  IntrusiveList<Self, WokenInners>& list_;
 };
 
 /// Runs up to `breadth` sources at once. It polls only those that have been woken, or were last
@@ -69,30 +117,46 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
 template <class In, class F>
   requires GivesSource<F, In>
 class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
+  using Running = Inner<SourceFor<F, In>>;
+
  public:
+  static constexpr bool takes_arrivals = !Running::is_bare;
+  static constexpr bool only_forwards = true;
+
   FlatMapMerge(std::size_t breadth, F f) : breadth_(breadth), f_(std::move(f)) {}
 
-  Ack push(In&& element, auto& next) {
-    if (free_.empty()) free_.push(*runners_.emplace_back(std::make_unique<Runner>(woken_)));
-    free_.first->open(next.context(), std::invoke(f_, std::move(element)));
-    ++running_;
-    if (!serve(free_.pop(), next)) return Ack::stop;
-    return running_ == 0 && woken_.empty() ? Ack::more : ready(next);
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    if (free_.empty()) free_.add(*runners_.emplace_back(std::make_unique<Runner>(woken_)));
+    Runner& runner = *free_.oldest();
+    runner.open(next.context(), std::invoke(f_, std::move(element)));
+    if (!serve(runner, next)) return Ack::stop;
+    if (runner.is_open()) {
+      free_.remove(runner);
+      ++running_;
+    }
+    return running_ == 0 ? Ack::more : next.apart([this](auto& own) { return ready(own); });
   }
 
   [[nodiscard]] bool holding() const { return running_ != 0; }
 
-  Ack ready(auto& next) {
+  [[gnu::noinline]] Ack ready(auto& next) {
     for (;;) {
       const bool feed_starved = !starved_.empty() && next.wants();
       if (!feed_starved && woken_.empty()) break;
-      if (!serve(feed_starved ? starved_.pop() : woken_.pop(), next)) return Ack::stop;
+      Runner& runner = feed_starved ? starved_.pop() : woken_.pop();
+      if (!runner.is_open()) continue;
+      if (!serve(runner, next)) return Ack::stop;
+      if (!runner.is_open()) {
+        free_.add(runner);
+        --running_;
+      }
       if (!next.context().keep_going()) break;
     }
     if (running_ < breadth_) return Ack::more;
+    Run& run = *next.context().chain().run;
+    run.note_blocked();
     if (!std::exchange(was_full_, true)) {
-      next.context().chain().run->note_suspect(next.context().name() +
-                                               " (it was full; raise its breadth, or see join_by_key)");
+      run.note_suspect(next.context().name() + " (it was full; raise its breadth, or see join_by_key)");
     }
     return Ack::pause;
   }
@@ -108,42 +172,10 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   }
 
  private:
-  struct Runner;
-  struct Place {
-    Runner* next = nullptr;
-    bool queued = false;
-  };
-  enum Which { woken, starved, unused };
+  struct Starved;
 
-  /// Runners in order of arrival, each at most once.
-  template <Which W>
-  struct Queue {
-    Runner* first = nullptr;
-    Runner* last = nullptr;
-
-    [[nodiscard]] bool empty() const { return first == nullptr; }
-    void push(Runner& runner) {
-      if (std::exchange(runner.places[W].queued, true)) return;
-      (empty() ? first : last->places[W].next) = &runner;
-      last = &runner;
-    }
-    Runner& pop() {
-      Runner& runner = *first;
-      first = std::exchange(runner.places[W], {}).next;
-      return runner;
-    }
-  };
-
-  struct Runner final : Inner<SourceFor<F, In>> {
-    explicit Runner(Queue<woken>& queue) : to_wake(queue) {}
-
-    void wake() noexcept override {
-      if (this->is_open()) to_wake.push(*this);
-      InnerChain::wake();
-    }
-
-    Queue<woken>& to_wake;
-    std::array<Place, 3> places{};
+  struct Runner final : WakesIntoList<SourceFor<F, In>, Runner>, Listed<Runner>, Listed<Runner, Starved> {
+    using WakesIntoList<SourceFor<F, In>, Runner>::WakesIntoList;
   };
 
   /// Returns false if the stage has ended.
@@ -152,10 +184,8 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
     if (runner.done()) {
       if (runner.failure()) next.fail(runner.failure());
       runner.reset();
-      free_.push(runner);
-      --running_;
-    } else if (runner.is_open() && !next.wants()) {
-      starved_.push(runner);
+    } else if (!next.wants() && !starved_.has(runner)) {
+      starved_.add(runner);
     }
     return next.ready() != Ack::stop;
   }
@@ -164,62 +194,77 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   F f_;
   std::size_t running_ = 0;
   bool was_full_ = false;
-  Queue<woken> woken_;
-  Queue<starved> starved_;
-  Queue<unused> free_;
+  IntrusiveList<Runner, WokenInners> woken_;
+  IntrusiveList<Runner, Starved> starved_;
+  IntrusiveList<Runner> free_;
   std::vector<std::unique_ptr<Runner>> runners_;
 };
 
 /// Runs up to `breadth` sources at once, each into a buffer, and emits them one after another.
 template <class In, class F>
   requires GivesSource<F, In>
-struct FlatMapEager : Stage<In, ElementOf<SourceFor<F, In>>> {
+class FlatMapEager : public Stage<In, ElementOf<SourceFor<F, In>>> {
   using Out = ElementOf<SourceFor<F, In>>;
-  struct Runner {
-    Inner<SourceFor<F, In>> inner;
-    Fifo<Out> early;
-  };
 
-  std::size_t breadth;
-  std::size_t buffer;
-  F f;
-  Fifo<std::unique_ptr<Runner>> runners{};
-  std::vector<std::unique_ptr<Runner>> spare{};
+ public:
+  FlatMapEager(std::size_t breadth, std::size_t buffer, F f)
+      : breadth_(breadth), buffer_(buffer), f_(std::move(f)) {}
 
   Ack push(In&& element, auto& next) {
-    if (spare.empty()) spare.push_back(std::make_unique<Runner>());
-    spare.back()->inner.open(next.context(), std::invoke(f, std::move(element)));
-    runners.push(std::move(spare.back()));
-    spare.pop_back();
+    if (spare_.empty()) spare_.push_back(std::make_unique<Runner>(woken_));
+    spare_.back()->open(next.context(), std::invoke(f_, std::move(element)));
+    runners_.push(std::move(spare_.back()));
+    spare_.pop_back();
+    if (!woken_.has(*runners_.back())) woken_.add(*runners_.back());
     return ready(next);
   }
 
-  [[nodiscard]] bool holding() const { return !runners.empty(); }
+  [[nodiscard]] bool holding() const { return !runners_.empty(); }
 
   Ack ready(auto& next) {
     while (holding()) {
-      Runner& runner = *runners.front();
+      Runner& runner = *runners_.front();
       while (!runner.early.empty() && next.wants()) next.push(runner.early.pop());
       if (!runner.early.empty()) break;
-      runner.inner.forward(next);
-      if (!runner.inner.done()) break;
-      if (runner.inner.failure()) return next.fail(runner.inner.failure());
-      runner.inner.reset();
-      spare.push_back(runners.pop());
+      runner.forward(next);
+      if (!runner.done()) break;
+      if (runner.failure()) return next.fail(runner.failure());
+      runner.reset();
+      spare_.push_back(runners_.pop());
     }
-    for (std::size_t i = holding() && runners.front()->early.empty() ? 1 : 0; i < runners.size(); ++i) {
-      fill(*runners[i]);
+    if (holding() && !runners_.front()->early.empty()) fill(*runners_.front());
+    for (const Runner* const last = woken_.newest(); last != nullptr;) {
+      Runner& runner = woken_.pop();
+      if (runner.is_open() && &runner != runners_.front().get()) fill(runner);
+      if (&runner == last) break;
     }
-    return runners.size() < breadth ? Ack::more : Ack::pause;
+    return runners_.size() < breadth_ ? Ack::more : Ack::pause;
   }
 
+  void end(const std::exception_ptr& /*cause*/) {
+    for (std::size_t i = 0; i < runners_.size(); ++i) runners_[i]->reset();
+  }
+
+ private:
+  struct Runner final : WakesIntoList<SourceFor<F, In>, Runner> {
+    using WakesIntoList<SourceFor<F, In>, Runner>::WakesIntoList;
+    Fifo<Out> early;
+  };
+
   void fill(Runner& runner) {
-    const auto room = [&] { return runner.early.size() < buffer ? Ack::more : Ack::pause; };
-    runner.inner.poll(room(), [&](Out&& element) {
+    const auto room = [&] { return runner.early.size() < buffer_ ? Ack::more : Ack::pause; };
+    runner.poll(room(), [&](Out&& element) {
       runner.early.push(std::move(element));
       return room();
     });
   }
+
+  std::size_t breadth_;
+  std::size_t buffer_;
+  F f_;
+  IntrusiveList<Runner, WokenInners> woken_;
+  Fifo<std::unique_ptr<Runner>> runners_;
+  std::vector<std::unique_ptr<Runner>> spare_;
 };
 
 }  // namespace penstock::detail

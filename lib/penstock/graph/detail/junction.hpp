@@ -8,6 +8,19 @@
 
 namespace penstock::detail {
 
+/// The values that `|` would keep.
+auto kept_values(auto first, auto... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return first;
+  } else {
+    return KeepUsed{}(std::move(first), kept_values(std::move(rest)...));
+  }
+}
+/// The same of a tuple, whose braces fix the order in which they are made.
+auto all_kept(auto values) {
+  return std::apply([](auto&... each) { return kept_values(std::move(each)...); }, values);
+}
+
 /// A junction of a graph while its ports are being connected.
 class Junction {
  public:

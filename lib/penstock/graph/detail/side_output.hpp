@@ -1,36 +1,51 @@
 #pragma once
 
-#include <penstock/graph/detail/outlets.hpp>
+#include <penstock/graph/detail/edge_ends.hpp>
 
-#include <algorithm>
 #include <memory>
 #include <utility>
 
 namespace penstock::detail {
 
+/// An edge that leads to a sink whose type is known, so that an element is pushed to it with no virtual call.
+template <class T, class Snk>
+struct Branch {
+  auto build(Materializer& materializer, const Snk& sink) const {
+    return run_apart(materializer, edge_source({"a side output"}, edge).to(sink, keep::right));
+  }
+
+  /// Returns whether the sink wants another.
+  PENSTOCK_INLINE bool give(T&& element) const {
+    using Links = decltype(std::declval<Later<typename Snk::Part, T, ChainEnd>>().build());
+    if constexpr (std::is_same_v<Links, Seam<T>>) {
+      return edge->give(std::move(element));
+    } else {
+      return edge->template give_to<Links>(std::move(element));
+    }
+  }
+
+  std::shared_ptr<Edge<T>> edge = std::make_shared<Edge<T>>();
+};
+
 /// The base of a flow with a second output, which leads to a sink.
 template <class In, class Snk, class Out = In>
-struct SideOutput : LaneWriter<In, Out> {
+struct SideOutput : EdgeWriter<In, Out> {
+  static constexpr bool only_forwards = true;
+  Branch<In, Snk> side;
   Snk sink;
 
-  explicit SideOutput(Snk to) : LaneWriter<In, Out>({std::make_shared<Lane<In>>()}), sink(std::move(to)) {}
+  explicit SideOutput(Snk to, Branch<In, Snk> branch = {})
+      : EdgeWriter<In, Out>({branch.edge}), side(std::move(branch)), sink(std::move(to)) {}
 
   auto materialize(Materializer& materializer) {
-    this->outlets.place(materializer);
-    const auto lane = std::static_pointer_cast<Lane<In>>(this->outlets.all().front());
-    return run_apart(materializer, lane_source({"a side output"}, lane).to(sink, keep::right));
+    this->outputs.place(materializer);
+    return side.build(materializer, sink);
   }
 
-  Ack ready(auto& next) {
-    side().begin_poll();
-    return both(next);
-  }
-
-  Lane<In>& side() { return this->outlets.template at<In>(0); }
   /// The stricter of the two outputs' answers.
-  PENSTOCK_INLINE Ack both(auto& next) {
-    if (side().stopped) return next.fail(side().cause);
-    return side().full() ? std::max(next.ready(), Ack::pause) : next.ready();
+  Ack ready(auto& next) {
+    if (!side.edge->full() && !side.edge->stopped()) return next.ready();
+    return this->heed(this->outputs.wait(true), next);
   }
 };
 

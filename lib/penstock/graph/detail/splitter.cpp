@@ -1,5 +1,7 @@
 #include <penstock/graph/detail/splitter.hpp>
 
+#include <algorithm>
+
 namespace penstock::detail {
 
 SubstreamWatch::SubstreamWatch(Duration run_within)
@@ -19,13 +21,17 @@ std::exception_ptr SubstreamWatch::find_neglect(Context& context) {
       return neglect(" was dropped without being run (to discard one, run it through flow::take(0))");
     }
     if (use != FeedUse::not_yet_run) continue;
-    if (!context.reached(waiting_.front().deadline)) break;
+    if (std::exchange(suspended_, false)) not_before_ = later(context.now(), run_within_);
+    if (!context.reached(std::max(waiting_.front().deadline, not_before_))) break;
+    suspended_ = context.chain().run->await_sources_held_up();
+    if (suspended_) break;
     return neglect(" was not run in time (run each as it comes, or raise run_within)");
   }
   return nullptr;
 }
 
 void SubstreamWatch::note_blocked(const Context& context) {
+  context.chain().run->note_blocked();
   if (std::exchange(noted_, true)) return;
   context.chain().run->note_suspect(context.name() + " (its substreams must be read side by side)");
 }

@@ -4,7 +4,6 @@
 
 #include <penstock/core/feed.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/graph/detail/exit.hpp>
 #include <penstock/graph/substream.hpp>
 
 #include <memory>
@@ -69,6 +68,8 @@ class SubstreamWatch {
   Duration run_within_;
   Fifo<Emitted> waiting_;
   std::shared_ptr<SplitterExit> exit_;
+  TimePoint not_before_{};
+  bool suspended_ = false;  // while a boundary holds substreams up
   bool noted_ = false;
 };
 
@@ -113,12 +114,23 @@ class Lingering {
 /// The base of a stage that emits substreams.
 template <class In, class Out>
 struct Splitter : Stage<In, Out> {
+  static constexpr bool only_forwards = true;
   SubstreamWatch watch;
 
   explicit Splitter(Duration run_within) : watch(run_within) {}
-  template <class Next>
-  Lingering<Next> exit_to(Next next) const {
-    return {watch.exit(), std::move(next)};
+  [[nodiscard]] const std::shared_ptr<SplitterExit>& exit() const { return watch.exit(); }
+};
+
+/// The part of a splitter, which a `Lingering` follows.
+template <class Base>
+struct SplitterPart : Base {
+  template <class In, class Next>
+  auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    using S = typename Base::template On<In>::S;
+    auto links = links_of(next);
+    S stage = this->template make_stage<S>(materializer, value);
+    Lingering<decltype(links)> rest{stage.exit(), std::move(links)};
+    return Link<S, decltype(rest)>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
   }
 };
 
@@ -127,7 +139,8 @@ template <template <class...> class S, class... Extra, class... Args>
 auto make_splitter(const Label& label, Duration run_within, Args... args) {
   require(run_within > Duration::zero(),
           "a substream needs some time to be run in; run_within must be positive");
-  return with_exit(stage_part<true, true, Generic<S, Extra...>>(label, run_within, std::move(args)...));
+  auto part = stage_part<true, true, Generic<S, Extra...>>(label, run_within, std::move(args)...);
+  return Blueprint{SplitterPart<decltype(part)>{std::move(part)}};
 }
 
 }  // namespace penstock::detail

@@ -9,12 +9,15 @@ constexpr std::size_t longest_burst = 256;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 }  // namespace
 
-Turns::Turns(Style style, std::vector<std::size_t> shares)
-    : style_(style), shares_(std::move(shares)), left_(shares_.empty() ? 0 : shares_.front()) {}
+Turns::Turns(Style style, std::vector<std::size_t> shares) : style_(style), shares_(std::move(shares)) {}
 
 Turns Turns::fair() { return {Style::fair, {1}}; }
 
-Turns Turns::preferring_first() { return {Style::preferring_first, {1}}; }
+Turns Turns::preferring(std::size_t input) {
+  std::vector<std::size_t> shares{1, 1};
+  shares[input] = unlimited;
+  return {Style::preferring, std::move(shares)};
+}
 
 Turns Turns::weighted(const std::vector<Count>& weights, std::size_t inputs) {
   require(weights.size() == inputs, "merge_prioritized needs one weight for each input");
@@ -31,32 +34,22 @@ Turns Turns::strict(Count segment) {
   return {Style::strict, {segment.value}};
 }
 
-void Turns::begin_round(std::size_t inputs) {
-  inputs_ = inputs;
-  idle_ = 0;
-  if (style_ == Style::preferring_first) give_to(0);
-}
-
-void Turns::give_to(std::size_t input) {
-  current_ = input;
-  left_ =
-      style_ == Style::preferring_first && input == 0 ? unlimited : shares_[shares_.size() > 1 ? input : 0];
-}
-
-void Turns::after(const Outcome& outcome) {
-  const bool gave = outcome.unused != left_;
-  idle_ = gave ? 0 : idle_ + 1;
-  const bool unfinished = outcome.unused != 0 && !outcome.ended;
-  if (unfinished && (style_ == Style::strict || (style_ == Style::weighted && outcome.paused))) {
-    left_ = outcome.unused;
-    idle_ = inputs_;
-  } else {
-    const std::size_t input = following(current_);
-    if (style_ == Style::fair && input == 0 && idle_ < inputs_) {
-      shares_[0] = std::min(shares_[0] * 2, longest_burst);
-    }
-    give_to(input);
+void Turns::begin(AnyInputs& inputs) {
+  inputs_ = &inputs;
+  const AnyInput* const last = current_;
+  const auto is_preferred = [&] { return shares_[inputs.first_in_line()->index()] == unlimited; };
+  if (last != nullptr && left_ == 0) inputs.pass_turn();
+  if (style_ == Style::preferring && inputs.first_in_line() != nullptr && !is_preferred() &&
+      !inputs.is_alone_in_line()) {
+    inputs.pass_turn();
   }
+  current_ = inputs.first_in_line();
+  left_ = 0;
+  if (current_ == nullptr) return;
+  if (style_ == Style::fair && last != nullptr && current_->index() <= last->index()) {
+    shares_[0] = std::min(shares_[0] * 2, longest_burst);
+  }
+  left_ = shares_[shares_.size() > 1 ? current_->index() : 0];
 }
 
 }  // namespace penstock::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <penstock/graph/detail/outlets.hpp>
+#include <penstock/graph/detail/edge_ends.hpp>
 
 #include <cstddef>
 #include <memory>

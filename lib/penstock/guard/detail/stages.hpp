@@ -42,6 +42,8 @@ template <class In, class R, class F>
   requires StreamTask<F, R&, In>
 class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
  public:
+  static constexpr bool outlasts_element = true;
+
   TaskFlow(std::shared_ptr<GuardHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
       : tasks_(std::move(guard), std::move(f), options), in_flight_(in_flight) {}
 

@@ -20,6 +20,7 @@ template <class T, bool Sole = false>
 class FromHub : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
+  static constexpr bool accepts = true;
 
   explicit FromHub(std::shared_ptr<Hub<T>> hub = nullptr) : hub_(std::move(hub)) {}
 

@@ -17,6 +17,7 @@ template <class T>
 class FromHubLossily : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
+  static constexpr bool accepts = true;
 
   FromHubLossily(const std::shared_ptr<Hub<T>>& hub, std::size_t capacity, Overflow overflow)
       : tap_(std::make_unique<Tap>(hub, capacity, overflow)) {}

@@ -3,6 +3,7 @@
 #include <penstock/inspect/detail/purity.hpp>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <string_view>
 
@@ -10,11 +11,6 @@ namespace penstock::detail::survey {
 namespace {
 
 using Role = Built::Role;
-
-bool same_label(const Label& a, const Label& b) {
-  return std::string_view{a.kind} == b.kind && a.where.line() == b.where.line() &&
-         std::string_view{a.where.file_name()} == b.where.file_name();
-}
 
 class Merger {
  public:
@@ -28,18 +24,15 @@ class Merger {
     }
   }
 
-  // A junction is built as the end of one chain and the sources of others, all under one label.
+  // A fan-out is built as the end of one chain and the sources of others.
   void join_junctions() {
+    std::map<const void*, std::size_t> writer_of;
     for (std::size_t i = 0; i < built_.size(); ++i) {
-      if (built_[i].role != Role::source || !pipes_at(&Pipe::to, i).empty()) continue;
-      if (const auto writer = writer_of(i)) merge(i, *writer);
+      for (const void* edge : built_[i].writes) writer_of[edge] = i;
     }
     for (std::size_t i = 0; i < built_.size(); ++i) {
-      const auto out = pipes_at(&Pipe::from, i);
-      if (built_[i].role == Role::end && out.size() == 1 &&
-          same_label(built_[i].label, built_[out[0].to].label)) {
-        merge(i, out[0].to);
-      }
+      if (const auto writer = writer_of.find(built_[i].reads); writer != writer_of.end())
+        merge(i, writer->second);
     }
   }
 
@@ -85,16 +78,6 @@ class Merger {
     std::ranges::copy_if(pipes_, std::back_inserter(found),
                          [&](const Pipe& pipe) { return pipe.*end == stage; });
     return found;
-  }
-
-  /// The last end with its label that was built before it, or else the first.
-  [[nodiscard]] std::optional<std::size_t> writer_of(std::size_t reader) const {
-    if (std::string_view{built_[reader].label.kind} == "a side output") return built_[reader].inside;
-    std::optional<std::size_t> writer;
-    for (std::size_t i = 0; i < built_.size() && !(writer && i > reader); ++i) {
-      if (built_[i].role == Role::end && same_label(built_[i].label, built_[reader].label)) writer = i;
-    }
-    return writer;
   }
 
   void merge(std::size_t gone, std::size_t kept) {

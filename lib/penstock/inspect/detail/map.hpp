@@ -22,6 +22,8 @@ struct Built {
   Role role;
   std::size_t place;
   std::optional<std::size_t> inside{};  ///< the stage that built it for itself
+  const void* reads = nullptr;          ///< an edge
+  std::vector<const void*> writes{};
 };
 
 struct Pipe {

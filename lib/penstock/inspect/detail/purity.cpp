@@ -19,7 +19,7 @@ struct Family {
 
 constexpr Family pure_families[] = {
     {"source::",
-     "amb concat cycle empty failed from from_optional interleave iota iterate lazy_source merge "
+     "amb concat cycle empty failed fan_in from from_optional interleave iota iterate lazy_source merge "
      "merge_latest merge_prioritized never range repeat restart restart_on_failure single tick unfold "
      "zip_n zip_with_n "},
     {"flow::",
@@ -27,12 +27,13 @@ constexpr Family pure_families[] = {
      "collect_first collect_type collect_while combine_latest completion_timeout concat "
      "concat_all_lazy concat_lazy concat_map_eager concat_substreams conflate conflate_with_seed "
      "debounce default_if_empty delay delay_with dematerialize detach distinct distinct_until_changed "
-     "divert_to drop drop_until drop_while drop_within exhaust_map expand extrapolate filter "
+     "divert_to drop drop_until drop_while drop_within exhaust_map expand extrapolate fan_in filter "
      "filter_data filter_not flat_map_concat flat_map_merge flat_map_prefix flatten_merge "
      "flatten_optional fold fold_while from_graph group_by grouped grouped_adjacent_by "
      "grouped_adjacent_by_weighted grouped_until grouped_weighted grouped_weighted_within "
      "grouped_within identity idle_timeout ignore_elements initial_delay initial_timeout interleave "
-     "intersperse join_by_key keep_alive kill_switch lazy_flow limit limit_weighted map map_concat map_data "
+     "intersperse join_by_key keep_alive kill_switch lasting_views lazy_flow limit limit_weighted map "
+     "map_concat map_data "
      "map_error map_parallel map_parallel_unordered materialize merge merge_preferred "
      "merge_prioritized merge_sorted merge_substreams on_error_complete on_event_time optional_via or_else "
      "pairwise prefix_and_tail prepend recover recover_with recover_with_retries reduce reorder restart "
@@ -41,16 +42,18 @@ constexpr Family pure_families[] = {
      "time_interval timestamp watch_termination window_by_time wire_tap with_context with_latest_from zip "
      "zip_all zip_latest zip_latest_with zip_with zip_with_index "},
     {"sink::",
-     "average cancelled collection count element_at exists first first_optional fold fold_while forall "
+     "average broadcast cancelled collection count element_at exists first first_optional fold fold_while "
+     "forall "
      "from_graph ignore last last_optional lazy_sink max min none reduce sum take_last to_map "
      "to_vector "},
     {"graph::",
-     "balance broadcast concat interleave join merge merge_latest merge_preferred merge_prioritized "
+     "balance broadcast concat fan_in fan_out interleave join merge merge_latest merge_preferred "
+     "merge_prioritized "
      "merge_sequence merge_sorted or_else partition unzip unzip_with zip zip_latest zip_n zip_with "},
     {"framing::",
      "cobs delimiter encode_cobs encode_length_prefix encode_slip json_objects length_field "
      "length_prefix lines slip "},
-    {"format::", "apache csv json_lines parse_lines to_csv w3c"},
+    {"format::", "apache csv decode json_lines parse_lines to_csv w3c"},
     {"compression::", "deflate gunzip gzip inflate "},
     {"", "repeat repeat_when retry retry_when"}};
 

@@ -158,6 +158,12 @@ void Surveyor::at_boundary(Materializer& materializer, const Label& label, Seam<
     materializer.join(built_[stage].place, materializer.place);
 }
 
+void Surveyor::at_edge(Materializer& materializer, const void* edge, bool writes) {
+  if (&materializer != building_) return;
+  Built& stage = built_[entered_.back()];
+  writes ? stage.writes.push_back(edge) : void(stage.reads = edge);
+}
+
 void Surveyor::at_head(Materializer& materializer, Seam<void>& head) {
   if (&materializer != building_ || !plan_.tap_everywhere) return;
   head = Seam<void>{Tap<void>{

@@ -92,6 +92,7 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   void leave(Materializer& materializer) override;
   void at_seam(Materializer& materializer, const std::type_info& element, void* seam) override;
   void at_boundary(Materializer& materializer, const Label& label, Seam<void> reader) override;
+  void at_edge(Materializer& materializer, const void* edge, bool writes) override;
   void at_head(Materializer& materializer, Seam<void>& head) override;
 
   [[nodiscard]] bool measures() const { return plan_.tap_everywhere || !plan_.taps.empty(); }

@@ -30,6 +30,7 @@ class Tap {
 
   void start(Chain& chain) noexcept {
     position_ = &site_.position_of(chain);
+    chain.plain = false;
     inside([&] {
       next_.start(chain);
       return Ack::more;
@@ -71,19 +72,17 @@ class Tap {
   Seam<T> next_;
 };
 
+struct Pointers {
+  static constexpr bool finds_pointers = true;
+  template <class T>
+  static constexpr Finding in() {
+    return contains<T, SharedText, 1>() ? Finding::none : Finding::look_inside;
+  }
+};
+
 /// An element that points into something else, which may be gone by the time it has crossed a boundary.
 template <class T>
-constexpr bool borrows = std::is_pointer_v<T> || std::ranges::borrowed_range<T>;
-template <class T>
-constexpr bool borrows<std::reference_wrapper<T>> = true;
-template <class T>
-constexpr bool borrows<std::optional<T>> = borrows<T>;
-template <class T>
-constexpr bool borrows<std::vector<T>> = borrows<T>;
-template <class A, class B>
-constexpr bool borrows<std::pair<A, B>> = borrows<A> || borrows<B>;
-template <class... Ts>
-constexpr bool borrows<std::tuple<Ts...>> = (borrows<Ts> || ...);
+constexpr bool borrows = HoldsView<T> || contains<T, Pointers>();
 
 /// What can be put in front of a `Seam` of one element type.
 struct Fittings {

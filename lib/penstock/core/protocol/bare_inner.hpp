@@ -1,0 +1,317 @@
+#pragma once
+
+// An inner source that never waits and has nothing to start or to end needs no links. Its stages lie bare in
+// their host, and each poll strings them to the consumer on the stack, where the compiler sees it all.
+
+#include <penstock/core/blueprint.hpp>
+#include <penstock/core/blueprint/stage_part.hpp>
+#include <penstock/core/fifo.hpp>
+#include <penstock/core/protocol/outlet.hpp>
+
+#include <optional>
+#include <utility>
+
+namespace penstock::detail {
+
+/// A stage with no hook but `push`, or one whose `ready` is for nothing but demand and says so.
+template <class S>
+concept NeedsNoLink =
+    !Hooks<S>::materialize && !Hooks<S>::start && !Hooks<S>::end && !Hooks<S>::holding &&
+    !Hooks<S>::complete && !Hooks<S>::fail && (!Hooks<S>::ready || requires { S::never_waits; });
+
+/// What the stages of a bare chain share.
+class BareChain {
+ public:
+  /// Has the host poll it again.
+  virtual void wake() noexcept {
+    woken_ = true;
+    context->wake();
+  }
+  /// For a catch block. Returns what supervision says; on `stop` the chain has failed.
+  [[gnu::cold]] Directive threw(const Label& label, bool on_element) noexcept;
+  [[gnu::cold]] void fail(const Label& label, std::exception_ptr error) noexcept;
+
+  Context* context = nullptr;  ///< the host's; null unless it is open
+  bool ended = false;
+
+ protected:
+  BareChain() = default;
+  BareChain(const BareChain& /*other*/) {}
+  ~BareChain() = default;
+
+  /// Lets an inspector, if there is one, refuse a stage that a running stream makes.
+  [[gnu::cold]] static void vet(const Context& host, const StageNote& stage);
+
+  bool woken_ = false;
+  std::exception_ptr failure_;
+  std::exception_ptr thrown_;  // by the host, on an element
+};
+
+/// A stage of a bare chain, strung to what follows it for one poll.
+template <class S, class Next>
+struct BareLink {
+  using Outlet = detail::Outlet<typename S::Output, BareLink>;
+  static constexpr bool takes_arrivals = false;
+  static constexpr bool takes_one = Next::takes_one;
+
+  PENSTOCK_INLINE Ack ready() {
+    Ack demand = next_.ready();
+    if constexpr (Hooks<S>::ready) {
+      constexpr bool is_source = std::is_void_v<typename S::Input>;
+      while (demand != Ack::stop) {
+        Outlet next{*this, demand};
+        const Ack answer = heed(next, false, [&]() PENSTOCK_INLINE_LAMBDA { return stage.ready(next); });
+        if (!is_source || answer != Ack::more || !context().keep_going()) return answer;
+        demand = Ack::more;
+      }
+    }
+    return demand;
+  }
+
+  template <class T>
+  PENSTOCK_INLINE Ack push(T&& element) {
+    Outlet next{*this, Ack::more};
+    return heed(next, true,
+                [&]() PENSTOCK_INLINE_LAMBDA { return stage.push(std::forward<T>(element), next); });
+  }
+
+  // For the outlet. What is pushed without demand goes on to the end of the chain, and waits there.
+  [[nodiscard]] Context& context() const { return *chain.context; }
+  template <class T>
+  void spill(T&& element) {
+    if constexpr (view_use_of_stage<S>().lends) throw_dangling_view(label);
+    if (!chain.ended) next_.push(std::forward<T>(element));
+  }
+  void blame(std::exception_ptr error) const { chain.fail(label, std::move(error)); }
+  void stop_taking() const { chain.ended = true; }
+  static void enter() {}
+  static void back_from_push() {}
+
+  S& stage;
+  const Label& label;
+  BareChain& chain;
+  Next next_;
+
+ private:
+  PENSTOCK_INLINE Ack heed(Outlet& next, bool on_element, auto hook) {
+    Ack answer = Ack::more;
+    try {
+      answer = hook();
+    } catch (...) {
+      const Directive directive = chain.threw(label, on_element);
+      if (directive == Directive::stop) return Ack::stop;
+      if constexpr (Hooks<S>::restart) {
+        if (directive == Directive::restart) stage.restart();
+      }
+    }
+    if (next.finished_ || (answer == Ack::stop && next.demand_ != Ack::stop)) chain.ended = true;
+    if (next.unusual_ && chain.ended) return Ack::stop;
+    return answer > next.demand_ ? answer : next.demand_;
+  }
+};
+
+/// The stages of a part, if none of them needs a link.
+template <class P, class In>
+struct BareStages;
+
+template <class P, class In>
+concept CanBeBare = requires { sizeof(BareStages<P, In>); };
+
+template <bool Inlet, class Chooser, class... Args, class In>
+  requires NeedsNoLink<typename Chooser::template For<In>> &&
+           std::same_as<In, typename Chooser::template For<In>::Input>
+struct BareStages<StagePart<Inlet, true, Chooser, Args...>, In> {
+  using Part = StagePart<Inlet, true, Chooser, Args...>;
+  using S = typename Chooser::template For<In>;
+  static constexpr AtShutdown at_shutdown = S::at_shutdown;
+  static constexpr bool bounded = requires { S::bounds_upstream; };
+
+  PENSTOCK_INLINE explicit BareStages(const Part& part)
+      : label(part.label), stage(part.recipe.template make<S>(part.label)) {}
+
+  /// From the last to the first, as they would be built.
+  PENSTOCK_INLINE static void each_note(const Part& part, auto f) { f(part.template note<S>()); }
+
+  template <class Next>
+  PENSTOCK_INLINE BareLink<S, Next> before(Next next, BareChain& chain) {
+    return {stage, label, chain, next};
+  }
+
+  Label label;
+  S stage;
+};
+
+template <class A, class B, class Keep, class In>
+  requires CanBeBare<A, In> && CanBeBare<B, OutOf<A, In>> &&
+           (std::same_as<Keep, KeepUsed> || std::same_as<Keep, KeepLeft>)
+struct BareStages<Compose<A, B, Keep>, In> {
+  using First = BareStages<A, In>;
+  using Second = BareStages<B, OutOf<A, In>>;
+  static constexpr AtShutdown at_shutdown = First::at_shutdown;
+  static constexpr bool bounded = First::bounded || Second::bounded;
+
+  PENSTOCK_INLINE explicit BareStages(const Compose<A, B, Keep>& part)
+      : first(part.first), second(part.second) {}
+
+  PENSTOCK_INLINE static void each_note(const Compose<A, B, Keep>& part, auto f) {
+    Second::each_note(part.second, f);
+    First::each_note(part.first, f);
+  }
+
+  PENSTOCK_INLINE auto before(auto next, BareChain& chain) {
+    return first.before(second.before(next, chain), chain);
+  }
+
+  First first;
+  Second second;
+};
+
+/// An `Inner` for a source whose stages need no links.
+template <AnySource Src>
+class BareInner : public BareChain {
+  using Part = typename Src::Part;
+  using Stages = BareStages<Part, void>;
+  using T = ElementOf<Src>;
+
+ public:
+  static constexpr bool is_bare = true;
+
+  BareInner() = default;
+  BareInner(const BareInner& /*other*/) : BareInner() {}
+  BareInner(BareInner&& other) noexcept : stages_(std::move(other.stages_)) {}
+  BareInner& operator=(const BareInner&) = delete;
+  virtual ~BareInner() = default;
+
+  NotUsed prepare(Materializer& materializer, const Src& source) {
+    if (lends && materializer.downstream.keeps_views) refuse_views(source);
+    if (BuildObserver* const observer = materializer.observer()) {
+      Stages::each_note(source.part(), [&](const StageNote& stage) {
+        observer->enter(materializer, stage);
+        observer->leave(materializer);
+      });
+    }
+    materializer.last_boundary.reset();
+    stages_.emplace(source.part());
+    return {};
+  }
+
+  PENSTOCK_INLINE void start(const Context& host, Drain own_drain) {
+    context = const_cast<Context*>(&host);
+    drain_ = own_drain;
+    woken_ = true;
+  }
+
+  PENSTOCK_INLINE NotUsed open(const Context& host, const Src& source, Drain own_drain) {
+    if (is_open()) reset();
+    if (lends && host.downstream_keeps_views()) refuse_views(source);
+    if (host.has_attributes()) [[unlikely]] {
+      Stages::each_note(source.part(), [&](StageNote stage) PENSTOCK_INLINE_LAMBDA { vet(host, stage); });
+    }
+    stages_.emplace(source.part());
+    start(host, own_drain);
+    return {};
+  }
+
+  template <class F>
+  void poll(Ack demand, F consumer) {
+    ask_stages<false>(demand, [&](T&& element) {
+      try {
+        return consumer(std::move(element));
+      } catch (...) {
+        thrown_ = std::current_exception();
+        return Ack::pause;
+      }
+    });
+    if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+  }
+
+  PENSTOCK_INLINE void forward(auto& next) {
+    ask_stages<false>(next.ready(), [&](T&& element) PENSTOCK_INLINE_LAMBDA {
+      return push_wanted(next, std::move(element));
+    });
+  }
+
+  [[nodiscard]] bool is_open() const { return context != nullptr; }
+  [[nodiscard]] bool running() const { return is_open() && !done(); }
+  [[nodiscard]] bool woken() const { return woken_; }
+
+  [[nodiscard]] bool done() const { return ended && !early_; }
+  [[nodiscard]] const std::exception_ptr& failure() const { return early_ ? thrown_ : failure_; }
+
+  PENSTOCK_INLINE void reset() {
+    stages_.reset();
+    context = nullptr;
+    ended = false;
+    if (failure_ || early_) [[unlikely]] {
+      forget();
+    }
+  }
+
+  [[nodiscard]] static bool released(const Context& /*context*/) { return true; }
+
+ protected:
+  /// `consumer` does not throw. With `TakesOne` it pauses after one element, and the poll takes no notice of
+  /// a shutdown.
+  template <bool TakesOne, class F>
+  PENSTOCK_INLINE void ask_stages(Ack demand, F consumer) {
+    if (!is_open() || demand == Ack::stop) return;
+    if (early_) [[unlikely]] {
+      while (demand == Ack::more && !early_->empty()) demand = consumer(early_->pop());
+      if (!early_->empty()) return;
+      early_.reset();
+    }
+    if constexpr (!TakesOne) {
+      woken_ = false;
+      if (context->chain().run->draining() && !ended) [[unlikely]] {
+        ended = context->shutting_down(Stages::at_shutdown, drain_, Stages::bounded);
+      }
+    }
+    if (ended) return;
+    stages_->before(Tail<TakesOne, F>{*this, consumer, demand}, *this).ready();
+    if (demand == Ack::more && !ended) [[unlikely]] {
+      wake();  // the slice is over
+    }
+  }
+
+ private:
+  static constexpr bool lends = view_use_of<Part, void>().lends;
+
+  template <bool TakesOne, class F>
+  struct Tail {
+    static constexpr bool takes_one = TakesOne;
+
+    [[nodiscard]] PENSTOCK_INLINE Ack ready() const { return demand; }
+    PENSTOCK_INLINE Ack push(T&& element) {
+      if (demand == Ack::more) [[likely]] {
+        return demand = consumer(std::move(element));
+      }
+      if (demand == Ack::pause) self.keep_for_later(std::move(element));
+      return demand;
+    }
+
+    BareInner& self;
+    F& consumer;
+    Ack& demand;
+  };
+
+  [[gnu::noinline, gnu::cold]] void keep_for_later(T element) {
+    if (!early_) early_ = std::make_unique<Fifo<T>>();
+    if (early_->size() == LinkBase::spill_limit) LinkBase::throw_too_many_pushes();
+    early_->push(std::move(element));
+  }
+
+  [[gnu::noinline, gnu::cold]] void forget() {
+    failure_ = nullptr;
+    early_.reset();
+  }
+
+  static void refuse_views(const Src& source) {
+    Stages::each_note(source.part(), [](const StageNote& stage) { throw_dangling_view(stage.label); });
+  }
+
+  Drain drain_;
+  std::unique_ptr<Fifo<T>> early_;  // what stages have pushed without demand
+  std::optional<Stages> stages_;
+};
+
+}  // namespace penstock::detail

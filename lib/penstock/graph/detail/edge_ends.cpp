@@ -1,0 +1,42 @@
+#include <penstock/graph/detail/edge_ends.hpp>
+
+#include <stdexcept>
+
+namespace penstock::detail {
+
+AnyOutputs::AnyOutputs(Edges edges) : edges_(std::move(edges)) {}
+AnyOutputs::AnyOutputs(AnyOutputs&&) noexcept = default;
+AnyOutputs::~AnyOutputs() { close(nullptr); }
+
+void AnyOutputs::place(Materializer& materializer) const {
+  for (const auto& edge : edges_) edge->place_end(materializer, true);
+}
+
+void AnyOutputs::start(const Context& context) {
+  for (const auto& edge : edges_) edge->start_writing(context, &tally);
+}
+
+void AnyOutputs::close(const std::exception_ptr& error) const noexcept {
+  for (const auto& edge : edges_) edge->close(error);
+}
+
+std::exception_ptr AnyOutputs::cause() const {
+  for (const auto& edge : edges_) {
+    if (edge->cause()) return edge->cause();
+  }
+  return nullptr;
+}
+
+void AnyOutputs::refuse(const std::string& index) const {
+  throw std::out_of_range{std::string{tally.writer->label().kind} + " has " + std::to_string(size()) +
+                          " outputs, and its function chose number " + index};
+}
+
+Ack AnyOutputs::wait(bool eager) {
+  if (is_over(eager)) return Ack::stop;
+  tally.waits = true;
+  if (tally.full != 0) tally.writer->chain().run->note_blocked();
+  return Ack::pause;
+}
+
+}  // namespace penstock::detail
