@@ -21,13 +21,13 @@ void AnyInput::stir() noexcept {
 }
 
 void AnyInput::expect() noexcept {
-  patience_ = most_rounds;
+  spin_policy_ = most_rounds;
   stir();
 }
 
 void AnyInput::end(const std::exception_ptr& failure) noexcept {
   if (std::exchange(ended_, true)) return;
-  patience_ = 0;
+  spin_policy_ = 0;
   --all_->running_;
   all_->ended_.add(*this);
   all_->join_line(*this);
@@ -72,7 +72,7 @@ void AnyInputs::begin_poll() {
     if (!input->pending()) continue;
     if (!std::exchange(input->came_, false)) {
       const Chain& chain = context_->chain();
-      input->patience_ = chain.island->has_woken_besides(chain) ? input->patience_ - 1 : 0;
+      input->spin_policy_ = chain.island->has_woken_besides(chain) ? input->spin_policy_ - 1 : 0;
     }
     if (input->pending()) input->stir();
   }

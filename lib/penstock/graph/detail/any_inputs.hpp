@@ -30,7 +30,7 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   [[nodiscard]] bool spent() const { return ended_ && !full_; }
   [[nodiscard]] bool completed() const { return spent() && !failure_; }
   /// Whether its answer may be only a poll away, in this actor. The fan-in is called again once it is not.
-  [[nodiscard]] bool pending() const { return patience_ != 0; }
+  [[nodiscard]] bool pending() const { return spin_policy_ != 0; }
   /// Stops it for good. It then counts as completed.
   void cancel();
 
@@ -70,7 +70,7 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
  private:
   friend AnyInputs;
 
-  unsigned char patience_ = 0;
+  unsigned char spin_policy_ = 0;
   bool stirred_ = false;
   std::size_t index_ = 0;
   std::exception_ptr failure_;

@@ -3,6 +3,7 @@
 #include <penstock/guard/connection.hpp>
 #include <penstock/guard/detail/bulletin.hpp>
 #include <penstock/guard/detail/handle.hpp>
+#include <penstock/guard/detail/reconnections.hpp>
 
 #include <string>
 
@@ -12,6 +13,7 @@ namespace penstock::detail {
 struct DeviceNews {
   Bulletin<ConnectionState> states{ConnectionState{}};
   Bulletin<std::string> lines;
+  Reconnections reconnections;
 };
 
 /// A source of one of the bulletins in `guard->news()`. It keeps the guard, as any other of its sources does.

@@ -37,6 +37,7 @@ class GuardHandle {
   ~GuardHandle();
 
   [[nodiscard]] const std::shared_ptr<GuardLoop>& loop() const { return loop_; }
+  [[nodiscard]] bool is_device() const { return news_ != nullptr; }
   /// Throws unless the resource is a device.
   [[nodiscard]] DeviceNews& news() const;
 

@@ -1,6 +1,7 @@
 #include <penstock/guard/detail/poll.hpp>
 
 #include <penstock/core/log.hpp>
+#include <penstock/guard/detail/device_news.hpp>
 
 #include <algorithm>
 #include <string>
@@ -20,13 +21,35 @@ PollOptions checked(PollOptions options) {
 PollSchedule::PollSchedule(PollOptions options)
     : options_(checked(std::move(options))), backoff_(options_.backoff, options_.max_backoff, 0) {}
 
+void PollSchedule::start(const Context& context, std::shared_ptr<GuardHandle> guard) {
+  due_ = context.now();
+  if (!guard->is_device()) return;
+  device_ = std::move(guard);
+  device_->news().reconnections.watch(this, context.passive_waker());
+}
+
+void PollSchedule::end() {
+  if (device_) device_->news().reconnections.forget(this);
+}
+
+bool PollSchedule::begin_poll(Context& context) {
+  const std::uint64_t reconnections = device_ ? device_->news().reconnections.count() : 0;
+  if (failures_ > 0 && reconnections != reconnections_) {
+    due_ = context.now();
+    waits_ = 0;
+  }
+  reconnections_ = reconnections;
+  return context.reached(due_);
+}
+
 void PollSchedule::poll_ended(const Context& context, const std::exception_ptr& failure) {
   const TimePoint now = context.now();
   const Duration late = now - due_;
   due_ = later(due_ + (late - late % options_.every), options_.every);
 
   const std::size_t earlier = std::exchange(failures_, failure ? failures_ + 1 : 0);
-  if (failure) due_ = std::max(due_, later(now, backoff_.wait(earlier)));
+  if (failure) due_ = std::max(due_, later(now, backoff_.wait(waits_)));
+  waits_ = failure ? waits_ + 1 : 0;
 
   const auto missed = static_cast<std::size_t>(late / options_.every);
   if (options_.on_miss) {

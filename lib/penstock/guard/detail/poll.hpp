@@ -5,19 +5,23 @@
 #include <penstock/guard/detail/stream_tasks.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 
 namespace penstock::detail {
 
-/// Decides when the next poll is due, and reports those that fail.
+/// Decides when the next poll is due, and reports those that fail. The wait after a failure ends early
+/// if the guard's device has come back.
 class PollSchedule {
  public:
   /// Refuses options that make no sense.
   explicit PollSchedule(PollOptions options);
 
-  [[nodiscard]] TimePoint due() const { return due_; }
-  void start(const Context& context) { due_ = context.now(); }
+  void start(const Context& context, std::shared_ptr<GuardHandle> guard);
+  void end();
+  /// Whether a poll is to be queued now. If not, the stage is woken when it is.
+  bool begin_poll(Context& context);
   /// `failure` is null after a success.
   void poll_ended(const Context& context, const std::exception_ptr& failure);
 
@@ -26,6 +30,9 @@ class PollSchedule {
   Backoff backoff_;
   TimePoint due_{};
   std::size_t failures_ = 0;
+  std::size_t waits_ = 0;                // since the last success or reconnection
+  std::shared_ptr<GuardHandle> device_;  // null for a guard of anything else
+  std::uint64_t reconnections_ = 0;      // before the last poll
 };
 
 /// The stage of `Guard::poll`.
@@ -35,12 +42,15 @@ class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a poll that is queued is in flight
 
   PollSource(std::shared_ptr<GuardHandle> guard, F f, int priority, PollSchedule schedule)
-      : tasks_(std::move(guard), std::move(f), {.priority = priority}), schedule_(std::move(schedule)) {}
+      : guard_(guard),
+        tasks_(std::move(guard), std::move(f), {.priority = priority}),
+        schedule_(std::move(schedule)) {}
 
   void start(Context& context) {
     tasks_.start(context, true);
-    schedule_.start(context);
+    schedule_.start(context, std::move(guard_));
   }
+  void end(const std::exception_ptr& /*cause*/) { schedule_.end(); }
 
   Ack ready(auto& next) {
     Context& context = next.context();
@@ -51,11 +61,12 @@ class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
       schedule_.poll_ended(context, failure);
     }
     if (context.shutting_down(AtShutdown::complete)) return Ack::stop;
-    if (next.wants() && context.reached(schedule_.due())) tasks_.post(context);
+    if (next.wants() && schedule_.begin_poll(context)) tasks_.post(context);
     return Ack::pause;
   }
 
  private:
+  std::shared_ptr<GuardHandle> guard_;  // until it starts
   StreamTasks<R, F> tasks_;
   PollSchedule schedule_;
 };
