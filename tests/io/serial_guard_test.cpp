@@ -82,6 +82,38 @@ TEST_F(SerialGuard, AReplyThatIsLateOrLeftOverNeverReachesTheNextTask) {
   }
 }
 
+// A drain would outlast the test.
+TEST_F(SerialGuard, ATaskThatThrowsAfterAWholeReplyNeedsNoDrain) {
+  SimulatedDevice device{acknowledge};
+  const auto port = serial::open(rt, device.path(), patient);
+  const Request refusals[] = {
+      [](Port& line) { return line.request("a\n"); },
+      [](Port& line) { return line.request("a\n", {.match = [](std::string_view) { return true; }}); },
+      [](Port& line) { return ask(line, "a"), line.end_exchange(), "ok a"; }};
+  for (const Request& refused : refusals) {
+    const auto failed = port.submit(Request{[&](Port& line) -> std::string { throw Error{refused(line)}; }});
+    EXPECT_EQ(describe(failed.error()), "ok a");
+    EXPECT_EQ(port.submit(request("next")).get(), "ok next");
+  }
+}
+
+TEST_F(SerialGuard, AWriteAfterAWholeReplyMakesTheExchangeUnfinishedAgain) {
+  SimulatedDevice device{acknowledge};
+  int resyncs = 0;
+  const auto port =
+      serial::open(rt, device.path(), {.timeout = never, .settle = 0s, .resync = [&](Port&) { ++resyncs; }});
+  for (const int writes : {0, 1}) {
+    const Request failing = [&](Port& line) -> std::string {
+      line.request("a\n");
+      if (writes > 0) line.write("b\n");
+      throw Error{"refused"};
+    };
+    EXPECT_THROW(port.submit(failing).get(), Error);
+    port.submit([](Port&) {}).get();
+    EXPECT_EQ(resyncs, writes);
+  }
+}
+
 TEST_F(SerialGuard, DrainingLastsUntilTheLineHasBeenQuietForATimeout) {
   SimulatedDevice device{acknowledge};
   const auto port = serial::open(rt, device.path(), {.timeout = 50ms, .settle = 0s});

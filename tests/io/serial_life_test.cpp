@@ -270,6 +270,31 @@ TEST_F(SerialLife, ReopensThroughALinkAndNeitherResendsATaskNorJoinsAHalfLine) {
   EXPECT_THAT(sent, ElementsAre("hello", "again", "bye"));
 }
 
+TEST_F(SerialLife, APortMayBeAbsentAtTheStartAndAPollResumesOnceItIsThere) {
+  const std::string link = scratch / "meter";
+  const auto port = serial::open(
+      rt, link, {.timeout = never, .settle = 0s, .reopen = true, .min_backoff = 1ms, .max_backoff = never});
+  EXPECT_EQ(next_of((port.state() | sink::queue()).run(rt)), "disconnected");
+  EXPECT_THAT(error_of<serial::Disconnected>([&] { port.submit(request("a")).get(); }),
+              names(link, "plugged in"));
+
+  std::atomic<int> misses = 0;
+  const auto readings = read(port.poll(request("volts"), {.every = never,
+                                                          .backoff = never,
+                                                          .max_backoff = never,
+                                                          .on_miss = [&](const PollMiss&) { ++misses; }}));
+  ASSERT_TRUE(eventually([&] { return misses > 0; }));
+  const SimulatedDevice device{acknowledge};
+  plug_in(device, link);
+  EXPECT_EQ(next_of(readings), "ok volts");
+  EXPECT_EQ(misses, 1);
+}
+
+TEST_F(SerialLife, WithReopenWhatCanNeverWorkIsStillRefusedAtOnce) {
+  EXPECT_THROW(serial::open(rt, scratch / "absent", {.baud = 0, .reopen = true}), serial::OpenError);
+  EXPECT_THROW(serial::open(rt, scratch.write("plain", ""), {.reopen = true}), serial::OpenError);
+}
+
 TEST_F(SerialLife, AnIdleGuardNoticesAnUnplugEvenWithItsInputFull) {
   for (const bool listened : {true, false}) {
     SimulatedDevice device;

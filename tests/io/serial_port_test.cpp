@@ -103,6 +103,9 @@ TEST(SerialOpen, NamesAnOptionThatMakesNoSense) {
       {{.stop_bits = 3}, "stop_bits"},
       {{.gap = 1s}, "gap"},
       {{.flow_control = serial::FlowControl::rts_cts, .rts = true}, "flow_control drives"},
+      {{.rts = true, .rs485 = serial::Rs485{}}, "rs485 drives"},
+      {{.rs485 = serial::Rs485{.delay_after = 101ms}}, "delays of rs485"},
+      {{.rs485 = serial::Rs485{}}, "no RS-485 mode"},
       {{.min_backoff = 0s}, "min_backoff"},
       {{.max_backoff = 99ms}, "max_backoff"}};
   for (const auto& [options, name] : cases) {
@@ -119,18 +122,23 @@ TEST(SerialOpen, ASecondOpenIsBusyAndLeavesTheFirstAlone) {
 
   EXPECT_THAT(open_error(device.path(), {.baud = 115200}), names(device.path(), "busy"));
   EXPECT_EQ(onlooker.speed(), B9600);
-  EXPECT_TRUE(onlooker.exclusive());
   EXPECT_EQ(first.read_line(), "unread");
   EXPECT_EQ(ask(first, "still"), "ok still");
 }
 
 TEST(SerialOpen, ClosingFreesThePort) {
   SimulatedDevice device{acknowledge};
-  const Onlooker onlooker{device.path()};
   { const Port first{device.path()}; }
-  EXPECT_FALSE(onlooker.exclusive());
   Port second{device.path(), {.baud = 250000}};
   EXPECT_EQ(ask(second, "again"), "ok again");
+}
+
+// The mark would outlast a program that is killed, and then only root could open the port.
+TEST(SerialOpen, APseudoTerminalIsNotMarkedExclusive) {
+  SimulatedDevice device;
+  const Onlooker onlooker{device.path()};
+  const Port port{device.path()};
+  EXPECT_FALSE(onlooker.exclusive());
 }
 
 TEST(SerialOpen, SetsStopBitsAndFlowControlAndTheNextOpenClearsThem) {
@@ -153,7 +161,7 @@ TEST(SerialOpen, AsksForParityAndDataBitsAndSaysWhatTheDriverCannotDo) {
   EXPECT_EQ(modes_for({.data_bits = 7, .parity = serial::Parity::even}).control, unsigned{CS7 | PARENB});
   EXPECT_EQ(modes_for({.data_bits = 5, .parity = serial::Parity::odd}).control,
             unsigned{CS5 | PARENB | PARODD});
-  EXPECT_EQ(modes_for({.parity = serial::Parity::odd}).input, unsigned{INPCK});
+  EXPECT_EQ(modes_for({.parity = serial::Parity::odd}).input, unsigned{INPCK | PARMRK});
 
   SimulatedDevice device;
   EXPECT_THAT(open_error(device.path(), {.data_bits = 7}), names(device.path(), "cannot do the data_bits"));
@@ -307,14 +315,34 @@ TEST(SerialPort, WhatWasWrittenBeforeClosingArrives) {
   arrived.wait();
 }
 
-// A pseudo-terminal never has output queued, so a count stands in for the driver.
-TEST(SerialPort, ClosingWaitsForOutputAsLongAsItIsLeaving) {
-  int queued = 5;
-  EXPECT_TRUE(serial::terminal::await_empty([&] { return --queued; }, 0s));
-  queued = 5;
-  EXPECT_FALSE(serial::terminal::await_empty([&] { return std::max(--queued, 2); }, 1ms));
-  queued = 5;
-  EXPECT_TRUE(serial::terminal::await_empty([&] { return --queued > 0 ? 9 : 0; }, never));
+TEST(SerialPort, BytesHaveNotLeftBeforeTheBaudRateAllows) {
+  SimulatedDevice device{say_nothing};
+  Port port{device.path(), {.baud = 9600, .timeout = 1ms}};
+  const auto start = std::chrono::steady_clock::now();
+  port.write(std::string(48, 'x'), never);  // 50 ms
+  port.wait_until_sent(never);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 50ms);
+}
+
+TEST(SerialEcho, IsDroppedHoweverLongItIsAndWhatCameBeforeItIsKept) {
+  SimulatedDevice adapter{
+      [](const std::string& bytes) { return bytes.ends_with("?\n") ? bytes + "42\n" : bytes; },
+      {.lines = false}};
+  Port port{adapter.path(), {.echo = true, .timeout = never}};
+  EXPECT_EQ(port.request("volts?\n"), "42");
+  adapter.send("early\n");
+  port.write(std::string(200'000, 'x') + '\n');
+  adapter.send("late\n");
+  for (const char* line : {"early", "late"}) EXPECT_EQ(port.read_line(), line);
+}
+
+TEST(SerialEcho, OneThatIsWrongOrMissingIsAnError) {
+  SimulatedDevice adapter{[](const std::string& line) { return line == "clash" ? "cl#sh\n" : ""; }};
+  Port port{adapter.path(), {.echo = true, .timeout = never}};
+  EXPECT_THAT(error_of<serial::Collision>([&] { port.write("clash\n"); }),
+              names(adapter.path(), "another device"));
+  EXPECT_THAT(error_of<serial::Timeout>([&] { port.write("lost\n", 5ms); }),
+              names(adapter.path(), "does the adapter echo?"));
 }
 
 TEST(SerialExchange, ABannerEndsTheSettlingAndIsNoReply) {

@@ -14,9 +14,21 @@ namespace penstock::detail {
 /// guard's thread.
 class SerialLifeCycle {
  public:
+  static serial::Port unopened(const std::string& path, const serial::Options& options) {
+    return serial::Port{std::make_unique<SerialDialogue>(path, options)};
+  }
+
+  /// Opens the port.
   explicit SerialLifeCycle(serial::Port& port)
       : dialogue_{*port.dialogue_}, backoff_{options().min_backoff, options().max_backoff, 0} {
     dialogue_.pass_lines_to(news_->lines);
+    try {
+      dialogue_.open();
+    } catch (const serial::terminal::Absent& absent) {
+      if (!options().reopen) throw;
+      wire().close(absent.what());
+      notice_unplug();
+    }
   }
 
   [[nodiscard]] const std::shared_ptr<DeviceNews>& news() const { return news_; }
@@ -72,6 +84,7 @@ class SerialLifeCycle {
       dialogue_.end_exchange();
       tries_ = 0;
       enter(ConnectionState::connected);
+      if (was_away_) news_->reconnections.add();
     } catch (const Aborted&) {
       throw;
     } catch (...) {
@@ -83,6 +96,7 @@ class SerialLifeCycle {
   void notice_unplug() {
     if (phase_ == ConnectionState::disconnected || wire().is_open()) return;
     enter(ConnectionState::disconnected, wire().loss());
+    was_away_ = true;
     plan_next_try();
     dialogue_.pass_on_lines();
     if (!options().reopen) news_->lines.end(cause_);
@@ -92,11 +106,18 @@ class SerialLifeCycle {
     try {
       dialogue_.open();
       enter(ConnectionState::connecting);
+    } catch (const serial::terminal::Absent& absent) {
+      tries_ = 0;  // to look for it disturbs nothing, and it is wanted as soon as it is back
+      stay_disconnected(absent);
     } catch (const std::exception& error) {
-      cause_ =
-          std::make_exception_ptr(serial::Disconnected{wire().path() + " is disconnected: " + error.what()});
-      plan_next_try();
+      stay_disconnected(error);
     }
+  }
+
+  void stay_disconnected(const std::exception& error) {
+    wire().close(error.what());
+    cause_ = wire().loss();
+    plan_next_try();
   }
 
   void plan_next_try() {
@@ -116,6 +137,7 @@ class SerialLifeCycle {
   std::exception_ptr cause_;
   std::size_t tries_ = 0;
   TimePoint next_try_{};
+  bool was_away_ = false;
 };
 
 }  // namespace penstock::detail
@@ -123,7 +145,7 @@ class SerialLifeCycle {
 namespace penstock::serial {
 
 Guard<Port> open(Engine& engine, const std::string& path, const Options& options) {
-  Port opened{path, options};
+  Port opened = detail::SerialLifeCycle::unopened(path, options);
   const auto life = std::make_shared<detail::SerialLifeCycle>(opened);
   return {engine,
           std::move(opened),

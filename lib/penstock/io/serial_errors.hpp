@@ -24,6 +24,16 @@ struct Disconnected : PortError {
   using PortError::PortError;
 };
 
+/// A byte arrived with wrong parity or with no stop bit, or a break came in its place.
+struct ParityError : PortError {
+  using PortError::PortError;
+};
+
+/// With `Options::echo`, other bytes came back than were written: someone else was sending too.
+struct Collision : PortError {
+  using PortError::PortError;
+};
+
 /// More than `Options::max_line` bytes came with no end to the line or frame.
 struct LineTooLong : PortError {
   using PortError::PortError;

@@ -17,17 +17,29 @@ enum class FlowControl : unsigned char { none, rts_cts, xon_xoff };
 
 using Match = std::function<bool(std::string_view)>;
 
+/// How the kernel turns an RS-485 transmitter on and off, by the RTS line.
+struct Rs485 {
+  bool rts_on_send = true;  ///< whether RTS is raised to send, or lowered
+  /// From turning it on to the first bit, and from the last bit to turning it off. At most 100 ms each.
+  std::chrono::milliseconds delay_before{};
+  std::chrono::milliseconds delay_after{};
+};
+
 struct Options {
   /// Any rate that the driver can do.
   int baud = 115200;
   int data_bits = 8;
-  /// A byte that fails the check is read as 0.
+  /// A read that meets a byte which fails the check throws `ParityError`.
   Parity parity = Parity::none;
   int stop_bits = 1;
   FlowControl flow_control = FlowControl::none;
   /// Set after each open. If not given they stay as the driver has them, which is usually raised.
   std::optional<bool> dtr{};
   std::optional<bool> rts{};
+  /// Has the kernel control the direction of an RS-485 line. If not given, that stays as the driver has it.
+  std::optional<Rs485> rs485{};
+  /// For an adapter that hears what it sends. Each write waits for its echo, checks it and drops it.
+  bool echo = false;
 
   /// The deadline of each read and write that is not given its own.
   Duration timeout = std::chrono::seconds{1};
@@ -51,7 +63,8 @@ struct Options {
   std::function<void(Port&)> on_open{};
   /// Runs when the guard ends, however it does, if it is connected.
   std::function<void(Port&)> on_close{};
-  /// Whether to open the path again after an unplug, with waits that double.
+  /// Whether to wait for a port that is absent, at the start or after an unplug. It is looked for at
+  /// intervals of `min_backoff`. While it is there but cannot be used, the waits double.
   bool reopen = false;
   Duration min_backoff = std::chrono::milliseconds{100};
   Duration max_backoff = std::chrono::seconds{5};

@@ -1,5 +1,6 @@
 #include <penstock/io/detail/serial_dialogue.hpp>
 
+#include <penstock/core/log.hpp>
 #include <penstock/io/serial_errors.hpp>
 
 #include <algorithm>
@@ -16,6 +17,8 @@ constexpr Duration banner_quiet = 250ms;
 constexpr Duration longest_pause_in_a_line = 50ms;  // a USB adapter holds bytes back for up to 16 ms
 constexpr Duration longest_sweep = 250ms;
 constexpr Duration look_for_listeners = 100ms;
+constexpr Duration longest_rs485_delay = 100ms;  // the kernel's limit
+constexpr std::size_t ahead_of_echo = 2048;
 constexpr TimePoint at_once = TimePoint::min();
 
 TimePoint now() { return std::chrono::steady_clock::now(); }
@@ -31,6 +34,10 @@ std::string without_cr(std::string line) {
   return line;
 }
 
+std::string parity_fault(const std::string& path) {
+  return "a byte from " + path + " has wrong parity or framing (is the line noisy, or baud or parity wrong?)";
+}
+
 serial::Options checked(const std::string& path, serial::Options options) {
   const auto demand = [&](bool holds, const char* rule) {
     if (!holds) serial::terminal::refuse(path, rule);
@@ -40,6 +47,13 @@ serial::Options checked(const std::string& path, serial::Options options) {
   demand(options.stop_bits == 1 || options.stop_bits == 2, "stop_bits must be 1 or 2");
   demand(!options.rts || options.flow_control != serial::FlowControl::rts_cts,
          "rts cannot be set, as flow_control drives it");
+  if (options.rs485) {
+    demand(!options.rts && options.flow_control != serial::FlowControl::rts_cts,
+           "rs485 drives RTS, so neither rts nor rts_cts can be set");
+    for (const Duration delay : {options.rs485->delay_before, options.rs485->delay_after}) {
+      demand(delay >= 0s && delay <= longest_rs485_delay, "the delays of rs485 must be from 0 to 100 ms");
+    }
+  }
   demand(options.timeout > 0s, "timeout must be above 0");
   demand(options.gap >= 0s && options.gap < options.timeout, "gap must be from 0 to less than timeout");
   demand(options.settle >= 0s, "settle must not be negative");
@@ -50,25 +64,16 @@ serial::Options checked(const std::string& path, serial::Options options) {
   return options;
 }
 
-Duration time_to_send(std::size_t bytes, const serial::Options& options) {
-  const int bits =
-      1 + options.data_bits + (options.parity == serial::Parity::none ? 0 : 1) + options.stop_bits;
-  const std::chrono::duration<double> time{static_cast<double>(bytes) * bits / options.baud};
-  return std::chrono::ceil<Duration>(time);
-}
-
 }  // namespace
 
 SerialDialogue::SerialDialogue(const std::string& path, serial::Options options)
-    : options_{checked(path, std::move(options))}, wire_{path} {
-  open();
-}
+    : options_{checked(path, std::move(options))}, wire_{path} {}
 
 void SerialDialogue::open() {
   wire_.open(options_);
   input_.clear();
   stale_ = 0;
-  opened_ = last_sent_ = now();
+  opened_ = now();
   last_heard_ = at_once;
   greeted_ = used_ = false;
   settled_ = options_.settle == 0s;
@@ -81,6 +86,14 @@ std::string SerialDialogue::request(std::string_view bytes, const serial::Reques
   Call call = begin_call("writing to", options.timeout);
   send(call, bytes, true);
   call.action = "waiting for a reply from";
+  std::string reply = next_reply(call, options);
+  wire_.note_sent();
+  answered_ = true;
+  matched_ = options.match != nullptr;
+  return reply;
+}
+
+std::string SerialDialogue::next_reply(Call& call, const serial::RequestOptions& options) {
   if (!options.silence) return next_line(call, options.match);
   for (;; ++call.passed_over) {
     std::string frame = next_frame(call, *options.silence);
@@ -93,6 +106,14 @@ void SerialDialogue::write(std::string_view bytes, Limit timeout) {
   send(begin_call("writing to", timeout), bytes, afresh);
 }
 
+void SerialDialogue::wait_until_sent(Limit timeout) {
+  const Duration needed = std::max<Duration>(wire_.sent_by() - now(), 0s);
+  const Duration usual = later(TimePoint{needed}, options_.timeout).time_since_epoch();
+  const Call call = begin_call("sending to", timeout.value_or(usual));
+  if (!wire_.await_sent(call.deadline))
+    time_out(call, "some bytes have not left (is flow control holding them?)");
+}
+
 std::string SerialDialogue::read_line(Limit timeout) {
   Call call = begin_call("reading a line from", timeout);
   return next_line(call, {});
@@ -102,13 +123,13 @@ std::string SerialDialogue::read_between(std::size_t least, std::size_t most, Li
   const Call call = begin_call("reading from", timeout);
   drop_stale();
   while (input_.size() < least) need_more(call);
-  return take(std::min(most, input_.size()));
+  return take_intact(std::min(most, input_.size()));
 }
 
 std::string SerialDialogue::read_until(std::string_view delimiter, Limit timeout) {
   const Call call = begin_call("reading from", timeout);
   drop_stale();
-  std::string frame = take(find(call, delimiter), delimiter.size());
+  std::string frame = take_intact(find(call, delimiter), delimiter.size());
   if (frame.size() > options_.max_line) refuse_long("frame");
   return frame;
 }
@@ -121,6 +142,7 @@ std::string SerialDialogue::read_frame(Duration silence, Limit timeout) {
 
 SerialDialogue::Call SerialDialogue::begin_call(const char* action, Limit timeout) {
   used_ = true;
+  answered_ = false;
   const auto start = now();
   if (suspect_since_) suspect_since_ = start;
   const Duration limit = timeout.value_or(options_.timeout);
@@ -128,9 +150,7 @@ SerialDialogue::Call SerialDialogue::begin_call(const char* action, Limit timeou
 }
 
 bool SerialDialogue::fill(TimePoint deadline, Wakes wakes) {
-  const auto bytes = wire_.receive(deadline, wakes);
-  if (bytes.empty()) return false;
-  input_ += bytes;
+  if (!wire_.receive(input_, deadline, wakes)) return false;
   last_heard_ = now();
   return true;
 }
@@ -139,6 +159,10 @@ bool SerialDialogue::fill(TimePoint deadline, Wakes wakes) {
 void SerialDialogue::need_more(const Call& call) {
   const bool overdue = last_heard_ > call.deadline;
   if (overdue || !fill(call.deadline)) {
+    if (input_.damaged_from(stale_)) {  // the damaged byte may have been the end
+      drop(input_.size());
+      refuse_damaged();
+    }
     std::string cause =
         input_.empty() ? "nothing came" : std::to_string(input_.size()) + " bytes came, but not the end";
     if (call.passed_over > 0) cause += ", after " + std::to_string(call.passed_over) + " that did not match";
@@ -148,10 +172,21 @@ void SerialDialogue::need_more(const Call& call) {
 }
 
 std::string SerialDialogue::take(std::size_t count, std::size_t ending) {
-  std::string taken = input_.substr(0, count);
-  input_.erase(0, count + ending);
-  stale_ = 0;
+  std::string taken = input_.bytes().substr(0, count);
+  drop(count + ending);
   return taken;
+}
+
+std::string SerialDialogue::take_intact(std::size_t count, std::size_t ending) {
+  const bool damaged = input_.damaged_within(count + ending);
+  std::string taken = take(count, ending);
+  if (damaged) refuse_damaged();
+  return taken;
+}
+
+void SerialDialogue::drop(std::size_t count) {
+  input_.erase(0, count);
+  stale_ = 0;
 }
 
 void SerialDialogue::send(const Call& call, std::string_view bytes, bool afresh) {
@@ -160,22 +195,50 @@ void SerialDialogue::send(const Call& call, std::string_view bytes, bool afresh)
   } else if (afresh) {
     sweep();
   }
+  options_.echo ? send_and_hear(call, bytes) : transmit(call, bytes);
+}
+
+void SerialDialogue::transmit(const Call& call, std::string_view bytes) {
   for (auto rest = bytes; !rest.empty();) {
     rest.remove_prefix(wire_.send(rest, call.deadline));
     if (!rest.empty() && now() >= call.deadline) {
       wire_.discard_output();  // or the device would get it in the middle of a later exchange
-      last_sent_ = now();
       time_out(call, std::to_string(rest.size()) + " of " + std::to_string(bytes.size()) +
                          " bytes found no room (is the device reading?)");
     }
   }
-  if (options_.gap > 0s) last_sent_ = now() + time_to_send(bytes.size(), options_);
+}
+
+// It sends only so far ahead of the echo that the terminal has room for all of that.
+void SerialDialogue::send_and_hear(const Call& call, std::string_view bytes) {
+  while (input_.size() <= options_.max_line && fill(at_once)) continue;
+  const std::size_t earlier = input_.size();
+  for (std::size_t sent = 0, heard = 0; heard < bytes.size();) {
+    const std::string_view part = bytes.substr(sent, ahead_of_echo - (sent - heard));
+    transmit(call, part);
+    sent += part.size();
+    if (!fill(call.deadline)) {
+      wire_.discard_output();
+      time_out(call, "only " + std::to_string(heard) + " of " + std::to_string(bytes.size()) +
+                         " bytes came back (does the adapter echo?)");
+    }
+    const std::size_t count = std::min(input_.size() - earlier, sent - heard);
+    const bool same = input_.bytes().compare(earlier, count, bytes.substr(heard, count)) == 0;
+    input_.erase(earlier, count);
+    heard += count;
+    if (same) continue;
+    wire_.discard_output();
+    suspect();
+    throw serial::Collision{"the echo from " + wire_.path() + " is not what was written " +
+                            "(is another device sending, or does the adapter not echo?)"};
+  }
+  wire_.note_sent();
 }
 
 void SerialDialogue::await_gap(const Call& call, bool afresh) {
   for (;;) {
     if (afresh) sweep();
-    const TimePoint quiet = later(std::max(last_heard_, last_sent_), options_.gap);
+    const TimePoint quiet = later(std::max({last_heard_, opened_, wire_.sent_by()}), options_.gap);
     const bool heard = fill(std::min(quiet, call.deadline));
     if (!heard && now() >= quiet) return;
     if (now() >= call.deadline || input_.size() > options_.max_line) {
@@ -186,10 +249,10 @@ void SerialDialogue::await_gap(const Call& call, bool afresh) {
 
 std::size_t SerialDialogue::find(const Call& call, std::string_view delimiter) {
   for (std::size_t from = 0;; need_more(call)) {
-    if (const auto at = input_.find(delimiter, from); at != std::string::npos) return at;
+    if (const auto at = input_.bytes().find(delimiter, from); at != std::string::npos) return at;
     from = input_.size() - std::min(input_.size(), delimiter.size());  // it may have begun, or be after a CR
     if (from > options_.max_line) {
-      take(0, input_.size());
+      drop(input_.size());
       refuse_long(delimiter == "\n" ? "line" : "frame");
     }
   }
@@ -198,10 +261,12 @@ std::size_t SerialDialogue::find(const Call& call, std::string_view delimiter) {
 std::string SerialDialogue::next_line(Call& call, const serial::Match& match) {
   for (;; ++call.passed_over) {
     const bool stale = stale_ > 0;
-    std::string line = without_cr(take(find(call, "\n"), 1));
+    const std::size_t end = find(call, "\n");
+    const bool damaged = input_.damaged_within(end);
+    std::string line = without_cr(stale ? take(end, 1) : take_intact(end, 1));
     if (line.size() > options_.max_line) refuse_long("line");
     if (!stale && !is_unasked(line) && (!match || match(line))) return line;
-    pass_on(line);
+    pass_on(line, damaged);
   }
 }
 
@@ -213,25 +278,32 @@ std::string SerialDialogue::next_frame(const Call& call, Duration silence) {
   while (input_.size() <= options_.max_line && fill(later(last_heard_, silence))) {
     if (last_heard_ > call.deadline) time_out(call, "the line was never quiet for " + in_ms(silence));
   }
-  std::string frame = take(input_.size());
+  std::string frame = take_intact(input_.size());
   if (frame.size() > options_.max_line) refuse_long("frame");
   return frame;
 }
 
 // What is no reply
 
-void SerialDialogue::pass_on(const std::string& line) {
-  if (lines_ != nullptr) lines_->post(line);
+void SerialDialogue::pass_on(const std::string& line, bool damaged) {
+  if (lines_ == nullptr) return;
+  if (!damaged) {
+    damage_logged_ = false;
+    lines_->post(line);
+  } else if (lines_->has_listeners() && !std::exchange(damage_logged_, true)) {
+    log_message("serial::lines leaves out a line, as " + parity_fault(wire_.path()));
+  }
 }
 
 bool SerialDialogue::pass_on_lines() {
   bool may_be_reply = false;
   for (;;) {
-    const std::size_t end = input_.find('\n');
+    const std::size_t end = input_.bytes().find('\n');
     if (end == std::string::npos && input_.size() <= options_.max_line) return may_be_reply;
+    const bool damaged = input_.damaged_within(end);
     const std::string line = end == std::string::npos ? take(input_.size()) : without_cr(take(end, 1));
-    may_be_reply = may_be_reply || !is_unasked(line);
-    pass_on(line);
+    may_be_reply = may_be_reply || damaged || !is_unasked(line);
+    pass_on(line, damaged);
   }
 }
 
@@ -245,9 +317,9 @@ void SerialDialogue::sweep() {
     while (now() < give_up && fill(at_once));
   };
   read_what_waits();
-  const Duration pause = longest_pause_in_a_line + time_to_send(2, options_);
-  while (!input_.empty() && input_.find('\n') == std::string::npos) {
-    if (!fill(last_heard_ + pause)) take(0, input_.size());
+  const Duration pause = longest_pause_in_a_line + wire_.time_to_send(2);
+  while (!input_.empty() && input_.bytes().find('\n') == std::string::npos) {
+    if (!fill(last_heard_ + pause)) drop(input_.size());
     if (input_.size() > options_.max_line || now() >= give_up) break;
   }
   read_what_waits();
@@ -263,7 +335,7 @@ bool SerialDialogue::settle(Wakes wakes) {
     const auto quiet = last_heard_ + banner_quiet;
     const auto until = std::min(greeted_ ? quiet : std::max(quiet, started), give_up);
     const bool heard = fill(until, wakes);
-    greeted_ = greeted_ || input_.find('\n') != std::string::npos;
+    greeted_ = greeted_ || input_.bytes().find('\n') != std::string::npos;
     pass_on_lines();
     if (now() >= (heard ? give_up : until)) return settled_ = true;
     if (!heard) return false;
@@ -283,7 +355,12 @@ void SerialDialogue::drain() {
     const TimePoint quiet = later(last_sign, options_.timeout);
     if (last_heard_ > quiet || !fill(quiet)) break;
   }
-  if (!options_.unasked) take(0, input_.size());
+  if (!options_.unasked) drop(input_.size());
+}
+
+// The line that the task threw on may have been an event, with the reply just behind it.
+void SerialDialogue::outwait_doubt() {
+  while (now() < *doubt_ends_ && fill(*doubt_ends_)) pass_on_lines();
 }
 
 void SerialDialogue::begin_exchange(serial::Port& port) {
@@ -293,14 +370,21 @@ void SerialDialogue::begin_exchange(serial::Port& port) {
     options_.resync(port);
   } else if (suspect_since_ && options_.drain > 0s) {
     drain();
+  } else if (doubt_ends_ && options_.drain > 0s) {
+    outwait_doubt();
   }
+  doubt_ends_.reset();
   suspect_since_.reset();
   used_ = false;
 }
 
 void SerialDialogue::abandon_exchange() {
-  if (used_) suspect_since_ = now();
+  if (!used_) return;
+  if (!answered_) return suspect();
+  if (!matched_) doubt_ends_ = last_heard_ + std::min(options_.timeout, longest_pause_in_a_line);
 }
+
+void SerialDialogue::suspect() { suspect_since_ = now(); }
 
 // With no listener, input is kept for a task that begins with a read, until there is no more room.
 void SerialDialogue::listen() {
@@ -320,14 +404,19 @@ void SerialDialogue::listen() {
 // Failures
 
 void SerialDialogue::refuse_long(const char* what) {
-  abandon_exchange();
+  suspect();
   throw serial::LineTooLong{std::string{"a "} + what + " from " + wire_.path() + " is longer than " +
                             std::to_string(options_.max_line) +
                             " bytes (is the baud rate right? if so, raise max_line)"};
 }
 
+void SerialDialogue::refuse_damaged() {
+  suspect();
+  throw serial::ParityError{parity_fault(wire_.path())};
+}
+
 void SerialDialogue::time_out(const Call& call, const std::string& cause) {
-  abandon_exchange();
+  suspect();
   throw serial::Timeout{"timed out " + std::string{call.action} + " " + wire_.path() + " after " +
                         in_ms(call.timeout) + ": " + cause};
 }

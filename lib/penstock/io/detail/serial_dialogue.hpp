@@ -15,6 +15,7 @@ class SerialDialogue {
  public:
   using Limit = std::optional<Duration>;
 
+  /// Refuses options that make no sense. It does not open the port.
   SerialDialogue(const std::string& path, serial::Options options);
 
   /// Opens the port, and forgets all that was heard before.
@@ -24,6 +25,7 @@ class SerialDialogue {
 
   std::string request(std::string_view bytes, const serial::RequestOptions& options);
   void write(std::string_view bytes, Limit timeout);
+  void wait_until_sent(Limit timeout);
   std::string read_line(Limit timeout);
   std::string read_between(std::size_t least, std::size_t most, Limit timeout);
   std::string read_until(std::string_view delimiter, Limit timeout);
@@ -56,33 +58,44 @@ class SerialDialogue {
   bool fill(TimePoint deadline, SerialWire::Wakes wakes = SerialWire::Wakes::no);
   void need_more(const Call& call);
   std::string take(std::size_t count, std::size_t ending = 0);
-  void drop_stale() { take(0, stale_); }
+  std::string take_intact(std::size_t count, std::size_t ending = 0);
+  void drop(std::size_t count);
+  void drop_stale() { drop(stale_); }
 
   void send(const Call& call, std::string_view bytes, bool afresh);
+  void send_and_hear(const Call& call, std::string_view bytes);
+  void transmit(const Call& call, std::string_view bytes);
   void await_gap(const Call& call, bool afresh);
+  std::string next_reply(Call& call, const serial::RequestOptions& options);
   std::size_t find(const Call& call, std::string_view delimiter);
   std::string next_line(Call& call, const serial::Match& match);
   std::string next_frame(const Call& call, Duration silence);
 
   bool is_unasked(std::string_view line) const { return options_.unasked && options_.unasked(line); }
-  void pass_on(const std::string& line);
+  void pass_on(const std::string& line, bool damaged);
   void sweep();
   void drain();
+  void outwait_doubt();
 
+  void suspect();
   [[noreturn]] void refuse_long(const char* what);
+  [[noreturn]] void refuse_damaged();
   [[noreturn]] void time_out(const Call& call, const std::string& cause);
 
   serial::Options options_;
   SerialWire wire_;
   Bulletin<std::string>* lines_ = nullptr;
-  std::string input_;
+  SerialInput input_;
   std::size_t stale_ = 0;  // bytes at the start of `input_`: a line that began before the request
   TimePoint opened_{};
   TimePoint last_heard_{};
-  TimePoint last_sent_{};  // when the last byte should have left, which may be yet to come
   bool greeted_ = false;
   bool settled_ = false;
+  bool damage_logged_ = false;              // since the last line that was whole
   bool used_ = false;                       // in this exchange
+  bool answered_ = false;                   // its last call was a request that got its reply
+  bool matched_ = false;                    // and that reply was picked by `match`
+  std::optional<TimePoint> doubt_ends_;     // after a task threw on a reply that nothing had picked
   std::optional<TimePoint> suspect_since_;  // while a stale reply may come: the last sign of life
 };
 

@@ -1,18 +1,16 @@
 #include <penstock/io/detail/serial_terminal.hpp>
-#include <penstock/io/serial_errors.hpp>
 
 // termios2, which takes any baud rate, clashes with <termios.h>, and so with Asio.
 #include <asm/termbits.h>
 #include <fcntl.h>
+#include <linux/serial.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <limits>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 namespace penstock::serial::terminal {
@@ -34,6 +32,10 @@ std::string explain(int error) {
     default:
       return std::generic_category().message(error);
   }
+}
+
+std::string refusal(const std::string& path, std::string_view cause) {
+  return "cannot open " + path + ": " + std::string{cause};
 }
 
 /// The classic code of a rate that has one, since older programs can read back no other.
@@ -97,9 +99,37 @@ void configure(const std::string& path, int descriptor, const Options& options) 
   }
 }
 
-int unsent(int descriptor) {
-  int count = 0;
-  return ::ioctl(descriptor, TIOCOUTQ, &count) == 0 ? count : 0;
+void refuse_ignored_flow_control(const std::string& path, const Driver& driver, FlowControl asked) {
+  if ((asked == FlowControl::rts_cts && driver.ignores_rts_cts) ||
+      (asked == FlowControl::xon_xoff && driver.ignores_xon_xoff)) {
+    refuse(path, "its driver, " + driver.name + ", would ignore the flow_control that was asked for " +
+                     "(leave it out, or use another adapter)");
+  }
+}
+
+void configure_rs485(const std::string& path, int descriptor, const Rs485& wanted, bool echo) {
+  constexpr unsigned checked = SER_RS485_ENABLED | SER_RS485_RTS_ON_SEND | SER_RS485_RTS_AFTER_SEND;
+  const unsigned mode =
+      SER_RS485_ENABLED | (wanted.rts_on_send ? SER_RS485_RTS_ON_SEND : SER_RS485_RTS_AFTER_SEND);
+  const auto before = static_cast<unsigned>(wanted.delay_before.count());
+  const auto after = static_cast<unsigned>(wanted.delay_after.count());
+
+  serial_rs485 settings{};
+  ::ioctl(descriptor, TIOCGRS485, &settings);  // the board may have set a terminating resistor
+  settings.flags = (settings.flags & SER_RS485_TERMINATE_BUS) | mode | (echo ? SER_RS485_RX_DURING_TX : 0);
+  settings.delay_rts_before_send = before;
+  settings.delay_rts_after_send = after;
+  if (::ioctl(descriptor, TIOCSRS485, &settings) != 0) {
+    refuse(path, errno != ENOTTY ? explain(errno)
+                                 : "its driver has no RS-485 mode (a USB adapter turns the line round by "
+                                   "itself, so leave rs485 out)");
+  }
+  // The call gives back what the driver has made of it.
+  if ((settings.flags & checked) != mode)
+    refuse(path, "its driver cannot do the rts_on_send that was asked for");
+  if (settings.delay_rts_before_send != before || settings.delay_rts_after_send != after) {
+    refuse(path, "its driver cannot do the RS-485 delays that were asked for");
+  }
 }
 
 }  // namespace
@@ -109,12 +139,17 @@ Modes modes_for(const Options& options) {
   Modes modes{.control = sizes.at(static_cast<std::size_t>(options.data_bits - 5))};
   if (options.parity != Parity::none) {
     modes.control |= options.parity == Parity::odd ? PARENB | PARODD : PARENB;
-    modes.input |= INPCK;
+    modes.input |= INPCK | PARMRK;
   }
   if (options.stop_bits == 2) modes.control |= CSTOPB;
   if (options.flow_control == FlowControl::rts_cts) modes.control |= CRTSCTS;
   if (options.flow_control == FlowControl::xon_xoff) modes.input |= IXON | IXOFF;
   return modes;
+}
+
+Duration byte_time(const Options& options) {
+  const int bits = 1 + options.data_bits + (options.parity == Parity::none ? 0 : 1) + options.stop_bits;
+  return std::chrono::ceil<Duration>(std::chrono::duration<double>{static_cast<double>(bits) / options.baud});
 }
 
 std::optional<std::string> set(int descriptor, Control control, bool raised) {
@@ -127,44 +162,49 @@ std::optional<std::string> set(int descriptor, Control control, bool raised) {
 
 detail::Descriptor open(const std::string& path, const Options& options) {
   detail::Descriptor port{::open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)};
-  if (!port) refuse(path, explain(errno));
+  const int cause = errno;
+  if (!port && (cause == ENOENT || cause == ENODEV || cause == ENXIO))
+    throw Absent{refusal(path, explain(cause))};
+  if (!port) refuse(path, explain(cause));
   if (::isatty(port.get()) == 0) refuse(path, explain(ENOTTY));
 
-  // The lock stops all who ask for it, root too. TIOCEXCL stops all who do not ask, but for root.
+  const Driver driver = driver_of(port.get());
+  refuse_ignored_flow_control(path, driver, options.flow_control);
+
+  // The lock stops all who ask for it, root too, and ends with the process.
   if (::flock(port.get(), LOCK_EX | LOCK_NB) != 0) refuse(path, explain(errno));
   configure(path, port.get(), options);
+  if (options.rs485) configure_rs485(path, port.get(), *options.rs485, options.echo);
   for (const auto& [control, raised] : {std::pair{Control::dtr, options.dtr}, {Control::rts, options.rts}}) {
     if (const auto fault = raised ? set(port.get(), control, *raised) : std::nullopt) refuse(path, *fault);
   }
-  if (::ioctl(port.get(), TCFLSH, TCIOFLUSH) != 0 || ::ioctl(port.get(), TIOCEXCL) != 0) {
-    refuse(path, explain(errno));
-  }
+  if (::ioctl(port.get(), TCFLSH, TCIOFLUSH) != 0) refuse(path, explain(errno));
+  // TIOCEXCL stops all who do not ask, but for root. It lasts as long as the terminal, and a
+  // pseudo-terminal outlives a program that is killed.
+  if (!driver.pseudo_terminal && ::ioctl(port.get(), TIOCEXCL) != 0) refuse(path, explain(errno));
   return port;
 }
 
-void refuse(const std::string& path, std::string_view cause) {
-  throw OpenError{"cannot open " + path + ": " + std::string{cause}};
-}
+void refuse(const std::string& path, std::string_view cause) { throw OpenError{refusal(path, cause)}; }
 
 void discard_output(int descriptor) noexcept { ::ioctl(descriptor, TCFLSH, TCOFLUSH); }
 
-bool await_empty(const std::function<int()>& queued, Duration patience) {
-  TimePoint give_up{};
-  for (int least = std::numeric_limits<int>::max(); const int count = queued();) {
-    const TimePoint now = std::chrono::steady_clock::now();
-    if (count < least) {
-      least = count;
-      give_up = later(now, patience);
-    } else if (now >= give_up) {
-      return false;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  }
-  return true;
+std::size_t unsent(int descriptor) {
+  int count = 0;
+  return ::ioctl(descriptor, TIOCOUTQ, &count) == 0 ? static_cast<std::size_t>(count) : 0;
 }
 
-void release(int descriptor, Duration patience) noexcept {
-  if (!await_empty([descriptor] { return unsent(descriptor); }, patience)) discard_output(descriptor);
+bool transmitting(int descriptor) {
+  unsigned status = 0;
+  return ::ioctl(descriptor, TIOCSERGETLSR, &status) == 0 && (status & TIOCSER_TEMT) == 0;
+}
+
+int errors_counted(int descriptor) {
+  serial_icounter_struct counts{};
+  return ::ioctl(descriptor, TIOCGICOUNT, &counts) == 0 ? counts.parity + counts.frame : 0;
+}
+
+void release(int descriptor) noexcept {
   ::ioctl(descriptor, TIOCNXCL);
   ::flock(descriptor, LOCK_UN);  // a forked child may still share the descriptor
 }

@@ -2,9 +2,11 @@
 
 #include <penstock/core/clock.hpp>
 #include <penstock/io/descriptor.hpp>
+#include <penstock/io/detail/serial_driver.hpp>
+#include <penstock/io/serial_errors.hpp>
 #include <penstock/io/serial_options.hpp>
 
-#include <functional>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,12 +16,20 @@ namespace penstock::serial::terminal {
 
 enum class Control : bool { dtr, rts };
 
+/// No device is plugged in at the path.
+struct Absent : OpenError {
+  using OpenError::OpenError;
+};
+
 /// The bits of termios that `options` ask for, but for the speed.
 struct Modes {
   unsigned control = 0;
   unsigned input = 0;
 };
 Modes modes_for(const Options& options);
+
+/// How long one byte takes on the wire.
+Duration byte_time(const Options& options);
 
 /// Opens `path` for this caller alone: raw, non-blocking, with empty queues.
 /// Throws OpenError, and changes no setting of a port that someone else holds.
@@ -34,11 +44,14 @@ std::optional<std::string> set(int descriptor, Control control, bool raised);
 /// Drops what was written and has not left yet, if the driver can. Those of many USB adapters cannot.
 void discard_output(int descriptor) noexcept;
 
-/// Waits until `queued()` is zero. Returns false once it has not fallen for `patience`.
-bool await_empty(const std::function<int()>& queued, Duration patience);
+/// How many written bytes the driver still has. Some count too many.
+std::size_t unsent(int descriptor);
+/// Whether the hardware says that it is still sending. Few USB adapters can.
+bool transmitting(int descriptor);
+/// How many errors of parity and framing the driver has counted.
+int errors_counted(int descriptor);
 
-/// Waits for written bytes as `await_empty` does, drops the rest, and lets others open the port.
-/// The kernel would wait 30 s for a device that has stopped reading.
-void release(int descriptor, Duration patience) noexcept;
+/// Lets others open the port.
+void release(int descriptor) noexcept;
 
 }  // namespace penstock::serial::terminal

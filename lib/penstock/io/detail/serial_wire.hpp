@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/io/detail/serial_input.hpp>
 #include <penstock/io/detail/serial_terminal.hpp>
 #include <penstock/io/serial_options.hpp>
 
@@ -26,17 +27,28 @@ class SerialWire {
   /// Throws OpenError.
   void open(const serial::Options& options);
   /// From now until the next `open`, every transfer throws Disconnected with `cause`.
+  /// It waits while written bytes are leaving. The kernel would wait 30 s for a device that has stopped
+  /// reading.
   void close(const std::string& cause);
   [[nodiscard]] bool is_open() const;
   /// The Disconnected of a wire that is not open.
   [[nodiscard]] std::exception_ptr loss() const;
 
-  /// Empty if nothing came by `deadline`. Valid until the next call.
-  std::string_view receive(TimePoint deadline, Wakes wakes = Wakes::no);
+  /// Adds to `input`. Returns false if nothing came by `deadline`.
+  bool receive(SerialInput& input, TimePoint deadline, Wakes wakes = Wakes::no);
   /// How many of `bytes` were taken: none if there was no room by `deadline`.
   std::size_t send(std::string_view bytes, TimePoint deadline);
+  /// The soonest that all bytes can have left, at this baud rate.
+  [[nodiscard]] TimePoint sent_by() const { return sent_by_; }
+  /// Says that they have left, as an answer to them has come.
+  void note_sent();
+  /// Waits until they have left. Returns false if some have not by `deadline`.
+  bool await_sent(TimePoint deadline);
+  [[nodiscard]] Duration time_to_send(std::size_t bytes) const {
+    return byte_time_ * static_cast<Duration::rep>(bytes);
+  }
   /// Waits for `deadline` or `wake`, and reads nothing.
-  void rest(TimePoint deadline);
+  void rest(TimePoint deadline, Wakes wakes = Wakes::yes);
   /// Throws Disconnected if the device has gone, and reads nothing.
   void check();
   void discard_output();
@@ -57,6 +69,10 @@ class SerialWire {
  private:
   struct Io;
 
+  std::string_view read(TimePoint deadline, Wakes wakes);
+  std::size_t write(std::string_view bytes, TimePoint deadline);
+  bool await_empty_queue();
+  [[nodiscard]] TimePoint adapter_empty_by() const;
   std::size_t transfer(auto start, TimePoint deadline, Wakes wakes);
   void run_until(auto done, TimePoint deadline, Wakes wakes);
   void throw_if_unusable() const;
@@ -64,7 +80,13 @@ class SerialWire {
 
   std::string path_;
   std::string lost_by_;
+  serial::terminal::Driver driver_;
   Duration close_patience_{};
+  Duration byte_time_{};
+  TimePoint sent_by_{};
+  bool checks_parity_ = false;
+  bool kernel_drives_rts_ = false;
+  int errors_counted_ = 0;
   std::unique_ptr<Io> io_;
 };
 
