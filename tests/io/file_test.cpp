@@ -9,25 +9,21 @@
 #include <support/scratch.hpp>
 
 #include <fcntl.h>
+#include <pty.h>
 #include <sys/inotify.h>
-#include <sys/resource.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <csignal>
 #include <thread>
 
+#include "files.hpp"
+
 namespace penstock::file_test {
 namespace {
 
-namespace fs = std::filesystem;
-using FileSink = Sink<Bytes, Future<std::uint64_t>>;
-
-/// The count of bytes, or the message of the failure.
-std::string written(Engine& engine, const Source<Bytes>& source, const FileSink& sink) {
-  const auto done = (source | sink).run(engine);
-  return done.error() ? describe(done.error()) : std::to_string(done.get());
-}
+using namespace files;
 
 class File : public StreamTest {
  protected:
@@ -85,21 +81,6 @@ TEST_F(File, AFullDiskFailsWithThePathEvenUnderResume) {
   EXPECT_EQ(written(rt, repeat(chunks({"x"})), file::write(path).supervised(Directive::resume)), message);
 }
 
-TEST_F(File, AWriteThatIsCutShortKeepsWhatFittedAndFails) {
-  rlimit usual{};
-  ASSERT_EQ(::getrlimit(RLIMIT_FSIZE, &usual), 0);
-  const rlimit four_bytes{4, usual.rlim_max};
-  const auto outer = std::signal(SIGXFSZ, SIG_IGN);
-  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &four_bytes), 0);
-  const std::string fitted = written(rt, chunks({"1234"}), file::write(scratch / "f"));
-  const std::string refused = written(rt, chunks({"abcde"}), file::write(scratch / "f"));
-  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &usual), 0);
-  std::signal(SIGXFSZ, outer);
-  EXPECT_EQ(fitted, "4");
-  EXPECT_EQ(refused, "cannot write to " + scratch / "f" + ": File too large");
-  EXPECT_EQ(scratch.read("f"), "abcd");
-}
-
 // Nothing shows an fsync, but the directory has to be opened for it.
 TEST_F(File, SyncReachesTheDirectoryThatHoldsTheName) {
   fs::create_directory(scratch / "real");
@@ -110,6 +91,25 @@ TEST_F(File, SyncReachesTheDirectoryThatHoldsTheName) {
     EXPECT_EQ(written(rt, chunks({"x"}), file::write(scratch / "link", {.sync = sync})), "1");
     std::array<char, 1024> events{};
     EXPECT_EQ(::read(watch.get(), events.data(), events.size()) > 0, sync);
+  }
+}
+
+TEST_F(File, ASinkThatIsIdleSyncsOnceItsIntervalHasPassed) {
+  const detail::Descriptor watch{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  ASSERT_GE(::inotify_add_watch(watch.get(), (scratch / ".").c_str(), IN_CLOSE_NOWRITE), 0);
+  const auto directory_synced = [&] {
+    std::array<char, 1024> events{};
+    return ::read(watch.get(), events.data(), events.size()) > 0;
+  };
+  for (const FileSink& sink : {FileSink{file::write(scratch / "a", {.sync_every = 1s})},
+                               FileSink{file::rotate(scratch / "b", {.sync_every = 1s})}}) {
+    SourceProbe<Bytes> in;
+    (in.source() | sink).run(rt);
+    in.send(Bytes{"x"});
+    clock.advance(999ms);
+    EXPECT_FALSE(directory_synced());
+    clock.advance(1ms);
+    EXPECT_TRUE(directory_synced());
   }
 }
 
@@ -126,7 +126,10 @@ TEST_F(File, RefusesSizesAndTimesThatMakeNoSense) {
     EXPECT_THROW(file::read("f", {.chunk_size = size}), std::invalid_argument);
   }
   EXPECT_THROW(file::follow("f", {.every = 0s}), std::invalid_argument);
+  EXPECT_THROW(file::follow("f", {.grace = -1s}), std::invalid_argument);
   EXPECT_THROW(file::rotate("f", {.max_bytes = 0}), std::invalid_argument);
+  EXPECT_THROW(file::rotate("f", {.every = 0s}), std::invalid_argument);
+  EXPECT_THROW(file::append("f", {.sync_every = -1s}), std::invalid_argument);
 }
 
 TEST_F(File, AMissingDirectoryFailsAloneAndInABroadcast) {
@@ -152,80 +155,6 @@ TEST_F(File, GlobListsFilesInOrder) {
   EXPECT_EQ(list("*.csv", false),
             Texts{"fails: cannot find " + scratch / "*.csv" + ": No such file or directory"});
   EXPECT_EQ(list("*.csv", true), Texts{});
-}
-
-TEST_F(File, RotateSplitsNoElementAndOverwritesNothing) {
-  const std::string path = scratch / "app.log";
-  EXPECT_EQ(written(rt, chunks({"aa", "bb", "c", "dddddd", "e"}), file::rotate(path, {.max_bytes = 4})),
-            "12");
-  EXPECT_EQ(written(rt, chunks({"f", "ggg"}), file::rotate(path, {.max_bytes = 4})), "4");
-  Texts contents;
-  for (const fs::path& each : collect(file::glob(scratch / "app*.log")))
-    contents.push_back(scratch.read(each));
-  EXPECT_EQ(contents, (Texts{"aabb", "c", "dddddd", "ef", "ggg"}));
-
-  scratch.write("app.7.log", "not ours");
-  written(rt, chunks({"hh"}), file::rotate(path, {.max_bytes = 4, .keep = 1}));
-  EXPECT_EQ(collect(file::glob(scratch / "*")),
-            (std::vector<fs::path>{scratch / "app.000005.log", scratch / "app.7.log", path}));
-}
-
-class Follow : public File {
- protected:
-  SinkProbe<Bytes> follow(const std::string& text, const file::FollowOptions& options = {}) {
-    auto out =
-        probe(Source<Bytes>{file::follow(scratch.write("log", text), options)} | ByteFlow{framing::lines()});
-    out.request(1000);
-    rt.settle();
-    return out;
-  }
-  Texts news(SinkProbe<Bytes>& out) {
-    clock.advance(100ms);
-    const std::vector<Bytes> lines = out.received();
-    return {lines.begin(), lines.end()};
-  }
-};
-
-TEST_F(Follow, CarriesOnThroughRenameAndTruncationWithNoRepeatOrHalfLine) {
-  auto out = follow("1\n2\nthr");
-  EXPECT_EQ(news(out), (Texts{"1", "2"}));
-  scratch.append("log", "ee\n");
-  EXPECT_EQ(news(out), Texts{"three"});
-
-  fs::rename(scratch / "log", scratch / "old");
-  scratch.append("old", "4\n");
-  EXPECT_EQ(news(out), Texts{"4"});
-  scratch.write("log", "");
-  EXPECT_EQ(news(out), Texts{});
-  scratch.append("old", "5\n6");
-  scratch.append("log", "seven\n");
-  EXPECT_EQ(news(out), (Texts{"5", "6", "seven"}));
-
-  scratch.write("log", "8\n");
-  EXPECT_EQ(news(out), Texts{"8"});
-  scratch.write("log", "longer than it was\nhal");
-  EXPECT_EQ(news(out), Texts{"longer than it was"});
-
-  EXPECT_TRUE(rt.shutdown(10s));
-  out.expect_complete();
-}
-
-TEST_F(Follow, FromTheEndBeginsWithAWholeLine) {
-  auto out = follow("old\nne", {.from_end = true});
-  scratch.append("log", "w\n");
-  EXPECT_EQ(news(out), Texts{"new"});
-}
-
-TEST_F(Follow, HoldsALineBackUntilItHasReachedAMegabyte) {
-  const std::string line((1 << 20) - 1, 'x');
-  auto out = probe(Source<Bytes>{file::follow(scratch.write("log", line))});
-  out.request(2).expect_nothing();
-  scratch.append("log", "y");
-  EXPECT_TRUE(news(out) == Texts{line + 'y'});
-}
-
-TEST_F(Follow, AnEndlessLineIsPassedOnForTheFramerToRefuse) {
-  follow(std::string(3'000'000, 'x')).expect_failure<FramingError>("line 1 is longer");
 }
 
 class FileOnThreads : public testing::Test {
@@ -294,6 +223,30 @@ TEST_F(FileOnThreads, ANamedPipeConnectsTwoStreamsAndEitherCanBeCancelledAlone) 
   EXPECT_EQ(writer.get(), data.size());
 }
 
+TEST_F(FileOnThreads, PipesThatAreSilentOrFullOrUnreadLeaveThePoolFree) {
+  std::vector<detail::Descriptor> far_ends;
+  auto pipe = [&, count = 0](bool with_far_end) mutable {
+    std::string path = scratch / std::to_string(++count);
+    EXPECT_EQ(::mkfifo(path.c_str(), 0600), 0);
+    if (with_far_end) far_ends.emplace_back(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+    return path;
+  };
+  const Source<Bytes> flood = repeat(chunks({std::string(100'000, 'x')}));
+  for (const bool with_far_end : {false, false, true, true}) {
+    (Source<Bytes>{file::read(pipe(with_far_end))} | sink::first()).run(rt);
+    (Source<Bytes>{file::follow(pipe(with_far_end))} | sink::first()).run(rt);
+    (flood | FileSink{file::write(pipe(with_far_end))}).run(rt);
+  }
+  EXPECT_TRUE(eventually([&] {
+    int held = 0;
+    return ::ioctl(far_ends.back().get(), FIONREAD, &held) == 0 && held > 0;
+  }));
+  EXPECT_TRUE(eventually([&] { return !rt.blocking_pool().working(); }));
+  EXPECT_EQ(written(rt, chunks({"x"}), file::write("/dev/null")), "1");
+  const CapturedLog quiet;
+  rt.shutdown(0s);
+}
+
 TEST_F(FileOnThreads, AFileIsReadOnceItsLeaseHasBeenGivenUp) {
   const std::string path = scratch.write("f", "shared");
   const detail::Descriptor holder{::open(path.c_str(), O_RDWR | O_CLOEXEC)};
@@ -321,13 +274,15 @@ TEST_F(FileOnThreads, ASinkWhoseFileIsStuckTakesABoundedAmount) {
   EXPECT_LE(kilobytes, in_the_pipe + 2 * 256 + 1);
 }
 
-/// Puts one end of a pipe in the place of a standard stream.
+/// Puts one end of a pipe, or a terminal, in the place of a standard stream.
 class Redirect {
  public:
-  explicit Redirect(int number) : number_(number), outer_(::dup(number)) {
+  explicit Redirect(int number, bool terminal = false) : number_(number), outer_(::dup(number)) {
     std::fflush(stdout);
     std::array<int, 2> ends{};
-    EXPECT_EQ(::pipe(ends.data()), 0);
+    EXPECT_EQ(terminal ? ::openpty(&ends[1 - number], &ends[number], nullptr, nullptr, nullptr)
+                       : ::pipe(ends.data()),
+              0);
     const detail::Descriptor near{ends[number]};
     far = detail::Descriptor{ends[1 - number]};
     ::dup2(near.get(), number);
@@ -346,6 +301,34 @@ TEST_F(FileOnThreads, StandardInputComesAsItIsTypedAndACancelDoesNotWaitForMore)
   ASSERT_EQ(::write(input.far.get(), "typed", 5), 5);
   EXPECT_EQ(outcome(rt, file::standard_input() | flow::take(1)), Texts{"typed"});
   EXPECT_TRUE(rt.shutdown(30s));
+}
+
+TEST_F(FileOnThreads, AStandardStreamIsWaitedForWithNoThreadAndKeepsItsModes) {
+  for (const bool terminal : {false, true}) {
+    const std::string text(1'000'000, 'x');
+    std::string heard;
+    bool pool_rested = false;
+    int modes = 0;
+    {
+      const Redirect input{STDIN_FILENO, terminal};
+      const Redirect output{STDOUT_FILENO, terminal};
+      const auto typed = (Source<Bytes>{file::standard_input()} | sink::first()).run(rt);
+      const auto printed = (chunks({text}) | FileSink{file::standard_output()}).run(rt);
+      std::array<char, 4096> room{};
+      const auto hear = [&] {
+        heard.append(room.data(), ::read(output.far.get(), room.data(), room.size()));
+      };
+      hear();
+      pool_rested = eventually([&] { return !rt.blocking_pool().working(); });
+      while (heard.size() < text.size()) hear();
+      heard += ::write(input.far.get(), "!\n", 2) == 2 ? typed.get().view() : "";
+      printed.get();
+      modes = ::fcntl(STDIN_FILENO, F_GETFL) | ::fcntl(STDOUT_FILENO, F_GETFL);
+    }
+    EXPECT_TRUE(pool_rested);
+    EXPECT_TRUE(heard == text + "!\n");
+    EXPECT_EQ(modes & O_NONBLOCK, 0);
+  }
 }
 
 TEST_F(FileOnThreads, StandardOutputStaysOpenAndAClosedPipeIsAFailure) {

@@ -1,14 +1,15 @@
 #pragma once
 
-// Files as streams of bytes. A file is opened anew by each run, and every call on it is made on the
-// blocking pool. A failure is an `IoError` that names the path. The sinks take any `ByteChunk`.
+// Files as streams of bytes. A file is opened anew by each run, and is read and written on the blocking
+// pool. A failure is an `IoError` that names the path. The sinks take any `ByteChunk`.
 
-#include <penstock/core/stages/byte_channel.hpp>
+#include <penstock/io/detail/file_stages.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -19,9 +20,19 @@ struct ReadOptions {
   Count offset = 0;              ///< where to begin
 };
 
+/// Lines that were destroyed before `follow` could read them.
+struct Loss {
+  std::string message;      ///< names the file and the cause
+  std::uint64_t bytes = 0;  ///< how many are known to be gone; there may be more, even if this is 0
+};
+
 struct FollowOptions {
   bool from_end = false;                            ///< pass over the whole lines that are there already
   Duration every = std::chrono::milliseconds{100};  ///< how often to look, once it has read all there is
+  /// How long a renamed file is still read, once it has stopped growing and a newer one has lines.
+  Duration grace = std::chrono::seconds{5};
+  /// Runs on the blocking pool. If it throws, the stream fails. If not given, each loss is logged.
+  std::function<void(const Loss&)> on_loss{};
 };
 
 struct GlobOptions {
@@ -30,12 +41,17 @@ struct GlobOptions {
 
 struct WriteOptions {
   bool sync = true;  ///< wait until the disk has the data before closing
+  /// If given, it also waits for the disk this long after a write, which bounds what a power cut loses.
+  std::optional<Duration> sync_every{};
 };
 
 struct RotateOptions {
   Count max_bytes = 64 * 1024 * 1024;
-  std::optional<Count> keep{};  ///< how many full files to keep; all, if not given
+  /// If given, a new file also begins at each multiple of this in UTC: `24h` is at midnight.
+  std::optional<Duration> every{};
+  std::optional<Count> keep{};  ///< how many of its full files to keep; all, if not given
   bool sync = true;
+  std::optional<Duration> sync_every{};
 };
 
 using Path = std::filesystem::path;
@@ -44,21 +60,15 @@ using Path = std::filesystem::path;
 
 namespace penstock::detail {
 
-enum class Existing : bool { replaced, extended };
-
 OpenReader file_reader(const file::Path& path, const file::ReadOptions& options);
 OpenReader standard_input_reader();
-OpenReader file_follower(const file::Path& path, const file::FollowOptions& options);
+OpenReaderEarly file_follower(const file::Path& path, const file::FollowOptions& options);
 /// Each chunk is a path.
 OpenReader glob_reader(std::string pattern, const file::GlobOptions& options);
-OpenWriter file_writer(const file::Path& path, Existing existing, const file::WriteOptions& options);
+OpenWriter file_writer(const file::Path& path, const file::WriteOptions& options);
 OpenWriter standard_output_writer();
-OpenWriter rotating_writer(const file::Path& path, const file::RotateOptions& options);
-
-template <class In>
-struct ToPath : Stage<In, file::Path> {
-  Ack push(In&& name, auto& next) { return next.push(file::Path{name.view()}); }
-};
+OpenHeadedWriter appending_writer(const file::Path& path, const file::WriteOptions& options);
+OpenHeadedWriter rotating_writer(const file::Path& path, const file::RotateOptions& options);
 
 }  // namespace penstock::detail
 
@@ -87,19 +97,18 @@ inline auto standard_input(Where where = Where::current()) {
   return source::make<detail::ReadBytes<>>({"file::standard_input", where}, detail::standard_input_reader());
 }
 
-/// Reads a text file, and then what is added to it, as `tail -F` does. The file must exist at first.
-/// A line is held back until its newline is written or it has reached 1 MB. When the path names a
-/// new file with something in it, the old one is read to its end first, and its last line is ended.
-/// When the file is truncated, reading starts again from the top.
+/// Reads a text file or a named pipe, and then what is added to it, as `tail -F` does. The file must
+/// exist when `run` opens it. A line is held back until its newline is written or it has reached 1 MB.
+/// Every file that rotation puts at the path is read in turn, however far the consumer lags. After a
+/// truncation, the lines that were unread are taken from the copy. Lines that are gone are a `Loss`.
 ///
 ///     file::follow("/proc/sys/kernel/ostype") | framing::lines() | flow::take(1)   // Linux
 ///
 /// Emits          chunks of whole lines
 /// Completes      when the runtime shuts down
-/// Holds          up to 8 chunks of at most 1 MB, read ahead
+/// Holds          up to 8 chunks of about 1 MB at most, read ahead, and the rotated files that are unread
 inline auto follow(const Path& path, const FollowOptions& options = {}, Where where = Where::current()) {
-  return source::make<detail::ReadBytes<AtShutdown::complete>>({"file::follow", where},
-                                                               detail::file_follower(path, options));
+  return source::make<detail::FollowBytes>({"file::follow", where}, detail::file_follower(path, options));
 }
 
 /// Lists the files that match a shell pattern, without directories. They come in the order of their
@@ -118,6 +127,7 @@ inline auto glob(std::string pattern, const GlobOptions& options = {}, Where whe
 
 /// Writes a file, in place of any that is there. Its `Future` gives the count of bytes, once they
 /// are on the disk and the file is closed. If upstream fails, what came before is written first.
+/// If the disk is full, the file ends with the last element that fitted whole.
 ///
 ///     source::single(Bytes{"hello"}) | file::write("/dev/null")   // 5
 ///
@@ -126,11 +136,12 @@ inline auto glob(std::string pattern, const GlobOptions& options = {}, Where whe
 /// Holds          twice 256 KB and an element
 /// Pekko          FileIO.toPath
 inline auto write(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
-  return sink::result_of(flow::make<detail::WriteBytes>(
-      {"file::write", where}, detail::file_writer(path, detail::Existing::replaced, options)));
+  return sink::result_of(
+      flow::make<detail::WriteBytes>({"file::write", where}, detail::file_writer(path, options)));
 }
 
-/// As `file::write`, but adds to the end of a file that is there.
+/// As `file::write`, but adds to the end of a file that is there. Half an element that a killed run left
+/// is cut off first. A heading, such as the header from `format::to_csv`, is left out if the file has it.
 ///
 ///     source::single(Bytes{"hello"}) | file::append("/dev/null")   // 5
 ///
@@ -138,12 +149,13 @@ inline auto write(const Path& path, const WriteOptions& options = {}, Where wher
 /// Cancels        when the file cannot be opened or written
 /// Holds          twice 256 KB and an element
 inline auto append(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
-  return sink::result_of(flow::make<detail::WriteBytes>(
-      {"file::append", where}, detail::file_writer(path, detail::Existing::extended, options)));
+  return sink::result_of(
+      flow::make<detail::WriteHeadedBytes>({"file::append", where}, detail::appending_writer(path, options)));
 }
 
 /// As `file::append`, but before an element would take the file over `max_bytes`, `app.log` is renamed
-/// to the next of `app.000001.log`, `app.000002.log`, ... and begun anew. No element is split.
+/// to the next of `app.000001.log`, `app.000002.log`, ... and begun anew. No element is split, and each
+/// file begins with the stream's heading. If `app.log` is deleted or moved, a new one is begun.
 ///
 ///     source::single(Bytes{"hello"}) | file::rotate("/dev/null", {.max_bytes = 1000})   // 5
 ///
@@ -152,7 +164,7 @@ inline auto append(const Path& path, const WriteOptions& options = {}, Where whe
 /// Holds          twice 256 KB and an element
 inline auto rotate(const Path& path, const RotateOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteBytes>({"file::rotate", where}, detail::rotating_writer(path, options)));
+      flow::make<detail::WriteHeadedBytes>({"file::rotate", where}, detail::rotating_writer(path, options)));
 }
 
 /// As `file::write`, to the process's standard output, which stays open. A closed pipe is a

@@ -14,7 +14,8 @@ namespace {
 
 class FileReader final : public BlockingReader {
  public:
-  using Open = std::function<OpenFile(const std::stop_token&)>;
+  /// Gives no file if it is busy.
+  using Open = std::function<OpenFile()>;
   FileReader(Open open, std::size_t chunk_size) : open_(std::move(open)), buffer_(chunk_size) {}
 
   static OpenReader opener(Open open, std::size_t chunk_size) {
@@ -23,103 +24,19 @@ class FileReader final : public BlockingReader {
     };
   }
 
-  std::optional<Bytes> read(const std::stop_token& stop) override {
-    if (!file_) file_ = open_(stop);
-    return buffer_.take(file_.read(buffer_.room(), stop));
+  Result read() override {
+    if (!file_) file_ = open_();
+    if (!file_) return FileWait{};
+    // A named pipe that has had no writer yet is not ready, though a read would find its end.
+    const auto count = file_.ready(Direction::in) ? file_.read(buffer_.room()) : std::nullopt;
+    if (!count) return FileWait{file_.descriptor(), Direction::in};
+    return buffer_.take(*count);
   }
 
  private:
   Open open_;
   Bytes::Buffer buffer_;
   OpenFile file_;
-};
-
-/// It keeps no part of a line: that stays in the file, and is read again with its end.
-class Follower final : public BlockingReader {
- public:
-  Follower(std::string path, bool from_end) : path_(std::move(path)), from_end_(from_end) {}
-
-  std::optional<Bytes> read(const std::stop_token& stop) override {
-    if (!file_) open_first(stop);
-    std::string_view fresh = read_fresh();
-    if (!has_line(fresh)) {
-      OpenFile successor = open_successor(stop);
-      if (!successor) return std::nullopt;
-      fresh = read_fresh();  // its writer may have added to the old file just before it went over
-      if (!has_line(fresh)) return go_over(std::move(successor), fresh, stop);
-    }
-    const std::size_t last = fresh.rfind('\n');
-    if (last != std::string_view::npos) fresh = fresh.substr(0, last + 1);
-    pass(fresh);
-    return Bytes::copy_of(fresh);
-  }
-
- private:
-  static constexpr std::size_t longest_line = std::size_t{1} << 20;
-  static constexpr std::size_t longest_tail = 1024;
-
-  static bool has_line(std::string_view bytes) {
-    return bytes.size() >= longest_line || bytes.find('\n') != std::string_view::npos;
-  }
-
-  void open_first(const std::stop_token& stop) {
-    file_ = OpenFile{path_, O_RDONLY, stop};
-    if (!from_end_) return;
-    const auto size = static_cast<std::uint64_t>(file_.status().st_size);
-    offset_ = size - std::min<std::uint64_t>(size, longest_line);
-    const std::string_view end = read_fresh().substr(0, size - offset_);
-    pass(end.substr(0, end.rfind('\n') + 1));
-  }
-
-  /// What follows the offset. The bytes before it are read again in the same call: if they have
-  /// changed, the file was truncated, even if it has since grown as long as it was.
-  std::string_view read_fresh() {
-    for (;;) {
-      const std::span room = buffer_.room().first(tail_.size() + longest_line);
-      const std::string_view bytes{room.data(), file_.read_at(room, offset_ - tail_.size())};
-      if (bytes.starts_with(tail_)) return bytes.substr(tail_.size());
-      rewind();
-    }
-  }
-
-  void pass(std::string_view bytes) {
-    offset_ += bytes.size();
-    tail_.append(bytes.substr(bytes.size() - std::min(bytes.size(), longest_tail)));
-    tail_.erase(0, tail_.size() - std::min(tail_.size(), longest_tail));
-  }
-
-  void rewind() {
-    offset_ = 0;
-    tail_.clear();
-  }
-
-  /// While a new file is empty, the writer may still be using the old one.
-  OpenFile open_successor(const std::stop_token& stop) const {
-    struct stat named {};
-    if (::stat(path_.c_str(), &named) != 0 || named.st_size == 0) return {};
-    const struct stat own = file_.status();
-    if (named.st_dev == own.st_dev && named.st_ino == own.st_ino) return {};
-    try {
-      return {path_, O_RDONLY, stop};
-    } catch (const IoError& error) {
-      if (error.code == std::errc::no_such_file_or_directory) return {};
-      throw;
-    }
-  }
-
-  std::optional<Bytes> go_over(OpenFile successor, std::string_view rest, const std::stop_token& stop) {
-    const bool within_line = !rest.empty() || (!tail_.empty() && tail_.back() != '\n');
-    file_ = std::move(successor);
-    rewind();
-    return within_line ? Bytes{std::string{rest} + '\n'} : read(stop);
-  }
-
-  std::string path_;
-  bool from_end_;
-  OpenFile file_;
-  Bytes::Buffer buffer_{longest_tail + longest_line};
-  std::uint64_t offset_ = 0;
-  std::string tail_;  // the last bytes before the offset
 };
 
 /// A name with its numbers padded to one width, so that they sort by value.
@@ -141,7 +58,7 @@ class GlobReader final : public BlockingReader {
  public:
   GlobReader(std::string pattern, bool allow_none) : pattern_(std::move(pattern)), allow_none_(allow_none) {}
 
-  std::optional<Bytes> read(const std::stop_token& /*stop*/) override {
+  Result read() override {
     if (next_ == 0) list();
     return next_ < matches_.size() ? Bytes{std::move(matches_[next_++].second)} : Bytes{};
   }
@@ -176,24 +93,17 @@ class GlobReader final : public BlockingReader {
 OpenReader file_reader(const file::Path& path, const file::ReadOptions& options) {
   require(options.chunk_size.value > 0 && options.chunk_size.value <= std::size_t{1} << 30,
           "file::read needs a chunk_size from 1 byte to 1 GB");
-  const auto open = [name = path.string(), offset = options.offset.value](const std::stop_token& stop) {
-    OpenFile file{name, O_RDONLY, stop};
-    if (offset != 0) file.seek(offset);
+  const auto open = [name = path.string(), offset = options.offset.value] {
+    OpenFile file = OpenFile::unless_busy(name, O_RDONLY);
+    if (file && offset != 0) file.seek(offset);
     return file;
   };
   return FileReader::opener(open, options.chunk_size.value);
 }
 
 OpenReader standard_input_reader() {
-  const auto open = [](const std::stop_token& /*stop*/) { return OpenFile{"standard input", STDIN_FILENO}; };
+  const auto open = [] { return OpenFile::inherited("standard input", STDIN_FILENO, Direction::in); };
   return FileReader::opener(open, file::ReadOptions{}.chunk_size.value);
-}
-
-OpenReader file_follower(const file::Path& path, const file::FollowOptions& options) {
-  require(options.every > Duration::zero(), "file::follow needs `every` above zero");
-  return [name = path.string(), options](Context& /*context*/) {
-    return read_ahead(std::make_unique<Follower>(name, options.from_end), options.every);
-  };
 }
 
 OpenReader glob_reader(std::string pattern, const file::GlobOptions& options) {

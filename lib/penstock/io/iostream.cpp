@@ -15,7 +15,7 @@ class IstreamReader final : public BlockingReader {
  public:
   explicit IstreamReader(std::function<std::shared_ptr<std::istream>()> open) : open_(std::move(open)) {}
 
-  std::optional<Bytes> read(const std::stop_token& /*stop*/) override {
+  Result read() override {
     if (!in_) in_ = open_();
     if (!in_ || in_->fail()) stream_failed("cannot open the istream");
     const std::span room = buffer_.room();
@@ -39,13 +39,15 @@ class OstreamWriter final : public BlockingWriter {
  public:
   explicit OstreamWriter(std::function<std::shared_ptr<std::ostream>()> open) : open_(std::move(open)) {}
 
-  void open(const std::stop_token& /*stop*/) override {
+  std::optional<FileWait> open() override {
     out_ = open_();
     if (!out_ || out_->fail()) stream_failed("cannot open the ostream");
+    return std::nullopt;
   }
-  void write(std::string_view bytes, std::span<const std::size_t> /*ends*/,
-             const std::stop_token& /*stop*/) override {
+  std::optional<FileWait> write(ElementRun elements, bool /*headed*/) override {
+    const std::string_view bytes = elements.bytes();
     if (!out_->write(bytes.data(), std::ssize(bytes)).flush()) stream_failed("cannot write to the ostream");
+    return std::nullopt;
   }
   void close() override { out_.reset(); }
 

@@ -4,6 +4,7 @@
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/support/recycler.hpp>
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -45,8 +46,14 @@ struct Handover : std::enable_shared_from_this<Handover> {
     waker.wake();
   }
 
+  /// For the stage, with the lock held: whether a job may be launched, as far as `wait` goes.
+  bool wait_is_over(FileWaiter& waiter, Context& context) {
+    if (wait && !running && waiter.over(*wait, context)) wait.reset();
+    return !wait;
+  }
+
   std::mutex mutex;
-  std::stop_source stop;
+  std::optional<FileWait> wait;  // why the last job left work undone
   std::exception_ptr error;
   bool running = false;
 };
@@ -88,30 +95,32 @@ void Handover::launch(Lock lock, const Context& context) {
 
 struct Ahead final : Handover {
   void work(Lock& lock, const Waker& waker) override {
-    while (chunks.size() < chunks_ahead && !ended && !dry && !stop.stop_requested()) {
+    while (chunks.size() < chunks_ahead && !ended && !wait && !unwanted) {
       lock.unlock();
-      std::optional<Bytes> chunk = reader->read(stop.get_token());
-      if (chunk && chunk->empty()) reader.reset();
+      BlockingReader::Result result = reader->read();
+      Bytes* const chunk = std::get_if<Bytes>(&result);
+      if (chunk != nullptr && chunk->empty()) reader.reset();
       lock.lock();
-      dry = !chunk;
       ended = !reader;
-      if (chunk) chunks.push(std::move(*chunk));
-      if (chunks.size() == 1) waker.wake();
+      if (chunk == nullptr) {
+        wait = std::get<FileWait>(result);
+      } else {
+        chunks.push(std::move(*chunk));
+        if (chunks.size() == 1) waker.wake();
+      }
     }
   }
 
   std::unique_ptr<BlockingReader> reader;
   Fifo<Bytes> chunks;
-  bool dry = false;
   bool ended = false;
+  std::atomic<bool> unwanted{false};
 };
 
 class ReadAhead final : public ByteReader {
  public:
-  ReadAhead(std::unique_ptr<BlockingReader> reader, Duration pause) : pause_(pause) {
-    shared_->reader = std::move(reader);
-  }
-  ~ReadAhead() override { shared_->stop.request_stop(); }
+  explicit ReadAhead(std::unique_ptr<BlockingReader> reader) { shared_->reader = std::move(reader); }
+  ~ReadAhead() override { shared_->unwanted = true; }
 
   std::optional<Bytes> read(Context& context) override {
     Ahead& shared = *shared_;
@@ -121,13 +130,10 @@ class ReadAhead final : public ByteReader {
       chunk = shared.chunks.pop();
     } else if (shared.error) {
       std::rethrow_exception(shared.error);
-    } else if (shared.dry) {
-      if (!retry_at_) retry_at_ = later(context.now(), pause_);
-      if (!context.reached(*retry_at_)) return std::nullopt;
-      retry_at_.reset();
-      shared.dry = false;
+    } else if (!shared.wait_is_over(waiter_, context)) {
+      return std::nullopt;
     }
-    if (shared.chunks.size() <= chunks_ahead / 2 && !shared.ended && !shared.dry && !shared.error) {
+    if (shared.chunks.size() <= chunks_ahead / 2 && !shared.ended && !shared.wait && !shared.error) {
       shared.launch(std::move(lock), context);
     }
     return chunk;
@@ -135,69 +141,91 @@ class ReadAhead final : public ByteReader {
 
  private:
   std::shared_ptr<Ahead> shared_ = std::make_shared<Ahead>();
-  Duration pause_;
-  std::optional<TimePoint> retry_at_;
+  FileWaiter waiter_;
 };
 
 struct Behind final : Handover {
   struct Batch {
     std::string bytes;
     std::vector<std::size_t> ends;
+    bool headed = false;
+
+    [[nodiscard]] bool empty() const { return ends.empty(); }
     [[nodiscard]] bool full() const {
       return bytes.size() + ends.size() * sizeof(std::size_t) >= bytes_behind;
+    }
+    void clear() {
+      bytes.clear();
+      ends.clear();
+      headed = false;
     }
   };
 
   void work(Lock& lock, const Waker& waker) override {
     if (!opened) {
       lock.unlock();
-      writer->open(stop.get_token());
+      const std::optional<FileWait> busy = writer->open();
       lock.lock();
-      opened = true;
+      wait = busy;
+      opened = !busy;
     }
-    while (!collecting.bytes.empty()) {
-      std::swap(collecting, writing);
-      lock.unlock();
-      if (writing.full()) waker.wake();
-      writer->write(writing.bytes, writing.ends, stop.get_token());
-      writing.bytes.clear();
-      writing.ends.clear();
-      lock.lock();
+    while (!wait) {
+      if (writing.empty()) std::swap(collecting, writing);
+      write_and_tend(lock, waker);
+      if (collecting.empty()) break;
     }
-    if (!closing) return;
+    if (wait || !closing) return;
     lock.unlock();
     writer->close();
     writer.reset();
     lock.lock();
+    due.reset();
     closed = true;
+  }
+
+  void write_and_tend(Lock& lock, const Waker& waker) {
+    lock.unlock();
+    if (writing.full()) waker.wake();
+    std::optional<FileWait> unfinished;
+    if (!writing.empty()) unfinished = writer->write({writing.bytes.data(), writing.ends}, writing.headed);
+    if (!unfinished) writing.clear();
+    const std::optional<TimePoint> next_due = writer->tend();
+    lock.lock();
+    wait = unfinished;
+    due = next_due;
   }
 
   std::unique_ptr<BlockingWriter> writer;
   Batch collecting;
   Batch writing;
+  std::optional<TimePoint> due;  // when the writer is to be tended
   bool opened = false;
   bool closing = false;
   bool closed = false;
 };
 
-class WriteBehind final : public ByteWriter {
+class WriteBehind final : public HeadedWriter {
  public:
   explicit WriteBehind(std::unique_ptr<BlockingWriter> writer) { shared_->writer = std::move(writer); }
-  ~WriteBehind() override { shared_->stop.request_stop(); }
 
   bool ready(Context& context) override {
+    Behind& shared = *shared_;
     Lock lock = lock_unless_failed();
-    if (shared_->opened) return true;
-    shared_->launch(std::move(lock), context);
-    return false;
+    const bool opened = shared.opened;
+    const bool has_work = !opened || shared.wait || (shared.due && context.reached(*shared.due));
+    if (has_work && shared.wait_is_over(waiter_, context)) shared.launch(std::move(lock), context);
+    return opened;
   }
+
+  void next_is_heading() override { heading_ = true; }
 
   std::size_t write(std::string_view bytes, Context& context) override {
     Lock lock = lock_unless_failed();
     Behind::Batch& batch = shared_->collecting;
-    if (batch.full()) return 0;
+    if (batch.full() || (heading_ && !batch.empty())) return 0;
+    if (std::exchange(heading_, false)) batch.headed = true;
     batch.ends.push_back(batch.bytes.append(bytes).size());
-    shared_->launch(std::move(lock), context);
+    if (!shared_->wait) shared_->launch(std::move(lock), context);
     return bytes.size();
   }
 
@@ -205,7 +233,7 @@ class WriteBehind final : public ByteWriter {
     Lock lock = lock_unless_failed();
     if (shared_->closed) return true;
     shared_->closing = true;
-    shared_->launch(std::move(lock), context);
+    if (!shared_->wait) shared_->launch(std::move(lock), context);
     return false;
   }
 
@@ -217,15 +245,17 @@ class WriteBehind final : public ByteWriter {
   }
 
   std::shared_ptr<Behind> shared_ = std::make_shared<Behind>();
+  FileWaiter waiter_;
+  bool heading_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader, Duration pause) {
-  return std::make_unique<ReadAhead>(std::move(reader), pause);
+std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader) {
+  return std::make_unique<ReadAhead>(std::move(reader));
 }
 
-std::unique_ptr<ByteWriter> write_behind(std::unique_ptr<BlockingWriter> writer) {
+std::unique_ptr<HeadedWriter> write_behind(std::unique_ptr<BlockingWriter> writer) {
   return std::make_unique<WriteBehind>(std::move(writer));
 }
 

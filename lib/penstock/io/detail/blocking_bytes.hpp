@@ -2,36 +2,42 @@
 
 // Makes readers and writers that never block out of ones that do, by way of the blocking pool.
 
-#include <penstock/core/stages/byte_channel.hpp>
+#include <penstock/io/detail/file_elements.hpp>
+#include <penstock/io/detail/file_stages.hpp>
+#include <penstock/io/detail/file_wait.hpp>
 
-#include <span>
-#include <stop_token>
+#include <variant>
 
 namespace penstock::detail {
 
-/// The stop token of each call is set once the stream has gone. What a call then throws is ignored.
+// A call that would wait for another process returns a `FileWait`, and is made again when that is over.
+// What a call throws once the stream has gone is ignored.
+
 class BlockingReader {
  public:
+  /// The next chunk, which is empty at the end.
+  using Result = std::variant<Bytes, FileWait>;
+
   virtual ~BlockingReader() = default;
-  /// The next chunk, an empty one at the end, or none if there is nothing for now.
-  virtual std::optional<Bytes> read(const std::stop_token& stop) = 0;
+  virtual Result read() = 0;
 };
 
 class BlockingWriter {
  public:
   virtual ~BlockingWriter() = default;
-  virtual void open(const std::stop_token& stop) = 0;
-  /// Several elements at once, with the offset at which each ends.
-  virtual void write(std::string_view bytes, std::span<const std::size_t> ends,
-                     const std::stop_token& stop) = 0;
+  virtual std::optional<FileWait> open() = 0;
+  /// If `headed`, the first element is a heading. No other is.
+  virtual std::optional<FileWait> write(ElementRun elements, bool headed) = 0;
+  /// Does the work that goes by the clock, and returns when there is more. It follows every write too.
+  virtual std::optional<TimePoint> tend() { return std::nullopt; }
   virtual void close() = 0;
 };
 
-/// Reads up to 8 chunks ahead, from the first demand on. After "nothing for now" it waits for `pause`.
-std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader, Duration pause = {});
+/// Reads up to 8 chunks ahead, from the first demand on.
+std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader);
 
 /// Collects elements, up to 256 KB and one more, while the ones before them are written. What it
-/// has taken is written even if the stream is cancelled.
-std::unique_ptr<ByteWriter> write_behind(std::unique_ptr<BlockingWriter> writer);
+/// has taken is written even if the stream is cancelled, as far as that needs no `FileWait`.
+std::unique_ptr<HeadedWriter> write_behind(std::unique_ptr<BlockingWriter> writer);
 
 }  // namespace penstock::detail

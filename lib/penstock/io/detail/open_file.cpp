@@ -4,18 +4,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
+#include <sys/ioctl.h>
 
-#include <array>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <filesystem>
-#include <optional>
-#include <thread>
 
 namespace penstock::detail {
 namespace {
+
+constexpr int own_modes = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
 
 auto despite_signals(auto call) {
   auto result = call();
@@ -36,117 +35,162 @@ bool would_have_waited(const std::string& path, int cause) {
   return S_ISFIFO(status.st_mode) ? cause == ENXIO : S_ISREG(status.st_mode) && cause == EWOULDBLOCK;
 }
 
-/// Makes a write to a pipe with no reader fail, rather than end the process.
-class NoSigpipe {
+/// To open the master of a pseudo-terminal again would make a new terminal.
+bool is_terminal_that_reopens(int descriptor) {
+  unsigned number = 0;
+  return ::isatty(descriptor) != 0 && ::ioctl(descriptor, TIOCGPTN, &number) != 0;
+}
+
+/// Makes a write fail, rather than end the process, if a pipe has no reader or a file is at its size limit.
+class NoWriteSignals {
  public:
-  NoSigpipe() {
-    sigemptyset(&sigpipe_);
-    sigaddset(&sigpipe_, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &sigpipe_, &outer_);
+  NoWriteSignals() {
+    sigemptyset(&signals_);
+    sigaddset(&signals_, SIGPIPE);
+    sigaddset(&signals_, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals_, &outer_);
   }
-  NoSigpipe(const NoSigpipe&) = delete;
-  NoSigpipe& operator=(const NoSigpipe&) = delete;
-  ~NoSigpipe() {
+  NoWriteSignals(const NoWriteSignals&) = delete;
+  NoWriteSignals& operator=(const NoWriteSignals&) = delete;
+  ~NoWriteSignals() {
     const timespec at_once{};
-    sigtimedwait(&sigpipe_, nullptr, &at_once);
+    sigtimedwait(&signals_, nullptr, &at_once);
     pthread_sigmask(SIG_SETMASK, &outer_, nullptr);
   }
 
  private:
-  sigset_t sigpipe_{};
+  sigset_t signals_{};
   sigset_t outer_{};
 };
 
 }  // namespace
 
-OpenFile::OpenFile(std::string path, int flags, const std::stop_token& stop)
-    : name_(std::move(path)), may_be_new_((flags & O_CREAT) != 0) {
-  for (;;) {
-    const int number = despite_signals(
-        [&] { return ::open(name_.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666); });
-    const int cause = errno;
-    descriptor_ = Descriptor{number};
-    if (descriptor_) break;
-    // An open that waited by itself could not be cancelled.
-    if (!would_have_waited(name_, cause)) throw IoError{"cannot open " + name_, cause};
-    if (stop.stop_requested()) throw Cancelled{};
-    std::this_thread::sleep_for(std::chrono::milliseconds{10});
-  }
-  regular_ = S_ISREG(status().st_mode);
+std::optional<FileId> id_of(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
 }
 
-OpenFile::OpenFile(std::string name, int descriptor)
-    : name_(std::move(name)), descriptor_(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) {
+bool can_transfer(int descriptor, Direction direction, int wait_ms) {
+  pollfd watched{descriptor, direction == Direction::in ? short{POLLIN} : short{POLLOUT}, 0};
+  return despite_signals([&] { return ::poll(&watched, 1, wait_ms); }) > 0;
+}
+
+OpenFile::OpenFile(const std::string& path, int flags)
+    : name_(path),
+      path_(path),
+      descriptor_(despite_signals([&] { return ::open(path.c_str(), flags | own_modes, 0666); })),
+      may_be_new_((flags & O_CREAT) != 0) {
   if (!descriptor_) fail("open");
-  regular_ = S_ISREG(status().st_mode);
+  classify();
+}
+
+OpenFile OpenFile::unless_busy(const std::string& path, int flags) {
+  try {
+    return {path, flags};
+  } catch (const IoError& error) {
+    if (would_have_waited(path, error.code.value())) return {};
+    throw;
+  }
+}
+
+OpenFile OpenFile::inherited(std::string name, int descriptor, Direction direction) {
+  OpenFile file;
+  file.name_ = std::move(name);
+  file.path_ = "/proc/self/fd/" + std::to_string(descriptor);
+  // A terminal that says it has room may have it for one byte only, so a blocking write could still wait.
+  if (direction == Direction::out && is_terminal_that_reopens(descriptor)) {
+    file.descriptor_ = Descriptor{::open(file.path_.c_str(), O_WRONLY | own_modes)};
+  }
+  file.blocks_ = !file;
+  if (!file) file.descriptor_ = Descriptor{::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)};
+  if (!file) file.fail("open");
+  file.classify();
+  return file;
+}
+
+void OpenFile::classify() {
+  const struct stat own = status();
+  id_ = {own.st_dev, own.st_ino};
+  regular_ = S_ISREG(own.st_mode);
 }
 
 struct stat OpenFile::status() const {
   struct stat status {};
-  if (::fstat(descriptor_.get(), &status) != 0) fail("examine");
+  if (::fstat(descriptor(), &status) != 0) fail("examine");
   return status;
 }
 
-std::size_t OpenFile::read(std::span<char> room, const std::stop_token& stop) {
-  for (;;) {
-    if (!regular_) wait_for(POLLIN, stop);
-    const auto count = despite_signals([&] { return ::read(descriptor_.get(), room.data(), room.size()); });
-    if (count >= 0) return static_cast<std::size_t>(count);
-    if (errno != EAGAIN) fail("read");
-    regular_ = false;
-  }
+// A peer that moves much is back within a moment, which costs less than to leave the thread and return.
+bool OpenFile::ready(Direction direction) {
+  const bool in_full_flow = std::exchange(moved_, 0) >= PIPE_BUF;
+  return regular_ || can_transfer(descriptor(), direction, in_full_flow ? 1 : 0);
+}
+
+std::optional<std::size_t> OpenFile::read(std::span<char> room) {
+  const auto count = despite_signals([&] { return ::read(descriptor(), room.data(), room.size()); });
+  if (count >= 0) return moved_ = static_cast<std::size_t>(count);
+  if (errno != EAGAIN) fail("read");
+  return std::nullopt;
 }
 
 std::size_t OpenFile::read_at(std::span<char> room, std::uint64_t offset) const {
   const auto count = despite_signals(
-      [&] { return ::pread(descriptor_.get(), room.data(), room.size(), static_cast<off_t>(offset)); });
+      [&] { return ::pread(descriptor(), room.data(), room.size(), static_cast<off_t>(offset)); });
   if (count < 0) fail("read");
   return static_cast<std::size_t>(count);
 }
 
+std::string OpenFile::text_at(std::uint64_t offset, std::size_t length) const {
+  std::string text(length, '\0');
+  text.resize(read_at(text, offset));
+  return text;
+}
+
 void OpenFile::seek(std::uint64_t offset) {
-  if (::lseek(descriptor_.get(), static_cast<off_t>(offset), SEEK_SET) < 0) fail("seek in");
+  if (::lseek(descriptor(), static_cast<off_t>(offset), SEEK_SET) < 0) fail("seek in");
 }
 
-void OpenFile::write(std::string_view bytes, const std::stop_token& stop) {
-  std::optional<NoSigpipe> no_sigpipe;
-  if (!regular_) no_sigpipe.emplace();
-  while (!bytes.empty()) {
-    if (!regular_) wait_for(POLLOUT, stop);
-    // An inherited pipe blocks, and is only sure to have room for this much.
-    const std::string_view part = regular_ ? bytes : bytes.substr(0, PIPE_BUF);
-    const auto count = despite_signals([&] { return ::write(descriptor_.get(), part.data(), part.size()); });
-    if (count >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(count));
-    } else if (errno != EAGAIN || regular_) {
-      fail("write to");
-    }
+std::size_t OpenFile::write(std::string_view bytes) {
+  const NoWriteSignals no_signals;
+  // A pipe that says it has room is only sure to have it for this much.
+  const std::size_t most = blocks_ && !regular_ ? PIPE_BUF : bytes.size();
+  std::size_t written = 0;
+  while (written < bytes.size() && ready(Direction::out)) {
+    const std::string_view part = bytes.substr(written, most);
+    const auto count = despite_signals([&] { return ::write(descriptor(), part.data(), part.size()); });
+    if (count < 0 && errno == EAGAIN && !regular_) break;
+    if (count < 0 && written > 0) break;  // the next call meets the error again
+    if (count < 0) fail("write to");
+    moved_ = static_cast<std::size_t>(count);
+    written += moved_;
   }
+  return written;
 }
 
-void OpenFile::close(bool sync) {
-  if (sync && regular_) {
-    if (!synced(descriptor_, ::fdatasync)) fail("write to");
-    if (may_be_new_) sync_directory();
+void OpenFile::truncate(std::uint64_t size) {
+  if (despite_signals([&] { return ::ftruncate(descriptor(), static_cast<off_t>(size)); }) != 0) {
+    fail("cut half an element from");
   }
+  seek(size);
+}
+
+void OpenFile::sync() {
+  if (!regular_) return;
+  if (!synced(descriptor_, ::fdatasync)) fail("write to");
+  if (std::exchange(may_be_new_, false)) sync_directory();
+}
+
+void OpenFile::close() {
   if (::close(descriptor_.release()) != 0 && errno != EINTR) fail("write to");
 }
 
 // A directory that may be written but not read cannot be synced, and that is no failure of the file's.
 void OpenFile::sync_directory() const {
   std::error_code renamed;
-  const auto home = std::filesystem::canonical(name_, renamed).parent_path();
+  const auto home = std::filesystem::canonical(path_, renamed).parent_path();
   const Descriptor directory{::open(home.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (directory && !synced(directory, ::fsync)) fail("write to the directory of");
-}
-
-void OpenFile::wait_for(short event, const std::stop_token& stop) {
-  if (!stopped_) stopped_ = Descriptor{::eventfd(0, EFD_CLOEXEC)};
-  if (!stopped_) fail("wait for");
-  const std::stop_callback interrupt{stop, [this] { ::eventfd_write(stopped_.get(), 1); }};
-  std::array<pollfd, 2> watched{{{descriptor_.get(), event, 0}, {stopped_.get(), POLLIN, 0}}};
-  if (despite_signals([&] { return ::poll(watched.data(), watched.size(), -1); }) < 0) fail("wait for");
-  if (watched[0].revents == 0) throw Cancelled{};
 }
 
 void OpenFile::fail(const char* action) const {

@@ -1,0 +1,222 @@
+#include <penstock/io/detail/directory_watch.hpp>
+
+#include <penstock/io/descriptor.hpp>
+#include <penstock/io/io_error.hpp>
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+namespace penstock::detail {
+namespace {
+
+// IN_MODIFY is left out, as it would wake the thread for every line of every file in the directory.
+constexpr std::uint32_t name_changes = IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE | IN_ATTRIB;
+
+DirectoryEvent::Kind kind_of_event(std::uint32_t mask) {
+  if ((mask & IN_CREATE) != 0) return DirectoryEvent::created;
+  if ((mask & IN_MOVED_FROM) != 0) return DirectoryEvent::moved_from;
+  if ((mask & IN_MOVED_TO) != 0) return DirectoryEvent::moved_to;
+  if ((mask & IN_DELETE) != 0) return DirectoryEvent::deleted;
+  if ((mask & IN_CLOSE_WRITE) != 0) return DirectoryEvent::closed;
+  if ((mask & IN_Q_OVERFLOW) != 0) return DirectoryEvent::overflowed;
+  return DirectoryEvent::changed;
+}
+
+}  // namespace
+
+struct DirectoryWatch::Client {
+  // Under the hub's mutex.
+  int directory = -1;
+  int file = -1;
+  std::vector<DirectoryEvent> events;
+  Duration every{};
+  TimePoint due = TimePoint::max();
+
+  std::mutex calling;
+  Callback callback;
+};
+
+class DirectoryWatch::Hub {
+ public:
+  Hub() {
+    if (!alarm_) throw IoError{"cannot watch for rotated files", errno};
+    thread_ = std::thread{[this] { run(); }};
+  }
+  ~Hub() {
+    {
+      const std::lock_guard lock{mutex_};
+      stopping_ = true;
+    }
+    ring();
+    thread_.join();
+  }
+
+  static std::shared_ptr<Hub> shared() {
+    static constinit std::mutex finding;
+    static auto* const current = new std::weak_ptr<Hub>;  // never destroyed: a runtime may be a global
+    const std::lock_guard lock{finding};
+    std::shared_ptr<Hub> hub = current->lock();
+    if (!hub) *current = hub = std::make_shared<Hub>();
+    return hub;
+  }
+
+  void add(std::shared_ptr<Client> client) {
+    const std::lock_guard lock{mutex_};
+    clients_.push_back(std::move(client));
+  }
+
+  void start(Client& client, Duration every) {
+    const std::lock_guard lock{mutex_};
+    client.every = every;
+    client.due = TimePoint::min();
+    ring();
+  }
+
+  void remove(const std::shared_ptr<Client>& client) {
+    const std::lock_guard lock{mutex_};
+    std::erase(clients_, client);
+    drop_unless_used(client->directory);
+    drop_unless_used(client->file);
+  }
+
+  /// `slot` is a client's `directory` or `file`.
+  std::error_code watch(int& slot, const std::string& path, std::uint32_t mask) {
+    const std::lock_guard lock{mutex_};
+    const int watch = inotify_ ? ::inotify_add_watch(inotify_.get(), path.c_str(), mask) : -1;
+    const int cause = inotify_ ? errno : no_inotify_;
+    drop_unless_used(std::exchange(slot, watch));
+    return {watch < 0 ? cause : 0, std::generic_category()};
+  }
+
+  std::vector<DirectoryEvent> take(Client& client) {
+    const std::lock_guard lock{mutex_};
+    if (deal_out_events() && clients_.size() > 1) ring();  // for the others
+    return std::exchange(client.events, {});
+  }
+
+ private:
+  struct Call {
+    std::shared_ptr<Client> client;
+    bool due;
+  };
+
+  void run() {
+    for (std::vector<Call> calls;; calls.clear()) {
+      TimePoint next = TimePoint::max();
+      {
+        const std::lock_guard lock{mutex_};
+        if (stopping_) return;
+        deal_out_events();
+        next = plan(calls);
+      }
+      for (const auto& [client, due] : calls) {
+        const std::lock_guard lock{client->calling};
+        if (client->callback) client->callback(due);
+      }
+      sleep_until(next);
+    }
+  }
+
+  // Times are multiples of `every`, so that many clients cost one wake. Returns the earliest.
+  TimePoint plan(std::vector<Call>& calls) {
+    const TimePoint now = std::chrono::steady_clock::now();
+    TimePoint next = TimePoint::max();
+    for (const auto& client : clients_) {
+      const bool due = client->due <= now;
+      if (due) client->due = later(now - now.time_since_epoch() % client->every, client->every);
+      if (due || !client->events.empty()) calls.push_back({client, due});
+      next = std::min(next, client->due);
+    }
+    return next;
+  }
+
+  void sleep_until(TimePoint time) const {
+    using std::chrono::milliseconds;
+    const Duration left = std::min<Duration>(time - std::chrono::steady_clock::now(), std::chrono::hours{1});
+    const milliseconds wait = std::chrono::ceil<milliseconds>(std::max(left, Duration::zero()));
+    std::array<pollfd, 2> watched{{{alarm_.get(), POLLIN, 0}, {inotify_.get(), POLLIN, 0}}};
+    ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
+    eventfd_t rings = 0;
+    if (watched[0].revents != 0) ::eventfd_read(alarm_.get(), &rings);
+  }
+
+  void ring() const { ::eventfd_write(alarm_.get(), 1); }
+
+  /// Returns whether there were any.
+  bool deal_out_events() {
+    bool any = false;
+    for (ssize_t length = 0; (length = ::read(inotify_.get(), buffer_.data(), buffer_.size())) > 0;) {
+      any = true;
+      inotify_event event{};
+      for (const char* at = buffer_.data(); at < buffer_.data() + length; at += sizeof event + event.len) {
+        std::memcpy(&event, at, sizeof event);
+        deal_out(event, event.len > 0 ? at + sizeof event : "");
+      }
+    }
+    return any;
+  }
+
+  void deal_out(const inotify_event& event, const char* name) {
+    if ((event.mask & IN_ISDIR) != 0) return;
+    const DirectoryEvent::Kind kind = kind_of_event(event.mask);
+    for (const auto& client : clients_) {
+      if (event.wd == client->directory || event.wd == client->file || kind == DirectoryEvent::overflowed) {
+        client->events.push_back({kind, event.cookie, name});
+      }
+    }
+  }
+
+  void drop_unless_used(int watch) {
+    const auto uses = [&](const auto& client) { return client->directory == watch || client->file == watch; };
+    if (watch >= 0 && std::ranges::none_of(clients_, uses)) ::inotify_rm_watch(inotify_.get(), watch);
+  }
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Client>> clients_;
+  std::array<char, 16 * 1024> buffer_{};
+  bool stopping_ = false;
+  Descriptor inotify_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  int no_inotify_ = errno;
+  Descriptor alarm_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)};
+  std::thread thread_;
+};
+
+DirectoryWatch::DirectoryWatch() : hub_(Hub::shared()), client_(std::make_shared<Client>()) {
+  hub_->add(client_);
+}
+
+DirectoryWatch::~DirectoryWatch() {
+  {
+    const std::lock_guard lock{client_->calling};
+    client_->callback = nullptr;
+  }
+  hub_->remove(client_);
+}
+
+void DirectoryWatch::start(Duration every, Callback callback) {
+  {
+    const std::lock_guard lock{client_->calling};
+    client_->callback = std::move(callback);
+  }
+  hub_->start(*client_, every);
+}
+
+std::error_code DirectoryWatch::watch(const std::string& directory) {
+  return hub_->watch(client_->directory, directory, name_changes | IN_ONLYDIR | IN_EXCL_UNLINK);
+}
+
+void DirectoryWatch::watch_for_write(const std::string& path) {
+  hub_->watch(client_->file, path, IN_MODIFY | IN_ONESHOT);
+}
+
+std::vector<DirectoryEvent> DirectoryWatch::take() { return hub_->take(*client_); }
+
+}  // namespace penstock::detail

@@ -1,0 +1,131 @@
+#include <penstock/io/detail/file_copies.hpp>
+
+#include <penstock/io/io_error.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+namespace penstock::detail {
+namespace {
+
+constexpr std::size_t most_copies = 16;
+constexpr std::chrono::seconds copy_to_truncation{10};
+
+/// Such as `app.log.1` or `app.log-20240530`, for `app.log`.
+bool is_numbered_after(const std::string& name, const std::string& original) {
+  return name.starts_with(original) && name.find_first_of(".-_", original.size()) == original.size() &&
+         name.find_first_not_of(".-_0123456789", original.size()) == std::string::npos;
+}
+
+/// Calls `visit` for each entry of a directory, as far as that can be listed.
+void for_each_entry(const std::filesystem::path& directory, auto visit) {
+  std::error_code failed;
+  for (std::filesystem::directory_iterator at{directory, failed}, end; !failed && at != end;
+       at.increment(failed)) {
+    visit(*at);
+  }
+}
+
+Duration since_1970(const timespec& time) {
+  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
+}  // namespace
+
+FileCopies::FileCopies(std::filesystem::path live)
+    : live_(std::move(live)), name_(live_.filename()), stem_(live_.stem()) {}
+
+bool FileCopies::has(const FileNames::Tracked& source) const {
+  return std::ranges::find(copies_, source, &Copy::source) != copies_.end();
+}
+
+FileNames::Tracked FileCopies::apply(const DirectoryEvent& event, FileNames& names, bool blind) {
+  if (event.kind == DirectoryEvent::closed) note_close(event.name);
+  if (event.name == name_ + ".tmp" && event.kind == DirectoryEvent::moved_to) copying_a_renamed_file_ = true;
+  if (event.name == name_ + ".tmp" && event.kind == DirectoryEvent::deleted) {
+    const FileNames::Tracked original = names.find(event.name);
+    if (std::exchange(copying_a_renamed_file_, false) && original && !copies_.empty()) {
+      names.apply(event);
+      names.pass_on(original, copies_.back().source);
+    }
+  }
+  if (event.kind != DirectoryEvent::created || event.name == name_ || !may_have(event.name)) return nullptr;
+  copies_.push_back({names.track(event.name), blind});
+  return copies_.back().source;
+}
+
+void FileCopies::note_close(const std::string& name) {
+  for (Copy& copy : copies_) {
+    if (copy.closed) continue;
+    if (name == name_) copy.original_closed = true;
+    if (name != copy.source->name) continue;
+    copy.closed = std::chrono::steady_clock::now();
+    copy.by_rotation = copy.original_closed && !copying_a_renamed_file_ && is_numbered_after(name, name_);
+  }
+}
+
+std::optional<FileCopies::Copy> FileCopies::take_rotated() {
+  const auto found = std::ranges::find_if(copies_, &Copy::by_rotation);
+  if (found == copies_.end()) return std::nullopt;
+  Copy copy = std::move(*found);
+  copies_.erase(found);
+  return copy;
+}
+
+void FileCopies::put_back(Copy copy) {
+  copy.by_rotation = false;
+  copies_.push_back(std::move(copy));
+}
+
+FileNames::Tracked FileCopies::take_copy_of(const Generation& generation) {
+  for (auto copy = copies_.end(); copy != copies_.begin();) {
+    FileNames::Tracked source = (--copy)->source;
+    if (!source->file || !generation.begins_as(source->file)) continue;
+    copies_.erase(copy);
+    return source;
+  }
+  return search_for(generation);
+}
+
+// For logrotate's `olddir`, and for a file system that gives no events.
+FileNames::Tracked FileCopies::search_for(const Generation& generation) const {
+  if (generation.head.bytes.empty()) return nullptr;
+  std::vector<std::pair<Duration, std::filesystem::path>> recent;
+  const auto consider = [&](const std::filesystem::directory_entry& entry) {
+    struct stat status {};
+    if (!may_have(entry.path().filename()) || ::stat(entry.path().c_str(), &status) != 0) return;
+    if (FileId{status.st_dev, status.st_ino} == generation.file().id()) return;
+    const Duration written = since_1970(status.st_mtim);
+    if (written >= since_1970(generation.head_time)) recent.emplace_back(written, entry.path());
+  };
+  for_each_entry(live_.parent_path(), [&](const std::filesystem::directory_entry& entry) {
+    std::error_code unknown;
+    entry.is_directory(unknown) ? for_each_entry(entry.path(), consider) : consider(entry);
+  });
+  std::ranges::sort(recent, std::greater{});
+
+  for (const auto& [written, path] : recent) {
+    for (const std::filesystem::path& name : {path, std::filesystem::path{path} += ".gz"}) {
+      try {
+        OpenFile file = open_rotated(name, name.extension() == ".gz");
+        if (generation.begins_as(file)) return std::make_shared<TrackedFile>(TrackedFile{std::move(file)});
+        break;
+      } catch (const IoError&) {  // it may have been compressed since it was listed
+      }
+    }
+  }
+  return nullptr;
+}
+
+void FileCopies::forget_old() {
+  if (copies_.empty()) return;
+  const TimePoint old = std::chrono::steady_clock::now() - copy_to_truncation;
+  std::erase_if(copies_, [&](const Copy& copy) {
+    const bool removed = copy.source->name.empty() && !copy.closed;  // and its close will not be told
+    return !copy.by_rotation && (removed || (copy.closed && *copy.closed < old));
+  });
+  while (copies_.size() > most_copies && !copies_.front().by_rotation) copies_.pop_front();
+}
+
+}  // namespace penstock::detail
