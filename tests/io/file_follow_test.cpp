@@ -240,8 +240,9 @@ TEST_F(Follow, ReadsANamedPipeFromOneWriterAfterAnother) {
 
 class Logrotate : public Follow {
  protected:
+  Logrotate() { fs::create_directory(scratch / "old"); }
+
   void rotate(const std::string& directives) {
-    fs::create_directory(scratch / "old");
     const std::string rules = scratch.write("rules", path + " {\nrotate 9\n" + directives + "\n}\n");
     fs::permissions(rules, fs::perms::owner_read | fs::perms::owner_write);
     const std::string command = "PATH=$PATH:/usr/sbin logrotate --force --state /dev/null '" + rules + "'";
@@ -251,7 +252,6 @@ class Logrotate : public Follow {
 
 class LogrotateMode : public Logrotate, public testing::WithParamInterface<const char*> {};
 
-// The lines are written just before each rotation, so no look has seen them.
 TEST_P(LogrotateMode, LosesNoLineOfAConsumerThatKeepsUp) {
   auto out = follow("");
   for (const std::string round : {"a", "b", "c"}) {
@@ -264,9 +264,7 @@ TEST_P(LogrotateMode, LosesNoLineOfAConsumerThatKeepsUp) {
   EXPECT_THAT(losses, IsEmpty());
 }
 
-class LogrotateBeside : public LogrotateMode {};
-
-TEST_P(LogrotateBeside, LosesNoLineOfAConsumerThatLagsEvenIfItCannotLookMeanwhile) {
+TEST_P(LogrotateMode, LosesNoLineOfAConsumerThatLagsEvenIfItCannotLookMeanwhile) {
   for (const bool stall : {false, true}) {
     const auto stalled = stall ? std::make_unique<StalledWatching>() : nullptr;
     scratch.write(path, "");
@@ -283,19 +281,20 @@ TEST_P(LogrotateBeside, LosesNoLineOfAConsumerThatLagsEvenIfItCannotLookMeanwhil
   }
 }
 
-const std::array beside{"create",
-                        "nocreate",
-                        "create\ncompress",
-                        "create\ncompress\ndelaycompress",
-                        "create\nextension .log",
-                        "renamecopy",
-                        "renamecopy\ncompress",
-                        "copy",
-                        "copytruncate",
-                        "copytruncate\ncompress",
-                        "copytruncate\ncompress\ndelaycompress"};
-const std::array elsewhere{"create\nolddir old", "create\nrotate 0", "renamecopy\nolddir old",
-                           "copytruncate\nolddir old", "copytruncate\nolddir old\ncompress"};
+const std::array modes{"create",
+                       "nocreate",
+                       "create\ncompress",
+                       "create\ncompress\ndelaycompress",
+                       "create\nextension .log",
+                       "create\nolddir old",
+                       "renamecopy",
+                       "renamecopy\nolddir old\ncompress",
+                       "copy",
+                       "copytruncate",
+                       "copytruncate\ncompress",
+                       "copytruncate\ncompress\ndelaycompress",
+                       "copytruncate\nolddir old",
+                       "copytruncate\nolddir old\ncompress"};
 
 std::string mode_name(const testing::TestParamInfo<const char*>& mode) {
   std::string name = mode.param;
@@ -304,9 +303,16 @@ std::string mode_name(const testing::TestParamInfo<const char*>& mode) {
   return name;
 }
 
-INSTANTIATE_TEST_SUITE_P(Beside, LogrotateMode, testing::ValuesIn(beside), mode_name);
-INSTANTIATE_TEST_SUITE_P(Elsewhere, LogrotateMode, testing::ValuesIn(elsewhere), mode_name);
-INSTANTIATE_TEST_SUITE_P(Beside, LogrotateBeside, testing::ValuesIn(beside), mode_name);
+INSTANTIATE_TEST_SUITE_P(Each, LogrotateMode, testing::ValuesIn(modes), mode_name);
+
+TEST_F(Logrotate, ACopyIsFoundWhereNoEventTellsOfIt) {
+  const StalledWatching stalled;
+  scratch.write(path, "unread\n");
+  auto out = lagging();
+  rotate("copytruncate\ncompress\nolddir late\ncreateolddir");
+  EXPECT_EQ(catch_up(out), Texts{"unread"});
+  EXPECT_THAT(losses, IsEmpty());
+}
 
 TEST_F(Logrotate, ALineThatCopytruncateCutsInTwoIsWholeWithOrWithoutAHole) {
   for (const int flags : {O_APPEND, 0}) {

@@ -11,6 +11,8 @@
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -18,7 +20,22 @@ namespace penstock::detail {
 namespace {
 
 // IN_MODIFY is left out, as it would wake the thread for every line of every file in the directory.
-constexpr std::uint32_t name_changes = IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE | IN_ATTRIB;
+constexpr std::uint32_t name_changes =
+    IN_CREATE | IN_MOVE | IN_DELETE | IN_CLOSE_WRITE | IN_ATTRIB | IN_EXCL_UNLINK;
+
+constexpr std::size_t most_folders = 32;
+constexpr std::size_t most_entries_listed = 2000;  // as the caller of `run` waits for this
+
+std::vector<std::string> folders_in(const std::string& directory) {
+  std::vector<std::string> folders;
+  std::error_code failed;
+  std::filesystem::directory_iterator at{directory, failed};
+  for (std::size_t listed = 0; !failed && at != end(at) && listed < most_entries_listed; ++listed) {
+    if (folders.size() < most_folders && at->is_directory(failed)) folders.push_back(at->path().filename());
+    at.increment(failed);
+  }
+  return folders;
+}
 
 DirectoryEvent::Kind kind_of_event(std::uint32_t mask) {
   if ((mask & IN_CREATE) != 0) return DirectoryEvent::created;
@@ -34,7 +51,8 @@ DirectoryEvent::Kind kind_of_event(std::uint32_t mask) {
 
 struct DirectoryWatch::Client {
   // Under the hub's mutex.
-  int directory = -1;
+  std::string directory;
+  std::map<int, std::string> prefixes;  // of the names, for each watch of a directory
   int file = -1;
   std::vector<DirectoryEvent> events;
   Duration every{};
@@ -83,17 +101,26 @@ class DirectoryWatch::Hub {
   void remove(const std::shared_ptr<Client>& client) {
     const std::lock_guard lock{mutex_};
     std::erase(clients_, client);
-    drop_unless_used(client->directory);
+    for (const auto& [watch, prefix] : client->prefixes) drop_unless_used(watch);
     drop_unless_used(client->file);
   }
 
-  /// `slot` is a client's `directory` or `file`.
-  std::error_code watch(int& slot, const std::string& path, std::uint32_t mask) {
+  std::error_code watch(Client& client, const std::string& directory,
+                        const std::vector<std::string>& folders) {
     const std::lock_guard lock{mutex_};
-    const int watch = inotify_ ? ::inotify_add_watch(inotify_.get(), path.c_str(), mask) : -1;
-    const int cause = inotify_ ? errno : no_inotify_;
-    drop_unless_used(std::exchange(slot, watch));
-    return {watch < 0 ? cause : 0, std::generic_category()};
+    if (!inotify_) return {no_inotify_, std::generic_category()};
+    const std::map<int, std::string> former = std::exchange(client.prefixes, {});
+    client.directory = directory + '/';
+    const int refusal = add_directory(client, "") ? 0 : errno;
+    for (const std::string& folder : folders) add_directory(client, folder + '/');
+    for (const auto& [watch, prefix] : former) drop_unless_used(watch);
+    return {refusal, std::generic_category()};
+  }
+
+  void watch_for_write(Client& client, const std::string& path) {
+    const std::lock_guard lock{mutex_};
+    const int watch = ::inotify_add_watch(inotify_.get(), path.c_str(), IN_MODIFY | IN_ONESHOT);
+    drop_unless_used(std::exchange(client.file, watch));
   }
 
   std::vector<DirectoryEvent> take(Client& client) {
@@ -164,18 +191,32 @@ class DirectoryWatch::Hub {
     return any;
   }
 
-  void deal_out(const inotify_event& event, const char* name) {
-    if ((event.mask & IN_ISDIR) != 0) return;
+  void deal_out(const inotify_event& event, const std::string& name) {
     const DirectoryEvent::Kind kind = kind_of_event(event.mask);
     for (const auto& client : clients_) {
-      if (event.wd == client->directory || event.wd == client->file || kind == DirectoryEvent::overflowed) {
-        client->events.push_back({kind, event.cookie, name});
+      const auto watched = client->prefixes.find(event.wd);
+      if (watched == client->prefixes.end()) {
+        if (event.wd == client->file || kind == DirectoryEvent::overflowed) client->events.push_back({kind});
+      } else if ((event.mask & IN_IGNORED) != 0) {
+        client->prefixes.erase(watched);
+      } else if ((event.mask & IN_ISDIR) == 0) {
+        client->events.push_back({kind, event.cookie, watched->second + name});
+      } else if (kind == DirectoryEvent::created && watched->second.empty()) {
+        if (client->prefixes.size() <= most_folders) add_directory(*client, name + '/');
       }
     }
   }
 
+  bool add_directory(Client& client, const std::string& prefix) {
+    const int watch = ::inotify_add_watch(inotify_.get(), (client.directory + prefix).c_str(), name_changes);
+    if (watch >= 0) client.prefixes.emplace(watch, prefix);
+    return watch >= 0;
+  }
+
   void drop_unless_used(int watch) {
-    const auto uses = [&](const auto& client) { return client->directory == watch || client->file == watch; };
+    const auto uses = [&](const auto& client) {
+      return client->prefixes.contains(watch) || client->file == watch;
+    };
     if (watch >= 0 && std::ranges::none_of(clients_, uses)) ::inotify_rm_watch(inotify_.get(), watch);
   }
 
@@ -210,12 +251,10 @@ void DirectoryWatch::start(Duration every, Callback callback) {
 }
 
 std::error_code DirectoryWatch::watch(const std::string& directory) {
-  return hub_->watch(client_->directory, directory, name_changes | IN_ONLYDIR | IN_EXCL_UNLINK);
+  return hub_->watch(*client_, directory, folders_in(directory));
 }
 
-void DirectoryWatch::watch_for_write(const std::string& path) {
-  hub_->watch(client_->file, path, IN_MODIFY | IN_ONESHOT);
-}
+void DirectoryWatch::watch_for_write(const std::string& path) { hub_->watch_for_write(*client_, path); }
 
 std::vector<DirectoryEvent> DirectoryWatch::take() { return hub_->take(*client_); }
 

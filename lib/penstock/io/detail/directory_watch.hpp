@@ -24,7 +24,7 @@ struct DirectoryEvent {
 
   Kind kind;
   std::uint32_t cookie = 0;  ///< the same for both halves of a rename
-  std::string name{};
+  std::string name{};        ///< such as `app.log`, or `old/app.log.1`
 };
 
 /// Tells what happens to the names in a directory, in order, by inotify. A user may have only 128 instances
@@ -42,7 +42,7 @@ class DirectoryWatch {
 
   /// Has the shared thread call `callback` when there are events, and at intervals of `every`.
   void start(Duration every, Callback callback);
-  /// Watches `directory` in place of any other.
+  /// Watches `directory` and up to 32 folders in it, in place of any others.
   std::error_code watch(const std::string& directory);
   /// Asks for one event at the next write to a file.
   void watch_for_write(const std::string& path);

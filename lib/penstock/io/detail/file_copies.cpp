@@ -12,8 +12,10 @@ namespace {
 constexpr std::size_t most_copies = 16;
 constexpr std::chrono::seconds copy_to_truncation{10};
 
+std::string_view without_folder(std::string_view name) { return name.substr(name.rfind('/') + 1); }
+
 /// Such as `app.log.1` or `app.log-20240530`, for `app.log`.
-bool is_numbered_after(const std::string& name, const std::string& original) {
+bool is_numbered_after(std::string_view name, const std::string& original) {
   return name.starts_with(original) && name.find_first_of(".-_", original.size()) == original.size() &&
          name.find_first_not_of(".-_0123456789", original.size()) == std::string::npos;
 }
@@ -35,6 +37,8 @@ Duration since_1970(const timespec& time) {
 
 FileCopies::FileCopies(std::filesystem::path live)
     : live_(std::move(live)), name_(live_.filename()), stem_(live_.stem()) {}
+
+bool FileCopies::may_have(const std::string& name) const { return without_folder(name).starts_with(stem_); }
 
 bool FileCopies::has(const FileNames::Tracked& source) const {
   return std::ranges::find(copies_, source, &Copy::source) != copies_.end();
@@ -61,7 +65,8 @@ void FileCopies::note_close(const std::string& name) {
     if (name == name_) copy.original_closed = true;
     if (name != copy.source->name) continue;
     copy.closed = std::chrono::steady_clock::now();
-    copy.by_rotation = copy.original_closed && !copying_a_renamed_file_ && is_numbered_after(name, name_);
+    copy.by_rotation =
+        copy.original_closed && !copying_a_renamed_file_ && is_numbered_after(without_folder(name), name_);
   }
 }
 
@@ -88,7 +93,7 @@ FileNames::Tracked FileCopies::take_copy_of(const Generation& generation) {
   return search_for(generation);
 }
 
-// For logrotate's `olddir`, and for a file system that gives no events.
+// For a copy that no event has told of, as on a network file system.
 FileNames::Tracked FileCopies::search_for(const Generation& generation) const {
   if (generation.head.bytes.empty()) return nullptr;
   std::vector<std::pair<Duration, std::filesystem::path>> recent;

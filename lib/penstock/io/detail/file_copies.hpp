@@ -29,7 +29,7 @@ class FileCopies {
   explicit FileCopies(std::filesystem::path live = {});
 
   /// Whether a copy might have `name`.
-  [[nodiscard]] bool may_have(const std::string& name) const { return name.starts_with(stem_); }
+  [[nodiscard]] bool may_have(const std::string& name) const;
   [[nodiscard]] bool has(const FileNames::Tracked& source) const;
   /// Call it before `names` is given the event. Returns the file that it begins to track, if any.
   FileNames::Tracked apply(const DirectoryEvent& event, FileNames& names, bool blind);

@@ -14,7 +14,7 @@ namespace penstock::detail {
 /// One file, whatever it is renamed to. It need not be open for as long as it has a name.
 struct TrackedFile {
   OpenFile file{};
-  std::string name{};            ///< empty once it has left the directory
+  std::string name{};            ///< empty once it has left the directories that are watched
   bool compressed = false;       ///< the name is that of a copy by gzip, which has replaced it
   bool deleted = false;          ///< or else it may be in the middle of a rename
   std::exception_ptr refusal{};  ///< why the last try to open it failed
