@@ -5,6 +5,7 @@
 #include <penstock/core/support/recycler.hpp>
 
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t chunks_ahead = 8;
 constexpr std::size_t bytes_behind = std::size_t{256} * 1024;
+constexpr std::chrono::microseconds time_to_gather{200};
 
 using Lock = std::unique_lock<std::mutex>;
 
@@ -172,7 +174,9 @@ struct Behind final : Handover {
     while (!wait) {
       if (writing.empty()) std::swap(collecting, writing);
       write_and_tend(lock, waker);
-      if (collecting.empty()) break;
+      if (wait || collecting.empty()) break;
+      // More came during the write, so the stream is fast. To keep taking scraps would only slow it down.
+      gathered.wait_for(lock, time_to_gather, [this] { return collecting.full() || closing; });
     }
     if (wait || !closing) return;
     lock.unlock();
@@ -198,6 +202,7 @@ struct Behind final : Handover {
   std::unique_ptr<BlockingWriter> writer;
   Batch collecting;
   Batch writing;
+  std::condition_variable gathered;
   std::optional<TimePoint> due;  // when the writer is to be tended
   bool opened = false;
   bool closing = false;
@@ -225,7 +230,8 @@ class WriteBehind final : public HeadedWriter {
     if (batch.full() || (heading_ && !batch.empty())) return 0;
     if (std::exchange(heading_, false)) batch.headed = true;
     batch.ends.push_back(batch.bytes.append(bytes).size());
-    if (!shared_->wait) shared_->launch(std::move(lock), context);
+    if (batch.full()) shared_->gathered.notify_one();
+    if (!shared_->running && !shared_->wait) shared_->launch(std::move(lock), context);
     return bytes.size();
   }
 
@@ -233,6 +239,7 @@ class WriteBehind final : public HeadedWriter {
     Lock lock = lock_unless_failed();
     if (shared_->closed) return true;
     shared_->closing = true;
+    shared_->gathered.notify_one();
     if (!shared_->wait) shared_->launch(std::move(lock), context);
     return false;
   }
