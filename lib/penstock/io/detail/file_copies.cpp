@@ -29,10 +29,6 @@ void for_each_entry(const std::filesystem::path& directory, auto visit) {
   }
 }
 
-Duration since_1970(const timespec& time) {
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-}
-
 }  // namespace
 
 FileCopies::FileCopies(std::filesystem::path live)
@@ -101,8 +97,8 @@ FileNames::Tracked FileCopies::search_for(const Generation& generation) const {
     struct stat status {};
     if (!may_have(entry.path().filename()) || ::stat(entry.path().c_str(), &status) != 0) return;
     if (FileId{status.st_dev, status.st_ino} == generation.file().id()) return;
-    const Duration written = since_1970(status.st_mtim);
-    if (written >= since_1970(generation.head_time)) recent.emplace_back(written, entry.path());
+    const Duration written = time_modified(status);
+    if (written >= generation.head_time) recent.emplace_back(written, entry.path());
   };
   for_each_entry(live_.parent_path(), [&](const std::filesystem::directory_entry& entry) {
     std::error_code unknown;

@@ -36,7 +36,7 @@ void Generation::measure() {
     const auto start = start_of_text(file());
     if (!start) return;
     head.offset = *start;
-    head_time = status.st_mtim;
+    head_time = time_modified(status);
   } else if (!head_may_grow) {
     return;
   }

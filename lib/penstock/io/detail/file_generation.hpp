@@ -32,7 +32,7 @@ struct Generation {
   std::shared_ptr<TrackedFile> source;
   State state = State::live;
   Excerpt head{};              ///< its first whole lines, after any hole; empty until there is one
-  timespec head_time{};        ///< the file's time when the head was first seen; no copy is older
+  Duration head_time{};        ///< the file's time when the head was first seen; no copy is older
   std::uint64_t size = 0;      ///< the most that has been seen
   std::uint64_t trimmed = 0;   ///< bytes that were cut from its end, and have not been reported
   bool was_rewritten = false;  ///< the reader has found other bytes than it had read

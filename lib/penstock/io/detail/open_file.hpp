@@ -26,6 +26,11 @@ struct FileId {
 /// None if `path` leads to no file.
 std::optional<FileId> id_of(const std::string& path);
 
+/// When a file was last written, since 1970.
+inline Duration time_modified(const struct stat& status) {
+  return std::chrono::seconds{status.st_mtim.tv_sec} + Duration{status.st_mtim.tv_nsec};
+}
+
 /// Whether a call on `descriptor` would not wait. It waits up to `wait_ms` for that.
 bool can_transfer(int descriptor, Direction direction, int wait_ms = 0);
 

@@ -17,7 +17,6 @@ constexpr Duration banner_quiet = 250ms;
 constexpr Duration longest_pause_in_a_line = 50ms;  // a USB adapter holds bytes back for up to 16 ms
 constexpr Duration longest_sweep = 250ms;
 constexpr Duration look_for_listeners = 100ms;
-constexpr Duration longest_rs485_delay = 100ms;  // the kernel's limit
 constexpr std::size_t ahead_of_echo = 2048;
 constexpr TimePoint at_once = TimePoint::min();
 
@@ -38,36 +37,10 @@ std::string parity_fault(const std::string& path) {
   return "a byte from " + path + " has wrong parity or framing (is the line noisy, or baud or parity wrong?)";
 }
 
-serial::Options checked(const std::string& path, serial::Options options) {
-  const auto demand = [&](bool holds, const char* rule) {
-    if (!holds) serial::terminal::refuse(path, rule);
-  };
-  demand(options.baud > 0, "baud must be above 0");
-  demand(options.data_bits >= 5 && options.data_bits <= 8, "data_bits must be from 5 to 8");
-  demand(options.stop_bits == 1 || options.stop_bits == 2, "stop_bits must be 1 or 2");
-  demand(!options.rts || options.flow_control != serial::FlowControl::rts_cts,
-         "rts cannot be set, as flow_control drives it");
-  if (options.rs485) {
-    demand(!options.rts && options.flow_control != serial::FlowControl::rts_cts,
-           "rs485 drives RTS, so neither rts nor rts_cts can be set");
-    for (const Duration delay : {options.rs485->delay_before, options.rs485->delay_after}) {
-      demand(delay >= 0s && delay <= longest_rs485_delay, "the delays of rs485 must be from 0 to 100 ms");
-    }
-  }
-  demand(options.timeout > 0s, "timeout must be above 0");
-  demand(options.gap >= 0s && options.gap < options.timeout, "gap must be from 0 to less than timeout");
-  demand(options.settle >= 0s, "settle must not be negative");
-  demand(options.drain >= 0s, "drain must not be negative");
-  demand(options.max_line > 0, "max_line must be above 0");
-  demand(options.min_backoff > 0s, "min_backoff must be above 0");
-  demand(options.max_backoff >= options.min_backoff, "max_backoff must be at least min_backoff");
-  return options;
-}
-
 }  // namespace
 
 SerialDialogue::SerialDialogue(const std::string& path, serial::Options options)
-    : options_{checked(path, std::move(options))}, wire_{path} {}
+    : options_{serial::terminal::checked(path, std::move(options))}, wire_{path} {}
 
 void SerialDialogue::open() {
   wire_.open(options_);

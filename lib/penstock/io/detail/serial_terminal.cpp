@@ -108,7 +108,7 @@ void refuse_ignored_flow_control(const std::string& path, const Driver& driver, 
 }
 
 void configure_rs485(const std::string& path, int descriptor, const Rs485& wanted, bool echo) {
-  constexpr unsigned checked = SER_RS485_ENABLED | SER_RS485_RTS_ON_SEND | SER_RS485_RTS_AFTER_SEND;
+  constexpr unsigned mode_flags = SER_RS485_ENABLED | SER_RS485_RTS_ON_SEND | SER_RS485_RTS_AFTER_SEND;
   const unsigned mode =
       SER_RS485_ENABLED | (wanted.rts_on_send ? SER_RS485_RTS_ON_SEND : SER_RS485_RTS_AFTER_SEND);
   const auto before = static_cast<unsigned>(wanted.delay_before.count());
@@ -125,7 +125,7 @@ void configure_rs485(const std::string& path, int descriptor, const Rs485& wante
                                    "itself, so leave rs485 out)");
   }
   // The call gives back what the driver has made of it.
-  if ((settings.flags & checked) != mode)
+  if ((settings.flags & mode_flags) != mode)
     refuse(path, "its driver cannot do the rts_on_send that was asked for");
   if (settings.delay_rts_before_send != before || settings.delay_rts_after_send != after) {
     refuse(path, "its driver cannot do the RS-485 delays that were asked for");

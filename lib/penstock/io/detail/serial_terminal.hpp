@@ -21,6 +21,9 @@ struct Absent : OpenError {
   using OpenError::OpenError;
 };
 
+/// Returns `options`, or throws OpenError if they make no sense.
+Options checked(const std::string& path, Options options);
+
 /// The bits of termios that `options` ask for, but for the speed.
 struct Modes {
   unsigned control = 0;
