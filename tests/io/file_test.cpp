@@ -233,8 +233,8 @@ TEST_F(FileOnThreads, PipesThatAreSilentOrFullOrUnreadLeaveThePoolFree) {
   };
   const Source<Bytes> flood = repeat(chunks({std::string(100'000, 'x')}));
   for (const bool with_far_end : {false, false, true, true}) {
-    (Source<Bytes>{file::read(pipe(with_far_end))} | sink::first()).run(rt);
-    (Source<Bytes>{file::follow(pipe(with_far_end))} | sink::first()).run(rt);
+    (Source<Bytes>{file::read(pipe(with_far_end))} | sink::to_vector()).run(rt);
+    (Source<Bytes>{file::follow(pipe(with_far_end))} | sink::to_vector()).run(rt);
     (flood | FileSink{file::write(pipe(with_far_end))}).run(rt);
   }
   EXPECT_TRUE(eventually([&] {
