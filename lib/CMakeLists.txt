@@ -11,7 +11,7 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS penstock/*.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/*.hpp)
-list(FILTER sources EXCLUDE REGEX "/lib/penstock/remote/")
+list(FILTER sources EXCLUDE REGEX "/lib/penstock/(remote/|io/(detail/)?tls)")
 list(FILTER headers EXCLUDE REGEX "/lib/penstock/remote/")
 
 add_library(penstock STATIC ${sources})
@@ -29,7 +29,10 @@ target_compile_options(penstock PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-i
 set_target_properties(penstock PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "^.*/lib/penstock/([a-z]+)/.*$" "\\1" folder ${source})
-  if(NOT source MATCHES "/(caf_backend|json_lines|envoy|socket|serial_port|simulated_device|serial_terminal)\\.cpp$")
+  if(source MATCHES "/lib/penstock/io/(detail/)?(connection|socket|tcp|udp|unix_socket)")
+    set(folder sockets) # with the kernel's network headers
+  endif()
+  if(NOT source MATCHES "/(caf_backend|json_lines|envoy|serial_port|simulated_device|serial_terminal)\\.cpp$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endif()
 endforeach()
@@ -49,6 +52,7 @@ install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/penstock-config-version.cmake
         DESTINATION ${package_dir})
 
+include(cmake/tls-target.cmake)
 include(cmake/remote-target.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -41,6 +41,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 find_package(OpenSSL 3 REQUIRED)
+target_link_libraries(io_tests PRIVATE penstock::tls)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
 target_link_libraries(embedding_tests PRIVATE penstock::caf OpenSSL::SSL)
 

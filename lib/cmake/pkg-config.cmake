@@ -1,7 +1,7 @@
 # The pkg-config files. They find the prefix from their own place, so an installed tree can be moved.
 # The libraries are static, so what they need is public: a user does not have to say --static.
 
-# install_pc(NAME DESCRIPTION text REQUIRES text LIBRARY name CAF file HEADERS folder...)
+# install_pc(NAME DESCRIPTION text REQUIRES text LIBRARY name [CAF file] [HEADERS folder...])
 # CAF and Boost have no pkg-config files, so they are named by the places where they were found.
 function(install_pc pc_name)
   cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;REQUIRES;LIBRARY;CAF" HEADERS)
@@ -12,11 +12,14 @@ function(install_pc pc_name)
   list(JOIN pc_HEADERS " " pc_cflags)
   string(APPEND pc_cflags " -pthread")
 
-  cmake_path(GET pc_CAF PARENT_PATH caf_folder)
-  cmake_path(GET pc_CAF STEM caf_name)
-  string(REGEX REPLACE "^lib" "-l" caf ${caf_name})
-  if(NOT caf_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-    string(PREPEND caf "-L\"${caf_folder}\" ")
+  set(caf "")
+  if(pc_CAF)
+    cmake_path(GET pc_CAF PARENT_PATH caf_folder)
+    cmake_path(GET pc_CAF STEM caf_name)
+    string(REGEX REPLACE "^lib" "-l" caf ${caf_name})
+    if(NOT caf_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+      string(PREPEND caf "-L\"${caf_folder}\" ")
+    endif()
   endif()
   set(pc_libs "-l${pc_LIBRARY} ${caf} -pthread")
 
@@ -26,9 +29,13 @@ endfunction()
 
 install_pc(penstock DESCRIPTION "${PROJECT_DESCRIPTION}" REQUIRES "zlib, simdjson"
            LIBRARY penstock CAF "${PENSTOCK_CAF_LIBRARY}" HEADERS "${PENSTOCK_CAF_INCLUDE_DIR}")
+if(TARGET penstock_tls)
+  install_pc(penstock-tls DESCRIPTION "TLS for Penstock's TCP streams"
+             REQUIRES "penstock = ${PROJECT_VERSION}, openssl >= 3" LIBRARY penstock_tls)
+endif()
 if(TARGET penstock_remote)
   get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
   install_pc(penstock-remote DESCRIPTION "Penstock's streams across nodes"
-             REQUIRES "penstock = ${PROJECT_VERSION}, openssl >= 3"
+             REQUIRES "penstock-tls = ${PROJECT_VERSION}"
              LIBRARY penstock_remote CAF "${PENSTOCK_CAF_IO_LIBRARY}" HEADERS ${boost_headers})
 endif()

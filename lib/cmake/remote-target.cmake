@@ -1,4 +1,4 @@
-# The target penstock::remote. It is apart so that other programs link neither CAF's I/O nor OpenSSL.
+# The target penstock::remote. It is apart so that other programs do not link CAF's I/O.
 include(${CMAKE_CURRENT_LIST_DIR}/penstock-remote.cmake)
 if(penstock_remote_missing)
   if(PENSTOCK_BUILD_TESTS OR PENSTOCK_BUILD_EXAMPLES OR PENSTOCK_BUILD_BENCH)
@@ -14,7 +14,7 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/remote/*.hpp)
 add_library(penstock_remote STATIC ${sources})
 add_library(penstock::remote ALIAS penstock_remote)
 target_sources(penstock_remote PUBLIC FILE_SET HEADERS FILES ${headers})
-target_link_libraries(penstock_remote PUBLIC penstock Boost::headers PRIVATE penstock::caf_io OpenSSL::SSL)
+target_link_libraries(penstock_remote PUBLIC penstock_tls Boost::headers PRIVATE penstock::caf_io OpenSSL::SSL)
 target_compile_options(penstock_remote PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 set_target_properties(penstock_remote PROPERTIES EXPORT_NAME remote POSITION_INDEPENDENT_CODE ON)
 if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF

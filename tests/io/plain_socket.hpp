@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <linux/filter.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -15,6 +16,8 @@ namespace penstock {
 /// A blocking socket on 127.0.0.1 that owes nothing to the library.
 class PlainSocket {
  public:
+  PlainSocket() = default;
+
   [[nodiscard]] int get() const { return socket_.get(); }
 
   /// Returns the port that the system chose.
@@ -42,12 +45,32 @@ class PlainSocket {
     return bytes;
   }
 
+  /// What has arrived, without waiting.
+  [[nodiscard]] std::string receive_available(std::size_t most) const {
+    std::string bytes(most, '\0');
+    bytes.resize(std::max<ssize_t>(0, ::recv(get(), bytes.data(), most, MSG_DONTWAIT)));
+    return bytes;
+  }
+
+  [[nodiscard]] PlainSocket accept() const {
+    return PlainSocket{::accept4(get(), nullptr, nullptr, SOCK_CLOEXEC)};
+  }
+
+  /// Has it drop every packet that comes, as a machine does that has lost its power.
+  void vanish() const {
+    sock_filter drop_all{BPF_RET | BPF_K, 0, 0, 0};
+    const sock_fprog program{1, &drop_all};
+    EXPECT_EQ(::setsockopt(get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program), 0);
+  }
+
   void reset_on_close() const {
     const linger none{1, 0};
     EXPECT_EQ(::setsockopt(get(), SOL_SOCKET, SO_LINGER, &none, sizeof none), 0);
   }
 
  private:
+  explicit PlainSocket(int accepted) : socket_(accepted) {}
+
   static sockaddr_in loopback(int port) {
     return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}, {}};
   }

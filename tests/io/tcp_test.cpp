@@ -1,60 +1,16 @@
-#include <penstock/flow/identity.hpp>
 #include <penstock/io/detail/address.hpp>
-#include <penstock/io/tcp.hpp>
 #include <support/allocations.hpp>
-#include <support/byte_streams.hpp>
 #include <support/scratch.hpp>
 
-#include <gmock/gmock.h>
 #include <sys/resource.h>
 
-#include "plain_socket.hpp"
+#include "socket_fixture.hpp"
 
 namespace penstock::tcp_test {
 namespace {
 
-const ByteFlow echo = flow::identity();
-
-ByteFlow to(int port, const tcp::ConnectOptions& options = {}) {
-  return tcp::connect("127.0.0.1", port, options);
-}
-
-class Tcp : public testing::Test {
- protected:
-  ~Tcp() override { rt.shutdown(0s); }
-
-  int serve(const ByteFlow& handler, const tcp::ServerOptions& options = {}) {
-    const auto [bound, done] = tcp::serve(handler, options).run(rt);
-    server = done;
-    return bound.get().port;
-  }
-
-  /// A port, and its first client.
-  std::pair<int, Future<tcp::Connection>> listen() {
-    const auto [bound, client] = (tcp::bind() | sink::first()).run(rt);
-    return {bound.get().port, client};
-  }
-
-  /// A client that the test drives by hand.
-  struct Client {
-    SourceProbe<Bytes> in;
-    SinkProbe<Bytes> out;
-    void echoes(const char* text) {
-      in.send(Bytes{text});
-      out.expect(Bytes{text});
-    }
-  };
-  Client client(const ByteFlow& connection) {
-    SourceProbe<Bytes> in;
-    auto out = testkit::probe(rt, in.source() | connection);
-    out.request(1000);
-    return {in, out};
-  }
-
-  CapturedLog log;
-  Runtime rt{{.threads = 2}};
-  std::optional<Future<void>> server;
-};
+using namespace socket_fixture;
+using Tcp = OnRealTime;
 
 TEST_F(Tcp, AHandlerMayEmitStrings) {
   const auto shout = flow::map([](std::string_view word) { return std::string{word} + '!'; });
@@ -132,21 +88,6 @@ TEST_F(Tcp, BackpressureReachesTheSenderAndAnIdleTimeoutEndsIt) {
             Texts{"fails: nothing passed to or from 127.0.0.1:" + std::to_string(port) +
                   " for 50 ms: Connection timed out"});
   EXPECT_LT(sent, 64'000'000);
-}
-
-TEST(TcpOnVirtualTime, TrafficPutsOffTheIdleTimeout) {
-  const CapturedLog log;
-  testkit::VirtualRuntime rt;
-  const auto [bound, done] = tcp::serve(echo, {.idle_timeout = 1s}).run(rt);
-  SourceProbe<Bytes> in;
-  auto out = testkit::probe(rt, in.source() | to(bound.get().port));
-  for (int i = 0; i < 3; ++i) {
-    in.send(Bytes{"x"});
-    out.request(2).expect(Bytes{"x"});
-    rt.clock().advance(999ms);
-  }
-  rt.clock().advance(1ms);
-  out.expect_failure<IoError>("Connection reset by peer");
 }
 
 TEST_F(Tcp, AReplyIsNotLostToInputThatWasNeverRead) {
@@ -319,6 +260,9 @@ TEST_F(Tcp, RefusesBadOptions) {
   for (const int port : {-1, 65'536}) EXPECT_THROW(tcp::bind({.port = port}), std::invalid_argument);
   EXPECT_THROW(to(1, {.connect_timeout = 0s}), std::invalid_argument);
   EXPECT_THROW(to(1, {.idle_timeout = 0s}), std::invalid_argument);
+  for (const Duration limit : {2s, 43'200s}) EXPECT_NO_THROW(to(1, {.peer_timeout = limit}));
+  for (const Duration limit : {1s, 43'201s})
+    EXPECT_THROW(tcp::bind({.peer_timeout = limit}), std::invalid_argument);
   EXPECT_THROW(tcp::bind({.host = "not an address"}), std::invalid_argument);
   EXPECT_THROW(tcp::serve(echo, {.max_connections = 0}), std::invalid_argument);
 }

@@ -18,7 +18,7 @@ class ByteReader {
  public:
   virtual ~ByteReader() = default;
   /// The next chunk, or an empty one at the end. With none yet, it has the stage woken when there is.
-  /// Called only on demand.
+  /// Called only on demand, or for what is left after the writer of its channel has failed.
   virtual std::optional<Bytes> read(Context& context) = 0;
 };
 
@@ -45,6 +45,7 @@ struct ByteChannel {
 // Each is called as a run starts.
 using OpenReader = std::function<std::unique_ptr<ByteReader>(Context&)>;
 using OpenWriter = std::function<std::unique_ptr<ByteWriter>(Context&)>;
+using OpenChannel = std::function<ByteChannel(Context&)>;
 
 /// Pushes the reader's next chunk if there is demand for one, and drops the reader at its end.
 /// Returns whether it pushed.
@@ -159,12 +160,12 @@ struct WriteBytes : Writing<In, std::uint64_t> {
 enum class Duplex : unsigned char { until_both_end, until_reader_ends };
 
 /// Writes its input to a channel, and emits what it reads. Upstream's failure ends both at once.
+/// The writer's failure follows what had been received.
 template <ByteChunk In>
 struct ExchangeBytes : Writing<In, Bytes> {
-  using Open = std::function<ByteChannel(Context&)>;
-  explicit ExchangeBytes(Open opener, Duplex until = Duplex::until_both_end)
+  explicit ExchangeBytes(OpenChannel opener, Duplex until = Duplex::until_both_end)
       : open(std::move(opener)), duplex(until) {}
-  Open open;
+  OpenChannel open;
   Duplex duplex;
   std::unique_ptr<ByteReader> reader;
 
@@ -175,13 +176,49 @@ struct ExchangeBytes : Writing<In, Bytes> {
   }
   [[nodiscard]] bool holding() const { return reader || this->outgoing.busy(); }
   void fail(const std::exception_ptr& error, auto& next) { next.fail(error); }
+  // The writer finishes at once, or a quick reply could end the stream while the input looked cut short.
+  void complete(auto& next) {
+    this->outgoing.end(true);
+    advance_writer(next);
+  }
+
+  Ack push(In&& element, auto& next) {
+    try {
+      return this->outgoing.put(std::move(element), next.context());
+    } catch (...) {
+      return fail_after_received(std::current_exception(), next);
+    }
+  }
+
   Ack ready(auto& next) {
     emit_chunk(reader, next);
     if (next.ready() == Ack::stop || (!reader && duplex == Duplex::until_reader_ends)) return Ack::stop;
-    const Ack answer = this->outgoing.advance(next.context());
+    const Ack answer = advance_writer(next);
     // With nothing left to send and no way to say so, it is a source like any other.
     const bool only_listens = duplex == Duplex::until_reader_ends && !this->outgoing.busy();
     return only_listens && next.context().shutting_down(AtShutdown::cut_short) ? Ack::stop : answer;
+  }
+
+ private:
+  Ack advance_writer(auto& next) {
+    try {
+      return this->outgoing.advance(next.context());
+    } catch (...) {
+      return fail_after_received(std::current_exception(), next);
+    }
+  }
+
+  // What is pushed without demand waits ahead of the ending, while upstream is told at once.
+  Ack fail_after_received(const std::exception_ptr& error, auto& next) try {
+    while (reader && next.ready() != Ack::stop) {
+      std::optional<Bytes> chunk = reader->read(next.context());
+      if (!chunk) break;
+      if (chunk->empty()) return duplex == Duplex::until_reader_ends ? next.complete() : next.fail(error);
+      next.push(std::move(*chunk));
+    }
+    return next.fail(error);
+  } catch (...) {
+    return next.fail(std::current_exception());
   }
 };
 

@@ -3,9 +3,12 @@
 #include <penstock/io/io_error.hpp>
 
 #include <netdb.h>
+#include <netinet/in.h>
+#include <sys/un.h>
 
 #include <array>
 #include <cerrno>
+#include <cstddef>
 #include <cstring>
 #include <memory>
 
@@ -55,7 +58,34 @@ std::vector<SocketAddress> SocketAddress::resolve(const tcp::Endpoint& endpoint)
   throw IoError{"cannot find the host " + endpoint.host, cause};
 }
 
-tcp::Endpoint SocketAddress::endpoint() {
+SocketAddress SocketAddress::of_path(const std::string& path) {
+  sockaddr_un name{AF_UNIX, {}};
+  if (path.empty() || path.size() >= sizeof name.sun_path || path.find('\0') != std::string::npos) {
+    throw std::invalid_argument{"the path of a Unix socket has 1 to 107 bytes, none of them zero, unlike \"" +
+                                path + "\" (a relative path may be short enough)"};
+  }
+  path.copy(name.sun_path, path.size());
+  if (path.starts_with('@')) name.sun_path[0] = '\0';
+  SocketAddress address;
+  address.length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+  std::memcpy(&address.storage, &name, sizeof name);
+  return address;
+}
+
+SocketAddress SocketAddress::to_listen_on(const tcp::Endpoint& endpoint) {
+  require(endpoint.port >= 0 && endpoint.port <= highest_port, "a port to listen on is from 0 to 65535");
+  const auto addresses = parse(endpoint);
+  require(!addresses.empty(), "a host to listen on must be an address, such as 127.0.0.1, 0.0.0.0 or ::1");
+  return addresses.front();
+}
+
+bool SocketAddress::is_multicast() const {
+  if (family() == AF_INET6)
+    return IN6_IS_ADDR_MULTICAST(&reinterpret_cast<const sockaddr_in6*>(get())->sin6_addr);
+  return IN_MULTICAST(ntohl(reinterpret_cast<const sockaddr_in*>(get())->sin_addr.s_addr));
+}
+
+tcp::Endpoint SocketAddress::endpoint() const {
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{'0'};
   ::getnameinfo(get(), length, host.data(), host.size(), port.data(), port.size(),
@@ -63,16 +93,24 @@ tcp::Endpoint SocketAddress::endpoint() {
   return {host.data(), std::stoi(port.data())};
 }
 
-Descriptor SocketAddress::open_socket() const {
-  return Descriptor{::socket(storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+Descriptor SocketAddress::open_socket(int type) const {
+  return Descriptor{::socket(family(), type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+}
+
+bool SocketAddress::bind(int socket) {
+  return ::bind(socket, get(), length) == 0 &&
+         (family() == AF_UNIX || ::getsockname(socket, get(), &length) == 0);
+}
+
+bool operator==(const SocketAddress& a, const SocketAddress& b) {
+  return a.length == b.length && std::memcmp(a.get(), b.get(), a.length) == 0;
 }
 
 bool is_own_peer(int socket) {
   SocketAddress own;
   SocketAddress peer;
   return ::getsockname(socket, own.get(), &own.length) == 0 &&
-         ::getpeername(socket, peer.get(), &peer.length) == 0 &&
-         std::memcmp(own.get(), peer.get(), own.length) == 0;
+         ::getpeername(socket, peer.get(), &peer.length) == 0 && own == peer;
 }
 
 }  // namespace penstock::detail

@@ -3,6 +3,7 @@
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/support/recycler.hpp>
 #include <penstock/core/support/spinning.hpp>
+#include <penstock/io/detail/hang_ups.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <boost/asio/bind_allocator.hpp>
@@ -18,6 +19,7 @@ namespace penstock::detail {
 namespace {
 
 namespace asio = boost::asio;
+using Code = boost::system::error_code;
 using Steady = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds retry_limit{100};
@@ -30,7 +32,8 @@ constexpr std::size_t index(Direction direction) { return static_cast<std::size_
 /// A runtime's I/O thread, which keeps it alive until the runtime stops it.
 class Pollable::Reactor final : public Service {
  public:
-  explicit Reactor(const Engine& engine) : engine_(&engine) {}
+  explicit Reactor(const Engine& engine) : engine_(&engine) { await_hang_ups(); }
+  ~Reactor() override { any_hang_up_.release(); }
 
   static std::shared_ptr<Reactor> of(Engine& engine) {
     std::unique_lock lock{registry().mutex};
@@ -54,8 +57,17 @@ class Pollable::Reactor final : public Service {
   }
 
   asio::io_context io{1};
+  HangUps hang_ups;
 
  private:
+  void await_hang_ups() {
+    any_hang_up_.async_wait(asio::posix::descriptor_base::wait_read, [this](const Code& error) {
+      if (error) return;
+      hang_ups.report();
+      await_hang_ups();
+    });
+  }
+
   struct Registry {
     std::mutex mutex;
     std::map<const Engine*, std::weak_ptr<Reactor>> reactors;
@@ -66,6 +78,7 @@ class Pollable::Reactor final : public Service {
   }
 
   const Engine* engine_;
+  asio::posix::stream_descriptor any_hang_up_{io, hang_ups.descriptor()};
 };
 
 /// Asio has the descriptor only during a wait, since it would wake its thread for every packet.
@@ -90,12 +103,14 @@ struct Pollable::Watch {
   std::optional<asio::posix::stream_descriptor> registered;
   std::array<Waker, 2> wakers;
   std::array<std::atomic<bool>, 2> armed{};
+  std::atomic<bool> hung_up{false};
 };
 
 Pollable::Pollable(Descriptor descriptor)
     : descriptor_(std::move(descriptor)), watch_(std::make_shared<Watch>()) {}
 
 Pollable::~Pollable() {
+  if (watched_for_hang_up_) reactor_->hang_ups.forget(get());
   std::array<Waker, 2> unused;
   const std::lock_guard lock{watch_->mutex};
   std::swap(unused, watch_->wakers);
@@ -121,18 +136,41 @@ void Pollable::await(Direction direction, const Context& context) try {
   }
 
   const std::lock_guard lock{watch_->mutex};
-  if (!reactor_) reactor_ = Reactor::of(context.engine());
-  if (!watch_->registered) watch_->registered.emplace(reactor_->io, get());
+  if (!watch_->registered) watch_->registered.emplace(reactor(context).io, get());
   using Base = asio::posix::descriptor_base;
-  auto fire = [watch = watch_, direction](const boost::system::error_code& /*error*/) {
-    watch->fire(direction);
-  };
+  auto fire = [watch = watch_, direction](const Code& /*error*/) { watch->fire(direction); };
   watch_->registered->async_wait(direction == Direction::in ? Base::wait_read : Base::wait_write,
                                  asio::bind_allocator(Recycling<char>{}, std::move(fire)));
   watch_->wakers[index(direction)] = context.waker();
   watch_->armed[index(direction)] = true;
 } catch (const boost::system::system_error& error) {
   throw IoError{"cannot wait for a descriptor", error.code().value()};
+}
+
+void Pollable::take_over_waits(const Context& context) {
+  const std::lock_guard lock{watch_->mutex};
+  for (const Direction direction : {Direction::in, Direction::out}) {
+    if (awaited(direction)) watch_->wakers[index(direction)] = context.waker();
+  }
+}
+
+void Pollable::watch_for_hang_up(const Context& context) try {
+  const std::lock_guard lock{watch_->mutex};
+  reactor(context).hang_ups.watch(get(), [watch = watch_, waker = context.passive_waker()] {
+    watch->hung_up = true;
+    waker.wake();
+  });
+  watched_for_hang_up_ = true;
+} catch (const boost::system::system_error& error) {
+  throw IoError{"cannot watch a descriptor", error.code().value()};
+}
+
+bool Pollable::hung_up() const { return watch_->hung_up; }
+
+// Under the watch's lock.
+Pollable::Reactor& Pollable::reactor(const Context& context) {
+  if (!reactor_) reactor_ = Reactor::of(context.engine());
+  return *reactor_;
 }
 
 }  // namespace penstock::detail

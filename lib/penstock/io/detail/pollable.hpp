@@ -27,6 +27,12 @@ class Pollable {
   void await(Direction direction, const Context& context);
   /// Says that a call has succeeded.
   void progressed(Direction direction);
+  /// Has the waits that are under way wake this stage, in place of those that began them.
+  void take_over_waits(const Context& context);
+
+  /// Has the stage woken when the descriptor has failed, or is closed both ways. For one call only.
+  void watch_for_hang_up(const Context& context);
+  [[nodiscard]] bool hung_up() const;
 
  private:
   class Reactor;
@@ -39,10 +45,13 @@ class Pollable {
     bool brisk = false;
   };
 
+  Reactor& reactor(const Context& context);
+
   Descriptor descriptor_;
   std::shared_ptr<Reactor> reactor_;
   std::shared_ptr<Watch> watch_;
   std::array<Pace, 2> paces_;
+  bool watched_for_hang_up_ = false;
 };
 
 }  // namespace penstock::detail

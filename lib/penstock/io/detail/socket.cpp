@@ -1,322 +1,306 @@
 #include <penstock/io/detail/socket.hpp>
 
-#include <penstock/core/awaited.hpp>
-#include <penstock/core/scheduler/engine.hpp>
-#include <penstock/io/detail/address.hpp>
-#include <penstock/io/detail/pollable.hpp>
-#include <penstock/io/io_error.hpp>
-
-#include <linux/sockios.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/ioctl.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <mutex>
 
 namespace penstock::detail {
 namespace {
 
-/// Unlike a close, this tells the peer of an error, and leaves the port free at once.
-void reset_connection(int socket) {
-  sockaddr nowhere{};
-  nowhere.sa_family = AF_UNSPEC;
-  static_cast<void>(::connect(socket, &nowhere, sizeof nowhere));
+std::string in_milliseconds(Duration time) {
+  return std::to_string(std::chrono::duration_cast<std::chrono::milliseconds>(time).count()) + " ms";
 }
 
 }  // namespace
 
-/// Finds a host's addresses, and tries each in turn for its share of the time.
-class TcpDial {
+void SocketOptions::check() const {
+  using namespace std::chrono_literals;
+  require(connect_timeout > 0s, "a connection's connect_timeout must be above zero");
+  require(!idle_timeout || *idle_timeout > 0s, "a connection's idle_timeout must be above zero");
+  require(!peer_timeout || (*peer_timeout >= 2s && *peer_timeout <= 12h),
+          "a connection's peer_timeout must be from 2 seconds to 12 hours");
+}
+
+class StreamSocket::Reader final : public ByteReader {
  public:
-  TcpDial(tcp::Endpoint peer, TimePoint deadline) : peer_(std::move(peer)), deadline_(deadline) {}
+  explicit Reader(std::shared_ptr<StreamSocket> socket) : socket_(std::move(socket)) {}
+  ~Reader() override { socket_->release(Direction::in); }
 
-  /// Whether `wire` is connected. If not, the stage is woken to ask again.
-  bool advance(std::optional<Pollable>& wire, Context& context) {
-    if (!find_addresses(context)) return false;
-    for (;; wire.reset(), addresses_.erase(addresses_.begin())) {
-      if (addresses_.empty()) fail(cause_);
-      SocketAddress& address = addresses_.front();
-      if (!wire) {
-        Descriptor socket = address.open_socket();
-        if (!socket) {
-          cause_ = errno;
-          continue;
-        }
-        wire.emplace(std::move(socket));
-        const TimePoint now = context.now();
-        if (deadline_ != TimePoint::max()) turn_ends_ = now + (deadline_ - now) / std::ssize(addresses_);
-      }
-      // Asking again gives the outcome of the first attempt.
-      if (::connect(wire->get(), address.get(), address.length) == 0 || errno == EISCONN) {
-        if (!is_own_peer(wire->get())) return true;
-        reset_connection(wire->get());
-        cause_ = ECONNREFUSED;
-        continue;
-      }
-      cause_ = errno;
-      if (cause_ != EINPROGRESS && cause_ != EALREADY) continue;
-      cause_ = ETIMEDOUT;
-      if (context.reached(turn_ends_)) continue;
-      wire->await(Direction::out, context);
-      return false;
-    }
-  }
-
- private:
-  bool find_addresses(Context& context) {
-    if (addresses_.empty() && lookup_.empty()) addresses_ = SocketAddress::parse(peer_);
-    if (!addresses_.empty()) return true;
-    if (lookup_.empty()) {
-      lookup_ =
-          Awaited{context.engine().spawn_blocking([peer = peer_] { return SocketAddress::resolve(peer); })};
-    }
-    if (lookup_.poll(context) == nullptr) {
-      if (context.reached(deadline_)) fail(ETIMEDOUT);
-      return false;
-    }
-    addresses_ = lookup_.take().get();
-    return true;
-  }
-
-  [[noreturn]] void fail(int cause) const { throw IoError{"cannot connect to " + peer_.text(), cause}; }
-
-  tcp::Endpoint peer_;
-  TimePoint deadline_;
-  TimePoint turn_ends_ = TimePoint::max();
-  Awaited<std::vector<SocketAddress>> lookup_;
-  std::vector<SocketAddress> addresses_;
-  int cause_ = EHOSTUNREACH;
-};
-
-class TcpSocket {
- public:
-  TcpSocket(const tcp::Endpoint& peer, const SocketOptions& options)
-      : peer_(peer.text()), options_(options) {}
-
-  void adopt(Descriptor descriptor, TimePoint now) {
-    wire_.emplace(std::move(descriptor));
-    begin(now);
-  }
-  void dial(const tcp::Endpoint& peer, TimePoint deadline) {
-    dial_ = std::make_unique<TcpDial>(peer, deadline);
-  }
-
-  void claim(Direction direction) {
-    if (!(direction == Direction::in ? has_reader_ : has_writer_).exchange(true)) return;
-    throw Error{"the connection with " + peer_ + " can be read by one stream and written by one, once"};
-  }
-  void release() {
-    if (++released_ == 2) wire_.reset();
-  }
-
-  /// Whether it is connected. Throws if it has been idle too long.
-  bool alive(Context& context) {
-    if (!connected(context)) return false;
-    if (options_.idle_timeout && context.reached(later(last_active_, *options_.idle_timeout))) {
-      const auto limit = std::chrono::duration_cast<std::chrono::milliseconds>(*options_.idle_timeout);
-      throw IoError{"nothing passed to or from " + peer_ + " for " + std::to_string(limit.count()) + " ms",
-                    ETIMEDOUT};
-    }
-    return true;
-  }
-
-  std::optional<Bytes> read(Context& context) {
-    if (!connected(context)) return std::nullopt;
-    if (broken_off_ && context.chain().run->cut_short()) return Bytes{};
-    // One buffer for each thread, so that an idle connection has none.
-    static thread_local Bytes::Buffer buffer{std::size_t{64} * 1024};
-    const std::span room = buffer.room();
-    const auto count =
-        transfer(Direction::in, context, [&] { return ::recv(wire_->get(), room.data(), room.size(), 0); });
-    if (!count) return std::nullopt;
-    if (*count == 0) reach_end();
-    return buffer.take(*count);
-  }
-
-  std::size_t write(std::string_view bytes, Context& context) {
-    const std::size_t count = transfer(Direction::out, context, [&] { return send(bytes); }).value_or(0);
-    if (count != 0 && count < bytes.size()) wire_->await(Direction::out, context);
-    return count;
-  }
-
-  /// Once what was written has arrived, a stream that shutdown has cut short resets the connection.
-  bool finish(Context& context) {
-    if (!shut_ && context.chain().run->cut_short()) {
-      if (!delivered(context)) return false;
-      broken_off_ = true;
-      reset();
-      return true;
-    }
-    if (!options_.half_close) return true;
-    if (!std::exchange(shut_, true)) ::shutdown(wire_->get(), SHUT_WR);
-    // To close while the peer may still send would reset the connection, and lose what is on its way.
-    return delivered(context) || peer_finished_;
-  }
-
-  /// Tells the peer at once that the stream failed, so that it does not take it for complete.
-  void reset() {
-    if (!wire_ || closed()) return;  // it would only drop what the peer had sent before its own reset
-    reset_connection(wire_->get());
-  }
-
- private:
-  // The kernel tells of a reset once. If the writer is told, what the reader gets looks like the
-  // peer's end. After a true end, the writer is told EPIPE.
-  ssize_t send(std::string_view bytes) {
-    const std::lock_guard lock{sending_};
-    const ssize_t count = ::send(wire_->get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (count < 0 && errno != EAGAIN && errno != EINTR && errno != EPIPE) lost_by_ = errno;
-    return count;
-  }
-
-  void reach_end() {
-    const std::lock_guard lock{sending_};
-    if (lost_by_ != 0) fail(Direction::in, lost_by_);
-    peer_finished_ = true;
-  }
-
-  /// Whether the peer has acknowledged every byte. Nothing signals that, so it is looked for at
-  /// growing intervals.
-  bool delivered(Context& context) {
-    const bool too_late = closed();
-    int unacknowledged = 0;
-    if (::ioctl(wire_->get(), SIOCOUTQ, &unacknowledged) != 0) fail(Direction::out, errno);
-    if (unacknowledged <= (shut_ ? 1 : 0)) return true;  // the end of the stream counts as one byte
-    if (too_late) fail(Direction::out, ECONNRESET);
-    if (std::exchange(unacknowledged_, unacknowledged) > unacknowledged) note_activity(context);
-    alive(context);
-    while (context.reached(next_look_)) {
-      look_every_ = std::min<Duration>(look_every_ * 2, std::chrono::milliseconds{100});
-      next_look_ = later(context.now(), look_every_);
-    }
-    return false;
-  }
-
-  bool connected(Context& context) {
-    if (!dial_) return true;
-    if (!dial_->advance(wire_, context)) return false;
-    dial_.reset();
-    begin(context.now());
-    context.wake();  // for the other direction
-    return true;
-  }
-
-  void begin(TimePoint now) {
-    const int on = 1;
-    ::setsockopt(wire_->get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    ::setsockopt(wire_->get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    last_active_ = now;
-  }
-
-  /// What `call` returns, or nothing if it would block.
-  std::optional<std::size_t> transfer(Direction direction, Context& context, auto call) {
-    if (!wire_->awaited(direction)) {
-      if (const auto count = call(); count >= 0) {
-        wire_->progressed(direction);
-        note_activity(context);
-        return static_cast<std::size_t>(count);
-      }
-      if (errno != EAGAIN && errno != EINTR) fail(direction, errno);
-      wire_->await(direction, context);
-    }
-    alive(context);
-    return std::nullopt;
-  }
-
-  void note_activity(const Context& context) {
-    if (options_.idle_timeout) last_active_ = context.now();
-  }
-
-  [[nodiscard]] bool closed() const {
-    tcp_info info{};
-    socklen_t size = sizeof info;
-    ::getsockopt(wire_->get(), IPPROTO_TCP, TCP_INFO, &info, &size);
-    return info.tcpi_state == TCP_CLOSE;
-  }
-
-  [[noreturn]] void fail(Direction direction, int cause) const {
-    throw IoError{(direction == Direction::in ? "cannot read from " : "cannot write to ") + peer_, cause};
-  }
-
-  std::string peer_;
-  SocketOptions options_;
-  std::unique_ptr<TcpDial> dial_;
-  std::optional<Pollable> wire_;
-  std::atomic<TimePoint> last_active_{};
-  std::atomic<bool> has_reader_{false};
-  std::atomic<bool> has_writer_{false};
-  std::atomic<int> released_{0};
-  std::atomic<bool> peer_finished_{false};
-  std::atomic<bool> broken_off_{false};  // by a shutdown
-  std::mutex sending_;
-  int lost_by_ = 0;  // under that lock
-
-  // The writer's.
-  bool shut_ = false;
-  int unacknowledged_ = 0;
-  TimePoint next_look_ = TimePoint::min();
-  Duration look_every_ = std::chrono::microseconds{50};
-};
-
-namespace {
-
-/// The use of one direction of a socket.
-class Side {
- public:
-  Side(std::shared_ptr<TcpSocket> socket, Direction direction) : socket_(std::move(socket)) {
-    socket_->claim(direction);
-  }
-  Side(const Side&) = delete;
-  Side& operator=(const Side&) = delete;
-  ~Side() { socket_->release(); }
-
- protected:
-  std::shared_ptr<TcpSocket> socket_;
-};
-
-struct SocketReader final : ByteReader, Side {
-  using Side::Side;
   std::optional<Bytes> read(Context& context) override { return socket_->read(context); }
+
+ private:
+  std::shared_ptr<StreamSocket> socket_;
 };
 
-struct SocketWriter final : ByteWriter, Side {
-  using Side::Side;
-  bool ready(Context& context) override { return socket_->alive(context); }
+class StreamSocket::Writer final : public ByteWriter {
+ public:
+  explicit Writer(std::shared_ptr<StreamSocket> socket) : socket_(std::move(socket)) {}
+  ~Writer() override { socket_->release(Direction::out); }
+
+  bool ready(Context& context) override { return socket_->ready_to_write(context); }
   std::size_t write(std::string_view bytes, Context& context) override {
     return socket_->write(bytes, context);
   }
-  bool finish(bool whole, Context& context) override {
-    if (!whole) abandon();
-    return !whole || socket_->finish(context);
-  }
-  void abandon() noexcept override { socket_->reset(); }
+  bool finish(bool whole, Context& context) override { return !whole || socket_->finish(context); }
+  void abandon() noexcept override { socket_->abandon(); }
+
+ private:
+  std::shared_ptr<StreamSocket> socket_;
 };
 
-}  // namespace
+// Beginning
 
-std::shared_ptr<TcpSocket> accepted_socket(Descriptor descriptor, const tcp::Endpoint& peer,
-                                           const SocketOptions& options, TimePoint now) {
-  auto socket = std::make_shared<TcpSocket>(peer, options);
-  socket->adopt(std::move(descriptor), now);
-  return socket;
+StreamSocket::StreamSocket(std::string peer, SocketOptions options, Descriptor accepted)
+    : peer_(std::move(peer)), options_(std::move(options)), accepted_(true) {
+  begin(std::make_unique<Pollable>(std::move(accepted)));
 }
 
-std::shared_ptr<TcpSocket> dialling_socket(const tcp::Endpoint& peer, const SocketOptions& options,
-                                           TimePoint deadline) {
-  auto socket = std::make_shared<TcpSocket>(peer, options);
-  socket->dial(peer, deadline);
-  return socket;
+StreamSocket::StreamSocket(std::string peer, SocketOptions options, AddressLookup lookup, TimePoint now)
+    : peer_(std::move(peer)),
+      options_(std::move(options)),
+      accepted_(false),
+      connect_deadline_(later(now, options_.connect_timeout)) {
+  dial_ = std::make_unique<Dial>(peer_, std::move(lookup), connect_deadline_);
 }
 
-std::unique_ptr<ByteReader> socket_reader(std::shared_ptr<TcpSocket> socket) {
-  return std::make_unique<SocketReader>(std::move(socket), Direction::in);
+OpenChannel dialler(std::string peer, const SocketOptions& options, std::function<AddressLookup()> lookup) {
+  options.check();
+  return [peer = std::move(peer), options, lookup = std::move(lookup)](Context& context) {
+    return std::make_shared<StreamSocket>(peer, options, lookup(), context.now())->open_channel(context);
+  };
 }
 
-std::unique_ptr<ByteWriter> socket_writer(std::shared_ptr<TcpSocket> socket) {
-  return std::make_unique<SocketWriter>(std::move(socket), Direction::out);
+std::unique_ptr<ByteReader> StreamSocket::open_reader(Context& context) {
+  claim(Direction::in, context);
+  return std::make_unique<Reader>(shared_from_this());
+}
+
+std::unique_ptr<ByteWriter> StreamSocket::open_writer(Context& context) {
+  claim(Direction::out, context);
+  auto writer = std::make_unique<Writer>(shared_from_this());
+  if (accepted_) {
+    owe_reply();
+    transport_->wire().watch_for_hang_up(context);
+  }
+  return writer;
+}
+
+void StreamSocket::owe_reply() {
+  if (options_.protocol == Protocol::tcp) reset_on_close(transport_->wire().get(), true);
+}
+
+void StreamSocket::claim(Direction direction, const Context& context) {
+  const std::lock_guard lock{mutex_};
+  if (side(direction).phase != Side::Phase::unused) {
+    throw Error{"the connection with " + peer_ + " can be read by one stream and written by one, once"};
+  }
+  side(direction) = {Side::Phase::open, context.chain().run, context.passive_waker()};
+}
+
+void StreamSocket::begin(std::unique_ptr<Pollable> wire) {
+  if (options_.peer_timeout) tune_tcp(wire->get(), *options_.peer_timeout);
+  if (options_.idle_timeout) idle_timer_.emplace(*options_.idle_timeout);
+  transport_.emplace(std::move(wire), options_.protocol, peer_,
+                     options_.tls ? options_.tls->start(options_.host) : nullptr);
+  established_ = accepted_ && !options_.tls;
+}
+
+/// Whether it is connected, and past any handshake. Either side carries that on, and wakes the other.
+bool StreamSocket::established(Context& context) {
+  if (established_) return true;
+  if (dial_) {
+    std::unique_ptr<Pollable> wire = dial_->advance(context);
+    if (!wire) return false;
+    wire->watch_for_hang_up(context);
+    begin(std::move(wire));
+    dial_.reset();
+  }
+  if (!shake_hands(context)) return false;
+  established_ = true;
+  reader_.waker.wake();
+  writer_.waker.wake();
+  return true;
+}
+
+/// Whether the handshake is over, which it also is when it has failed.
+bool StreamSocket::shake_hands(Context& context) {
+  if (transport_->shake_hands(context)) return true;
+  if (accepted_ && context.chain().run->cut_short())
+    throw Aborted{"the runtime shut down during a handshake"};
+  expect_answer(context);
+  keep_watch(context);
+  const TimePoint now = std::chrono::steady_clock::now();
+  if (!handshake_began_) handshake_began_ = now;
+  if (now - *handshake_began_ >= *options_.peer_timeout || context.reached(connect_deadline_)) {
+    transport_->abort(IoError{"the TLS handshake with " + peer_ + " failed", ETIMEDOUT});
+  }
+  return transport_->write_error().has_value();
+}
+
+// Reading and writing
+
+std::optional<Bytes> StreamSocket::read(Context& context) {
+  const std::lock_guard lock{mutex_};
+  if (!established(context)) return std::nullopt;
+  if (broken_off_ && context.chain().run->cut_short()) return Bytes{};
+  if (std::optional<Bytes> chunk = transport_->read(context)) {
+    if (accepted_ && !chunk->empty()) grace_.renew(context.now());
+    return chunk;
+  }
+  keep_watch(context);
+  return transport_->input_ended() ? transport_->read(context) : std::nullopt;
+}
+
+bool StreamSocket::ready_to_write(Context& context) {
+  const std::lock_guard lock{mutex_};
+  if (!established(context)) return false;
+  keep_watch(context);
+  if (whole_) return true;
+  const bool flushed = transport_->flush(context);
+  check_output(context);
+  return flushed || transport_->write_error();
+}
+
+std::size_t StreamSocket::write(std::string_view bytes, Context& context) {
+  const std::lock_guard lock{mutex_};
+  const std::size_t taken = transport_->write(bytes, context);
+  if (!transport_->write_error()) {
+    expect_answer(context);
+    return taken;
+  }
+  notice_departure(context);
+  grace_.discard(bytes.size());
+  check_output(context);
+  return bytes.size();
+}
+
+/// Throws the writer's failure. On a server that would cancel the handler, so there the output is
+/// discarded for a grace period, in which the handler can take what was received.
+void StreamSocket::check_output(Context& context) {
+  notice_departure(context);
+  if (!grace_.begun()) return;
+  const bool follows_handler = accepted_ && reader_.run == writer_.run;
+  if (!follows_handler || timed_out_) throw_write_error();
+  if (!accepted_ || !context.reached(grace_.deadline(grace_case(), false))) return;
+  transport_->abort(transport_->failure(Direction::out, EPIPE));
+  throw_write_error();
+}
+
+GracePeriod::Case StreamSocket::grace_case() const {
+  if (!abandoned() && !(transport_ && transport_->write_error())) return GracePeriod::Case::closed;
+  return reader_.phase == Side::Phase::open ? GracePeriod::Case::failed : GracePeriod::Case::failed_and_read;
+}
+
+void StreamSocket::throw_write_error() const {
+  if (const auto& error = transport_->write_error()) throw IoError{*error};
+}
+
+// Watching the peer
+
+/// Fails the connection if it is idle, or its peer has vanished. Has the stage woken to look again.
+void StreamSocket::keep_watch(Context& context) {
+  if (idle_timer_ && idle_timer_->expired(context, [this] { return transport_->moved(); })) {
+    timed_out_ = true;
+    const std::string limit = in_milliseconds(*options_.idle_timeout);
+    transport_->abort(IoError{"nothing passed to or from " + peer_ + " for " + limit, ETIMEDOUT});
+  }
+  look_for_silence(context);
+}
+
+void StreamSocket::expect_answer(Context& context) {
+  if (look_for_silence_at_ || !options_.peer_timeout) return;
+  look_for_silence_at_ = later(context.now(), *options_.peer_timeout / 8);
+  look_for_silence(context);
+}
+
+void StreamSocket::look_for_silence(Context& context) {
+  while (look_for_silence_at_ && context.reached(*look_for_silence_at_)) {
+    const int socket = transport_->wire().get();
+    const TcpState state = TcpState::of(socket);
+    if (state.unanswered && state.silence >= *options_.peer_timeout) {
+      transport_->abort(
+          IoError{peer_ + " has not answered for " + in_milliseconds(state.silence), ETIMEDOUT});
+    }
+    const bool owed = !established_ || SocketQueues::of(socket).unacknowledged > 0;
+    look_for_silence_at_.reset();
+    if (owed && !state.closed) look_for_silence_at_ = later(context.now(), *options_.peer_timeout / 8);
+  }
+}
+
+/// Begins the grace period if the peer has gone, and fails the writer unless it had ended cleanly.
+void StreamSocket::notice_departure(const Context& context) {
+  if (grace_.begun() || (!transport_->wire().hung_up() && !transport_->write_error())) return;
+  grace_.begin(context.now());
+  transport_->take_in_rest();
+  if (const auto& error = transport_->read_error()) {
+    const bool is_read = reader_.phase != Side::Phase::unused;
+    return transport_->abort(is_read ? *error : transport_->failure(Direction::out, error->code.value()));
+  }
+  if (whole_ || !options_.peer_timeout) return;
+  // A peer that has simply closed is reset too, but only when keepalive probes it.
+  if (TcpState::of(transport_->wire().get()).silence < keepalive_delay(*options_.peer_timeout)) {
+    transport_->abort(transport_->failure(Direction::out, ECONNRESET));
+  }
+}
+
+bool StreamSocket::overstays(const Context& context) {
+  const std::lock_guard lock{mutex_};
+  if (transport_) notice_departure(context);
+  if (abandoned() && !grace_.begun()) grace_.begin(context.now());
+  return grace_.begun() && context.now() >= grace_.deadline(grace_case(), true);
+}
+
+// Ending
+
+bool StreamSocket::finish(Context& context) {
+  const std::lock_guard lock{mutex_};
+  if (!whole_) {
+    throw_write_error();
+    if (context.chain().run->cut_short()) {  // what was written arrives first, and then a reset
+      broken_off_ = delivered(context);
+      return broken_off_;
+    }
+    whole_ = options_.half_close ? transport_->shut(context) : transport_->flush(context);
+    throw_write_error();
+    if (!whole_) return false;
+    reset_on_close(transport_->wire().get(), false);
+    expect_answer(context);
+  }
+  if (!options_.half_close) return true;
+  // To close while the peer may still send would reset the connection, and lose what is on its way.
+  return delivered(context) || (transport_->input_ended() && !transport_->read_error());
+}
+
+/// Nothing signals that the peer has acknowledged every byte, so that is looked for at growing intervals.
+bool StreamSocket::delivered(Context& context) {
+  if (transport_->delivered()) return true;
+  throw_write_error();
+  while (context.reached(look_for_delivery_at_)) {
+    look_for_delivery_every_ =
+        std::min<Duration>(look_for_delivery_every_ * 2, std::chrono::milliseconds{100});
+    look_for_delivery_at_ = later(context.now(), look_for_delivery_every_);
+  }
+  return false;
+}
+
+void StreamSocket::abandon() {
+  const std::lock_guard lock{mutex_};
+  reset();
+}
+
+void StreamSocket::reset() {
+  if (!transport_) return;
+  if (reader_.phase == Side::Phase::ended) return transport_->reset();
+  transport_->abort(transport_->failure(Direction::in, ECONNRESET));
+}
+
+void StreamSocket::release(Direction direction) {
+  const std::lock_guard lock{mutex_};
+  side(direction).phase = Side::Phase::ended;
+  side(direction).waker = {};
+  if (abandoned()) reset();  // so that the peer does not take a part for all
+  if (reader_.phase == writer_.phase) return transport_.reset();
+  reader_.waker.wake();
+  writer_.waker.wake();
 }
 
 }  // namespace penstock::detail

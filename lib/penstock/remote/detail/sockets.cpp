@@ -1,20 +1,17 @@
 #include <penstock/remote/detail/sockets.hpp>
 
 #include <penstock/core/errors.hpp>
+#include <penstock/io/detail/tls_context.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 #include <fcntl.h>
-#include <openssl/err.h>
-#include <openssl/x509v3.h>
 
-#include <algorithm>
 #include <optional>
 
 namespace penstock::remote::detail {
@@ -22,6 +19,7 @@ namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
+using penstock::detail::TlsContext;
 using Executor = asio::io_context::executor_type;
 using TcpSocket = asio::basic_stream_socket<tcp, Executor>;
 using Timer = asio::steady_timer::rebind_executor<Executor>::other;
@@ -45,55 +43,20 @@ class Trust {
     if (!options.tls) return;
     const Tls& tls = *options.tls;
     require(!options.port || !tls.clients.empty(), "a node that listens with TLS must name its `clients`");
-    clients_ = tls.clients;
-    for (const std::string& name : clients_) {
-      // OpenSSL would take ".example" for all that end so, and demand an address besides one of the names.
-      if (name.empty() || name.starts_with('.') || is_ip_address(name))
-        throw std::invalid_argument{"`clients` takes whole DNS names, and \"" + name + "\" is not one"};
-    }
-
-    context_.emplace(asio::ssl::context::tlsv13);
-    Code code;
-    const auto check = [&](const char* what, const std::string& path) {
-      ERR_clear_error();  // Asio takes one error; the rest would be laid to this thread's next use of OpenSSL
-      if (code) throw Error{std::string{"cannot use "} + what + " \"" + path + "\": " + code.message()};
-    };
-    SSL_CTX_set_default_passwd_cb(context_->native_handle(), [](char*, int, int, void*) { return 0; });
-    context_->use_certificate_chain_file(tls.certificate, code);
-    check("the certificate", tls.certificate);
-    context_->use_private_key_file(tls.key, asio::ssl::context::pem, code);
-    if (!code && SSL_CTX_check_private_key(context_->native_handle()) != 1)
-      code = asio::error::invalid_argument;
-    check("the key", tls.key);
-    context_->load_verify_file(tls.authority, code);
-    check("the authority", tls.authority);
-    context_->set_verify_mode(asio::ssl::verify_peer | asio::ssl::verify_fail_if_no_peer_cert);
-    SSL_CTX_set_num_tickets(context_->native_handle(), 0);  // so that every connection shows a certificate
+    context_.emplace(TlsContext::Oldest::tls_1_3);
+    context_->admit_only(tls.clients);
+    context_->use_certificate(tls.certificate, tls.key);
+    context_->trust(tls.authority);
   }
 
   [[nodiscard]] bool allows(const asio::ip::address& address) const {
     return context_ || insecure_ || address.is_loopback();
   }
-  asio::ssl::context* tls() { return context_ ? &*context_ : nullptr; }
-
-  // These two have the handshake check the peer's name, and return whether it will.
-
-  bool expect_client(SSL* session) const {
-    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_WILDCARDS);
-    return std::ranges::all_of(
-        clients_, [&](const std::string& name) { return SSL_add1_host(session, name.c_str()) == 1; });
-  }
-
-  static bool expect_server(SSL* session, const std::string& host) {
-    SSL_set_hostflags(session, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) == 1 ||
-           SSL_set1_host(session, host.c_str()) == 1;
-  }
+  [[nodiscard]] const std::optional<TlsContext>& tls() const { return context_; }
 
  private:
   bool insecure_;
-  std::optional<asio::ssl::context> context_;
-  std::vector<std::string> clients_;
+  std::optional<TlsContext> context_;
 };
 
 class AsioSocket final : public Socket, public std::enable_shared_from_this<AsioSocket> {
@@ -204,19 +167,18 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     tcp_.set_option(tcp::no_delay{true}, ignored);
     Code failure;
     if (!goes_on(tcp_.non_blocking(true, failure), "")) return;
-    if (trust_.tls() == nullptr) return opened_();
+    if (!trust_.tls()) return opened_();
 
-    tls_.emplace(tcp_, *trust_.tls());
-    SSL* const session = tls_->native_handle();
-    if (!(accepted_ ? trust_.expect_client(session) : Trust::expect_server(session, peer_.host))) {
-      return close("TLS: cannot check the peer's name");
+    try {
+      tls_.emplace(tcp_,
+                   (accepted_ ? trust_.tls()->answering() : trust_.tls()->calling(peer_.host)).release());
+    } catch (const Error& error) {
+      return close(error.what());
     }
     const auto role = accepted_ ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
-    tls_->async_handshake(role, [self = shared_from_this(), session](Code code) {
-      if (const long verdict = SSL_get_verify_result(session); verdict != X509_V_OK) {
-        self->close(std::string{"TLS: its certificate is refused: "} +
-                    X509_verify_cert_error_string(verdict));
-      }
+    tls_->async_handshake(role, [self = shared_from_this()](Code code) {
+      const std::string refusal = penstock::detail::certificate_refusal(self->tls_->native_handle());
+      if (!refusal.empty()) self->close("TLS: " + refusal);
       if (self->goes_on(code, "TLS: ")) self->opened_();
     });
   }
