@@ -150,7 +150,9 @@ TEST_F(UnixSocketTimers, AClientThatHasClosedGivesUpItsPlaceInTheEnd) {
   rt.clock().advance(59s);
   EXPECT_EQ(taken, 1);
   EXPECT_TRUE(eventually([&] { return rt.clock().advance(1s), taken == 2; }));
-  EXPECT_TRUE(eventually([&] { return rt.clock().advance(1min), log.text().ends_with("Broken pipe\n"); }));
+  EXPECT_TRUE(eventually([&] {
+    return rt.clock().advance(1min), log.text().ends_with("taken nothing: Connection timed out\n");
+  }));
 }
 
 TEST_F(UnixSocket, RefusesBadPathsAndNamesOneThatIsMissing) {

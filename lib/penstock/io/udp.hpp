@@ -18,7 +18,7 @@ namespace penstock::udp {
 using Endpoint = tcp::Endpoint;
 
 struct Datagram {
-  Bytes data;
+  Bytes data;     ///< those that were received together share a buffer
   Endpoint peer;  ///< who sent it, or whom to send it to; an address in digits
 };
 

@@ -14,8 +14,6 @@ namespace {
 /// Room for one call to take many datagrams of any size. Only the pages that they touch take memory.
 class DatagramBatch {
  public:
-  static constexpr std::size_t capacity = 32;
-
   DatagramBatch() {
     for (std::size_t i = 0; i < capacity; ++i) {
       rooms_[i] = {.iov_base = bytes_.get() + i * largest, .iov_len = largest};
@@ -28,8 +26,8 @@ class DatagramBatch {
   }
 
   /// How many it got, or -1 and `errno`.
-  int receive(int socket, unsigned most) {
-    const int count = ::recvmmsg(socket, messages_.data(), most, 0, nullptr);
+  int receive(int socket) {
+    const int count = ::recvmmsg(socket, messages_.data(), capacity, 0, nullptr);
     for (int i = 0; i < count; ++i) {
       senders_[i].length = std::exchange(messages_[i].msg_hdr.msg_namelen, sizeof(sockaddr_storage));
     }
@@ -39,9 +37,19 @@ class DatagramBatch {
   [[nodiscard]] std::string_view data(std::size_t i) const {
     return {bytes_.get() + i * largest, messages_[i].msg_len};
   }
+  /// A copy of the first `count`, one after another, for one allocation.
+  [[nodiscard]] Bytes joined(std::size_t count) const {
+    std::size_t size = 0;
+    for (std::size_t i = 0; i < count; ++i) size += data(i).size();
+    Bytes::Buffer buffer{size};
+    char* end = buffer.room().data();
+    for (std::size_t i = 0; i < count; ++i) end += data(i).copy(end, largest);
+    return buffer.take(size);
+  }
   [[nodiscard]] const SocketAddress& sender(std::size_t i) const { return senders_[i]; }
 
  private:
+  static constexpr std::size_t capacity = 32;
   static constexpr std::size_t largest = 65536;
 
   std::unique_ptr<char[]> bytes_ = std::make_unique_for_overwrite<char[]>(capacity * largest);
@@ -72,7 +80,7 @@ class ReceiveDatagrams : public Stage<void, udp::Datagram> {
     if (!wire_) wire_ = std::make_unique<Pollable>(port_->duplicate());
     if (wire_->awaited(Direction::in)) return;
     static thread_local const auto batch = std::make_unique<DatagramBatch>();
-    const int count = batch->receive(wire_->get(), DatagramBatch::capacity);
+    const int count = batch->receive(wire_->get());
     if (count < 0) {
       const int cause = errno;
       if (cause != EAGAIN && cause != EINTR)
@@ -80,8 +88,13 @@ class ReceiveDatagrams : public Stage<void, udp::Datagram> {
       return wire_->await(Direction::in, context);
     }
     wire_->progressed(Direction::in);
-    for (int i = 0; i < count; ++i)
-      received_.push({Bytes::copy_of(batch->data(i)), name_of(batch->sender(i))});
+    Bytes rest = batch->joined(count);
+    const Bytes::Slicer slicer{rest};
+    for (int i = 0; i < count; ++i) {
+      const std::size_t size = batch->data(i).size();
+      received_.push({rest.slice(0, size), name_of(batch->sender(i))});
+      rest.remove_prefix(size);
+    }
   }
 
   const tcp::Endpoint& name_of(const SocketAddress& sender) {

@@ -7,7 +7,9 @@
 #include <sys/un.h>
 
 #include <array>
+#include <bit>
 #include <cerrno>
+#include <charconv>
 #include <cstddef>
 #include <cstring>
 #include <memory>
@@ -35,6 +37,17 @@ int look_up(const std::string& host, int port, int flags, std::vector<SocketAddr
     std::memcpy(&address.storage, found->ai_addr, address.length);
   }
   return 0;
+}
+
+/// This is done for each datagram, and `getnameinfo` would take as long as receiving it.
+tcp::Endpoint ipv4_endpoint(const sockaddr_in& address) {
+  std::array<char, INET_ADDRSTRLEN> text{};
+  char* end = text.data();
+  for (const std::uint8_t part : std::bit_cast<std::array<std::uint8_t, 4>>(address.sin_addr)) {
+    end = std::to_chars(end, end + 3, part).ptr;
+    *end++ = '.';
+  }
+  return {{text.data(), end - 1}, ntohs(address.sin_port)};
 }
 
 }  // namespace
@@ -86,6 +99,7 @@ bool SocketAddress::is_multicast() const {
 }
 
 tcp::Endpoint SocketAddress::endpoint() const {
+  if (family() == AF_INET) return ipv4_endpoint(*reinterpret_cast<const sockaddr_in*>(get()));
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{'0'};
   ::getnameinfo(get(), length, host.data(), host.size(), port.data(), port.size(),

@@ -124,8 +124,9 @@ bool StreamSocket::established(Context& context) {
 /// Whether the handshake is over, which it also is when it has failed.
 bool StreamSocket::shake_hands(Context& context) {
   if (transport_->shake_hands(context)) return true;
-  if (accepted_ && context.chain().run->cut_short())
+  if (accepted_ && context.chain().run->cut_short()) {
     throw Aborted{"the runtime shut down during a handshake"};
+  }
   expect_answer(context);
   keep_watch(context);
   const TimePoint now = std::chrono::steady_clock::now();
@@ -181,7 +182,7 @@ void StreamSocket::check_output(Context& context) {
   const bool follows_handler = accepted_ && reader_.run == writer_.run;
   if (!follows_handler || timed_out_) throw_write_error();
   if (!accepted_ || !context.reached(grace_.deadline(grace_case(), false))) return;
-  transport_->abort(transport_->failure(Direction::out, EPIPE));
+  transport_->abort(IoError{peer_ + " has closed, and its handler has long taken nothing", ETIMEDOUT});
   throw_write_error();
 }
 
@@ -298,7 +299,7 @@ void StreamSocket::release(Direction direction) {
   side(direction).phase = Side::Phase::ended;
   side(direction).waker = {};
   if (abandoned()) reset();  // so that the peer does not take a part for all
-  if (reader_.phase == writer_.phase) return transport_.reset();
+  if (reader_.phase == writer_.phase) transport_ = std::nullopt;  // both have ended
   reader_.waker.wake();
   writer_.waker.wake();
 }

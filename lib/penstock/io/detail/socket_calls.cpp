@@ -13,7 +13,7 @@ std::chrono::seconds keepalive_delay(Duration peer_timeout) {
   return std::chrono::duration_cast<std::chrono::seconds>(peer_timeout / 2);
 }
 
-// Keepalive does not probe while bytes wait to be acknowledged, so `Socket` looks at those itself.
+// Keepalive does not probe while bytes wait to be acknowledged, so `StreamSocket` looks at those itself.
 // TCP_USER_TIMEOUT would cover them, but it also cuts off a live peer that backpressures.
 void tune_tcp(int socket, Duration peer_timeout) {
   const int delay = static_cast<int>(keepalive_delay(peer_timeout).count());
