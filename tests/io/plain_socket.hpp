@@ -57,10 +57,11 @@ class PlainSocket {
   }
 
   /// Has it drop every packet that comes, as a machine does that has lost its power.
-  void vanish() const {
+  /// Returns false where the system lets only root do that.
+  [[nodiscard]] bool vanish() const {
     sock_filter drop_all{BPF_RET | BPF_K, 0, 0, 0};
     const sock_fprog program{1, &drop_all};
-    EXPECT_EQ(::setsockopt(get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program), 0);
+    return ::setsockopt(get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) == 0;
   }
 
   void reset_on_close() const {

@@ -276,7 +276,9 @@ TEST_F(TcpEndings, APeerThatVanishesIsGivenUpAndOneThatBackpressuresIsNot) {
     pair->sent = (output | accepted.get().sink()).run(rt);
   }
   testkit::let_settle();
-  for (const Pair* pair : {&quiet, &written_to, &full}) pair->peer.vanish();
+  for (const Pair* pair : {&quiet, &written_to, &full}) {
+    if (!pair->peer.vanish()) GTEST_SKIP() << "this user may not put a filter on a TCP socket";
+  }
   written_to.in.send(Bytes{"anybody there?"});
 
   for (const Pair* pair : {&quiet, &written_to, &full}) {
