@@ -151,6 +151,18 @@ TEST_F(Tls, WithoutHalfCloseTheEndIsStillSigned) {
   received.expect_complete();
 }
 
+TEST_F(Tls, AClientThatLeavesBeforeTheServersCloseNotifyIsNoFailure) {
+  const auto [port, accepted] = listen(secure_server);
+  const auto reply = (chunks({"request"}) | to(port, secure_client) | sink::first()).run(rt);
+  EXPECT_EQ(joined(outcome(rt, accepted.get().source())), "request");
+  SourceProbe<Bytes> answer;
+  const auto sent = (answer.source() | accepted.get().sink()).run(rt);
+  answer.send(Bytes{"reply"});
+  EXPECT_EQ(reply.get(), "reply");
+  answer.complete();
+  EXPECT_EQ(sent.get(), 5);
+}
+
 TEST_F(Tls, ACutUploadFailsAtThePeerAndAnEarlyReplyIsNotLost) {
   const auto [port, accepted] = listen(secure_server);
   Client uploader = client(to(port, secure_client));

@@ -25,12 +25,14 @@ void tune_tcp(int socket, Duration peer_timeout) {
   set_socket_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
+void acknowledge_promptly(int socket) { set_socket_option(socket, IPPROTO_TCP, TCP_QUICKACK, 1); }
+
 void reset_on_close(int socket, bool reset) {
   set_socket_option(socket, SOL_SOCKET, SO_LINGER, linger{.l_onoff = reset ? 1 : 0, .l_linger = 0});
 }
 
 void reset_connection(int socket) {
-  set_socket_option(socket, IPPROTO_TCP, TCP_QUICKACK, 1);  // so that the peer learns what did arrive
+  acknowledge_promptly(socket);
   sockaddr nowhere{};
   nowhere.sa_family = AF_UNSPEC;
   static_cast<void>(::connect(socket, &nowhere, sizeof nowhere));

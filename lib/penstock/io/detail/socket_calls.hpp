@@ -19,6 +19,10 @@ bool set_socket_option(int socket, int level, int name, const T& value) {
 void tune_tcp(int socket, Duration peer_timeout);
 std::chrono::seconds keepalive_delay(Duration peer_timeout);
 
+/// For when nothing more will be sent that could carry an acknowledgement. If one is still owed at a
+/// reset, the peer takes bytes that did arrive for lost.
+void acknowledge_promptly(int socket);
+
 /// Whether closing it, even by the death of the process, is a reset.
 void reset_on_close(int socket, bool reset);
 /// Unlike a close, this tells a TCP peer of an error, and leaves the port free at once.

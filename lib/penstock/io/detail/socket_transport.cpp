@@ -181,6 +181,7 @@ bool Transport::shut(Context& context) {
     ending_ = unsent_.size();
     if (!flush(context)) return false;
   }
+  if (protocol_ == Protocol::tcp && !input_ended_) acknowledge_promptly(wire_->get());
   if (::shutdown(wire_->get(), SHUT_WR) == 0) ++ending_;  // TCP counts its FIN as a byte
   return true;
 }
