@@ -53,9 +53,11 @@ inline std::string exchange(Port& port, int unit, char function, const std::stri
   const std::string who = "unit " + std::to_string(unit);
   if (sealed(reply.substr(0, reply.size() - 2)) != reply)
     throw std::runtime_error{"a reply from " + who + " has a wrong CRC"};
-  if (refused)
+  if (refused) {
+    port.end_exchange();
     throw std::runtime_error{who + " refused with exception " +
                              std::to_string(static_cast<std::uint8_t>(reply[2]))};
+  }
   if (!reply.starts_with(head)) throw std::runtime_error{"a reply was not to the request for " + who};
   return reply.substr(2, size);
 }

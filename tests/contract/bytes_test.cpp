@@ -6,6 +6,7 @@
 #include <penstock/io/iostream.hpp>
 #include <penstock/io/signals.hpp>
 #include <penstock/io/tcp.hpp>
+#include <penstock/io/udp.hpp>
 
 namespace penstock::contract {
 namespace {
@@ -34,6 +35,7 @@ SOURCE_CONTRACT(file_follow, Source<Bytes>{file::follow("/proc/version", {.every
 SOURCE_CONTRACT(file_glob, file::glob("/dev/nul?"), .brief = true);
 SOURCE_CONTRACT(from_istream, source::from_istream(short_text), .brief = true);
 SOURCE_CONTRACT(signals, source::signals({SIGUSR2}), .endless = true, .brief = true);
+SOURCE_CONTRACT(udp_receive, udp::receive(), .endless = true, .brief = true);
 SOURCE_CONTRACT(tcp_bind, tcp::bind(), .endless = true, .brief = true);
 
 SINK_CONTRACT(file_write, on_text("a\n", framing::lines()) | file::write("/dev/null"));

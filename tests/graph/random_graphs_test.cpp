@@ -1,10 +1,8 @@
 // Random graphs against a model of their elements: undisturbed, and with a failure or a cancel in a step.
-// PENSTOCK_SEEDS=N runs more seeds, and PENSTOCK_FIRST_SEED=S begins with another.
 #include <graph/random_graph.hpp>
+#include <graph/seeds.hpp>
 
-#include <cstdlib>
 #include <optional>
-#include <string>
 
 namespace penstock::random_graph {
 namespace {
@@ -100,20 +98,6 @@ class Trial {
   Source<Item> source_ = items({});
   Ints expected_;
 };
-
-unsigned setting(const char* name, unsigned usual) {
-  const char* const text = std::getenv(name);
-  return text != nullptr ? static_cast<unsigned>(std::stoul(text)) : usual;
-}
-
-void for_each_seed(unsigned usual_count, const std::function<void(unsigned)>& play) {
-  const unsigned first = setting("PENSTOCK_FIRST_SEED", 1);
-  const unsigned count = setting("PENSTOCK_SEEDS", usual_count);
-  for (unsigned seed = first; seed < first + count && !testing::Test::HasFailure(); ++seed) {
-    const CapturedLog quiet;  // the failure of a hub's sink is not read
-    play(seed);
-  }
-}
 
 TEST(RandomGraphs, MatchTheirModelInAnyOrderOfActors) {
   for_each_seed(200, [](unsigned seed) { Trial{seed, 4, 11}.play_each_mishap_once(); });

@@ -77,7 +77,7 @@ TEST_F(OnEventTime, OnlyAnEventMovesTheTime) {
   in.send(20);
   out.expect({0, 0, 11}).expect_nothing();
   in.fail(std::make_exception_ptr(Boom{}));
-  out.expect({2, 0, 20}).expect_failure<Boom>();
+  out.expect_failure<Boom>();
 }
 
 TEST_F(OnEventTime, AnEventThatWaitsForDemandGoesBeforeTheEnding) {

@@ -65,6 +65,7 @@ TEST(SnapshotOnThreads, NamesTheBlockedStageOfAFusedLoop) {
 struct PushesThenWaits : Stage<int, int> {
   Gate* gate = nullptr;
 
+  static void start(Context& /*context*/) {}
   Ack push(int x, auto& next) const {
     const Ack answer = next.push(x);
     gate->pass(x);

@@ -20,6 +20,14 @@ namespace penstock {
 /// How many there have been. It stays 0 unless `counts_allocations`.
 inline constinit std::atomic<long> allocations{0};
 
+/// So many more succeed, and the next fails. None does while it is negative.
+inline constinit std::atomic<long> allocations_until_failure{-1};
+
+inline bool may_allocate() {
+  allocations.fetch_add(1, std::memory_order_relaxed);
+  return allocations_until_failure.load(std::memory_order_relaxed) < 0 || allocations_until_failure-- != 0;
+}
+
 /// Not under a sanitizer, which has an allocator of its own.
 #if defined(PENSTOCK_FOREIGN_ALLOCATOR) || !defined(__GLIBC__)
 inline constexpr bool counts_allocations = false;
@@ -32,12 +40,10 @@ void* __libc_malloc(std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
 [[gnu::weak]] void* malloc(std::size_t size) noexcept {
-  allocations.fetch_add(1, std::memory_order_relaxed);
-  return __libc_malloc(size);
+  return may_allocate() ? __libc_malloc(size) : nullptr;
 }
 [[gnu::weak]] void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  allocations.fetch_add(1, std::memory_order_relaxed);
-  return __libc_memalign(alignment, size);
+  return may_allocate() ? __libc_memalign(alignment, size) : nullptr;
 }
 }
 // NOLINTEND(misc-definitions-in-headers)

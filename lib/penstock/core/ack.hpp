@@ -9,4 +9,12 @@ enum class Ack : unsigned char {
   stop,   ///< push nothing ever again
 };
 
+namespace detail {
+
+/// For the answer of a rare call, which is never `more`. The compiler then knows that the call leaves the
+/// source's loop, and keeps the state of the stages in registers.
+constexpr Ack not_more(Ack answer) { return answer == Ack::stop ? Ack::stop : Ack::pause; }
+
+}  // namespace detail
+
 }  // namespace penstock

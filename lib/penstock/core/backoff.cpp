@@ -61,7 +61,8 @@ void Restarts::run_begins(const Context& context) { began_ = context.now(); }
 
 std::optional<Duration> Restarts::run_ended(const Context& context, RestartReport report, bool needed) {
   if (!report.failure && (!needed || on_ == RestartOn::failure)) return std::nullopt;
-  if (context.now() - began_ >= options_.reset_after.value_or(options_.max_backoff)) count_ = 0;
+  const Duration healthy = std::max<Duration>(options_.max_backoff, std::chrono::minutes{1});
+  if (context.now() - began_ >= options_.reset_after.value_or(healthy)) count_ = 0;
   report.restarts = count_;
   if (needed && (!options_.max_restarts || count_ < options_.max_restarts->value)) {
     report.wait = backoff_.wait(count_++);

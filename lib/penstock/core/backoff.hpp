@@ -27,7 +27,8 @@ struct RestartOptions {
   Duration max_backoff = std::chrono::seconds{30};        ///< no wait is longer
   double jitter = 0.2;                  ///< a wait is longer by a random share up to this, from 0 to 1
   std::optional<Count> max_restarts{};  ///< then the last run's ending is passed on
-  /// A run that lasts this long sets the count and the wait back. If not given, that is `max_backoff`.
+  /// A run that lasts this long sets the count and the wait back. By default that is a minute, or
+  /// `max_backoff` if that is longer.
   std::optional<Duration> reset_after{};
   /// Told of each restart, and of a failure that none follows. If not given, failures and losses
   /// are logged.

@@ -18,7 +18,10 @@ Context::Context(const Label& label, const std::shared_ptr<const Attributes>& at
   if (attributes) adopt(attributes);
 }
 
-void Context::adopt(const std::shared_ptr<const Attributes>& attributes) { extras().attributes = attributes; }
+void Context::adopt(const std::shared_ptr<const Attributes>& attributes) {
+  extras().attributes = attributes;
+  is_observed_ = attributes->observer != nullptr;
+}
 
 TimePoint Context::now() const { return engine().clock().now(); }
 

@@ -48,7 +48,11 @@ class Context {
   /// For a loop that may run long: false when it must return, and go on in the next `ready`.
   [[nodiscard]] bool keep_going(std::uint32_t steps = 1) const {
     chain_->budget->spend(steps);
-    if (!chain_->budget->interrupted()) return true;
+    return has_time();
+  }
+  /// The same, without counting a step.
+  [[nodiscard]] PENSTOCK_INLINE bool has_time() const {
+    if (detail::likely(!chain_->budget->interrupted())) return true;
     wake();
     return false;
   }
@@ -88,7 +92,8 @@ class Context {
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
   [[nodiscard]] bool downstream_keeps_views() const { return downstream_keeps_views_; }
-  [[nodiscard]] bool has_attributes() const { return extras_ && extras_->attributes; }
+  /// Whether an inspector is to hear of the stages that it makes.
+  [[nodiscard]] bool is_observed() const { return is_observed_; }
   [[nodiscard]] std::shared_ptr<const Attributes> attributes() const {
     return extras_ ? extras_->attributes : nullptr;
   }
@@ -128,6 +133,7 @@ class Context {
  protected:
   mutable bool uses_waker_ : 1 = false;
   bool downstream_keeps_views_ : 1 = false;
+  bool is_observed_ : 1 = false;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

@@ -13,8 +13,6 @@ std::string describe(const std::exception_ptr& error) {
   }
 }
 
-void require(bool condition, const char* message) {
-  if (!condition) throw std::invalid_argument(message);
-}
+void detail::throw_invalid_argument(const char* message) { throw std::invalid_argument(message); }
 
 }  // namespace penstock

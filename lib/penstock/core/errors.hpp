@@ -54,9 +54,15 @@ bool holds(const std::exception_ptr& error) {
   }
 }
 
+namespace detail {
+[[noreturn]] void throw_invalid_argument(const char* message);
+}
+
 /// Throws `std::invalid_argument` with `message` unless `condition` holds. Operators check their
 /// arguments with it, so that a bad one is refused where the blueprint is written.
-void require(bool condition, const char* message);
+inline void require(bool condition, const char* message) {
+  if (!condition) detail::throw_invalid_argument(message);
+}
 
 /// An exception, or a pointer to one.
 template <class E>

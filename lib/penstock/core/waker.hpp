@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -37,10 +38,12 @@ class Waker {
   void wake() const noexcept;
   /// The same waker, as if from `Context::waker`.
   [[nodiscard]] Waker from_outside() const { return {cell_, Kind::outside}; }
-  [[nodiscard]] bool belongs_to(const detail::Run& run) const;
+
   explicit operator bool() const { return cell_ != nullptr; }
 
  private:
+  [[nodiscard]] std::atomic<int>& count() const;
+
   std::shared_ptr<detail::WakeCell> cell_;
   Kind kind_ = Kind::passive;
 };

@@ -17,7 +17,7 @@ struct DistinctUntilChanged : Stage<In, In> {
   Key key;
   std::optional<KeyFor<Key, In>> last{};
 
-  Ack push(In&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const auto& now = key_for(key, element);
     if (last && *last == now) return Ack::more;
     last = now;

@@ -14,9 +14,9 @@ struct AlsoTo : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
-    const bool wanted = this->side.give(In(std::as_const(element)));
+    const bool wanted = this->side.give_copy(element);
     const Ack answer = next.push(std::move(element));
-    return wanted ? answer : this->ready(next);
+    return likely(wanted) ? answer : this->ready(next);
   }
 };
 
@@ -28,7 +28,7 @@ struct DivertTo : SideOutput<In, Snk> {
   DivertTo(Snk to, F test) : SideOutput<In, Snk>(std::move(to)), when(std::move(test)) {}
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     if (!std::invoke(when, std::as_const(element))) return next.push(std::move(element));
-    return this->side.give(std::move(element)) ? Ack::more : this->ready(next);
+    return this->side.give_away(element) ? Ack::more : this->ready(next);
   }
 };
 
@@ -41,7 +41,7 @@ struct WireTap : SideOutput<In, Snk> {
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     Edge<In>& edge = *this->side.edge;
     if (!edge.wanted() && edge.full()) edge.pop();
-    if (edge.wanted() || !edge.stopped()) this->side.give(In(std::as_const(element)));
+    this->side.give_copy(element);
     return next.push(std::move(element));
   }
 };

@@ -2,6 +2,7 @@
 
 #include <penstock/graph/fan_in.hpp>
 
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -14,9 +15,9 @@ struct Amb : FanIn<T> {
   const AnyInput* winner = nullptr;
   bool alone = false;
 
-  bool goes_on(const AnyInput& input) {
+  std::size_t renew(const AnyInput& input) {
     winner = &input;
-    return alone;
+    return alone ? std::numeric_limits<std::size_t>::max() : 0;
   }
 
   // Without demand none wins, or an ending, which needs none, would beat every element.
@@ -26,7 +27,10 @@ struct Amb : FanIn<T> {
     }
     const AnyInput* const first = alone ? winner : next.wants() ? inputs.first_in_line() : nullptr;
     if (first == nullptr) return Ack::pause;
-    inputs.visit(first->index(), [&](auto& input) { input.forward(next); });
+    inputs.visit(first->index(), [&](auto& input) {
+      input.quota = 1;
+      input.forward(next);
+    });
     if (alone) return first->spent() ? Ack::stop : Ack::pause;
     if (first->spent()) winner = first;
     if (winner == nullptr && first->pending()) return Ack::pause;

@@ -26,14 +26,15 @@ class Balance : public EdgeWriter<T> {
 
   Ack ready(auto& next) {
     if (tally().open != open_) take_back();
-    while (!returned_.empty() && tally().wanted != 0) deal(returned_.pop());
-    if (tally().wanted != 0 && !holding() && !this->outputs.is_over(eager_)) return Ack::more;
-    const Ack answer = this->heed(this->outputs.wait(eager_), next);
-    return answer == Ack::pause && tally().wanted != 0 ? Ack::more : answer;
+    while (!returned_.empty() && this->outputs.any_wanted()) deal(returned_.pop());
+    return this->heed(this->outputs.wait(eager_), next) == Ack::stop ? Ack::stop
+           : this->outputs.any_wanted()                              ? Ack::more
+                                                                     : Ack::pause;
   }
   PENSTOCK_INLINE Ack push(T&& element, auto& next) {
-    tally().wanted != 0 ? deal(std::move(element)) : returned_.push(std::move(element));
-    return tally().wanted != 0 && tally().open == this->outputs.size() ? Ack::more : ready(next);
+    this->outputs.any_wanted() ? deal(std::move(element)) : returned_.push(std::move(element));
+    return likely(tally().open == this->outputs.size()) && this->outputs.any_wanted() ? Ack::more
+                                                                                      : ready(next);
   }
   void fail(const std::exception_ptr& error, auto& next) {
     if (returned_.empty()) next.fail(error);

@@ -65,7 +65,7 @@ struct ToEverySink : EdgeWriter<In> {
 
   Ack ready(auto& next) { return this->heed(this->outputs.demand(false), next); }
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
-    return give_from<0>(element) ? Ack::more : ready(next);
+    return likely(give_from<0>(element)) ? Ack::more : ready(next);
   }
 
  private:
@@ -73,12 +73,12 @@ struct ToEverySink : EdgeWriter<In> {
   template <std::size_t I>
   PENSTOCK_INLINE bool give_from(In& element) {
     const auto& branch = std::get<I>(branches);
-    const bool is_open = branch.edge->wanted() || !branch.edge->stopped();
+
     if constexpr (I == last) {
-      return is_open && branch.give(std::move(element));
+      return branch.give_away(element);
     } else {
-      const bool wanted = is_open && branch.give(In(std::as_const(element)));
-      return give_from<I + 1>(element) && wanted;
+      const bool wanted = branch.give_copy(element);
+      return likely(give_from<I + 1>(element)) && likely(wanted);
     }
   }
 };

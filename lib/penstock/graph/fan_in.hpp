@@ -73,7 +73,8 @@ class FanInStage : public Stage<In, typename Body::Output> {
   static constexpr bool takes_arrivals = !Own::all_bare;
   static constexpr bool keeps_elements = Body::keeps_elements;
   static constexpr bool only_forwards = true;
-  static constexpr bool forwards = requires(Body& body, AnyInput& input) { body.goes_on(input); };
+  static constexpr bool forwards = requires(Body& body, AnyInput& input) { body.renew(input); };
+  static constexpr bool needs_demand = true;
 
   template <class... Args>
   explicit FanInStage(Sources sources, Args... args)
@@ -93,7 +94,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
       others_accept = others_accept || (input.index() != 0 && input.accepts);
     });
     inputs_.each([&](auto& input) {
-      input.start(context, {.outlasts = Body::in_step && (input.index() != 0 || others_accept)});
+      input.start(context, Drain{.outlasts = Body::in_step && (input.index() != 0 || others_accept)});
     });
     if (is_flow && Body::in_step && others_accept)
       outlasts_ = !std::exchange(context.chain().drain.outlasts, true);
@@ -114,7 +115,12 @@ class FanInStage : public Stage<In, typename Body::Output> {
     if (next.context().chain().run->draining() && !std::exchange(drained_, true)) {
       inputs_.each([](auto& input) { input.is_bare ? input.catch_up(false) : void(); });
     }
+    inputs_.look_for_ends();
     inputs_.begin_poll();
+    if constexpr (Body::in_step && !is_flow && takes_arrivals) {
+      if (!inputs_.any_spent()) inputs_.visit(0, [&](auto& first) { first.lead(next); });
+      if (next.ready() == Ack::stop) return Ack::pause;
+    }
     Ack answer = run_apart(next);
     if (answer != Ack::stop && inputs_.end_poll(next.wants())) answer = run_apart(next);
     if constexpr (is_flow) {
@@ -130,13 +136,27 @@ class FanInStage : public Stage<In, typename Body::Output> {
     link.reenter([this](auto& next)
                      PENSTOCK_INLINE_LAMBDA { return forwards ? run_apart(next) : run(next); });
   }
-  PENSTOCK_INLINE bool goes_on(AnyInput& input) { return body_.goes_on(input); }
+  /// An input that is being forwarded has used up its quota. Returns its next; 0 has the body called.
+  PENSTOCK_INLINE std::size_t renew(AnyInput& input) { return body_.renew(input); }
+  /// Whether the body is to hear of what has arrived at `input`.
+  PENSTOCK_INLINE bool heeds(AnyInput& input) {
+    if constexpr (Body::in_step) return !inputs_.any_awaited();
+    inputs_.join_line(input);
+    return true;
+  }
 
  protected:
   auto& upstream() { return inputs_.template get<0>(); }
 
+  /// Returns true if it has emitted a row, and nothing stands in the way of the next.
+  PENSTOCK_INLINE bool step(auto& next) {
+    return likely(body_.ready(inputs_, next) == Ack::more) && likely(next.wants()) &&
+           likely(!inputs_.any_spent());
+  }
+
   PENSTOCK_INLINE Ack run(auto& next) {
-    for (bool is_first = true;; is_first = false) {
+    constexpr std::uint32_t stride = 16;
+    for (std::uint32_t steps = 1;; ++steps) {
       const Ack answer = body_.ready(inputs_, next);
       if (answer == Ack::stop || inputs_.may_have_failed()) [[unlikely]] {
         std::exception_ptr failure;
@@ -144,7 +164,10 @@ class FanInStage : public Stage<In, typename Body::Output> {
           return next.ready() == Ack::stop ? Ack::stop : next.fail(std::move(failure));
       }
       if (next.ready() == Ack::stop) return Ack::stop;
-      if (answer != Ack::more || (!is_first && !next.context().keep_going())) return Ack::pause;
+      if (answer != Ack::more) return Ack::pause;
+      if (steps != 1 &&
+          !(steps % stride == 0 ? next.context().keep_going(stride) : next.context().has_time()))
+        return Ack::pause;
     }
   }
   [[gnu::noinline]] Ack run_apart(auto& next) {
@@ -154,6 +177,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
  private:
   [[gnu::noinline, gnu::cold]] bool ends(Ack answer, std::exception_ptr& failure) {
     if (answer != Ack::stop && body_.delays_failures) return false;
+    inputs_.look_for_ends();
     failure = inputs_.failure();
     if (failure || answer != Ack::stop) return failure != nullptr;
     // What an input had accepted is lost because shutdown stopped another.
@@ -181,21 +205,32 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     auto& upstream = this->upstream();
-    upstream.came();
-    Ack answer = Ack::stop;
     if constexpr (Base::forwards) {
-      if (!upstream.is_forwarded()) [[unlikely]] {
-        upstream.fill(std::move(element));
-      } else if (after_forwarding(upstream, next.push(std::move(element)), next.link()) == Ack::more) {
-        return Ack::more;
+      const Ack answer = next.push(std::move(element));
+      if (--upstream.quota == 0) [[unlikely]] {
+        upstream.quota = this->renew(upstream);
+        if constexpr (Body::has_short_turns) {
+          if (upstream.quota == 0) return next.apart([this](auto& own) { return after_push(own); });
+        } else if (upstream.quota == 0) {
+          upstream.expect();
+          return not_more(upstream.answer(false));
+        }
       }
-      upstream.withdraw();
-      if (next.ready() != Ack::stop) answer = next.apart([this](auto& own) { return this->run_apart(own); });
+      if (answer == Ack::more) [[likely]] {
+        return answer;
+      }
+      return not_more(upstream.answer(false));
+    } else if constexpr (Body::in_step) {
+      upstream.fill(std::move(element));
+      upstream.came_again();
+      if (likely(upstream.pending()) && this->step(next)) return Ack::more;
+      return not_more(next.apart([this](auto& own) { return leave_loop(own); }));
     } else {
       upstream.fill(std::move(element));
-      answer = this->run(next);
+      upstream.came();
+      upstream.withdraw();
+      return this->run(next) == Ack::stop ? Ack::stop : upstream.answer(next.wants());
     }
-    return answer == Ack::stop ? answer : upstream.answer(next.wants());
   }
 
   // Once upstream has ended, it is the body that ends the stage.
@@ -208,6 +243,19 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
   }
 
  private:
+  [[gnu::noinline]] Ack after_push(auto& next) {
+    auto& upstream = this->upstream();
+    upstream.came();
+    upstream.withdraw();
+    if (next.ready() == Ack::stop || this->run_apart(next) == Ack::stop) return Ack::stop;
+    return upstream.answer(next.wants());
+  }
+
+  [[gnu::noinline]] Ack leave_loop(auto& next) {
+    this->upstream().expect();
+    return after_push(next) == Ack::stop ? Ack::stop : this->upstream().answer(false);
+  }
+
   bool closed_ = false;
 };
 

@@ -32,7 +32,7 @@ class Outputs {
   /// An element that is not wanted yet waits, and upstream with it. One for a cancelled output is discarded.
   PENSTOCK_INLINE void give(std::integral auto index, T element) const {
     detail::Edge<T>& edge = at(index);
-    if (edge.wanted() || !edge.stopped()) edge.give(std::move(element));
+    if (detail::likely(edge.wanted()) || !edge.stopped()) edge.give(std::move(element));
   }
 
  private:

@@ -57,7 +57,7 @@ struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
     return inner.done() ? next.fail(inner.failure()) : this->heed(this->outputs.demand(true), next);
   }
   Ack push(In&& element, auto& next) {
-    this->side.give(std::move(element));
+    this->side.give_away(element);
     return this->heed(this->outputs.demand(true), next);
   }
 };

@@ -18,8 +18,10 @@ struct MergeOptions {
 namespace detail {
 
 /// Lets its inputs emit straight downstream, in turns.
-template <class T>
+template <class T, class Short = std::false_type>
 struct Merge : FanIn<T> {
+  /// Whether upstream's turns are too short to leave its loop for each.
+  static constexpr bool has_short_turns = Short::value;
   static constexpr bool keeps_elements = false;
   Turns turns;
   bool eager;
@@ -28,16 +30,16 @@ struct Merge : FanIn<T> {
   Merge(Turns order, MergeOptions options)
       : turns(std::move(order)), eager(options.eager_complete), delays_failures(options.delay_errors) {}
 
-  PENSTOCK_INLINE bool goes_on(const AnyInput& input) { return turns.goes_on(input); }
+  [[nodiscard]] PENSTOCK_INLINE std::size_t renew(const AnyInput& input) const { return turns.renew(input); }
 
   PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
     if (is_over(inputs, next.context())) return Ack::stop;
     const AnyInput* const first = next.wants() ? turns.whose(inputs) : nullptr;
     if (first == nullptr) return Ack::pause;
-    const std::size_t left = turns.left();
+    const std::size_t quota = first->quota;
     inputs.visit(first->index(), [&](auto& input) PENSTOCK_INLINE_LAMBDA { input.forward(next); });
-    const bool has_time = next.context().keep_going(0);
-    if (!has_time && turns.left() != left)
+    const bool has_time = next.context().has_time();
+    if (!has_time && first->quota != quota)
       return Ack::pause;  // the end of a slice does not cost a busy input its turn
     return turns.after(next.wants()) && has_time ? Ack::more : Ack::pause;
   }
@@ -48,9 +50,9 @@ struct Merge : FanIn<T> {
   }
 };
 
-template <class In, class Other>
+template <class In, class Other, class Short>
   requires PassAsOne<In, Other>
-struct MergeOfTwo : Merge<std::common_type_t<In, Other>> {
+struct MergeOfTwo : Merge<std::common_type_t<In, Other>, Short> {
   using MergeOfTwo::Merge::Merge;
 };
 
@@ -59,9 +61,9 @@ auto merged(const Label& label, std::vector<Src> sources, Turns turns, MergeOpti
   return fan_in<Merge<ElementOf<Src>>>(label, std::move(sources), std::move(turns), options);
 }
 
-template <class Src>
+template <class Short = std::false_type, class Src>
 auto merge_with(const Label& label, Src other, Turns turns, MergeOptions options) {
-  return with_upstream<MergeOfTwo>(label, std::move(other), std::move(turns), options);
+  return with_upstream<MergeOfTwo, Short>(label, std::move(other), std::move(turns), options);
 }
 
 auto merge_ports(const Label& label, const graph::Ports auto& ports, Turns turns, MergeOptions options) {
@@ -120,8 +122,8 @@ auto merge_preferred(Src preferred, MergeOptions options = {}, Where where = Whe
 template <AnySource Src>
 auto merge_prioritized(Src other, Count own_weight, Count other_weight, MergeOptions options = {},
                        Where where = Where::current()) {
-  return detail::merge_with({"flow::merge_prioritized", where}, std::move(other),
-                            detail::Turns::weighted({own_weight, other_weight}, 2), options);
+  return detail::merge_with<std::true_type>({"flow::merge_prioritized", where}, std::move(other),
+                                            detail::Turns::weighted({own_weight, other_weight}, 2), options);
 }
 
 /// Emits `segment` elements of upstream, then as many of `other`, and so on. When one completes,
@@ -137,8 +139,8 @@ auto merge_prioritized(Src other, Count own_weight, Count other_weight, MergeOpt
 /// Pekko          interleave
 template <AnySource Src>
 auto interleave(Src other, Count segment, MergeOptions options = {}, Where where = Where::current()) {
-  return detail::merge_with({"flow::interleave", where}, std::move(other), detail::Turns::strict(segment),
-                            options);
+  return detail::merge_with<std::true_type>({"flow::interleave", where}, std::move(other),
+                                            detail::Turns::strict(segment), options);
 }
 
 }  // namespace flow

@@ -34,7 +34,8 @@ struct Zip : FanIn<ResultOf<F, Row...>> {
 
   PENSTOCK_INLINE Ack ready(auto& inputs, auto& next) {
     if (inputs.any_spent()) return Ack::stop;
-    if (!next.wants() || !inputs.ask_all()) return inputs.any_spent() ? Ack::stop : Ack::pause;
+    if (!likely(next.wants()) || !likely(inputs.ask_all()))
+      return inputs.any_spent() ? Ack::stop : Ack::pause;
     push_supervised(next, [&]() PENSTOCK_INLINE_LAMBDA {
       const RowInUse row{inputs};
       return inputs.combine(

@@ -51,16 +51,24 @@ struct CombineLatest : FanIn<ResultOf<F, Row...>> {
       return Ack::stop;
     const AnyInput* const first = inputs.first_in_line();
     if (first == nullptr || !next.wants()) return Ack::pause;
+    // The input that gave the last element may be about to complete, and then no other is to be read.
+    const auto is_awaited = [](auto& input) PENSTOCK_INLINE_LAMBDA {
+      return input.pending() && !input.ask() && input.pending();
+    };
+    if (eager && !first->has() && last_ != first->index() && inputs.visit(last_, is_awaited))
+      return Ack::pause;
     inputs.visit(first->index(), [&](auto& input) PENSTOCK_INLINE_LAMBDA {
       renewed_ = input.ask();
       if (renewed_) input.keep();
     });
+    if (renewed_) last_ = first->index();
     if (!renewed_ && first->pending()) return Ack::pause;
     inputs.pass_turn();
     return Ack::more;
   }
 
   bool renewed_ = false;
+  std::size_t last_ = 0;
 };
 
 template <class In, class Other, class F>

@@ -25,7 +25,7 @@ struct RepeatValue : Stage<void, T> {
   };
   T value;
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     Again at{std::addressof(value)};
     return next.push_each(at, std::default_sentinel);
   }
@@ -39,7 +39,7 @@ struct CycleRange : Stage<void, std::ranges::range_value_t<Range>> {
   std::shared_ptr<const Range> elements;
   Cursor<const Range> cursor{};
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     if (cursor.at_end()) cursor.open(*elements);
     if (cursor.at_end()) throw std::invalid_argument{"source::cycle has no elements to go through"};

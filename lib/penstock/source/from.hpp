@@ -18,7 +18,7 @@ struct From : Stage<void, std::ranges::range_value_t<Range>> {
   Held held;
   Cursor<Range> cursor{};
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     // Opening a range that can be read only once reads its first element.
     if (!cursor.is_open() && (std::ranges::forward_range<Range> || next.wants())) cursor.open(range());
     if (!cursor.is_open()) return Ack::pause;

@@ -23,7 +23,7 @@ struct Iota : Stage<void, T> {
   Counter at;
   T last;
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     next.push_each(at, T{last});
     return at == last ? Ack::stop : Ack::pause;
   }

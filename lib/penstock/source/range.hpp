@@ -37,7 +37,7 @@ struct SteppedRange : Stage<void, T> {
     at = {from, by, from + steps * by, step > 0 ? last < first : first < last};
   }
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     next.push_each(at, std::default_sentinel);
     return at.done ? Ack::stop : Ack::pause;
   }

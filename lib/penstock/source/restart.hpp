@@ -21,8 +21,8 @@ struct RestartPolicy : RerunPolicy {
 
 namespace penstock::source {
 
-/// Runs `inner` again whenever it completes or fails, after a wait that doubles each time. Unlike in
-/// Pekko, a run that lasts does not reset the count unless `options.reset_after` says so.
+/// Runs `inner` again whenever it completes or fails, after a wait that doubles each time. A run
+/// that lasts for `options.reset_after` sets the count and the wait back.
 ///
 ///     source::restart(source::iota(1, 3), {.min_backoff = 1s, .max_restarts = 2})   // 1 2 1 2 1 2
 ///

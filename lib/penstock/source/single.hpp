@@ -14,7 +14,7 @@ struct Single : Stage<void, T> {
 
   T value;
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     next.push(std::move(value));
     return Ack::stop;

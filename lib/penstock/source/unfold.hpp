@@ -20,7 +20,7 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
   State state;
   F f;
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     auto step = std::invoke(f, std::move(state));
     if (!step) return Ack::stop;
@@ -45,7 +45,7 @@ struct IterateValue : Stage<void, T> {
   F successor;
   bool begun = false;
 
-  Ack ready(auto& next) {
+  PENSTOCK_INLINE Ack ready(auto& next) {
     if (!next.wants()) return Ack::pause;
     if (std::exchange(begun, true)) value = T(std::invoke(successor, std::move(value)));
     return std::invoke(goes_on, std::as_const(value)) ? next.push(value) : Ack::stop;

@@ -107,7 +107,7 @@ void VirtualRuntime::settle() {
   const TimePoint deadline = real_time() + patience;
   for (;;) {
     const bool jobs_at_work = blocking_pool().working();  // first, since a job wakes actors as it ends
-    if (!run_one()) {
+    if (!actors().run_one()) {
       if (!jobs_at_work) return;
       actors().wait_briefly();
     }

@@ -6,7 +6,7 @@ Directive BareChain::threw(const Label& label, bool on_element) noexcept {
   const Directive directive = on_element ? context->supervise(std::current_exception()) : Directive::stop;
   if (directive == Directive::stop) {
     fail(label, std::current_exception());
-    ended = true;
+    end();
   }
   return directive;
 }

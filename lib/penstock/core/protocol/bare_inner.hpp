@@ -33,6 +33,12 @@ class BareChain {
 
   Context* context = nullptr;  ///< the host's; null unless it is open
   bool ended = false;
+  bool is_usual = false;  ///< it is open, has not ended, and has pushed nothing without demand
+
+  PENSTOCK_INLINE void end() {
+    ended = true;
+    is_usual = false;
+  }
 
  protected:
   BareChain() = default;
@@ -51,6 +57,7 @@ class BareChain {
 template <class S, class Next>
 struct BareLink {
   using Outlet = detail::Outlet<typename S::Output, BareLink>;
+  static constexpr bool is_bare = true;
   static constexpr bool takes_arrivals = false;
   static constexpr bool takes_one = Next::takes_one;
 
@@ -83,7 +90,7 @@ struct BareLink {
     if (!chain.ended) next_.push(std::forward<T>(element));
   }
   void blame(std::exception_ptr error) const { chain.fail(label, std::move(error)); }
-  void stop_taking() const { chain.ended = true; }
+  void stop_taking() const { chain.end(); }
   static void enter() {}
   static void back_from_push() {}
 
@@ -104,7 +111,10 @@ struct BareLink {
         if (directive == Directive::restart) stage.restart();
       }
     }
-    if (next.finished_ || (answer == Ack::stop && next.demand_ != Ack::stop)) chain.ended = true;
+    if (next.finished_ || (answer == Ack::stop && next.demand_ != Ack::stop)) {
+      chain.end();
+      return Ack::stop;
+    }
     if (next.unusual_ && chain.ended) return Ack::stop;
     return answer > next.demand_ ? answer : next.demand_;
   }
@@ -198,13 +208,13 @@ class BareInner : public BareChain {
   PENSTOCK_INLINE void start(const Context& host, Drain own_drain) {
     context = const_cast<Context*>(&host);
     drain_ = own_drain;
-    woken_ = true;
+    woken_ = is_usual = true;
   }
 
   PENSTOCK_INLINE NotUsed open(const Context& host, const Src& source, Drain own_drain) {
     if (is_open()) reset();
     if (lends && host.downstream_keeps_views()) refuse_views(source);
-    if (host.has_attributes()) [[unlikely]] {
+    if (host.is_observed()) [[unlikely]] {
       Stages::each_note(source.part(), [&](StageNote stage) PENSTOCK_INLINE_LAMBDA { vet(host, stage); });
     }
     stages_.emplace(source.part());
@@ -214,7 +224,7 @@ class BareInner : public BareChain {
 
   template <class F>
   void poll(Ack demand, F consumer) {
-    ask_stages<false>(demand, [&](T&& element) {
+    ask_stages(demand, [&](T&& element) {
       try {
         return consumer(std::move(element));
       } catch (...) {
@@ -226,9 +236,31 @@ class BareInner : public BareChain {
   }
 
   PENSTOCK_INLINE void forward(auto& next) {
-    ask_stages<false>(next.ready(), [&](T&& element) PENSTOCK_INLINE_LAMBDA {
-      return push_wanted(next, std::move(element));
-    });
+    ask_stages(next.ready(),
+               [&](T&& element) PENSTOCK_INLINE_LAMBDA { return push_wanted(next, std::move(element)); });
+  }
+
+  /// `open` and `forward` with nothing to do for the rare cases. Returns true if the
+  /// source has completed and been reset, and demand is left. If not, `forward` must follow.
+  PENSTOCK_INLINE bool run_through(const Context& host, const Src& source, auto& next) {
+    if (is_open() || !next.wants() || lends || host.is_observed() || host.chain().run->draining())
+        [[unlikely]] {
+      open(host, source, {AtShutdown::carry_on});
+      return false;
+    }
+    stages_.emplace(source.part());
+    context = const_cast<Context*>(&host);
+    Ack demand = Ack::more;
+    auto consumer = [&](T&& element) PENSTOCK_INLINE_LAMBDA { return push_wanted(next, std::move(element)); };
+    stages_->before(Tail<false, decltype(consumer)>{*this, consumer, demand}, *this).ready();
+    if (!ended || demand != Ack::more || failure_) [[unlikely]] {
+      drain_ = {AtShutdown::carry_on};
+      return false;
+    }
+    stages_.reset();
+    context = nullptr;
+    ended = false;
+    return true;
   }
 
   [[nodiscard]] bool is_open() const { return context != nullptr; }
@@ -241,7 +273,7 @@ class BareInner : public BareChain {
   PENSTOCK_INLINE void reset() {
     stages_.reset();
     context = nullptr;
-    ended = false;
+    ended = is_usual = false;
     if (failure_ || early_) [[unlikely]] {
       forget();
     }
@@ -250,27 +282,41 @@ class BareInner : public BareChain {
   [[nodiscard]] static bool released(const Context& /*context*/) { return true; }
 
  protected:
-  /// `consumer` does not throw. With `TakesOne` it pauses after one element, and the poll takes no notice of
-  /// a shutdown.
-  template <bool TakesOne, class F>
+  /// `consumer` does not throw.
+  template <class F>
   PENSTOCK_INLINE void ask_stages(Ack demand, F consumer) {
     if (!is_open() || demand == Ack::stop) return;
+    woken_ = false;
     if (early_) [[unlikely]] {
-      while (demand == Ack::more && !early_->empty()) demand = consumer(early_->pop());
-      if (!early_->empty()) return;
-      early_.reset();
+      while (demand == Ack::more && early_) demand = consumer(take_early());
+      if (early_) return;
     }
-    if constexpr (!TakesOne) {
-      woken_ = false;
-      if (context->chain().run->draining() && !ended) [[unlikely]] {
-        ended = context->shutting_down(Stages::at_shutdown, drain_, Stages::bounded);
-      }
+    if (context->chain().run->draining() && !ended) [[unlikely]] {
+      if (context->shutting_down(Stages::at_shutdown, drain_, Stages::bounded)) end();
     }
     if (ended) return;
-    stages_->before(Tail<TakesOne, F>{*this, consumer, demand}, *this).ready();
+    stages_->before(Tail<false, F>{*this, consumer, demand}, *this).ready();
     if (demand == Ack::more && !ended) [[unlikely]] {
       wake();  // the slice is over
     }
+  }
+
+  /// Gives one element to `take`, and returns whether it has done so at once. It takes no notice of a
+  /// shutdown.
+  template <class F>
+  PENSTOCK_INLINE bool ask_for_one(F take) {
+    if (!is_usual) [[unlikely]] {
+      if (early_) take(take_early()), wake();
+      return false;
+    }
+    Ack demand = Ack::more;
+    auto consumer = [&](T&& element) PENSTOCK_INLINE_LAMBDA { return take(std::move(element)), Ack::pause; };
+    stages_->before(Tail<true, decltype(consumer)>{*this, consumer, demand}, *this).ready();
+    if (demand != Ack::more) [[likely]] {
+      return true;
+    }
+    if (!ended) wake();  // the slice is over
+    return false;
   }
 
  private:
@@ -290,7 +336,7 @@ class BareInner : public BareChain {
     }
 
     BareInner& self;
-    F& consumer;
+    F consumer;
     Ack& demand;
   };
 
@@ -298,6 +344,14 @@ class BareInner : public BareChain {
     if (!early_) early_ = std::make_unique<Fifo<T>>();
     if (early_->size() == LinkBase::spill_limit) LinkBase::throw_too_many_pushes();
     early_->push(std::move(element));
+    is_usual = false;
+  }
+
+  [[gnu::noinline, gnu::cold]] T take_early() {
+    T element = early_->pop();
+    if (early_->empty()) early_.reset();
+    is_usual = !early_ && !ended;
+    return element;
   }
 
   [[gnu::noinline, gnu::cold]] void forget() {

@@ -82,12 +82,15 @@ class Chain {
   /// Shutdown has stopped a source of its elements that had more.
   void mark_cut_short();
 
+  static constexpr std::uint16_t no_bit = 0x8000;  ///< of the links for which none is left; always active
+
   Island* island = nullptr;
   Run* run = nullptr;
   Budget* budget = nullptr;
-  std::exception_ptr cause;    ///< of the latest `stop`; null if nothing went wrong
-  std::uint16_t depth = 0;     ///< how many `Inner`s it is inside
-  std::uint16_t active = 0;    ///< a bit for each link that takes arrivals and is on the stack; see `Entry`
+  std::exception_ptr cause;  ///< of the latest `stop`; null if nothing went wrong
+  std::uint16_t depth = 0;   ///< how many `Inner`s it is inside
+  std::uint16_t active =
+      no_bit;                  ///< a bit for each link that takes arrivals and is on the stack; see `Entry`
   std::uint8_t entrances = 0;  ///< how many of those links have started
   bool attended = true;        ///< its last link can take an element now, without an `Entry` into its host
   bool plain = true;           ///< no link after the first acts when it is asked `ready`

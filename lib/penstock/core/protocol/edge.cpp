@@ -16,7 +16,7 @@ void AnyEdge::start_writing(const Context& context, EdgeTally* shared) {
   tally_->writer = &context;
   if (stopped_) return;
   ++tally_->open;
-  tally_->wanted += wanted_ ? 1 : 0;
+
   tally_->full += full() ? 1 : 0;
 }
 
@@ -35,7 +35,7 @@ void AnyEdge::start_reading(Context& context) {
 
 void AnyEdge::stop(const std::exception_ptr& why) noexcept {
   if (stopped_) return;
-  want(false);
+  wanted_ = false;
   stopped_ = true;
   cause_ = why;
   --tally_->open;
@@ -44,6 +44,12 @@ void AnyEdge::stop(const std::exception_ptr& why) noexcept {
     static_cast<HostedChain&>(reader->chain()).edge = nullptr;
   }
   if (tally_->writer != nullptr) tally_->writer->wake();
+}
+
+void AnyEdge::find_door() {
+  Chain& chain = reader_->chain();
+  door_ = chain.depth == 0 ? reader_ : static_cast<HostedChain&>(chain).gate;
+  door_chain_ = chain.depth == 0 ? &chain : chain.host();
 }
 
 void AnyEdge::refused() noexcept {
@@ -55,7 +61,7 @@ void AnyEdge::refused() noexcept {
 
 void AnyEdge::added() noexcept {
   if (size_++ != 0 || stopped_) return;
-  want(false);
+  wanted_ = false;
   ++tally_->full;
   if (reader_ != nullptr) reader_->wake();
 }

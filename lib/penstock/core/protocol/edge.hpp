@@ -26,7 +26,7 @@ struct EdgeTally {
 
   const Context* writer = nullptr;
   std::uint32_t open = 0;
-  std::uint32_t wanted = 0;
+
   std::uint32_t full = 0;
   bool waits = false;
 };
@@ -70,14 +70,14 @@ class AnyEdge {
   void start_reading(Context& context);
   /// Tells the writer of new demand without asking the reader's links. False if they have to be asked.
   PENSTOCK_INLINE bool want_again() {
-    if (full() || closed_) return false;
-    reader_->demand() = Ack::more;
-    want(true);
+    if (!likely(!full() && !closed_)) return false;
+    wanted_ = true;
+    tally_->changed();
     return true;
   }
   /// No more will be taken.
   void stop(const std::exception_ptr& why) noexcept;
-  [[nodiscard]] Supply supply() const { return {tally_->writer, wanted_}; }
+  [[nodiscard]] Supply supply() const { return {tally_->writer, wanted_, true}; }
 
  protected:
   AnyEdge() = default;
@@ -86,25 +86,25 @@ class AnyEdge {
   virtual void reader_refused() noexcept {}
 
   PENSTOCK_INLINE void want(bool wants) {
-    if (wants == wanted_) return;
-    wanted_ = wants;
-    if (!wants) return void(--tally_->wanted);
-    ++tally_->wanted;
-    tally_->changed();
+    if (!std::exchange(wanted_, wants) && wants) tally_->changed();
   }
   /// Acts on what the reader's chain has answered to the writer's push.
   PENSTOCK_INLINE bool heed(Ack answer) {
     if (answer == Ack::more) [[likely]] {
       return true;
     }
-    reader_->demand() = answer;
-    answer == Ack::pause ? want(false) : refused();
+    wanted_ = false;
+    if (!likely(answer == Ack::pause)) refused();
     return false;
   }
+  /// While a hosted chain runs its host is on the stack, so that link stands for all of them.
+  void find_door();
   void added() noexcept;
   void removed() noexcept;
 
   LinkBase* reader_ = nullptr;
+  Chain* door_chain_ = nullptr;
+  LinkBase* door_ = nullptr;  // null if its chain emits only when it is polled
   bool wanted_ = false;
 
  private:
@@ -132,19 +132,23 @@ class Edge : public AnyEdge {
  public:
   /// Pushes the element down the reader's chain, or leaves it waiting. Returns `wanted()`.
   PENSTOCK_INLINE bool give(T&& element) {
-    if (wanted_) [[likely]] {
-      if (const Entry entry{*reader_}) return heed(exit_->push(std::move(element)));
+    Ack answer = Ack::more;
+    const auto push = [&]() PENSTOCK_INLINE_LAMBDA { answer = exit_->push(std::move(element)); };
+    if (likely(wanted_) && likely(door_ != nullptr) && Entry::through(*door_, *door_chain_, push)) {
+      return heed(answer);
     }
     put(std::move(element));
     return false;
   }
-  /// The same for a chain that its island drives, and whose `Links` after the reader are known.
+  /// The same for a chain that its island drives, and whose `Links` after the reader are known. If it has
+  /// stopped, `make()` is not called for an element.
   template <class Links>
-  PENSTOCK_INLINE bool give_to(T&& element) {
-    if (wanted_ && reader_->chain().active == 0) [[likely]] {
-      return heed(static_cast<Boxed<T, Links>*>(exit_)->links().push(std::move(element)));
+  PENSTOCK_INLINE bool give_to(auto make) {
+    // Only by an entry could the writer have been called from that chain.
+    if (likely(wanted_) && (likely(!Entry::is_inside()) || reader_->chain().active == Chain::no_bit)) {
+      return heed(static_cast<Boxed<T, Links>*>(exit_)->links().push(make()));
     }
-    put(std::move(element));
+    if (!stopped()) put(make());
     return false;
   }
 
@@ -162,7 +166,9 @@ class Edge : public AnyEdge {
 
   /// For the `ready` of the reader, which a `Seam` follows. Returns whether it has closed, and all is read.
   bool emit_elements(auto& next) {
+    if (stopped()) return false;
     exit_ = next.link().next().get();
+    find_door();
     while (full() && next.wants()) {
       next.push(pop());
       if (!next.context().keep_going()) break;

@@ -56,6 +56,21 @@ Ack HostedChain::consumer_stopped() noexcept {
   return Ack::stop;
 }
 
+bool Entry::enter_hosts(Chain& chain) noexcept {
+  for (Chain* at = &chain; !at->attended; at = at->host()) {
+    LinkBase* const gate = static_cast<HostedChain*>(at)->gate;
+    if (gate == nullptr || !admits(*gate, gate->chain())) return false;
+  }
+  leave_hosts(chain);
+  return true;
+}
+
+// It flips their bits, and so serves to set them too.
+void Entry::leave_hosts(Chain& chain) noexcept {
+  for (Chain* at = &chain; !at->attended; at = at->host())
+    at->host()->active ^= static_cast<HostedChain*>(at)->gate->bit();
+}
+
 void HostedChain::rethrow() { std::rethrow_exception(std::exchange(thrown_, nullptr)); }
 
 }  // namespace penstock::detail

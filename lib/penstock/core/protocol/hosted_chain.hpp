@@ -60,53 +60,41 @@ class HostedChain : public Chain, public Listed<HostedChain> {
   bool woken_ = false;
 };
 
-/// Lets an element into a chain from outside its polls, at a link that takes arrivals. The element may go on
-/// into the chain's host, and so on outwards. So each of those links must have demand, and must not be on the
-/// stack, nor any that is downstream of it. While this lives they count as being on the stack.
+/// Lets an element into a chain from outside its polls. It comes first to a link that takes arrivals, and may
+/// go on into that chain's host, and so on outwards. So each of those links must have demand, and must not be
+/// on the stack, nor any that is downstream of it. Meanwhile they count as being on the stack.
 class Entry {
  public:
-  PENSTOCK_INLINE explicit Entry(LinkBase& link) {
-    if (depth_ == deepest) return;
-    for (LinkBase* at = &link;;) {
-      Chain& chain = at->chain();
-      if (!is_free(*at)) return;
-      if (chain.attended) break;
-      at = static_cast<HostedChain&>(chain).gate;
-      if (at == nullptr || at->demand() != Ack::more) return;
+  /// Calls `push` and returns true, if the element may go in at `link`, which is of `chain`.
+  PENSTOCK_INLINE static bool through(LinkBase& link, Chain& chain, auto push) {
+    const std::uint16_t before = chain.active;
+    if (!admits(link, chain) || depth_ == deepest) [[unlikely]] {
+      return false;
     }
-    link_ = &link;
+    const bool is_nested = !chain.attended;
+    if (!likely(!is_nested) && !enter_hosts(chain)) return false;
     ++depth_;
-    toggle();
-  }
-  Entry(const Entry&) = delete;
-  Entry& operator=(const Entry&) = delete;
-  PENSTOCK_INLINE ~Entry() {
-    if (link_ == nullptr) return;
-    toggle();
+    chain.active = before | link.bit();
+    push();
+    chain.active = before;
     --depth_;
-  }
-
-  /// Whether the element may go in.
-  explicit operator bool() const { return link_ != nullptr; }
-
-  /// Links further down have lower bits.
-  PENSTOCK_INLINE static bool is_free(const LinkBase& link) {
-    const unsigned active = link.chain().active;
-    return link.bit() != 0 && (active & (2U * link.bit() - 1)) == 0;
-  }
-
- private:
-  PENSTOCK_INLINE void toggle() const {
-    for (const LinkBase* at = link_;; at = static_cast<HostedChain&>(at->chain()).gate) {
-      at->chain().active ^= at->bit();
-      if (at->chain().attended) return;
+    if (is_nested) [[unlikely]] {
+      leave_hosts(chain);
     }
+    return true;
   }
+
+  [[nodiscard]] static bool is_inside() { return depth_ != 0; }
+
+ private:  // Links further down have lower bits.
+  PENSTOCK_INLINE static bool admits(LinkBase& link, const Chain& chain) {
+    return likely(link.demand() == Ack::more) && likely((chain.active & (2U * link.bit() - 1)) == 0);
+  }
+  static bool enter_hosts(Chain& chain) noexcept;
+  static void leave_hosts(Chain& chain) noexcept;
 
   static constexpr unsigned deepest = 32;  // entries inside one another, so that the stack stays bounded
   static inline constinit thread_local unsigned depth_ = 0;
-
-  const LinkBase* link_ = nullptr;
 };
 
 }  // namespace penstock::detail

@@ -26,6 +26,10 @@ class Link final : public LinkBase {
   friend Outlet;
 
   static constexpr bool is_source = std::is_void_v<In>;
+  // Whether it may ask for an element while downstream has paused. An arrival may have used the demand up.
+  static constexpr bool runs_ahead = Has::holding && (
+                                                         !requires { requires S::needs_demand; } ||
+                                                         requires { requires S::takes_arrivals; });
   // A stage that never hears of its end may pass a `stop` on and be done.
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
@@ -34,14 +38,15 @@ class Link final : public LinkBase {
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
  public:
+  static constexpr bool is_bare = false;
   /// Such a stage may emit outside its hooks, when an element arrives from another chain. See `Entry`.
   static constexpr bool takes_arrivals = requires { requires S::takes_arrivals; };
 
   Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
-      : LinkBase(label, attributes, Has::holding), next_(std::move(next)), stage_(std::move(stage)) {}
+      : LinkBase(label, attributes, runs_ahead), next_(std::move(next)), stage_(std::move(stage)) {}
   /// Makes what follows, and then the stage, each in its place.
   Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
-      : LinkBase(part.label, materializer.attributes, Has::holding),
+      : LinkBase(part.label, materializer.attributes, runs_ahead),
         next_(links_of(next)),
         stage_((downstream_keeps_views_ = materializer.downstream.keeps_views,
                 part.template make_stage<S>(materializer, value))) {}
@@ -60,7 +65,8 @@ class Link final : public LinkBase {
   void start(Chain& chain) noexcept {
     chain_ = &chain;
     next_.start(chain);
-    if constexpr (takes_arrivals) bit_ = chain.entrances < 16 ? std::uint16_t{1} << chain.entrances++ : 0;
+    if constexpr (takes_arrivals)
+      bit_ = chain.entrances < 15 ? std::uint16_t{1} << chain.entrances++ : Chain::no_bit;
     if constexpr (!is_source && (Has::ready || Has::holding)) chain.plain = false;
     if constexpr (requires { S::bounds_upstream; }) chain.bounded = true;
     if constexpr (Has::start) {
@@ -93,8 +99,8 @@ class Link final : public LinkBase {
   template <class T>
   PENSTOCK_INLINE Ack push(T&& element) noexcept {
     const OnStack on_stack{*this};
-    if (must_end()) return finish();
-    Outlet next{*this, Has::holding ? demand_ : Ack::more};
+    if (must_end()) return not_more(finish());
+    Outlet next{*this, runs_ahead ? demand_ : Ack::more};
     Ack answer = Ack::stop;
     try {
       static_assert(std::is_same_v<decltype(stage_.push(std::forward<T>(element), next)), Ack>,
@@ -102,16 +108,16 @@ class Link final : public LinkBase {
       enter();
       answer = stage_.push(std::forward<T>(element), next);
     } catch (...) {
-      return threw_on_element(next.demand_, next.finished_, Has::ready);
+      return not_more(threw_on_element(next.demand_, next.finished_));
     }
     if (!next.unusual_) [[likely]] {
       if constexpr (is_plain) {
         if (answer == next.demand_) return answer;
       } else if (answer != Ack::stop && next.demand_ != Ack::stop) [[likely]] {
-        return pass_on(answer, next.demand_, Has::holding);
+        return pass_on(answer, next.demand_, runs_ahead);
       }
     }
-    return settle(answer, next.demand_, next.finished_);
+    return not_more(settle(answer, next.demand_, next.finished_));
   }
 
   void close(const std::exception_ptr& error) noexcept {
@@ -129,7 +135,7 @@ class Link final : public LinkBase {
     constexpr bool is_boundary = requires { S::is_boundary; };
     add_to(island, Has::ready || Has::holding, is_boundary);
     if constexpr (requires { stage_.supply(); }) {
-      if (island.nameless && phase_ < Phase::flushing) island.chains.back().back().supply = stage_.supply();
+      if (island.parked && phase_ < Phase::flushing) island.chains.back().back().take(stage_.supply());
     }
     list_links(next_, island);
   }
@@ -166,13 +172,15 @@ class Link final : public LinkBase {
   /// Keeps arrivals out of the link while it is being called.
   struct OnStack {
     PENSTOCK_INLINE explicit OnStack(Link& own) : link(own) {
-      if constexpr (takes_arrivals) link.chain_->active |= link.bit_;
+      if constexpr (takes_arrivals)
+        before = std::exchange(link.chain_->active, link.chain_->active | link.bit_);
     }
     OnStack(const OnStack&) = delete;
     PENSTOCK_INLINE ~OnStack() {
-      if constexpr (takes_arrivals) link.chain_->active &= static_cast<std::uint16_t>(~link.bit_);
+      if constexpr (takes_arrivals) link.chain_->active = before;
     }
     Link& link;
+    std::uint16_t before = 0;
   };
 
   [[nodiscard]] PENSTOCK_INLINE bool must_end() {
@@ -218,11 +226,12 @@ class Link final : public LinkBase {
       } catch (...) {
         return threw();
       }
+      if (must_end()) return finish();
       demand = next.demand_;
       const bool has_more = is_source ? answer == Ack::more : answer != Ack::stop && holding();
       if (!next.pushed_ || demand != Ack::more || !has_more || !keep_going()) {
         demand_ = demand;
-        return conclude(answer, demand, Has::holding, next.unusual_, next.finished_);
+        return conclude(answer, demand, runs_ahead, next.unusual_, next.finished_);
       }
     }
   }

@@ -142,7 +142,7 @@ Ack LinkBase::threw() noexcept {
   return finish();
 }
 
-Ack LinkBase::threw_on_element(Ack demand, bool finished, bool ask_again) noexcept {
+Ack LinkBase::threw_on_element(Ack demand, bool finished) noexcept {
   const Directive directive = supervise(std::current_exception());
   if (directive == Directive::stop) return threw();
   try {
@@ -150,8 +150,8 @@ Ack LinkBase::threw_on_element(Ack demand, bool finished, bool ask_again) noexce
   } catch (...) {
     return threw();
   }
-  if (ask_again) wake();  // only the stage knows whether it can take another
-  return settle(ask_again ? Ack::pause : demand, demand, finished);
+  wake();  // only the stage knows whether it can take another
+  return settle(Ack::pause, demand, finished);
 }
 
 void LinkBase::threw_at_end() const noexcept {

@@ -22,7 +22,7 @@ class LinkBase : public Context {
   void stop_taking() noexcept { phase_ = Phase::closing; }
   /// Downstream's last answer, for a link that takes arrivals.
   [[nodiscard]] Ack& demand() { return demand_; }
-  /// Such a link's bit in `Chain::active`; 0 if the chain has run out of them.
+  /// Such a link's bit in `Chain::active`.
   [[nodiscard]] std::uint16_t bit() const { return bit_; }
 
  protected:
@@ -88,7 +88,7 @@ class LinkBase : public Context {
 
   // For a catch block.
   Ack threw() noexcept;
-  Ack threw_on_element(Ack demand, bool finished, bool ask_again) noexcept;
+  Ack threw_on_element(Ack demand, bool finished) noexcept;
   void threw_at_end() const noexcept;
 
   Phase phase_ = Phase::open;

@@ -16,7 +16,8 @@ namespace penstock::detail {
 /// Where the elements of a source come from, if that is another stage.
 struct Supply {
   const Context* writer = nullptr;
-  bool wanted = false;  ///< the source has none, and waits for one
+  bool wanted = false;          ///< the source has none, and waits for one
+  bool is_pushed_past = false;  ///< its link does not hear what downstream answers
 };
 
 /// What another thread may know of a running stage.
@@ -31,6 +32,11 @@ struct LinkState {
   const Context* context = nullptr;
   bool waits_for_outside = false;
   Supply supply{};
+
+  void take(const Supply& given) {
+    supply = given;
+    if (given.is_pushed_past) demand = given.wanted ? Ack::more : Ack::pause;
+  }
 };
 
 struct IslandState {

@@ -166,17 +166,18 @@ class LinkedInner : public HostedChainOf<ElementOf<Src>> {
   }
 
  protected:
-  /// For the consumer that has been set. Returns whether the links were asked.
-  PENSTOCK_INLINE bool poll(Ack demand) {
-    if (!running() || demand == Ack::stop) return false;
-    if (!this->woken_) {
-      if (demand != Ack::more || this->demand_ == Ack::more) return false;
-      if (this->edge != nullptr && this->plain && this->edge->want_again()) {
-        this->demand_ = Ack::more;
-        return false;
-      }
-    }
-    ask_links(demand);
+  /// For the consumer that has been set.
+  PENSTOCK_INLINE void poll(Ack demand) {
+    if (!running() || demand == Ack::stop) return;
+    if (demand == Ack::more ? !needs_no_poll() : this->woken_) ask_links(demand);
+  }
+
+  /// Whether its links have demand and no news, or have been given that demand without being asked.
+  PENSTOCK_INLINE bool needs_no_poll() {
+    if (this->woken_) return false;
+    if (this->demand_ == Ack::more) return !this->ended;
+    if (this->edge == nullptr || !this->plain || !this->edge->want_again()) return false;
+    this->demand_ = Ack::more;
     return true;
   }
 

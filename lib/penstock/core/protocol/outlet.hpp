@@ -80,35 +80,14 @@ class Outlet {
   /// Emits `*it` and advances `it`, for as long as there are elements, demand and time in the
   /// slice. Returns `pause` when time ran out, and then `ready` is called again.
   template <class It, class End>
-  Ack push_each(It& it, const End& end) {
+  PENSTOCK_INLINE Ack push_each(It& it, const End& end) {
     if (demand_ != Ack::more || it == end) return demand_;
     pushed_ = true;
-    if constexpr (requires { requires Link::takes_one; }) return push_until_taken(it, end);
-    Budget& budget = *context().chain().budget;
-    auto& downstream = link_.next_;
-    It at = std::move(it);
-    Ack answer = Ack::more;
-    bool goes_on = true;
-    do {
-      // Where the distance is known, one counter serves for both the stride and the end.
-      constexpr bool sized = requires { end - at; };
-      std::size_t steps = budget.stride();
-      if constexpr (sized) steps = std::min(steps, static_cast<std::size_t>(end - at));
-      std::size_t left = steps;
-      do {
-        answer = downstream.push(Out(*at));
-        link_.enter();
-        ++at;
-      } while (__builtin_expect(--left != 0, 1) && __builtin_expect(answer == Ack::more, 1) &&
-               (sized || __builtin_expect(at != end, 1)) && __builtin_expect(!budget.interrupted(), 1));
-      budget.spend(static_cast<std::uint32_t>(steps - left));
-      goes_on = answer == Ack::more && at != end;
-    } while (goes_on && !budget.interrupted());
-    it = std::move(at);
-    demand_ = answer;
-    if (!goes_on) return answer;
-    context().wake();
-    return Ack::pause;
+    if constexpr (requires { requires Link::takes_one; }) {
+      return push_until_taken(it, end);
+    } else {
+      return push_in_strides(it, end);
+    }
   }
 
   /// Ends the stage, and completes downstream. Answering `stop` does the same, except that it
@@ -139,14 +118,47 @@ class Outlet {
  private:
   friend Link;
 
+  template <class It, class End>
+  PENSTOCK_INLINE Ack push_in_strides(It& it, const End& end) {
+    Budget& budget = *context().chain().budget;
+    auto& downstream = link_.next_;
+    It at = std::move(it);
+    Ack answer = Ack::more;
+    bool goes_on = true;
+    do {
+      // Where the distance is known, one counter serves for both the stride and the end.
+      constexpr bool sized = requires { end - at; };
+      std::size_t steps = budget.stride();
+      if constexpr (sized) steps = std::min(steps, static_cast<std::size_t>(end - at));
+      std::size_t left = steps;
+      do {
+        answer = downstream.push(Out(*at));
+        link_.enter();
+        ++at;
+      } while (__builtin_expect(--left != 0, 1) && __builtin_expect(answer == Ack::more, 1) &&
+               (sized || __builtin_expect(at != end, 1)) && __builtin_expect(!budget.interrupted(), 1));
+      goes_on = answer == Ack::more && at != end;
+      // A short inner source counts as a step of the loop around it.
+      if (Link::is_bare && !goes_on && steps <= 16) [[likely]] {
+        break;
+      }
+      budget.spend(static_cast<std::uint32_t>(steps - left));
+    } while (goes_on && !budget.interrupted());
+    it = std::move(at);
+    demand_ = answer;
+    if (!goes_on) return answer;
+    context().wake();
+    return Ack::pause;
+  }
+
   /// `push_each` for a downstream that pauses after one element, unless a stage on the way drops it.
   template <class It, class End>
   PENSTOCK_INLINE Ack push_until_taken(It& it, const End& end) {
-    for (;;) {
+    for (int left = 1024;;) {
       demand_ = link_.next_.push(Out(*it));
       ++it;
       if (demand_ != Ack::more || it == end) return demand_;
-      if (!context().keep_going()) return Ack::pause;
+      if (--left == 0 || context().chain().budget->interrupted()) return Ack::pause;
     }
   }
 

@@ -3,6 +3,7 @@
 #include <penstock/core/ack.hpp>
 #include <penstock/core/protocol/chain.hpp>
 #include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/recycler.hpp>
 
 #include <exception>
 #include <memory>
@@ -69,15 +70,25 @@ class BoxedCalls : public AnyLinkOf<T> {
 };
 
 template <class T, class L>
-class Boxed final : public BoxedCalls<T, L> {
+class Boxed : public BoxedCalls<T, L> {
  public:
   using BoxedCalls<T, L>::BoxedCalls;
-  Ack push(Passed<T> element) noexcept override { return this->link_.push(std::move(element)); }
+  Ack push(Passed<T> element) noexcept final { return this->link_.push(std::move(element)); }
 };
 template <class L>
 class Boxed<void, L> final : public BoxedCalls<void, L> {
  public:
   using BoxedCalls<void, L>::BoxedCalls;
+};
+
+/// For links that come and go with each substream.
+template <class T, class L>
+struct Recycled final : Boxed<T, L> {
+  using Boxed<T, L>::Boxed;
+  static void* operator new(std::size_t /*size*/) { return Recycling<Recycled>{}.allocate(1); }
+  static void operator delete(void* block) {
+    Recycling<Recycled>{}.deallocate(static_cast<Recycled*>(block), 1);
+  }
 };
 
 /// A link, and all that follows it, behind one virtual call. `Seam<void>` begins with a source.
@@ -88,6 +99,8 @@ class Seam {
   template <class L>
     requires(!std::is_same_v<L, Seam>)
   explicit Seam(L link) : link_(new Boxed<T, decltype(links_of(link))>(link)) {}
+
+  Seam(std::in_place_t /*tag*/, AnyLinkOf<T>* owned) : link_(owned) {}
 
   explicit operator bool() const { return link_ != nullptr; }
   [[nodiscard]] AnyLinkOf<T>* get() const { return link_.get(); }
@@ -110,7 +123,7 @@ Seam<T> behind_seam(L& next) {
   if constexpr (std::is_same_v<decltype(links_of(next)), Seam<T>>) {
     return links_of(next);
   } else {
-    return Seam<T>(std::move(next));
+    return {std::in_place, new Recycled<T, decltype(links_of(next))>(next)};
   }
 }
 

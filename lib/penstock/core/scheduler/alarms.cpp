@@ -31,13 +31,6 @@ TimePoint Alarms::earliest() const {
   return pending_.empty() ? TimePoint::max() : pending_.begin()->first.when;
 }
 
-int Alarms::count_for(const Run& run) const {
-  const std::lock_guard lock{mutex_};
-  int count = 0;
-  for (const auto& [alarm, waker] : pending_) count += waker.belongs_to(run) ? 1 : 0;
-  return count;
-}
-
 void Alarms::ring(TimePoint time) {
   for (;;) {
     std::unique_lock lock{mutex_};

@@ -18,8 +18,7 @@ class Alarms : public Clock {
 
   /// When the next alarm is due; `TimePoint::max()` if there is none.
   [[nodiscard]] TimePoint earliest() const;
-  /// How many of the alarms are those of `run`.
-  [[nodiscard]] int count_for(const Run& run) const;
+
   /// Sets off every alarm that is due at `time`.
   void ring(TimePoint time);
 

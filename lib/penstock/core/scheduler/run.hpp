@@ -99,6 +99,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Returns true if nothing is left that could.
   [[nodiscard]] bool rest() { return activity_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
   [[nodiscard]] int activity() const { return activity_.load(std::memory_order_acquire); }
+  std::atomic<int> alarms{0};  ///< its share of that
   void report_deadlock() noexcept;
   /// A stage is held up by one of several outputs or inner sources, so a part of the run may come to be stuck
   /// while the rest has timers or outside sources.

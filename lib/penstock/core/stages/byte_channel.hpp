@@ -89,9 +89,16 @@ class Outgoing {
 
   /// Takes an element, and says whether it could take another.
   Ack put(In&& element, Context& context) {
-    element_.emplace(std::move(element));
     offset_ = 0;
-    return write_rest(context) ? Ack::more : Ack::pause;
+    if constexpr (HoldsView<In>) {
+      const std::string_view rest = write_some(element, context);
+      if (!rest.empty()) element_.emplace(rest);
+      offset_ = 0;
+    } else {
+      element_.emplace(std::move(element));
+      write_rest(context);
+    }
+    return element_ ? Ack::pause : Ack::more;
   }
 
   /// Does what can be done now, and says whether it could take an element.
@@ -104,17 +111,21 @@ class Outgoing {
 
  private:
   bool write_rest(Context& context) {
-    if (!element_) return true;
-    const std::string_view rest = std::string_view{*element_}.substr(offset_);
-    const std::size_t taken = rest.empty() ? 0 : writer_->write(rest, context);
-    offset_ += taken;
-    total_ += taken;
-    if (taken == rest.size()) element_.reset();
+    if (element_ && write_some(*element_, context).empty()) element_.reset();
     return !element_;
   }
 
+  /// Returns what is left.
+  std::string_view write_some(std::string_view whole, Context& context) {
+    const std::size_t taken = offset_ == whole.size() ? 0 : writer_->write(whole.substr(offset_), context);
+    offset_ += taken;
+    total_ += taken;
+    return whole.substr(offset_);
+  }
+
   std::unique_ptr<ByteWriter> writer_;
-  std::optional<In> element_;
+  std::optional<std::conditional_t<HoldsView<In>, std::string, In>>
+      element_;  // of a view, a copy of the rest
   std::size_t offset_ = 0;
   std::uint64_t total_ = 0;
   std::optional<bool> whole_;
@@ -123,6 +134,7 @@ class Outgoing {
 /// The hooks of a stage that writes its input.
 template <ByteChunk In, class Out>
 struct Writing : Stage<In, Out> {
+  static constexpr bool keeps_elements = false;
   Outgoing<In> outgoing{};
 
   // Supervision is not asked: to resume would leave a hole in the bytes.

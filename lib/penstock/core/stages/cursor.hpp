@@ -35,7 +35,7 @@ class Cursor {
   [[nodiscard]] bool at_end() const { return !place_ || (!place_->taken && place_->at == place_->end); }
 
   /// Emits as `next.push_each` does. What an element throws as it is read is put to supervision.
-  Ack emit(auto& next) {
+  PENSTOCK_INLINE Ack emit(auto& next) {
     if constexpr (!std::ranges::forward_range<Range>) {
       return emit_stepwise(next);
     } else {

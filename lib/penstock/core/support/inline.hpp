@@ -9,3 +9,12 @@
 #define PENSTOCK_INLINE
 #define PENSTOCK_INLINE_LAMBDA
 #endif
+
+namespace penstock::detail {
+
+/// Unlike `[[likely]]`, it can mark one part of a condition.
+PENSTOCK_INLINE inline bool likely(bool condition) {
+  return __builtin_expect(static_cast<long>(condition), 1) != 0;
+}
+
+}  // namespace penstock::detail

@@ -21,13 +21,18 @@ void AnyInput::stir() noexcept {
 }
 
 void AnyInput::expect() noexcept {
-  spin_policy_ = most_rounds;
+  patience_ = most_rounds;
   stir();
+}
+
+void AnyInput::came_first() noexcept {
+  came_ = true;
+  expect();
 }
 
 void AnyInput::end(const std::exception_ptr& failure) noexcept {
   if (std::exchange(ended_, true)) return;
-  spin_policy_ = 0;
+  patience_ = 0;
   --all_->running_;
   all_->ended_.add(*this);
   all_->join_line(*this);
@@ -72,7 +77,7 @@ void AnyInputs::begin_poll() {
     if (!input->pending()) continue;
     if (!std::exchange(input->came_, false)) {
       const Chain& chain = context_->chain();
-      input->spin_policy_ = chain.island->has_woken_besides(chain) ? input->spin_policy_ - 1 : 0;
+      input->patience_ = chain.island->has_woken_besides(chain) ? input->patience_ - 1 : 0;
     }
     if (input->pending()) input->stir();
   }
@@ -81,7 +86,7 @@ void AnyInputs::begin_poll() {
 bool AnyInputs::end_poll(bool demand) {
   bool polled = false;
   for (AnyInput* input : due_) {
-    if (!input->woken_) continue;
+    if (!input->needs_poll_) continue;
     input->catch_up(demand);
     polled = true;
   }

@@ -27,12 +27,16 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   /// Whether it holds an element.
   [[nodiscard]] bool has() const { return full_; }
   /// Whether it has ended, and its last element has been taken.
-  [[nodiscard]] bool spent() const { return ended_ && !full_; }
+  [[nodiscard]] bool spent() const { return !likely(!ended_) && !full_; }
   [[nodiscard]] bool completed() const { return spent() && !failure_; }
   /// Whether its answer may be only a poll away, in this actor. The fan-in is called again once it is not.
-  [[nodiscard]] bool pending() const { return spin_policy_ != 0; }
+  [[nodiscard]] bool pending() const { return patience_ != 0; }
+  /// Whether it has been asked for an element, and that has yet to come.
+  [[nodiscard]] bool is_awaited() const { return wish_ == Wish::one && !full_; }
   /// Stops it for good. It then counts as completed.
   void cancel();
+
+  std::size_t quota = 0;  ///< for `forward`
 
  protected:
   enum class Wish : unsigned char { none, one, forward };
@@ -49,13 +53,10 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   void stir() noexcept;
   /// It has just been asked, and only another chain can answer.
   void expect() noexcept;
+  [[gnu::cold]] void came_first() noexcept;
   /// An element has come without a poll, and the next may follow at once.
   PENSTOCK_INLINE void came() noexcept {
-    if (came_) [[likely]] {
-      return;
-    }
-    came_ = true;
-    expect();
+    if (!likely(came_)) came_first();
   }
   [[gnu::cold]] void end(const std::exception_ptr& failure) noexcept;
 
@@ -63,14 +64,14 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   bool full_ = false;
   bool ended_ = false;
   bool came_ = false;
-  bool woken_ = true;
+  bool needs_poll_ = true;
   bool cancelled_ = false;
   Wish wish_ = Wish::none;
 
  private:
   friend AnyInputs;
 
-  unsigned char spin_policy_ = 0;
+  unsigned char patience_ = 0;
   bool stirred_ = false;
   std::size_t index_ = 0;
   std::exception_ptr failure_;
@@ -88,7 +89,7 @@ class AnyInputs {
   /// Sends the first to the back. One that is spent, or was asked and has nothing, leaves until it has news.
   PENSTOCK_INLINE void pass_turn() {
     AnyInput& input = line_.pop();
-    if (!input.spent() && (input.wish_ == AnyInput::Wish::none || input.woken_)) line_.add(input);
+    if (!input.spent() && (input.wish_ == AnyInput::Wish::none || input.needs_poll_)) line_.add(input);
   }
   /// Has the first leave until it has news, or is sent back.
   void leave_line() { line_.pop(); }

@@ -1,10 +1,11 @@
 #include <penstock/graph/detail/edge_ends.hpp>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace penstock::detail {
 
-AnyOutputs::AnyOutputs(Edges edges) : edges_(std::move(edges)) {}
+AnyOutputs::AnyOutputs(Edges edges) : edges_(std::move(edges)), last_wanted_(edges_.front().get()) {}
 AnyOutputs::AnyOutputs(AnyOutputs&&) noexcept = default;
 AnyOutputs::~AnyOutputs() { close(nullptr); }
 
@@ -30,6 +31,12 @@ std::exception_ptr AnyOutputs::cause() const {
 void AnyOutputs::refuse(const std::string& index) const {
   throw std::out_of_range{std::string{tally.writer->label().kind} + " has " + std::to_string(size()) +
                           " outputs, and its function chose number " + index};
+}
+
+bool AnyOutputs::find_wanted() {
+  const auto found = std::ranges::find_if(edges_, &AnyEdge::wanted);
+  if (found != edges_.end()) last_wanted_ = found->get();
+  return found != edges_.end();
 }
 
 Ack AnyOutputs::wait(bool eager) {

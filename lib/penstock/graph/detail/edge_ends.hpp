@@ -80,8 +80,11 @@ class AnyOutputs {
   /// Answers `more` when no element waits in an edge that is left, and one wants an element; `stop` when none
   /// is left, or with `eager` as soon as one has stopped. The stage is woken when `pause` may have changed.
   [[nodiscard]] PENSTOCK_INLINE Ack demand(bool eager) {
-    return tally.wanted != 0 && tally.full == 0 && !is_over(eager) ? Ack::more : wait(eager);
+    return likely(tally.full == 0) && likely(!eager || !is_over(true)) && any_wanted()
+               ? Ack::more
+               : not_more(wait(eager));
   }
+  [[nodiscard]] PENSTOCK_INLINE bool any_wanted() { return likely(last_wanted_->wanted()) || find_wanted(); }
   [[nodiscard]] bool is_over(bool eager) const {
     return eager ? tally.open != edges_.size() : tally.open == 0;
   }
@@ -93,7 +96,10 @@ class AnyOutputs {
   EdgeTally tally;
 
  private:
+  bool find_wanted();
+
   Edges edges_;
+  const AnyEdge* last_wanted_;
 };
 
 /// The base of a stage that writes to edges. They end as it does, with the same cause, so that no

@@ -38,6 +38,7 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   static constexpr bool waits = Rule::value == Newcomer::waits;
   static constexpr bool takes_over = Rule::value == Newcomer::takes_over;
   static constexpr bool takes_arrivals = !Running::is_bare;
+  static constexpr bool needs_demand = waits;
   static constexpr bool only_forwards = true;
 
   F f;
@@ -50,14 +51,19 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
       inner.reset();
       newcomer.emplace(std::move(element));
     } else if (Rule::value != Newcomer::is_dropped || !holding()) {
-      open(std::move(element), next.context());
+      if constexpr (Running::is_bare) {
+        if (inner.run_through(next.context(), std::invoke(f, std::move(element)), next)) return Ack::more;
+        extra_turns = 4;
+      } else {
+        open(std::move(element), next.context());
+      }
     }
-    return ready(next);
+    return next.apart([this](auto& own) { return ready(own); });
   }
 
   [[nodiscard]] bool holding() const { return inner.is_open() || newcomer; }
 
-  PENSTOCK_INLINE Ack ready(auto& next) {
+  [[gnu::noinline]] Ack ready(auto& next) {
     if constexpr (takes_over && !Running::is_bare) {
       if (newcomer && !open_for_newcomer(next)) return Ack::pause;
     }
@@ -128,13 +134,13 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     if (free_.empty()) free_.add(*runners_.emplace_back(std::make_unique<Runner>(woken_)));
     Runner& runner = *free_.oldest();
-    runner.open(next.context(), std::invoke(f_, std::move(element)));
-    if (!serve(runner, next)) return Ack::stop;
-    if (runner.is_open()) {
-      free_.remove(runner);
-      ++running_;
+    if constexpr (Running::is_bare) {
+      if (runner.run_through(next.context(), std::invoke(f_, std::move(element)), next) && running_ == 0)
+        return Ack::more;
+    } else {
+      runner.open(next.context(), std::invoke(f_, std::move(element)));
     }
-    return running_ == 0 ? Ack::more : next.apart([this](auto& own) { return ready(own); });
+    return next.apart([&](auto& own) { return admit(runner, own); });
   }
 
   [[nodiscard]] bool holding() const { return running_ != 0; }
@@ -178,8 +184,17 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
     using WakesIntoList<SourceFor<F, In>, Runner>::WakesIntoList;
   };
 
+  [[gnu::noinline]] Ack admit(Runner& runner, auto& next) {
+    if (runner.is_open() && !serve(runner, next)) return Ack::stop;
+    if (runner.is_open()) {
+      free_.remove(runner);
+      ++running_;
+    }
+    return ready(next);
+  }
+
   /// Returns false if the stage has ended.
-  PENSTOCK_INLINE bool serve(Runner& runner, auto& next) {
+  bool serve(Runner& runner, auto& next) {
     runner.forward(next);
     if (runner.done()) {
       if (runner.failure()) next.fail(runner.failure());

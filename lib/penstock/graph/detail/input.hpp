@@ -42,7 +42,6 @@ class InputOf : public AnyInput {
   PENSTOCK_INLINE void fill(auto&& element) {
     slot_.emplace(std::forward<decltype(element)>(element));
     full_ = true;
-    wish_ = Wish::none;
   }
 
  private:
@@ -50,13 +49,9 @@ class InputOf : public AnyInput {
   std::optional<T> kept_;
 };
 
-/// What an input that is being forwarded is told, when downstream has given `answer` to its element.
-PENSTOCK_INLINE inline Ack after_forwarding(AnyInput& input, Ack answer, auto& link) {
-  return link.stage().goes_on(input) || answer == Ack::stop ? answer : Ack::pause;
-}
-
-template <class Src, class T>
-class SourceInput final : public InputOf<T> {
+/// `Lazy` lets one that needs no links tell the others of its end only when it is next asked.
+template <class Src, class T, bool Lazy>
+class SourceInput final : public InputOf<T>, private Inner<Src> {
   using Own = ElementOf<Src>;
   using Wish = typename InputOf<T>::Wish;
 
@@ -65,117 +60,130 @@ class SourceInput final : public InputOf<T> {
 
   /// Whether it holds an element. If not it is asked for one, which may also come later.
   PENSTOCK_INLINE bool ask() {
-    if (this->full_) return true;
-    this->wish_ = Wish::one;
+    if (!likely(!this->full_)) return true;
     if constexpr (is_bare) {
-      source_.template ask_stages<true>(Ack::more, [this](Own&& element) PENSTOCK_INLINE_LAMBDA {
-        this->fill(std::move(element));
-        return Ack::pause;
-      });
-      look_for_end();
+      const bool came =
+          this->ask_for_one([this](Own&& element) PENSTOCK_INLINE_LAMBDA { this->fill(std::move(element)); });
+      if (!came || !Lazy) look_for_end();
+      return came;
     } else {
+      this->wish_ = Wish::one;
       poll(Ack::more);
+      return this->full_;
     }
-    return this->full_;
   }
 
-  /// Lets it emit straight downstream, now and later, until the fan-in's `goes_on` says no or demand ends.
-  /// It must hold no element.
+  /// Lets it emit its `quota` straight downstream, now and later, for as long as there is demand.
   PENSTOCK_INLINE void forward(auto& next) {
     if (!next.wants()) return;
     this->wish_ = Wish::forward;
     if constexpr (is_bare) {
-      this->woken_ = false;
-      source_.template ask_stages<false>(Ack::more, [&](Own&& element) PENSTOCK_INLINE_LAMBDA {
-        const Ack answer = after_forwarding(*this, push_wanted(next, std::move(element)), next.link());
-        if (answer != Ack::more) this->wish_ = Wish::none;
+      this->needs_poll_ = false;
+      std::size_t left = this->quota;
+      this->ask_stages(Ack::more, [&](Own&& element) PENSTOCK_INLINE_LAMBDA {
+        const Ack answer = push_wanted(next, std::move(element));
+        if (--left == 0) [[unlikely]] {
+          left = next.link().stage().renew(*this);
+          if (left == 0) return std::max(answer, Ack::pause);
+        }
         return answer;
       });
+      this->quota = left;
+      this->wish_ = Wish::none;
       look_for_end();
     } else {
       next.share_demand([this] { poll(Ack::more); });
     }
   }
 
+  /// Lets it run without a pause for as long as the fan-in uses each element at once, as if they arrived.
+  void lead([[maybe_unused]] auto& next) {
+    if constexpr (!is_bare) {
+      if (this->full_ || !next.wants()) return;
+      const Scoped in_front{leads_, true};
+      next.share_demand([this] { ask(); });
+    }
+  }
+
   [[nodiscard]] bool pending() const { return !is_bare && AnyInput::pending(); }
+  [[nodiscard]] PENSTOCK_INLINE bool spent() const { return !likely(!has_ended()) && !this->full_; }
+  [[nodiscard]] PENSTOCK_INLINE bool has_ended() const {
+    if constexpr (is_bare) return !likely(this->is_usual) && (this->done() || this->ended_);
+    return this->ended_;
+  }
 
   // For the stage.
 
   auto prepare(Materializer& materializer, const Src& source) {
     const std::size_t before = materializer.accepting_sources;
-    auto value = source_.prepare(materializer, source);
+    auto value = Inner<Src>::prepare(materializer, source);
     accepts = materializer.accepting_sources != before;
     return value;
   }
-  void start(const Context& context, Drain drain) {
-    source_.input = this;
-    source_.start(context, drain);
-  }
+  using Inner<Src>::start;
   template <class HostLink>
   void attach_to([[maybe_unused]] HostLink& link) {
     if constexpr (!is_bare) {
-      source_.gate = &link;
-      source_.template deliver_by<Deliver<HostLink>>();
+      this->gate = &link;
+      this->template deliver_by<Deliver<HostLink>>();
     }
   }
   void catch_up(bool demand) override {
     if (this->cancelled_) return stop();
     if (demand && this->wish_ == Wish::one && !is_bare) return void(ask());
     this->wish_ = Wish::none;
-    this->woken_ = false;
+    this->needs_poll_ = false;
     if constexpr (is_bare) {
-      source_.poll(Ack::pause, [](Own&& /*never*/) { return Ack::pause; });
+      Inner<Src>::poll(Ack::pause, [](Own&& /*never*/) { return Ack::pause; });
       look_for_end();
     } else {
       poll(Ack::pause);
     }
   }
   void stop() override {
-    this->woken_ = arriving_;
-    arriving_ ? this->stir() : source_.reset();
+    this->needs_poll_ = arriving_;
+    arriving_ ? this->stir() : this->reset();
+  }
+
+  PENSTOCK_INLINE void look_for_end() {
+    if (this->done()) [[unlikely]] {
+      AnyInput::end(this->failure());
+    }
   }
 
   bool accepts = false;  ///< it may have taken elements from the outside
 
  private:
-  struct Polled final : Inner<Src> {
-    void wake() noexcept override {
-      Inner<Src>::wake();
-      if (input == nullptr) return;
-      input->woken_ = true;
-      input->stir();
-    }
-
-    friend SourceInput;
-    SourceInput* input = nullptr;
-  };
+  void wake() noexcept override {
+    Inner<Src>::wake();
+    this->needs_poll_ = true;
+    this->stir();
+  }
 
   /// An element of a source that has links comes during a poll, or arrives from another chain.
   template <class HostLink>
   struct Deliver {
     PENSTOCK_INLINE Ack operator()(HostedChainOf<Own>& chain, Own&& element) const {
-      SourceInput& input = *static_cast<Polled&>(chain).input;
+      SourceInput& input = static_cast<SourceInput&>(chain);
       auto& link = static_cast<HostLink&>(*chain.gate);
-      if (!chain.attended) input.came();
-      return input.pass(std::move(element), link) ? Ack::more : input.after_last(link);
+      if constexpr (std::remove_reference_t<decltype(link.stage())>::forwards) {
+        const Ack answer = link.emit(std::move(element));
+        if (--input.quota == 0) input.quota = link.stage().renew(input);
+        if (answer == Ack::more && input.quota != 0) return answer;
+      } else {
+        input.fill(std::move(element));
+      }
+      input.wish_ = Wish::none;
+      return chain.attended && !input.leads_ ? Ack::pause : input.arrived(link);
     }
   };
 
-  /// Returns whether it may go on without a word from the fan-in.
-  template <class HostLink>
-  PENSTOCK_INLINE bool pass(Own&& element, HostLink& link) {
-    if constexpr (std::remove_reference_t<decltype(link.stage())>::forwards) {
-      if (this->wish_ == Wish::forward)
-        return after_forwarding(*this, link.emit(std::move(element)), link) == Ack::more;
-    }
-    this->fill(std::move(element));
-    return false;
+  PENSTOCK_INLINE Ack arrived(auto& link) {
+    this->came();
+    return link.stage().heeds(*this) ? have_heard(link) : Ack::pause;
   }
 
-  PENSTOCK_INLINE Ack after_last(auto& link) {
-    this->wish_ = Wish::none;
-    if (source_.attended) return Ack::pause;
-    this->all_->join_line(*this);
+  [[gnu::noinline]] Ack have_heard(auto& link) {
     arriving_ = true;
     link.stage().react(link);
     arriving_ = false;
@@ -185,22 +193,19 @@ class SourceInput final : public InputOf<T> {
   }
 
   PENSTOCK_INLINE void poll(Ack demand) {
-    if (arriving_) return;
-    this->woken_ = false;
-    if (!source_.poll(demand) && !source_.done()) return;
+    if (!arriving_ && (demand != Ack::more || !this->needs_no_poll())) poll_links(demand);
+  }
+
+  [[gnu::noinline]] void poll_links(Ack demand) {
+    this->needs_poll_ = false;
+    Inner<Src>::poll(demand);
     look_for_end();
     const bool unanswered = demand == Ack::more && this->wish_ != Wish::none && !this->ended_;
-    if (unanswered && source_.island->has_woken_besides(source_)) this->expect();
+    if (unanswered && this->island->has_woken_besides(*this)) this->expect();
   }
 
-  PENSTOCK_INLINE void look_for_end() {
-    if (source_.done()) [[unlikely]] {
-      this->end(source_.failure());
-    }
-  }
-
+  bool leads_ = false;
   bool arriving_ = false;  // its chain is on the stack
-  Polled source_;
 };
 
 /// All that comes before a flow. Its elements are pushed, once the stage has answered that it wants one.
@@ -224,24 +229,26 @@ class UpstreamInput final : public InputOf<T> {
 
   using AnyInput::came;
   using AnyInput::end;
+  using AnyInput::expect;
   using InputOf<T>::fill;
 
-  [[nodiscard]] bool is_forwarded() const { return this->wish_ == Wish::forward; }
+  [[nodiscard]] bool has_ended() const { return this->ended_; }
+  /// `came`, for one that is pending.
+  void came_again() { this->came_ = true; }
   [[nodiscard]] bool is_cancelled() const { return this->cancelled_; }
-  void withdraw() {
-    this->wish_ = Wish::none;
-    this->all_->join_line(*this);
-  }
+  PENSTOCK_INLINE void withdraw() { this->wish_ = Wish::none; }
   /// What upstream is told.
   PENSTOCK_INLINE Ack answer(bool demand) {
     if (demand && this->wish_ != Wish::none) return Ack::more;
     withdraw();
+    this->all_->join_line(*this);
     return Ack::pause;
   }
 
   static void start(const Context& /*context*/, Drain /*drain*/) {}
   static void attach_to(auto& /*link*/) {}
-  void catch_up(bool /*demand*/) override { this->woken_ = false; }
+  static void look_for_end() {}
+  void catch_up(bool /*demand*/) override { this->needs_poll_ = false; }
   void stop() override {
     if (this->cancelled_) this->stir();
   }
@@ -249,7 +256,7 @@ class UpstreamInput final : public InputOf<T> {
  private:
   PENSTOCK_INLINE void wish_for(Wish wish) {
     if (std::exchange(this->wish_, wish) == Wish::none && !this->came_ && !this->ended_) [[unlikely]] {
-      this->woken_ = false;
+      this->needs_poll_ = false;
       this->expect();
     }
   }

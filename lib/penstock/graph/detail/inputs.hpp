@@ -16,9 +16,8 @@ namespace penstock::detail {
 /// end of another will prevent. Returns whether it has an element, or with `Pads` has completed.
 template <bool Pads>
 PENSTOCK_INLINE inline bool ask_for_row(auto& input, bool& held_up) {
-  if (input.has()) return true;
-  if (held_up && !input.pending()) return false;
-  if (input.ask() || (Pads && input.completed())) return true;
+  if (held_up && !input.pending()) return input.has();
+  if (likely(input.ask()) || (Pads && input.completed())) return true;
   held_up = held_up || input.pending() || input.spent();
   return false;
 }
@@ -33,7 +32,7 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
   template <class T>
   using Held = std::conditional_t<std::is_void_v<As>, T, As>;
   template <class Src>
-  using From = SourceInput<Src, Held<ElementOf<Src>>>;
+  using From = SourceInput<Src, Held<ElementOf<Src>>, true>;
   static constexpr std::size_t first_source = std::is_void_v<Upstream> ? 0 : 1;
 
  public:
@@ -45,7 +44,7 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
     return std::get<I>(all_);
   }
   PENSTOCK_INLINE void each(auto&& f) {
-    std::apply([&](auto&... input) PENSTOCK_INLINE_LAMBDA { (f(input), ...); }, all_);
+    apply([&](auto&... input) PENSTOCK_INLINE_LAMBDA { (f(input), ...); });
   }
   /// `f` of the input of that number.
   template <std::size_t I = 0>
@@ -57,15 +56,32 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
   }
   /// `f` of what `get` gives for each input.
   PENSTOCK_INLINE auto combine(auto& f, auto get) {
-    return std::apply([&](auto&... input) PENSTOCK_INLINE_LAMBDA { return std::invoke(f, get(input)...); },
-                      all_);
+    return apply([&](auto&... input) PENSTOCK_INLINE_LAMBDA { return std::invoke(f, get(input)...); });
   }
+  [[nodiscard]] PENSTOCK_INLINE bool any_spent() {
+    return apply([](auto&... input) PENSTOCK_INLINE_LAMBDA { return (input.spent() || ...); });
+  }
+  [[nodiscard]] PENSTOCK_INLINE bool all_spent() {
+    return apply([](auto&... input) PENSTOCK_INLINE_LAMBDA { return (input.spent() && ...); });
+  }
+  [[nodiscard]] PENSTOCK_INLINE bool any_awaited() {
+    return apply([](auto&... input)
+                     PENSTOCK_INLINE_LAMBDA { return ((!input.is_bare && input.is_awaited()) || ...); });
+  }
+  PENSTOCK_INLINE void look_for_ends() {
+    each([](auto& input) PENSTOCK_INLINE_LAMBDA { input.look_for_end(); });
+  }
+
   /// Asks each input, and returns whether all have an element. With `Pads`, one that has completed needs
   /// none.
   template <bool Pads = false>
   PENSTOCK_INLINE bool ask_all() {
-    bool all = true;
     bool held_up = false;
+    if constexpr (all_bare && first_source == 0) {  // none can be awaited
+      return apply([&](auto&... input)
+                       PENSTOCK_INLINE_LAMBDA { return (likely(ask_for_row<Pads>(input, held_up)) && ...); });
+    }
+    bool all = true;
     each([&](auto& input) PENSTOCK_INLINE_LAMBDA { all = ask_for_row<Pads>(input, held_up) && all; });
     return all;
   }
@@ -78,6 +94,12 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
   }
 
  private:
+  // Unlike `std::apply`, it is sure to be inlined.
+  PENSTOCK_INLINE auto apply(auto f) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>)
+               PENSTOCK_INLINE_LAMBDA { return f(std::get<I>(all_)...); }(std::make_index_sequence<size()>{});
+  }
+
   std::conditional_t<std::is_void_v<Upstream>, std::tuple<From<Srcs>...>,
                      std::tuple<UpstreamInput<Held<Upstream>>, From<Srcs>...>>
       all_;
@@ -104,6 +126,8 @@ class Inputs<void, std::vector<Src>, As> : public AnyInputs {
     for (auto& input : all_) row.push_back(get(input));
     return std::invoke(f, std::move(row));
   }
+  static bool any_awaited() { return false; }
+  static void look_for_ends() {}
   /// It goes on where it was, so that a row takes linear time however its elements come.
   template <bool Pads = false>
   bool ask_all() {
@@ -125,7 +149,7 @@ class Inputs<void, std::vector<Src>, As> : public AnyInputs {
   }
 
  private:
-  std::vector<SourceInput<Src, T>> all_;
+  std::vector<SourceInput<Src, T, false>> all_;
   std::size_t asked_ = 0;
   std::size_t answered_ = 0;
 };

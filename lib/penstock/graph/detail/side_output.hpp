@@ -14,14 +14,20 @@ struct Branch {
     return run_apart(materializer, edge_source({"a side output"}, edge).to(sink, keep::right));
   }
 
-  /// Returns whether the sink wants another.
-  PENSTOCK_INLINE bool give(T&& element) const {
+  /// Gives it `make()`, unless it has stopped. Returns whether it wants another.
+  PENSTOCK_INLINE bool give(auto make) const {
     using Links = decltype(std::declval<Later<typename Snk::Part, T, ChainEnd>>().build());
     if constexpr (std::is_same_v<Links, Seam<T>>) {
-      return edge->give(std::move(element));
+      return !edge->stopped() && edge->give(make());
     } else {
-      return edge->template give_to<Links>(std::move(element));
+      return edge->template give_to<Links>(make);
     }
+  }
+  PENSTOCK_INLINE bool give_copy(const T& element) const {
+    return give([&]() PENSTOCK_INLINE_LAMBDA { return T(element); });
+  }
+  PENSTOCK_INLINE bool give_away(T& element) const {
+    return give([&]() PENSTOCK_INLINE_LAMBDA -> T&& { return std::move(element); });
   }
 
   std::shared_ptr<Edge<T>> edge = std::make_shared<Edge<T>>();

@@ -34,22 +34,15 @@ Turns Turns::strict(Count segment) {
   return {Style::strict, {segment.value}};
 }
 
-void Turns::begin(AnyInputs& inputs) {
+void Turns::adapt(AnyInputs& inputs, const AnyInput* last) {
   inputs_ = &inputs;
-  const AnyInput* const last = current_;
-  const auto is_preferred = [&] { return shares_[inputs.first_in_line()->index()] == unlimited; };
-  if (last != nullptr && left_ == 0) inputs.pass_turn();
-  if (style_ == Style::preferring && inputs.first_in_line() != nullptr && !is_preferred() &&
-      !inputs.is_alone_in_line()) {
-    inputs.pass_turn();
-  }
-  current_ = inputs.first_in_line();
-  left_ = 0;
-  if (current_ == nullptr) return;
-  if (style_ == Style::fair && last != nullptr && current_->index() <= last->index()) {
+  const AnyInput* const first = inputs.first_in_line();
+  if (first == nullptr) return;
+  if (style_ == Style::preferring) {
+    if (shares_[first->index()] != unlimited && !inputs.is_alone_in_line()) inputs.pass_turn();
+  } else if (last != nullptr && first->index() <= last->index()) {
     shares_[0] = std::min(shares_[0] * 2, longest_burst);
   }
-  left_ = shares_[shares_.size() > 1 ? current_->index() : 0];
 }
 
 }  // namespace penstock::detail

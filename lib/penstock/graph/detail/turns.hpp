@@ -23,28 +23,23 @@ class Turns {
 
   /// Null if no input may have an element.
   PENSTOCK_INLINE AnyInput* whose(AnyInputs& inputs) {
-    if (left_ == 0 || style_ == Style::preferring) begin(inputs);
+    if (is_over_ || current_->quota == 0 || style_ == Style::preferring) begin(inputs);
     return current_;
   }
 
-  [[nodiscard]] std::size_t left() const { return left_; }
-
-  /// Counts an element of `input`, and returns whether another may follow. One that was silent may have come
-  /// out of turn.
-  PENSTOCK_INLINE bool goes_on(const AnyInput& input) {
-    if (&input != current_) [[unlikely]] {
-      return style_ == Style::fair;
-    }
-    return --left_ != 0 || prolong();
+  /// An input has used up its quota, and is given this many more. One that was silent may have come out of
+  /// turn.
+  PENSTOCK_INLINE std::size_t renew(const AnyInput& input) const {
+    if (style_ == Style::fair) return &input != current_ ? shares_[0] : 0;
+    return style_ == Style::preferring && &input == current_ && inputs_->is_alone_in_line() ? 1 : 0;
   }
 
   /// The input has had its chance. Returns false if the merge must wait for it, or for demand.
   PENSTOCK_INLINE bool after(bool demand) {
-    if (left_ == 0) return true;
+    if (current_->quota == 0) return true;
     const bool keeps_turn = demand ? style_ == Style::strict || current_->pending() : style_ != Style::fair;
-    if (keeps_turn && !current_->spent()) return false;
-    left_ = 0;
-    return true;
+    is_over_ = !keeps_turn || current_->spent();
+    return is_over_;
   }
 
  private:
@@ -52,19 +47,22 @@ class Turns {
 
   Turns(Style style, std::vector<std::size_t> shares);
 
-  void begin(AnyInputs& inputs);
-  /// The input that is not preferred goes on, one element at a time, until the other has news.
-  bool prolong() {
-    if (style_ != Style::preferring || !inputs_->is_alone_in_line()) return false;
-    left_ = 1;
-    return true;
+  PENSTOCK_INLINE void begin(AnyInputs& inputs) {
+    const AnyInput* const last = current_;
+    if (last != nullptr && (is_over_ || last->quota == 0)) inputs.pass_turn();
+    if (style_ <= Style::preferring) adapt(inputs, last);
+    current_ = inputs.first_in_line();
+    is_over_ = current_ == nullptr;
+    if (!is_over_)
+      current_->quota = shares_[style_ == Style::strict || style_ == Style::fair ? 0 : current_->index()];
   }
+  void adapt(AnyInputs& inputs, const AnyInput* last);
 
   Style style_;
   std::vector<std::size_t> shares_;  // one for each input, or one for all
   const AnyInputs* inputs_ = nullptr;
   AnyInput* current_ = nullptr;
-  std::size_t left_ = 0;
+  bool is_over_ = true;  // the turn
 };
 
 }  // namespace penstock::detail

@@ -120,7 +120,7 @@ void Conductor::play_earliest() {
 
 bool Conductor::move_on(Context& context) {
   if (actors_.has_work()) return true;
-  const Topics::Holdup holdup = topics_.review(clock_);
+  const Topics::Holdup holdup = topics_.review();
   const bool all_silent = kept_.empty() && !topics_.ending();
   const TimePoint event = holdup.full ? TimePoint::max() : earliest_time();
   const TimePoint alarm = clock_.next_alarm();

@@ -64,7 +64,7 @@ void Topics::clear() {
   topics_.clear();
 }
 
-Topics::Holdup Topics::review(const Alarms& clock) {
+Topics::Holdup Topics::review() {
   if (std::exchange(has_leavers_, false)) forget_leavers();
   std::erase_if(behind_, [](const auto& listener) {
     listener->listed_as_behind = listener->backlog != 0;
@@ -73,7 +73,7 @@ Topics::Holdup Topics::review(const Alarms& clock) {
   Holdup holdup;
   for (const auto& listener : behind_) {
     Run& run = *listener->chain->run;
-    const int alarms = clock.count_for(run);
+    const int alarms = run.alarms;
     const bool outside = run.activity() > alarms + wakers_[&run];
     // Only a query that waits for the outside can be waited for without changing what it sees.
     const bool heavy = listener->ledger.full(listener->kept - listener->backlog) && outside;

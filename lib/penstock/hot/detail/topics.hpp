@@ -37,7 +37,7 @@ class Topics {
   /// Whether `review` has nothing to do or to tell.
   [[nodiscard]] bool carefree() const { return behind_.empty() && !has_leavers_; }
   /// For when the queries are at rest. Fails a query that is full and can never take more.
-  Holdup review(const Alarms& clock);
+  Holdup review();
 
  private:
   void forget_leavers();
