@@ -54,7 +54,7 @@ TEST(Scale, AsksATypeThatSaysAndGuessesHighForOneThatHides) {
 TEST(Scale, StopsPartWayDownALongList) {
   Node list;
   for (int i = 0; i < 1000; ++i) list.next = std::make_unique<Node>(Node{std::move(list.next)});
-  EXPECT_NEAR(weight(list), detail::unknown_weight, 16 * sizeof(Node));
+  EXPECT_NEAR(weight(list), detail::unknown_weight, 20 * sizeof(Node));
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ class Service {
   /// Returns whether the run has succeeded. Shutdown begins in step number `at`, or else when all is at rest.
   bool play(Mishap mishap, int at) {
     SCOPED_TRACE(testing::Message{} << "seed " << seed_ << ", mishap " << static_cast<int>(mishap) << " at "
-                                    << at);
+                                    << at << shape_);
     testkit::VirtualRuntime rt{{.shuffle = seed_}};
     const Promise<Item> expired;
     hand_->begin(rt, at, [&, mishap] {
@@ -44,13 +44,14 @@ class Service {
       for (const auto& run : rt.runs()) run->drain();
     });
     offered_.clear();
+    unused_ = Subject<Item>{};
     Ints seen;
     const auto note = [&](const Item& x) { seen.push_back(x.value); };
     const auto done =
         (source_ | flow::take_until(source::future(expired.future())) | maker_.spy() | sink::for_each(note))
             .run(rt);
     rt.clock().advance(50ms);
-    const bool in_time = rt.shutdown(20s);
+    const bool in_time = rt.shutdown(5s);
     queue_.reset();
     hand_->take_futures();
     steps = hand_->steps();
@@ -72,12 +73,18 @@ class Service {
   }
   static Source<Item> silence() { return ticks() | flow::ignore_elements(); }
 
+  int choose(const char* what, int ways) {
+    const int way = maker_.below(ways);
+    shape_ += std::string{", "} + what + ' ' + std::to_string(way);
+    return way;
+  }
+
   /// With a side input, or a timer, that drops nothing.
   Source<Item> steered(const Source<Item>& main) {
     const auto own = [](const Item& x, const Item& /*tick*/) { return x; };
     const auto other = [](const Item& /*tick*/, const Item& x) { return x; };
     const Source<Item> pace = maker_.below(2) == 0 ? ticks() : ticks().async();
-    switch (maker_.below(10)) {
+    switch (choose("steered", 10)) {
       case 0:
         return main | flow::zip_with(pace, own);
       case 1:
@@ -87,7 +94,8 @@ class Service {
       case 3:
         return main | flow::grouped_until(pace, 2) | flow::map_concat(std::identity{});
       case 4:
-        return main | flow::take_until(unused_.source());
+        return main | flow::take_until(source::from_materializer(
+                          [this](Materializer& /*run*/) { return unused_.source(); }));
       case 5:
         return main | flow::merge(silence(), {.eager_complete = maker_.below(2) == 0});
       case 6:
@@ -103,7 +111,7 @@ class Service {
   Source<Item> nested(const Source<Item>& inner) {
     const auto once = ints({0}) | flow::concat(Source<int>{source::never<int>()});
     const auto open = [inner](int /*x*/) { return inner; };
-    switch (maker_.below(7)) {
+    switch (choose("nested", 7)) {
       case 0:
         return once | flow::switch_map(open);
       case 1:
@@ -120,6 +128,7 @@ class Service {
   }
 
   unsigned seed_;
+  std::string shape_;
   std::shared_ptr<Stagehand> hand_ = std::make_shared<Stagehand>();
   Maker maker_;
   Piece piece_;

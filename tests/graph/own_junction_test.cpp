@@ -58,7 +58,7 @@ TEST_F(OwnJunction, GivesTheSameInEachForm) {
 TEST_F(OwnJunction, ReadsOnlyWhatItAsksForAndFailsWithAnyInput) {
   SourceProbe<int> first;
   SourceProbe<int> second;
-  auto out = probe(ints({1, 1}) | flow::fan_in(Select{}, first.source(), second.source()));
+  auto out = probe(ints({1, 1, 1}) | flow::fan_in(Select{}, first.source(), second.source()));
   first.send(7).send(8);
   second.send(9);
   out.request(1).expect(7).expect_nothing();

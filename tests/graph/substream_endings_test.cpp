@@ -70,6 +70,7 @@ TEST(InnerSources, InARowEachReleaseTheirResourceBeforeTheNextOpens) {
                               [](int& n) { return std::optional{n++}; },
                               [&](int& /*n*/) { std::this_thread::sleep_for(5ms), busy = false; });
   Runtime rt;
+  int number = 0;
   for (const Source<int>& placed : {device, Source<int>{device.async()}, Source<int>{share(device)}}) {
     const Source<int> two = placed | flow::take(2);
     const auto again = [two](const auto& /*any*/) { return two; };
@@ -77,7 +78,9 @@ TEST(InnerSources, InARowEachReleaseTheirResourceBeforeTheNextOpens) {
          {Source<int>{range(0, 2) | flow::flat_map_concat(again)}, Source<int>{repeat(two, 2)},
           Source<int>{two | flow::concat_lazy(two)}, Source<int>{(two | flow::concat_lazy(two)).drop_value()},
           Source<int>{placed | throw_on(2) | flow::recover_with(again)}}) {
-      EXPECT_EQ((twice | sink::count()).run(rt).get(), 4U);
+      const auto count = (twice | sink::count()).run(rt);
+      EXPECT_TRUE(!count.error() && count.get() == 4) << "case " << number;
+      ++number;
     }
     const auto tagged = [placed](auto n) { return placed | flow::map([n](int /*x*/) { return n; }); };
     EXPECT_NO_THROW((source::tick(2ms) | flow::switch_map(tagged) |

@@ -107,7 +107,7 @@ TEST_F(Host, ThatHasNoThreadToGiveGetsErrorsAndThenAWorkingRuntime) {
   {
     const NoThreads none;
     EXPECT_THROW(Runtime{}, std::exception);
-    EXPECT_THROW(rt.sleep(1ms).get(), std::exception);
+    EXPECT_TRUE(rt.sleep(1ms).wait_for(20s));
     EXPECT_THROW(rt.spawn_blocking([] {}).get(), std::exception);
     EXPECT_THROW((Guard<int>{rt, 0}.submit([](int& /*resource*/) {}).get()), std::exception);
   }

@@ -76,6 +76,10 @@ TEST_F(Shutdown, LetsATickThatComesFirstOutlastAQueue) {
             "10");
 }
 
+TEST_F(Shutdown, LetsARangeGoOnNumberingAQueue) {
+  EXPECT_EQ(delivered(flow::zip_with(range(0, 1'000'000), own_element)), "10");
+}
+
 TEST_F(Shutdown, FailsWhereItCannotSpareAnInput) {
   const auto behind_a_fan_out = [&](const Source<int>& in) -> Source<int> {
     return source::from_graph([=, this](graph::Builder& g) {
@@ -136,7 +140,7 @@ TEST_F(Unfinished, AnAggregateIsNotEmitted) {
 }
 
 TEST_F(Unfinished, AWindowIsNotEmitted) {
-  const auto add = [](int& sum, int x) { return (sum += x) == 3; };
+  const auto add = [](int& sum, int x) { return sum += x, x == 2; };
   expect_only({3}, flow::aggregate_with_boundary(0, add));
   expect_only({}, flow::sliding(5) | flow::map([](const Ints& window) { return window[0]; }));
   expect_only({3}, flow::window_by_time(Windows::tumbling(2s), 0, std::plus{}) |

@@ -61,11 +61,12 @@ Directive Context::supervise(const std::exception_ptr& error) const {
 std::string Context::name() const { return describe(label(), attributes().get()); }
 
 bool Context::shutting_down(AtShutdown policy, detail::Drain inner, bool bounded) const noexcept {
-  const detail::Drain drain = inner.within(chain_->effective_drain()).if_bounded(bounded);
+  const detail::Drain drain =
+      inner.within(this->drain()).within(chain_->effective_drain()).if_bounded(bounded);
   if (policy == AtShutdown::cut_short) policy = drain.finite;
   if (policy == AtShutdown::carry_on || (policy == AtShutdown::complete && drain.outlasts)) return false;
   policy == AtShutdown::cut_short ? chain_->mark_cut_short()
-                                  : chain_->run->note_drained(detail::Run::endless_source);
+                                  : chain_->run->note(detail::Run::endless_source_stopped);
   return true;
 }
 

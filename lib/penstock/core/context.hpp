@@ -72,19 +72,23 @@ class Context {
   /// The same during shutdown, for a source inside the stage that has no chain of its own.
   [[nodiscard]] bool shutting_down(AtShutdown policy, detail::Drain inner, bool bounded) const noexcept;
 
+  /// How shutdown treats sources in the stage, by what is downstream in its chain.
+  [[nodiscard]] detail::Drain drain() const {
+    return outlasts_ ? detail::Drain::outlasting() : detail::Drain{};
+  }
   /// Whether shutdown has begun, for a source that then takes no more from the outside, and emits what it
   /// has.
-  [[nodiscard]] bool stops_accepting() const {
-    if (!chain_->run->draining()) return false;
-    chain_->run->note_drained(detail::Run::accepting_source);
-    return true;
-  }
+  [[nodiscard]] bool stops_accepting() const { return chain_->run->draining(); }
   /// Whether upstream has completed only because shutdown stopped a source that had more. A stage that sums
   /// its input up then emits nothing.
   [[nodiscard]] bool cut_short() const { return chain_->cut_short; }
 
   /// To be held by work on another thread for as long as it may call user code.
-  [[nodiscard]] Lease lease() const { return Lease{*chain_->run, chain_->remains()}; }
+  [[nodiscard]] Lease lease() const { return Lease{*chain_->run, remains()}; }
+  /// What is to be held by all that the stage sets going elsewhere.
+  [[nodiscard]] std::shared_ptr<detail::Remains> remains() const {
+    return extras_ && extras_->remains ? extras_->remains : chain_->remains();
+  }
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
   /// Such as `flow::map "parse" at sensors.cpp:42`.
   [[nodiscard]] std::string name() const;
@@ -107,6 +111,7 @@ class Context {
     std::exception_ptr error;  // what downstream will be told
     Alarm alarm;
     std::unique_ptr<detail::Spill> spill;
+    std::shared_ptr<detail::Remains> remains;  // if a stage further down its chain waits for it to go
   };
 
   Context(const Label& label, const std::shared_ptr<const Attributes>& attributes);
@@ -134,6 +139,7 @@ class Context {
   mutable bool uses_waker_ : 1 = false;
   bool downstream_keeps_views_ : 1 = false;
   bool is_observed_ : 1 = false;
+  bool outlasts_ : 1 = false;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

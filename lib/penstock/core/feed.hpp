@@ -19,7 +19,6 @@ class FeedReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
-  static constexpr bool accepts = true;
 
   explicit FeedReader(const FeedTicket& ticket)
       : line(std::static_pointer_cast<FeedLineOf<T>>(ticket.redeem())) {}

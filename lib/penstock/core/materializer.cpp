@@ -8,7 +8,7 @@
 namespace penstock {
 
 Materializer::Materializer(Engine& engine)
-    : engine_(engine.lasting()), own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
+    : engine_(engine), own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
 
 Materializer::Materializer(const Context& context)
     : attributes(context.attributes()),

@@ -87,8 +87,6 @@ class Materializer {
   Downstream downstream;
   /// For all the chains that it has islands drive.
   detail::Drain drain;
-  /// How many sources have been built that take elements from the outside.
-  std::size_t accepting_sources = 0;
   /// The boundary that was built last, if no stage has been built since.
   std::shared_ptr<detail::Ring> last_boundary;
   /// How many erased parts are being built inside one another.

@@ -21,6 +21,8 @@ struct JoinSource : Stage<In, In> {
   static constexpr bool takes_arrivals = !Inner<Src>::is_bare;
 
   static constexpr bool lazy = How::value == Joining::after_lazily && PlainSource<Src>;
+  static constexpr bool opens_sources = lazy;
+
   Src source;
   Inner<Src> other{};
   bool its_turn = How::value == Joining::before;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/channel/ring_ends.hpp>
+#include <penstock/core/channel/workload.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/flow/detail/work_ring.hpp>
@@ -70,7 +71,8 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
 
   [[nodiscard]] Ack room() const {
     const std::size_t count = pending_.size();
-    const bool fits = count < workers_ || (count < ring_->window() && bytes_ < buffer_bytes);
+    const bool fits = (count < workers_ && (count < 2 || bytes_ < Workload::most_bytes)) ||
+                      (count < ring_->window() && bytes_ < buffer_bytes);
     return asked_ && fits ? Ack::more : Ack::pause;
   }
 

@@ -89,6 +89,7 @@ template <class In, class Case>
   requires AnySource<AnswerToFailure<Case>> && PassesAs<ElementOf<AnswerToFailure<Case>>, In>
 struct RecoverWith : Stage<In, In> {
   static constexpr bool keeps_elements = false;
+  static constexpr bool opens_sources = true;
 
   static_assert(PlainSource<AnswerToFailure<Case>>,
                 "a fallback source cannot have a materialized value, as it may never run; call drop_value()");

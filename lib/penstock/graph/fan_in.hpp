@@ -73,6 +73,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
   static constexpr bool takes_arrivals = !Own::all_bare;
   static constexpr bool keeps_elements = Body::keeps_elements;
   static constexpr bool only_forwards = true;
+  static constexpr bool loses_nothing = true;  // of its own
   static constexpr bool forwards = requires(Body& body, AnyInput& input) { body.renew(input); };
   static constexpr bool needs_demand = true;
 
@@ -84,29 +85,31 @@ class FanInStage : public Stage<In, typename Body::Output> {
     if constexpr (requires { body_.materialize(materializer); }) body_.materialize(materializer);
     const Scoped kept{materializer.downstream.keeps_views,
                       keeps_elements || materializer.downstream.keeps_views};
-    return inputs_.prepare(materializer, sources_);
+    auto value = inputs_.prepare(materializer, sources_);
+    origins_ = materializer.run().origins();
+    return value;
   }
 
+  // In step with an input whose elements could be lost, one that only paces or numbers them outlasts a
+  // shutdown.
   void start(Context& context) {
-    bool others_accept = false;
-    inputs_.each([&](auto& input) {
+    Chain& chain = context.chain();
+    if constexpr (is_flow) upstream().brings_elements = chain.run->origins() != origins_;
+    bool is_needed = false;
+    inputs_.each([&](AnyInput& input) {
       inputs_.add(input, context);
-      others_accept = others_accept || (input.index() != 0 && input.accepts);
+      is_needed = is_needed || (Body::in_step && input.brings_elements);
     });
+
     inputs_.each([&](auto& input) {
-      input.start(context, Drain{.outlasts = Body::in_step && (input.index() != 0 || others_accept)});
+      input.start(context, is_needed && !input.brings_elements ? Drain::outlasting() : Drain{});
     });
-    if (is_flow && Body::in_step && others_accept)
-      outlasts_ = !std::exchange(context.chain().drain.outlasts, true);
+    if constexpr (is_flow) chain.upstream_outlasts |= is_needed && !upstream().brings_elements;
   }
 
   // Stopping one input may wake another, so all are stopped before any is destroyed.
   void end(const std::exception_ptr& /*cause*/) {
     inputs_.each([](auto& input) { input.stop(); });
-    if (!outlasts_) return;
-    Chain& chain = inputs_.context().chain();
-    chain.drain.outlasts = false;
-    if (chain.run->draining()) chain.run->wake_all();
   }
 
   Ack ready(auto& next) {
@@ -147,6 +150,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
 
  protected:
   auto& upstream() { return inputs_.template get<0>(); }
+  [[nodiscard]] bool upstream_has_ended() const { return inputs_.template get<0>().has_ended(); }
 
   /// Returns true if it has emitted a row, and nothing stands in the way of the next.
   PENSTOCK_INLINE bool step(auto& next) {
@@ -183,7 +187,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
     // What an input had accepted is lost because shutdown stopped another.
     Chain& chain = inputs_.context().chain();
     inputs_.each([&](auto& input) {
-      if (input.accepts && !input.spent() && chain.run->drained_both_kinds()) chain.mark_cut_short();
+      if (input.brings_elements && !input.spent() && chain.run->may_strand_elements()) chain.mark_cut_short();
     });
     return true;
   }
@@ -193,7 +197,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
   Own inputs_;
   bool attached_ = false;
   bool drained_ = false;
-  bool outlasts_ = false;  // it has told its chain's source to
+  std::uint32_t origins_ = 0;  // of the run, before upstream was built
 };
 
 template <class In, class Sources, class Body>
@@ -234,10 +238,9 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
   }
 
   // Once upstream has ended, it is the body that ends the stage.
-  [[nodiscard]] bool holding() const { return closed_; }
+  [[nodiscard]] bool holding() const { return this->upstream_has_ended(); }
   void complete(auto& next) { fail(nullptr, next); }
   void fail(const std::exception_ptr& error, auto& next) {
-    closed_ = true;
     this->upstream().end(error);
     next.recover();
   }
@@ -255,8 +258,6 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
     this->upstream().expect();
     return after_push(next) == Ack::stop ? Ack::stop : this->upstream().answer(false);
   }
-
-  bool closed_ = false;
 };
 
 /// `Body<In, ElementOf<Src>, Extra...>` as a flow whose second input is `Src`.

@@ -28,7 +28,7 @@ struct Steered : Stage<In, Out> {
     const Scoped kept{materializer.downstream.keeps_views, true};
     return signal.prepare(materializer, source);
   }
-  void start(Context& context) { signal.start(context, Drain{AtShutdown::carry_on, true}); }
+  void start(Context& context) { signal.start(context, Drain::outlasting()); }
 
   /// Polls the signal for one element, and returns whether one came.
   PENSTOCK_INLINE bool renew(Ack demand = Ack::more) {

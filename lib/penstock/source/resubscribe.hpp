@@ -23,6 +23,8 @@ struct RerunPolicy {
 template <class Src, class Policy>
 struct Resubscribe : Stage<void, ElementOf<Src>> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
+  static constexpr bool opens_sources = true;
+
   Src source;
   Policy policy;
   Inner<Src> inner{};

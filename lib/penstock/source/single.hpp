@@ -34,6 +34,7 @@ struct Ended : Stage<void, T> {
 template <class T>
 struct Never : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+  static constexpr bool loses_nothing = true;
   Waker silence{};  // which is meant, and no deadlock
 
   void start(Context& context) { silence = context.waker(); }

@@ -9,6 +9,7 @@ namespace penstock::detail {
 
 struct Tick : Stage<void, std::int64_t> {
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+  static constexpr bool loses_nothing = true;
   Duration first;
   Duration interval;
   TimePoint due{};

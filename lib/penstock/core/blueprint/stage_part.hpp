@@ -19,6 +19,13 @@ struct ValueOf<S> {
   using type = std::conditional_t<std::is_void_v<Returned>, NotUsed, Returned>;
 };
 
+/// A stage by which elements may come that could not be had again, as those of a `tick` or a range could.
+template <class S>
+concept BringsElements = requires { requires S::opens_sources; } ||
+                         (
+                             std::is_void_v<typename S::Input> && !requires { S::never_waits; } &&
+                             !requires { S::loses_nothing; });
+
 /// Chooses the same stage for every input.
 template <class S>
 struct Fixed {
@@ -102,7 +109,8 @@ struct StagePart {
     }
     constexpr ViewUse views = view_use_of_stage<S>();
     if (views.dangles || (views.lends && materializer.downstream.keeps_views)) throw_dangling_view(label);
-    if constexpr (requires { requires S::accepts; }) ++materializer.accepting_sources;
+    if constexpr (requires { S::accepts; }) materializer.run().note(Run::has_accepting_source);
+    if constexpr (BringsElements<S>) materializer.run().count_origin();
     S stage = recipe.template make<S>(label);
     if constexpr (!Hooks<S>::materialize) {
       value.emplace();

@@ -160,7 +160,7 @@ void Ring::close(const std::exception_ptr& error) {
 
 void Ring::start_reading(const Context& context) {
   wake_reader_ = context.passive_waker();
-  drain_ = context.chain().effective_drain();
+  drain_ = context.drain().within(context.chain().effective_drain());
   reader_started_ = true;
 }
 

@@ -29,9 +29,16 @@ concept HasWeightFunction = requires(const T& thing) {
   { owned_bytes(thing) } -> std::convertible_to<std::size_t>;
 };
 
+struct StatedWeights {
+  template <class T>
+  static constexpr Finding in() {
+    return SaysItsWeight<T> || HasWeightFunction<T> ? Finding::found : Finding::look_inside;
+  }
+};
+
 /// A type whose values may own memory beyond their own size.
 template <class T>
-concept Weighed = !std::is_trivially_destructible_v<T> || SaysItsWeight<T> || HasWeightFunction<T>;
+concept Weighed = !std::is_trivially_destructible_v<T> || contains<T, StatedWeights>();
 
 /// A range that stores its elements. A path or a JSON value is a range of its own type, and is none.
 template <class T>

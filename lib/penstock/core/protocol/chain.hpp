@@ -50,6 +50,7 @@ struct Drain {
   AtShutdown finite = AtShutdown::cut_short;  ///< stands for `cut_short`
   bool outlasts = false;                      ///< those with no end of their own go on, as a side input
 
+  static Drain outlasting() { return {AtShutdown::carry_on, true}; }
   [[nodiscard]] Drain within(const Drain& outer) const {
     return {finite > outer.finite ? finite : outer.finite, outlasts || outer.outlasts};
   }
@@ -96,7 +97,8 @@ class Chain {
   bool plain = true;           ///< no link after the first acts when it is asked `ready`
   bool ended = false;          ///< set by the last link
   bool cut_short = false;
-  bool bounded = false;  ///< a stage ends it, after a count or a time
+  bool upstream_outlasts = false;  ///< for the links that have yet to start
+  bool bounded = false;            ///< a stage ends it, after a count or a time
   Drain drain;
 
  protected:

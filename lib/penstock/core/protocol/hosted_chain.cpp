@@ -11,7 +11,10 @@ bool has_gone(std::weak_ptr<Remains>& remains, const Context& context) {
 }
 
 std::shared_ptr<Remains> HostedChain::remains() {
-  if (!remains_) remains_ = std::make_shared<Remains>(outer_ != nullptr ? outer_->remains() : nullptr);
+  if (!remains_)
+    remains_ = std::make_shared<Remains>(host_stage_ != nullptr ? host_stage_->remains()
+                                         : outer_ != nullptr    ? outer_->remains()
+                                                                : nullptr);
   return remains_;
 }
 
@@ -22,10 +25,10 @@ void HostedChain::attach(const Context& context, Drain own_drain) {
   run = outer_->run;
   budget = outer_->budget;
   depth = static_cast<std::uint16_t>(outer_->depth + 1);
-  drain = own_drain;
+  drain = own_drain.within(context.drain());
   entrances = 0;
   plain = woken_ = true;
-  cut_short = bounded = false;
+  cut_short = bounded = upstream_outlasts = false;
   demand_ = Ack::pause;
   island->hosted.add(*this);
 }

@@ -48,8 +48,8 @@ class Link final : public LinkBase {
   Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
       : LinkBase(part.label, materializer.attributes, runs_ahead),
         next_(links_of(next)),
-        stage_((downstream_keeps_views_ = materializer.downstream.keeps_views,
-                part.template make_stage<S>(materializer, value))) {}
+        stage_((look_downstream(materializer.downstream), part.template make_stage<S>(materializer, value))) {
+  }
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
       : LinkBase(std::move(static_cast<LinkBase&>(other))),
         next_(std::move(other.next_)),
@@ -65,6 +65,7 @@ class Link final : public LinkBase {
   void start(Chain& chain) noexcept {
     chain_ = &chain;
     next_.start(chain);
+    if constexpr (!is_plain) outlasts_ = chain.upstream_outlasts;
     if constexpr (takes_arrivals)
       bit_ = chain.entrances < 15 ? std::uint16_t{1} << chain.entrances++ : Chain::no_bit;
     if constexpr (!is_source && (Has::ready || Has::holding)) chain.plain = false;
@@ -253,6 +254,13 @@ class Link final : public LinkBase {
     settle(Ack::pause, next.demand_, next.finished_);
     if (phase_ == Phase::closing) wake();
     return Ack::stop;
+  }
+
+  void look_downstream(const auto& downstream) {
+    downstream_keeps_views_ = downstream.keeps_views;
+    if constexpr (Has::start || Has::holding) {
+      if (downstream.upstream_remains) extras().remains = downstream.upstream_remains;
+    }
   }
 
   // For the outlet.

@@ -103,7 +103,9 @@ void LinkBase::release(const std::exception_ptr& cause) noexcept {
   end_stage(cause);
   own_thread.discarding = was_discarding;
   own_thread.enter(caller);
-  if (extras_) cancel_alarm();
+  if (!extras_) return;
+  cancel_alarm();
+  extras_->remains.reset();
 }
 
 Ack LinkBase::flush(Ack demand) noexcept {

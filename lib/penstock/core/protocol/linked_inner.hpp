@@ -119,7 +119,7 @@ class LinkedInner : public HostedChainOf<ElementOf<Src>> {
   Value open(const Context& context, const Src& source, Drain own_drain) {
     if (is_open() || head_ || reader_) reset();
     Materializer materializer{context};
-    materializer.drain = own_drain.within(context.chain().drain);
+    materializer.drain = own_drain.within(context.drain()).within(context.chain().drain);
     materializer.downstream.inner = &context.chain();
     Value value = prepare(materializer, source);
     materializer.launch();

@@ -82,10 +82,15 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   void mark_cut_short() { cut_short_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool cut_short() const { return cut_short_.load(std::memory_order_relaxed); }
 
-  /// Kinds of source that shutdown has stopped.
-  enum Drained : unsigned char { endless_source = 1, accepting_source = 2 };
-  void note_drained(Drained kind) { drained_.fetch_or(kind, std::memory_order_relaxed); }
-  [[nodiscard]] bool drained_both_kinds() const { return drained_ == (endless_source | accepting_source); }
+  enum Fact : unsigned char { has_accepting_source = 1, endless_source_stopped = 2 };
+  void note(Fact fact) { facts_.fetch_or(fact, std::memory_order_relaxed); }
+  /// Whether shutdown may have stopped a source that accepted elements need, to get past a junction.
+  [[nodiscard]] bool may_strand_elements() const {
+    return facts_ == (has_accepting_source | endless_source_stopped);
+  }
+  /// Counts the stages built that `BringsElements`.
+  void count_origin() { origins_.fetch_add(1, std::memory_order_relaxed); }
+  [[nodiscard]] std::uint32_t origins() const { return origins_.load(std::memory_order_relaxed); }
   /// Has each chain that its islands drive asked `ready` again.
   void wake_all();
 
@@ -142,12 +147,13 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   Engine& engine_;
   std::atomic<int> leases_{1};
   std::atomic<int> activity_{1};
+  std::atomic<std::uint32_t> origins_{0};
   std::atomic<int> open_sinks_{0};
   std::atomic<int> open_promises_{0};
   std::atomic<bool> draining_{false};
   std::atomic<bool> cut_short_{false};
 
-  std::atomic<unsigned char> drained_{0};
+  std::atomic<unsigned char> facts_{0};
   std::atomic<bool> suspect_{false};
   std::atomic<bool> changed_{false};
   bool closing_ = false;

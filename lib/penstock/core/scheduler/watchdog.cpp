@@ -93,7 +93,7 @@ void Watchdog::watch() {
 
   TimePoint next_check = TimePoint::min();  // for holds
   TimePoint next_survey = TimePoint::min();
-  bool unsurveyed = false;  // slices have been run since the last look for deadlocks
+
   std::unique_lock lock{mutex_};
   while (!stopping_) {
     const TimePoint now = std::chrono::steady_clock::now();
@@ -105,8 +105,10 @@ void Watchdog::watch() {
       if (now - since > 1ms) thread.preempt();
     });
     const bool busy = oldest != TimePoint::max();
-    unsurveyed = unsurveyed || busy || was_watching;
-    if (!busy && !was_watching && !unsurveyed) {
+    if (!busy && !was_watching) {
+      lock.unlock();
+      look_for_deadlocks();  // for the slices since the last look
+      lock.lock();
       changed_.wait(lock, [this] { return watching_ || stopping_; });
       continue;
     }
@@ -126,7 +128,7 @@ void Watchdog::watch() {
       lock.unlock();
       next_survey = look_for_deadlocks();
       lock.lock();
-      unsurveyed = false;
+
       if (stopping_) return;
     }
     if (next_survey != TimePoint::min()) due = std::min(due, next_survey);

@@ -83,6 +83,8 @@ struct IgnoringPrefix {
 template <class F>
 struct DeferredSource : Stage<void, ElementOf<Eventual<ResultOf<F>>>> {
   using Src = Eventual<ResultOf<F>>;
+  static constexpr bool opens_sources = true;
+
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   F make;
   Awaited<Src> made{};
@@ -128,6 +130,8 @@ class DeferredInput : public Stage<In, ElementOf<MadeFromPrefix<In, F>, In>> {
   using Fed = decltype(std::declval<FeedSource<In>>() | std::declval<Made>());
 
  public:
+  static constexpr bool opens_sources = true;
+
   DeferredInput(PrefixRule rule, F make) : rule_(rule), make_(std::move(make)) {}
 
   auto materialize(Materializer& materializer) { return value_.materialize(materializer); }

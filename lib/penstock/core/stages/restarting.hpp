@@ -21,6 +21,8 @@ namespace penstock::detail {
 template <class In, class Runner>
 class Restarting : public Stage<In, typename Runner::Out> {
  public:
+  static constexpr bool opens_sources = true;
+
   template <class Inside>
   Restarting(Inside inside, Restarts restarts) : runner_(std::move(inside)), restarts_(std::move(restarts)) {}
 

@@ -42,6 +42,8 @@ template <class T>
 struct RunSequence : Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
+  static constexpr bool opens_sources = true;
+
   using Running = Inner<Source<T>>;
 
   struct Turn {

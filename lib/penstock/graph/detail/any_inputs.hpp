@@ -36,7 +36,8 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   /// Stops it for good. It then counts as completed.
   void cancel();
 
-  std::size_t quota = 0;  ///< for `forward`
+  std::size_t quota = 0;         ///< for `forward`
+  bool brings_elements = false;  ///< that could not be had again
 
  protected:
   enum class Wish : unsigned char { none, one, forward };

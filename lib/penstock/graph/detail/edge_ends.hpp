@@ -19,7 +19,6 @@ class EdgeReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
-  static constexpr bool accepts = true;  // for all that it knows
 
   explicit EdgeReader(std::shared_ptr<Edge<T>> edge) : edge_(std::move(edge)) {}
   EdgeReader(EdgeReader&&) noexcept = default;

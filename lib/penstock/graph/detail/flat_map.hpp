@@ -40,6 +40,7 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   static constexpr bool takes_arrivals = !Running::is_bare;
   static constexpr bool needs_demand = waits;
   static constexpr bool only_forwards = true;
+  static constexpr bool opens_sources = !Running::is_bare;
 
   F f;
   Running inner{};
@@ -128,6 +129,7 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
  public:
   static constexpr bool takes_arrivals = !Running::is_bare;
   static constexpr bool only_forwards = true;
+  static constexpr bool opens_sources = !Running::is_bare;
 
   FlatMapMerge(std::size_t breadth, F f) : breadth_(breadth), f_(std::move(f)) {}
 
@@ -222,6 +224,8 @@ class FlatMapEager : public Stage<In, ElementOf<SourceFor<F, In>>> {
   using Out = ElementOf<SourceFor<F, In>>;
 
  public:
+  static constexpr bool opens_sources = true;
+
   FlatMapEager(std::size_t breadth, std::size_t buffer, F f)
       : breadth_(breadth), buffer_(buffer), f_(std::move(f)) {}
 

@@ -115,9 +115,9 @@ class SourceInput final : public InputOf<T>, private Inner<Src> {
   // For the stage.
 
   auto prepare(Materializer& materializer, const Src& source) {
-    const std::size_t before = materializer.accepting_sources;
+    const std::uint32_t origins = materializer.run().origins();
     auto value = Inner<Src>::prepare(materializer, source);
-    accepts = materializer.accepting_sources != before;
+    this->brings_elements = materializer.run().origins() != origins;
     return value;
   }
   using Inner<Src>::start;
@@ -150,8 +150,6 @@ class SourceInput final : public InputOf<T>, private Inner<Src> {
       AnyInput::end(this->failure());
     }
   }
-
-  bool accepts = false;  ///< it may have taken elements from the outside
 
  private:
   void wake() noexcept override {
@@ -215,7 +213,6 @@ class UpstreamInput final : public InputOf<T> {
 
  public:
   static constexpr bool is_bare = false;
-  static constexpr bool accepts = true;  // for all that it knows
 
   PENSTOCK_INLINE bool ask() {
     if (!this->full_) wish_for(Wish::one);

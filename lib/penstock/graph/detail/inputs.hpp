@@ -43,6 +43,10 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
   auto& get() {
     return std::get<I>(all_);
   }
+  template <std::size_t I>
+  [[nodiscard]] const auto& get() const {
+    return std::get<I>(all_);
+  }
   PENSTOCK_INLINE void each(auto&& f) {
     apply([&](auto&... input) PENSTOCK_INLINE_LAMBDA { (f(input), ...); });
   }

@@ -43,7 +43,7 @@ class FromTopic : public Stage<void, T> {
   FromTopic(const Engine* playback, Topics* topics) : playback_(playback), topics_(topics) {}
 
   void materialize(Materializer& materializer) const {
-    if (&materializer.engine() == playback_) return;
+    if (&materializer.engine().lasting() == playback_) return;
     throw Error{"a query on Playback::get must run on that playback: write query.run(playback)"};
   }
   void start(Context& context) { join_topic(*topics_, typeid(T), listener_, context); }
