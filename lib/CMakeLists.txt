@@ -45,7 +45,7 @@ if(PENSTOCK_SANITIZE MATCHES thread)
 endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/penstock)
-write_basic_package_version_file(penstock-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(penstock-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS penstock EXPORT penstock-targets FILE_SET HEADERS INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT penstock-targets NAMESPACE penstock:: DESTINATION ${package_dir})
 install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake

@@ -72,7 +72,7 @@ TEST(InnerSources, InARowEachReleaseTheirResourceBeforeTheNextOpens) {
   Runtime rt;
   int number = 0;
   for (const Source<int>& placed : {device, Source<int>{device.async()}, Source<int>{share(device)}}) {
-    const Source<int> two = placed | flow::take(2);
+    Source<int> two = placed | flow::take(2);
     const auto again = [two](const auto& /*any*/) { return two; };
     for (const Source<int>& twice :
          {Source<int>{range(0, 2) | flow::flat_map_concat(again)}, Source<int>{repeat(two, 2)},

@@ -136,8 +136,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
 
   /// An element has arrived at `link`, which is the stage's own.
   PENSTOCK_INLINE void react(auto& link) {
-    link.reenter([this](auto& next)
-                     PENSTOCK_INLINE_LAMBDA { return forwards ? run_apart(next) : run(next); });
+    link.reenter([&](auto& next) PENSTOCK_INLINE_LAMBDA { return forwards ? run_apart(next) : run(next); });
   }
   /// An input that is being forwarded has used up its quota. Returns its next; 0 has the body called.
   PENSTOCK_INLINE std::size_t renew(AnyInput& input) { return body_.renew(input); }
@@ -175,7 +174,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
     }
   }
   [[gnu::noinline]] Ack run_apart(auto& next) {
-    return next.apart([this](auto& own) PENSTOCK_INLINE_LAMBDA { return run(own); });
+    return next.apart([&](auto& own) PENSTOCK_INLINE_LAMBDA { return run(own); });
   }
 
  private:
@@ -214,7 +213,7 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
       if (--upstream.quota == 0) [[unlikely]] {
         upstream.quota = this->renew(upstream);
         if constexpr (Body::has_short_turns) {
-          if (upstream.quota == 0) return next.apart([this](auto& own) { return after_push(own); });
+          if (upstream.quota == 0) return next.apart([&](auto& own) { return after_push(own); });
         } else if (upstream.quota == 0) {
           upstream.expect();
           return not_more(upstream.answer(false));
@@ -228,7 +227,7 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
       upstream.fill(std::move(element));
       upstream.came_again();
       if (likely(upstream.pending()) && this->step(next)) return Ack::more;
-      return not_more(next.apart([this](auto& own) { return leave_loop(own); }));
+      return not_more(next.apart([&](auto& own) { return leave_loop(own); }));
     } else {
       upstream.fill(std::move(element));
       upstream.came();

@@ -29,7 +29,7 @@ struct Maybe : Stage<void, T> {
   std::optional<T> value{};
 
   Promise<std::optional<T>> materialize(Materializer& /*materializer*/) {
-    const Promise<std::optional<T>> promise;
+    Promise<std::optional<T>> promise;
     awaited = Awaited{promise.future()};
     outcome = std::static_pointer_cast<OutcomeOf<std::optional<T>>>(promise.future().outcome());
     return promise;

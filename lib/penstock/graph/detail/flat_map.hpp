@@ -59,7 +59,7 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
         open(std::move(element), next.context());
       }
     }
-    return next.apart([this](auto& own) { return ready(own); });
+    return next.apart([&](auto& own) { return ready(own); });
   }
 
   [[nodiscard]] bool holding() const { return inner.is_open() || newcomer; }

@@ -50,7 +50,7 @@ DirectoryEvent::Kind kind_of_event(std::uint32_t mask) {
 }  // namespace
 
 struct DirectoryWatch::Client {
-  // Under the hub's mutex.
+  // Under the inotify's mutex.
   std::string directory;
   std::map<int, std::string> prefixes;  // of the names, for each watch of a directory
   int file = -1;
@@ -62,13 +62,13 @@ struct DirectoryWatch::Client {
   Callback callback;
 };
 
-class DirectoryWatch::Hub {
+class DirectoryWatch::Inotify {
  public:
-  Hub() {
+  Inotify() {
     if (!alarm_) throw IoError{"cannot watch for rotated files", errno};
     thread_ = std::thread{[this] { run(); }};
   }
-  ~Hub() {
+  ~Inotify() {
     {
       const std::lock_guard lock{mutex_};
       stopping_ = true;
@@ -77,13 +77,13 @@ class DirectoryWatch::Hub {
     thread_.join();
   }
 
-  static std::shared_ptr<Hub> shared() {
+  static std::shared_ptr<Inotify> shared() {
     static constinit std::mutex finding;
-    static auto* const current = new std::weak_ptr<Hub>;  // never destroyed: a runtime may be a global
+    static auto* const current = new std::weak_ptr<Inotify>;  // never destroyed: a runtime may be a global
     const std::lock_guard lock{finding};
-    std::shared_ptr<Hub> hub = current->lock();
-    if (!hub) *current = hub = std::make_shared<Hub>();
-    return hub;
+    std::shared_ptr<Inotify> inotify = current->lock();
+    if (!inotify) *current = inotify = std::make_shared<Inotify>();
+    return inotify;
   }
 
   void add(std::shared_ptr<Client> client) {
@@ -230,8 +230,8 @@ class DirectoryWatch::Hub {
   std::thread thread_;
 };
 
-DirectoryWatch::DirectoryWatch() : hub_(Hub::shared()), client_(std::make_shared<Client>()) {
-  hub_->add(client_);
+DirectoryWatch::DirectoryWatch() : inotify_(Inotify::shared()), client_(std::make_shared<Client>()) {
+  inotify_->add(client_);
 }
 
 DirectoryWatch::~DirectoryWatch() {
@@ -239,7 +239,7 @@ DirectoryWatch::~DirectoryWatch() {
     const std::lock_guard lock{client_->calling};
     client_->callback = nullptr;
   }
-  hub_->remove(client_);
+  inotify_->remove(client_);
 }
 
 void DirectoryWatch::start(Duration every, Callback callback) {
@@ -247,15 +247,15 @@ void DirectoryWatch::start(Duration every, Callback callback) {
     const std::lock_guard lock{client_->calling};
     client_->callback = std::move(callback);
   }
-  hub_->start(*client_, every);
+  inotify_->start(*client_, every);
 }
 
 std::error_code DirectoryWatch::watch(const std::string& directory) {
-  return hub_->watch(*client_, directory, folders_in(directory));
+  return inotify_->watch(*client_, directory, folders_in(directory));
 }
 
-void DirectoryWatch::watch_for_write(const std::string& path) { hub_->watch_for_write(*client_, path); }
+void DirectoryWatch::watch_for_write(const std::string& path) { inotify_->watch_for_write(*client_, path); }
 
-std::vector<DirectoryEvent> DirectoryWatch::take() { return hub_->take(*client_); }
+std::vector<DirectoryEvent> DirectoryWatch::take() { return inotify_->take(*client_); }
 
 }  // namespace penstock::detail

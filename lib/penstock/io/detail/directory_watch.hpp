@@ -51,9 +51,9 @@ class DirectoryWatch {
 
  private:
   struct Client;
-  class Hub;
+  class Inotify;
 
-  std::shared_ptr<Hub> hub_;
+  std::shared_ptr<Inotify> inotify_;
   std::shared_ptr<Client> client_;
 };
 
