@@ -44,7 +44,7 @@ TEST_F(SubstreamEndings, GroupsThatTakeNothingStillMakeProgress) {
 }
 
 TEST_F(SubstreamEndings, AnEndedGroupIsForgottenAtOnce) {
-  const auto key = std::make_shared<int>();
+  auto key = std::make_shared<int>();
   SourceProbe<int> in;
   auto out = probe(in.source() | flow::group_by(9, [&](int /*x*/) { return key; }, {.reopen = true}) |
                    flow::merge_substreams(flow::take(2)));

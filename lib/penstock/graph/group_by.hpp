@@ -52,7 +52,7 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
     } else if (group->second.push(std::move(element))) [[likely]] {
       return Ack::more;
     }
-    return next.apart([this](auto& own) { return ready(own, true); });
+    return next.apart([&](auto& own) { return ready(own, true); });
   }
 
   [[nodiscard]] bool holding() const {

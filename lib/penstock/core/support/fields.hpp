@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <type_traits>
 #include <utility>
+#include <cstdlib>
 
 namespace penstock::detail {
 
@@ -20,7 +21,9 @@ template <class Whole, template <class> class Refused = NoType>
 struct AnyField {
   template <class T>
     requires(!std::same_as<T, Whole> && !Refused<T>::value)
-  operator T() const;
+  operator T() const {
+    std::abort();  // never called, but Clang wants a body where `T` is in an unnamed namespace
+  }
   template <class T>
     requires(!std::same_as<T, Whole> && Refused<T>::value)
   operator T() const = delete;
