@@ -1,5 +1,7 @@
 #include <penstock/io/udp.hpp>
 
+#include <filesystem>
+
 #include "../devices/child.hpp"
 #include "socket_fixture.hpp"
 
@@ -37,6 +39,19 @@ TEST_F(Udp, EachElementIsOneDatagramFromEmptyToTheLargest) {
   EXPECT_EQ(port.dropped(), 0);
   EXPECT_THAT(describe(send(chunks({noise(65'508)}), port.address()).error()),
               EndsWith("(a datagram holds at most 65,507): Message too long"));
+}
+
+TEST(Sockets, AreWatchedByAThreadForEachTwoWorkers) {
+  const auto threads = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/task"});
+  };
+  Runtime rt{{.threads = 4}};
+  const auto before = threads();
+  std::vector<Future<void>> runs;
+  for (int i = 0; i < 32; ++i) runs.push_back(udp::receive().to(sink::ignore(), keep::right).run(rt));
+  EXPECT_TRUE(eventually([&] { return threads() == before + 2; }));
+  for (const auto& run : runs) run.cancel();
+  rt.wait();
 }
 
 TEST_F(Udp, WhatAStalledConsumerLosesIsCountedAtOnceAndAfterItsEnd) {

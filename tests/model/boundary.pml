@@ -1,4 +1,4 @@
-/* The park and wake protocol of a boundary, step for step as core/engine/ring.cpp has it.
+/* The park and wake protocol of a boundary, step for step as core/channel/ring.cpp has it.
  *
  * The writer's store to `written` is the one access that is not sequentially consistent and is
  * followed by a load that matters. Here it stays in a buffer until a fence or chance takes it out.
@@ -18,6 +18,7 @@ bit writer_woken, reader_woken;     /* the island's inbox, which is under a lock
 byte write_count, checkpoint;       /* `write_count` is also what the store buffer holds */
 byte read_count, known_written;
 bit writer_asleep, reader_asleep;
+bit writer_rests;                   /* its slice has ended for another reason */
 
 inline flush() { written = write_count }
 
@@ -81,12 +82,13 @@ poll:
      :: else
      fi
   :: answer == more -> break  /* it blocks in user code */
+  :: answer == more -> atomic { flush(); writer_rests = 1 }; writer_rests = 0
   :: answer != stop ->
      atomic { flush(); closed = 1 };
      if :: reader_started -> reader_woken = 1 :: else fi;
      break
   :: answer == pause ->
-     writer_asleep = 1;
+     atomic { flush(); writer_asleep = 1 };
 end: atomic { writer_woken -> writer_woken = 0; writer_asleep = 0 };
      goto poll
   :: answer == stop -> break
@@ -103,7 +105,7 @@ inline release(count) {
 inline park_reader() {
   atomic { before = reader; reader = parked };
 #ifndef WITHOUT_FENCE_OF_ALL_THREADS
-  if :: before == unfenced -> flush() :: else fi;
+  if :: before == unfenced && !writer_asleep && !writer_rests -> flush() :: else fi;
 #endif
 #ifndef WITHOUT_SECOND_LOOK_FOR_ELEMENTS
   if

@@ -17,6 +17,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <fstream>
 #include <thread>
 
 namespace penstock::host_test {
@@ -116,6 +117,16 @@ TEST_F(Host, ThatHasNoThreadToGiveGetsErrorsAndThenAWorkingRuntime) {
   EXPECT_EQ((Guard<int>{rt, 2}.submit([](int& resource) { return resource; }).get()), 2);
 }
 
+bool all_other_threads_sleep() {
+  int awake = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string status;
+    std::getline(std::ifstream{thread.path() / "stat"}, status);
+    if (status.find(") S ") == std::string::npos) ++awake;
+  }
+  return awake == 1;
+}
+
 TEST_F(Host, ThatRefusesAnyOneAllocationGetsAnErrorOrTheRightResult) {
   if (!counts_allocations) GTEST_SKIP() << "a sanitizer has the allocator";
   const CapturedLog quiet;
@@ -127,6 +138,7 @@ TEST_F(Host, ThatRefusesAnyOneAllocationGetsAnErrorOrTheRightResult) {
                       flow::group_by(3, [](int x) { return x % 3; }) |
                       flow::merge_substreams(flow::delay(1us).async()) | sink::count();
   Runtime rt;
+  ASSERT_TRUE(eventually(all_other_threads_sleep));  // those of CAF cannot start without memory
   int failures = 0;
   for (long nth = 0, passes_in_a_row = 0; passes_in_a_row < 20; ++nth) {
     allocations_until_failure = nth;

@@ -12,27 +12,28 @@ namespace {
 /// that keeps a parked stream small and a wake free of allocation.
 class IslandActor final : public caf_compat::Mute, public Actor {
  public:
-  IslandActor(caf::actor_config& config, Job& job, RunQueue* queue) : Mute(config), job_(job), queue_(queue) {
-    if (queue_ != nullptr) queue_->reserve_place();
+  /// `worker` is null in a system of the user's.
+  IslandActor(caf::actor_config& config, Job& job, Worker* worker) : Mute(config), job_(job) {
+    home = worker;
   }
 
-  void schedule() noexcept override {
+  Wakeup schedule() noexcept override {
     intrusive_ptr_add_ref(ctrl());  // the worker releases it
+    if (home != nullptr) return home->scheduler->push(*this);
     join_queue();
+    return nullptr;
   }
   [[nodiscard]] std::uint64_t number() const override { return id(); }
 
   resume_result resume(caf_compat::ExecutionUnit* /*unit*/, std::size_t /*max_throughput*/) override {
     const Turn turn = job_.run_slice();
     if (turn != Turn::done) return turn == Turn::again ? resume_later : awaiting_message;
-    if (queue_ != nullptr) queue_->release_place();
     intrusive_ptr_release(ctrl());  // the one that `spawn` kept
     return done;
   }
 
  private:
   Job& job_;
-  RunQueue* queue_;  // null in a system of the user's
 };
 
 /// CAF 0.17 counts an actor as gone before its cleanup has written to the clock's bounded queue, and stops
@@ -61,24 +62,26 @@ class DetachedActor final : public caf::blocking_actor {
 }  // namespace
 
 struct CafSystem::Parts {
-  explicit Parts(RunQueue& queue) : config(queue), system(caf_compat::make_system(config)) {}
+  explicit Parts(Scheduler& scheduler) : config(scheduler), system(caf_compat::make_system(config)) {}
 
-  caf_compat::QueueConfig config;
+  caf_compat::SchedulerConfig config;
   caf::actor_system system;
 };
 
-CafSystem::CafSystem(const Executor& owner, RunQueue& queue, std::size_t threads)
+CafSystem::CafSystem(const Executor& owner, Scheduler& scheduler)
     : parts_(caf_compat::start_system([&] {
         constexpr std::size_t threads_of_caf = 3;  // it ends the process if it cannot start one of these
         try_threads(threads_of_caf);
-        return new Parts{queue};
+        return new Parts{scheduler};
       })),
       system_(parts_->system) {
   try {
     std::vector<std::thread>& workers = parts_->config.workers;
+    const std::size_t threads = scheduler.workers().size();
     workers.reserve(threads);
     while (workers.size() < threads) {
-      workers.push_back(caf_compat::start_worker(system_, queue, [&owner] { Executor::current = &owner; }));
+      workers.push_back(caf_compat::start_worker(system_, scheduler, workers.size(),
+                                                 [&owner] { Executor::current = &owner; }));
     }
   } catch (...) {
     delete parts_;
@@ -89,9 +92,8 @@ CafSystem::CafSystem(const Executor& owner, RunQueue& queue, std::size_t threads
 CafSystem::~CafSystem() { delete parts_; }
 
 Actor& CafSystem::spawn(Job& job) {
-  RunQueue* const queue = parts_ != nullptr ? &parts_->config.queue : nullptr;
-  return *static_cast<IslandActor*>(
-      caf_compat::make_actor<IslandActor>(system_, job, queue).release()->get());
+  Worker* const home = parts_ != nullptr ? &parts_->config.scheduler.likely_free_worker() : nullptr;
+  return *static_cast<IslandActor*>(caf_compat::make_actor<IslandActor>(system_, job, home).release()->get());
 }
 
 void CafSystem::spawn_detached(std::shared_ptr<Job> job) {

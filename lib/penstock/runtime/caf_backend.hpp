@@ -11,13 +11,13 @@ class actor_system;
 
 namespace penstock::detail {
 
-class RunQueue;
+class Scheduler;
 
 /// A CAF actor system, our own or the user's. Outside interop/, only its source file includes CAF.
 class CafSystem {
  public:
   /// Its workers count as threads of `owner`.
-  CafSystem(const Executor& owner, RunQueue& queue, std::size_t threads);
+  CafSystem(const Executor& owner, Scheduler& scheduler);
   explicit CafSystem(caf::actor_system& borrowed) : system_(borrowed) {}
   CafSystem(const CafSystem&) = delete;
   CafSystem& operator=(const CafSystem&) = delete;

@@ -1,69 +1,61 @@
 #include <penstock/runtime/run_queue.hpp>
 
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
 namespace penstock::detail {
 
-RunQueue::RunQueue() = default;
-RunQueue::~RunQueue() = default;
-
-void RunQueue::reserve_place() {
-  constexpr std::size_t for_others = 32;  // CAF's own actors, and the user's
-  if (places_.fetch_add(1, std::memory_order_relaxed) + for_others < room_.load(std::memory_order_relaxed))
-    return;
+void RunQueue::push(Runnable& actor) {
   const std::lock_guard lock{mutex_};
-  actors_.reserve(places_ + for_others);
-  room_ = actors_.capacity();
+  line_.add(actor);
+  ++size_;
 }
 
-void RunQueue::push(void* actor) {
-  std::unique_lock lock{mutex_};
-  actors_.push(actor);
-  size_.store(actors_.size(), std::memory_order_relaxed);
-  const bool wake_one = sleepers_ > 0 && actors_.size() > (spinner_ ? 1U : 0U);
-  lock.unlock();
-  if (wake_one) pushed_.notify_one();
-}
-
-void RunQueue::push_back_own(void* actor) {
+void RunQueue::push_to_slot(Runnable& actor) {
   const std::lock_guard lock{mutex_};
-  actors_.push(actor);
-  size_.store(actors_.size(), std::memory_order_relaxed);
+  if (Runnable* const before = std::exchange(slot_, &actor)) line_.add(*before);
+  ++size_;
 }
 
-void* RunQueue::pop() {
-  std::unique_lock lock{mutex_};
-  const auto sleep = [&] {
-    ++sleepers_;
-    pushed_.wait(lock, [this] { return !actors_.empty(); });
-    --sleepers_;
-  };
-  while (actors_.empty()) {
-    if (std::exchange(spinner_, true)) {
-      sleep();
-      break;
-    }
-    const auto stop_spinning = [&] {
-      lock.lock();
-      spinner_ = false;
-    };
-    lock.unlock();
-    spin_policy_.wait([this] { return !empty(); },
-                      [&] {
-                        stop_spinning();
-                        sleep();
-                      });
-    if (!lock.owns_lock()) stop_spinning();
+Runnable* RunQueue::pop(Runnable* unfinished, TimePoint now) {
+  constexpr int most_turns_from_slot = 3;  // or two actors that wake each other would starve the rest
+
+  if (unfinished == nullptr && size() == 0) return nullptr;
+  turn_began_.store(now, std::memory_order_relaxed);
+  if (unfinished != nullptr && size() == 0) return unfinished;
+
+  const std::lock_guard lock{mutex_};
+  Runnable* next = std::exchange(slot_, nullptr);
+  if (next != nullptr && !line_.empty() && ++turns_from_slot_ > most_turns_from_slot) {
+    line_.add(*std::exchange(next, nullptr));
   }
-  return take();
+  if (unfinished != nullptr) line_.add(*unfinished);
+  if (next == nullptr && !line_.empty()) {
+    turns_from_slot_ = 0;
+    next = &line_.pop();
+  }
+  if (next != nullptr && unfinished == nullptr) size_.store(size() - 1, std::memory_order_relaxed);
+  return next;
 }
 
-void* RunQueue::try_pop() {
-  const std::lock_guard lock{mutex_};
-  return actors_.empty() ? nullptr : take();
-}
+bool RunQueue::steal_from(RunQueue& other, std::size_t count) {
+  constexpr std::size_t most_at_once = 64;  // it bounds the time for which the other worker waits
 
-void* RunQueue::take() {
-  size_.store(actors_.size() - 1, std::memory_order_relaxed);
-  return actors_.pop();
+  IntrusiveList<Runnable> stolen;
+  std::unique_lock theirs{other.mutex_};
+  count = std::min({count, most_at_once, other.size()});
+  if (count == 0) return false;
+  for (std::size_t i = 0; i < count; ++i) {
+    stolen.add(other.line_.empty() ? *std::exchange(other.slot_, nullptr) : other.line_.pop());
+  }
+  other.size_ -= count;
+  theirs.unlock();
+
+  const std::lock_guard own{mutex_};
+  line_.take_all(stolen);
+  size_ += count;
+  return true;
 }
 
 }  // namespace penstock::detail

@@ -1,46 +1,45 @@
 #pragma once
 
-#include <penstock/core/fifo.hpp>
-#include <penstock/core/support/spinning.hpp>
+#include <penstock/core/clock.hpp>
+#include <penstock/core/support/brief_mutex.hpp>
+#include <penstock/core/support/intrusive_list.hpp>
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 
 namespace penstock::detail {
 
-/// The actors that wait for a worker, first come first served. One idle worker spins for a moment
-/// and the others sleep, so a wake soon after a park needs no system call and idling costs nothing.
+struct Worker;
+
+/// What a worker runs. It is its own place in a queue, so waking it takes no memory.
+struct Runnable : Listed<Runnable> {
+  Worker* home = nullptr;  ///< where it ran last; null for one that is queued only once
+};
+
+/// The actors that wait for one worker. They take turns in order, but for the one that the running actor has
+/// just woken. That one waits in a slot and goes next, while what it needs is still in the cache.
 class RunQueue {
  public:
-  RunQueue();
-  ~RunQueue();
+  // For any thread.
+  void push(Runnable& actor);
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// When its worker began the present turn, or the last.
+  [[nodiscard]] TimePoint turn_began() const { return turn_began_.load(std::memory_order_relaxed); }
 
-  /// Makes room for one more actor, so that waking it cannot fail for lack of memory.
-  void reserve_place();
-  void release_place() { places_.fetch_sub(1, std::memory_order_relaxed); }
-
-  void push(void* actor);
-  /// As `push`, from a worker that is about to `pop`: no other needs waking.
-  void push_back_own(void* actor);
-  /// Waits for an actor.
-  void* pop();
-  /// Null if there is none.
-  void* try_pop();
-  [[nodiscard]] bool empty() const { return size_.load(std::memory_order_relaxed) == 0; }
+  // For its worker.
+  void push_to_slot(Runnable& actor);
+  /// Puts `unfinished` at the back, unless it is null, and begins the next turn. Null if no actor waits.
+  Runnable* pop(Runnable* unfinished, TimePoint now);
+  /// Takes up to `count` of those that have waited longest in `other`. Returns whether there were any.
+  bool steal_from(RunQueue& other, std::size_t count);
 
  private:
-  void* take();
-
   BriefMutex mutex_;
-  Fifo<void*> actors_;
-  std::size_t sleepers_ = 0;
-  bool spinner_ = false;
-  std::condition_variable_any pushed_;
-  SpinPolicy spin_policy_;
-  alignas(64) std::atomic<std::size_t> size_{0};
-  alignas(64) std::atomic<std::size_t> places_{0};
-  std::atomic<std::size_t> room_{0};
+  int turns_from_slot_ = 0;  // in a row, while others have waited
+  Runnable* slot_ = nullptr;
+  IntrusiveList<Runnable> line_;
+  std::atomic<std::size_t> size_{0};  // changed under the lock
+  std::atomic<TimePoint> turn_began_{};
 };
 
 }  // namespace penstock::detail

@@ -5,7 +5,7 @@
 #include <penstock/runtime/caf_backend.hpp>
 #include <penstock/runtime/detached_jobs.hpp>
 #include <penstock/runtime/process.hpp>
-#include <penstock/runtime/run_queue.hpp>
+#include <penstock/runtime/scheduler.hpp>
 #include <penstock/runtime/system_clock.hpp>
 
 #include <algorithm>
@@ -15,8 +15,10 @@ namespace {
 
 class CafExecutor final : public detail::Executor {
  public:
-  explicit CafExecutor(std::size_t threads) : never_dawdle_(threads == 1), system_(*this, queue_, threads) {}
-  explicit CafExecutor(caf::actor_system& system) : never_dawdle_(true), system_(system) {}
+  explicit CafExecutor(std::shared_ptr<detail::Scheduler> scheduler)
+      : scheduler_(std::move(scheduler)), system_(*this, *scheduler_) {}
+  CafExecutor(std::shared_ptr<detail::Scheduler> scheduler, caf::actor_system& system)
+      : scheduler_(std::move(scheduler)), system_(system) {}
   ~CafExecutor() override { detached_.wait_for_all(); }
 
   detail::Actor& spawn(detail::Job& job) override { return system_.spawn(job); }
@@ -26,28 +28,30 @@ class CafExecutor final : public detail::Executor {
       run();
     }));
   }
-  [[nodiscard]] bool has_backlog() const override { return never_dawdle_ || !queue_.empty(); }
+  [[nodiscard]] bool has_backlog() const override {
+    // With one thread, or a queue that we cannot see, what a stage waits for may need this thread.
+    const detail::Worker* const worker = scheduler_->own_worker();
+    return worker == nullptr || threads() == 1 || worker->queue.size() > 0;
+  }
+  [[nodiscard]] std::size_t threads() const override {
+    return std::max<std::size_t>(scheduler_->workers().size(), 1);
+  }
   [[nodiscard]] caf::actor_system& actor_system() const { return system_.get(); }
 
  private:
-  bool never_dawdle_;  // there is one thread, or a queue that we cannot see
+  std::shared_ptr<detail::Scheduler> scheduler_;
   detail::DetachedJobs detached_;
-  detail::RunQueue queue_;
   detail::CafSystem system_;
 };
 
-std::unique_ptr<detail::Executor> make_executor(const RuntimeOptions& options) {
+std::shared_ptr<detail::Scheduler> make_scheduler(const RuntimeOptions& options, bool borrows) {
+  require(!borrows || options.threads == 0,
+          "a Runtime on your actor system has its threads: set scheduler.max-threads there");
   require(options.threads <= 1024, "a Runtime has at most 1,024 threads");
   detail::can_fence_all_threads();  // registering takes milliseconds once there are threads
 
-  return std::make_unique<CafExecutor>(options.threads != 0 ? options.threads : detail::usable_cores());
-}
-
-std::unique_ptr<detail::Executor> borrow_executor(caf::actor_system& system, const RuntimeOptions& options) {
-  require(options.threads == 0,
-          "a Runtime on your actor system has its threads: set scheduler.max-threads there");
-  detail::can_fence_all_threads();
-  return std::make_unique<CafExecutor>(system);
+  const std::size_t workers = borrows || options.threads != 0 ? options.threads : detail::usable_cores();
+  return std::make_shared<detail::Scheduler>(workers);
 }
 
 detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
@@ -60,14 +64,16 @@ detail::BlockingLimits blocking_limits(const RuntimeOptions& options) {
 
 }  // namespace
 
-Runtime::Runtime(const RuntimeOptions& options)
-    : Engine(make_executor(options), std::make_unique<detail::SystemClock>(), blocking_limits(options)) {
-  start_watchdog();
-}
+Runtime::Runtime(const RuntimeOptions& options) : Runtime(options, make_scheduler(options, false), nullptr) {}
 
 Runtime::Runtime(caf::actor_system& system, const RuntimeOptions& options)
-    : Engine(borrow_executor(system, options), std::make_unique<detail::SystemClock>(),
-             blocking_limits(options)) {
+    : Runtime(options, make_scheduler(options, true), &system) {}
+
+Runtime::Runtime(const RuntimeOptions& options, const std::shared_ptr<detail::Scheduler>& scheduler,
+                 caf::actor_system* borrowed)
+    : Engine(borrowed != nullptr ? std::make_unique<CafExecutor>(scheduler, *borrowed)
+                                 : std::make_unique<CafExecutor>(scheduler),
+             std::make_unique<detail::SystemClock>(scheduler), blocking_limits(options)) {
   start_watchdog();
 }
 

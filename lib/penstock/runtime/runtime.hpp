@@ -10,6 +10,10 @@ class actor_system;
 
 namespace penstock {
 
+namespace detail {
+class Scheduler;
+}
+
 struct RuntimeOptions {
   std::size_t threads = 0;  ///< that run streams, at most 1,024; 0 for each core that the process may use
   std::size_t blocking_threads = detail::BlockingLimits{}.threads;  ///< 1 to 4,096; beyond that, jobs queue
@@ -30,6 +34,10 @@ class Runtime : public Engine {
 
   /// Actors may be spawned in it. A runtime that owns it waits for them when it is destroyed.
   [[nodiscard]] caf::actor_system& actor_system() const;
+
+ private:
+  Runtime(const RuntimeOptions& options, const std::shared_ptr<detail::Scheduler>& scheduler,
+          caf::actor_system* borrowed);
 };
 
 }  // namespace penstock

@@ -59,10 +59,11 @@ class VirtualRuntime::OneThread final : public detail::Executor {
     Queued(OneThread& executor, detail::Job& work, std::uint64_t serial)
         : owner(executor), job(work), id(serial) {}
 
-    void schedule() noexcept override {
+    detail::Wakeup schedule() noexcept override {
       const std::lock_guard lock{owner.mutex_};
       owner.queue_.push(this);
       owner.scheduled_.notify_one();
+      return nullptr;
     }
     [[nodiscard]] std::uint64_t number() const override { return id; }
 

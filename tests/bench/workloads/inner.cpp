@@ -41,8 +41,8 @@ Registration over_ranges(const char* name) {
       [part](const Columns<T>& in) {
         i64 hash = 0;
         for (const T& x : in[0]) {
-          for (T y : part(in, T(x)))
-            hash = is_kept(y) ? hash_in(hash, scramble(y)) : hash;  // NOLINT(performance-for-range-copy)
+          // NOLINTNEXTLINE(performance-for-range-copy): the stream copies each too
+          for (T y : part(in, T(x))) hash = is_kept(y) ? hash_in(hash, scramble(y)) : hash;
         }
         return hash;
       });

@@ -1,7 +1,7 @@
 #include <penstock/core/channel/ring.hpp>
 
 #include <penstock/core/scheduler/engine.hpp>
-#include <penstock/core/support/fence.hpp>
+#include <penstock/core/scheduler/island.hpp>
 #include <penstock/core/support/spinning.hpp>
 
 #include <algorithm>
@@ -52,6 +52,7 @@ void Ring::ask_for(std::size_t elements) {
 
 void Ring::start_writing(const Context& context) {
   writer_ = &context;
+  writers_island_ = context.chain().island;
   wake_writer_ = context.passive_waker();
   writer_started_ = true;
 }
@@ -69,7 +70,7 @@ Ack Ring::after_write() {
 
 void Ring::wake_reader() {
   // An exchange must succeed even when nothing changes: it is the fence between the write and this look.
-  const bool unfence = ++fenced_writes_ > fenced_writes_limit && can_fence_all_threads();
+  const bool unfence = ++fenced_writes_ % fenced_writes_limit == 0 && fence_policy_.allows_unfenced_writes();
   Reader seen = Reader::fenced;
   while (!reader_.compare_exchange_weak(
       seen, unfence && seen == Reader::fenced ? Reader::unfenced : Reader::fenced)) {
@@ -206,7 +207,7 @@ bool Ring::look_for_elements(const Context& context) {
 // Returns whether there may be elements after all.
 bool Ring::park_reader() {
   const Reader before = reader_.exchange(Reader::parked);
-  if (before == Reader::unfenced) fence_all_threads();
+  if (before == Reader::unfenced && !writers_island_->is_between_slices()) fence_policy_.fence();
   if (written_.load(std::memory_order_acquire) == read_count_) return false;
   Reader parked = Reader::parked;  // unless the writer has moved it on, perhaps as far as `unfenced`
   reader_.compare_exchange_strong(parked, Reader::fenced);

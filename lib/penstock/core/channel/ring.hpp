@@ -4,6 +4,7 @@
 #include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/protocol/link_state.hpp>
+#include <penstock/core/support/fence.hpp>
 #include <penstock/core/support/inline.hpp>
 
 #include <atomic>
@@ -151,6 +152,8 @@ class Ring {
   std::atomic<bool> writer_parked_{false};
   std::atomic<bool> closed_{false};
   std::atomic<std::size_t> window_{smallest_window};
+  Island* writers_island_ = nullptr;  // which `wake_writer_` keeps alive
+  FencePolicy fence_policy_;
 
   // Written with each batch.
   alignas(64) std::atomic<std::uint64_t> released_{0};

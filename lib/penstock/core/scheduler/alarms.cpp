@@ -10,6 +10,7 @@ Alarm Alarms::set(TimePoint when, Waker waker) {
   const Alarm alarm{when, ++serial_};
   const auto place = pending_.emplace(alarm, std::move(waker)).first;
   const bool is_earliest = place == pending_.begin();
+  if (is_earliest) earliest_ = when;
   lock.unlock();
   if (is_earliest) on_earlier_alarm();
   return alarm;
@@ -18,6 +19,7 @@ Alarm Alarms::set(TimePoint when, Waker waker) {
 void Alarms::cancel(Alarm alarm) {
   std::unique_lock lock{mutex_};
   const auto cancelled = pending_.extract(alarm);
+  note_earliest();
   lock.unlock();  // before the waker goes, which may end a run
 }
 
@@ -26,9 +28,10 @@ bool Alarms::is_pending(Alarm alarm) const {
   return alarm.serial == ringing_ || pending_.contains(alarm);
 }
 
-TimePoint Alarms::earliest() const {
-  const std::lock_guard lock{mutex_};
-  return pending_.empty() ? TimePoint::max() : pending_.begin()->first.when;
+// It only grows here, and to see that late costs no more than a look.
+void Alarms::note_earliest() {
+  earliest_.store(pending_.empty() ? TimePoint::max() : pending_.begin()->first.when,
+                  std::memory_order_release);
 }
 
 void Alarms::ring(TimePoint time) {
@@ -38,6 +41,7 @@ void Alarms::ring(TimePoint time) {
     if (pending_.empty() || pending_.begin()->first.when > time) return;
     ringing_ = pending_.begin()->first.serial;
     const auto due = pending_.extract(pending_.begin());
+    note_earliest();
     lock.unlock();
     due.mapped().wake();
   }

@@ -4,12 +4,13 @@
 #include <penstock/core/log.hpp>
 #include <penstock/core/scheduler/island.hpp>
 #include <penstock/core/scheduler/run.hpp>
+#include <penstock/core/scheduler/run_list.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/core/scheduler/watchdog.hpp>
 #include <penstock/core/support/fork.hpp>
 
 #include <array>
-#include <condition_variable>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -38,14 +39,13 @@ struct Engine::State {
 
   Engine lasting;
   detail::ProcessStamp process;
+  detail::RunList runs;
   std::mutex mutex;
-  std::condition_variable no_runs;
-  detail::IntrusiveList<detail::Run> runs;  // each is kept alive by those that hold its leases
   std::vector<std::weak_ptr<detail::Service>> services;
   std::size_t sweep_services_at = 8;
   std::vector<std::weak_ptr<detail::Run>> suspects;
   std::size_t sweep_suspects_at = 8;
-  bool refusing = false;
+  std::atomic<bool> refusing{false};  // set before the runs are gone through, and read after one is added
   bool aborted = false;
   std::unique_ptr<Clock> clock;
   std::unique_ptr<detail::Watchdog> watchdog;
@@ -92,11 +92,8 @@ void Engine::wait() {
 
 bool Engine::shutdown(Duration grace) {
   refuse_to_wait_for_itself("a shutdown");
-  {
-    const std::lock_guard lock{state_->mutex};
-    state_->refusing = true;
-    state_->runs.for_each([](detail::Run& run) { run.drain(); });
-  }
+  state_->refusing = true;
+  state_->runs.for_each([](detail::Run& run) { run.drain(); });
   state_->blocking.request_stop();
   const bool in_time = wait_until(later(std::chrono::steady_clock::now(), grace));
   if (const std::string jobs = state_->blocking.unfinished(); !in_time && !jobs.empty()) {
@@ -139,8 +136,7 @@ void Engine::end_on_another_thread() {
   State* const state = std::exchange(state_, nullptr);
   const auto only_ours_is_left = [&] {
     if (state->blocking.running() > (state->blocking.is_current() ? 1U : 0U)) return false;
-    const std::lock_guard lock{state->mutex};
-    return state->runs.empty() || state->runs.has_one();
+    return state->runs.size() <= 1;
   };
   for (int naps = 0; naps < 1000 && !only_ours_is_left(); ++naps) std::this_thread::sleep_for(1ms);
   try {
@@ -182,16 +178,11 @@ void Engine::attach(const std::shared_ptr<detail::Service>& service) {
 
 bool Engine::add(detail::Run& run) {
   check_process();
-  const std::lock_guard lock{state_->mutex};
   state_->runs.add(run);
   return !state_->refusing;
 }
 
-void Engine::remove(detail::Run& run) {
-  const std::lock_guard lock{state_->mutex};
-  state_->runs.remove(run);
-  if (state_->runs.empty()) state_->no_runs.notify_all();
-}
+void Engine::remove(detail::Run& run) { state_->runs.remove(run); }
 
 void Engine::watch_for_deadlock(std::weak_ptr<detail::Run> run) {
   std::unique_lock lock{state_->mutex};
@@ -229,21 +220,15 @@ bool Engine::wait_until(TimePoint deadline) {
       if (const auto service = known.lock(); service && !service->wait_idle(deadline)) return false;
     }
     if (!state_->blocking.wait_idle(deadline)) return false;
-    lock.lock();
-    if (state_->runs.empty()) return true;  // else a task has started another stream
+    if (state_->runs.size() == 0) return true;  // else a task has started another stream
   }
 }
 
 bool Engine::wait_for_runs(TimePoint deadline) {
   if (auto* pump = detail::Pump::current()) {
-    const auto none_left = [this] {
-      const std::lock_guard lock{state_->mutex};
-      return state_->runs.empty();
-    };
-    return pump->run_until(none_left, deadline);
+    return pump->run_until([this] { return state_->runs.size() == 0; }, deadline);
   }
-  std::unique_lock lock{state_->mutex};
-  return state_->no_runs.wait_until(lock, deadline, [this] { return state_->runs.empty(); });
+  return state_->runs.wait_until_empty(deadline);
 }
 
 std::size_t Engine::abort_all(const char* reason) noexcept {
@@ -262,7 +247,6 @@ std::size_t Engine::abort_all(const char* reason) noexcept {
 }
 
 Engine::Runs Engine::runs() {
-  const std::lock_guard lock{state_->mutex};
   Runs all;
   state_->runs.for_each([&](detail::Run& run) { all.push_back(run.shared_from_this()); });
   return all;

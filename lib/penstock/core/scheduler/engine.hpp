@@ -73,7 +73,7 @@ class Engine {
   [[nodiscard]] detail::Watchdog* watchdog() const;
 
   using Runs = std::vector<std::shared_ptr<detail::Run>>;
-  /// The runs that are not yet over, newest first.
+  /// The runs that are not yet over. Of those that one thread began, the newest comes first.
   [[nodiscard]] Runs runs();
 
   /// Looks for a stuck part in each run that has had a stage held up. Returns how many stages it looked at.

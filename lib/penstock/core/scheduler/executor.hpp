@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace penstock::detail {
 
@@ -17,11 +19,20 @@ class Job {
   ~Job() = default;
 };
 
+class Semaphore;
+
+struct Rouse {
+  void operator()(Semaphore* sleeper) const noexcept;
+};
+/// A sleeping thread, if any, that is woken when this goes. That takes a system call, so a caller that holds
+/// a lock keeps it until the lock is free.
+using Wakeup = std::unique_ptr<Semaphore, Rouse>;
+
 /// The actor that runs one job. It exists until the job has answered `done`.
 class Actor {
  public:
   /// Queues one slice. Legal once at the start, and once after each `wait`.
-  virtual void schedule() noexcept = 0;
+  virtual Wakeup schedule() noexcept = 0;
   [[nodiscard]] virtual std::uint64_t number() const = 0;
 
  protected:
@@ -36,8 +47,11 @@ class Executor {
   virtual Actor& spawn(Job& job) = 0;
   /// Runs `body` in an actor with a thread of its own. The executor's destructor waits for it.
   virtual void spawn_detached(std::function<void()> body) = 0;
-  /// Whether some actor is waiting for a thread, so that no other should dawdle.
+  /// Whether an actor is waiting for this thread, so that the one that has it should not dawdle.
   [[nodiscard]] virtual bool has_backlog() const = 0;
+
+  /// How many threads run its actors, or 1 if that is not known.
+  [[nodiscard]] virtual std::size_t threads() const { return 1; }
 
   /// Told, under the blocking pool's lock, when a job has ended or has begun to wait for a future.
   virtual void blocking_job_rests() noexcept {}

@@ -60,33 +60,35 @@ void Island::drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drai
   drivers_.add(driver);
 }
 
-void Island::begin(bool killed) noexcept {
+Wakeup Island::begin(bool killed) noexcept {
   run_->lease();
   run_->stir();
   killed_ = killed;
   if (killed) budget_.interrupt();
-
-  actor_->schedule();
+  return actor_->schedule();
 }
 
 void Island::post(const std::shared_ptr<WakeCell>& cell) noexcept {
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
   if (killed_ || cell->posted) return;
   cell->posted = cell;
   inbox_.add(*cell);
-  alert();
+  worker = alert();
 }
 
 void Island::wake_all() {
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
   wake_all_ = true;
-  alert();
+  worker = alert();
 }
 
 void Island::kill() {
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
   killed_ = true;
-  alert();
+  worker = alert();
 }
 
 IslandState Island::state() {
@@ -103,12 +105,19 @@ IslandState Island::state() {
 }
 
 std::shared_ptr<Island> Island::wake_if_parked() {
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
   if (scheduled_) return nullptr;
   auto self = self_;
   wake_all_ = true;
-  alert();
+  worker = alert();
   return self;
+}
+
+// Both sides modify `thread_`, so whichever comes second acquires what the other did before.
+bool Island::is_between_slices() {
+  const ThreadState* none = nullptr;
+  return thread_.compare_exchange_strong(none, nullptr);
 }
 
 bool Island::at_rest() {
@@ -142,11 +151,11 @@ Duration Island::running_for() const {
 }
 
 // Under the lock, which also keeps the island from ending, and so its runtime from going, meanwhile.
-void Island::alert() {
+Wakeup Island::alert() {
   budget_.interrupt();
-  if (std::exchange(scheduled_, true)) return;
+  if (std::exchange(scheduled_, true)) return nullptr;
   run_->stir();
-  actor_->schedule();
+  return actor_->schedule();
 }
 
 Turn Island::run_slice() noexcept {
@@ -166,24 +175,25 @@ void Island::visit(Chain& chain) noexcept {
   while (!woken_.empty() && !budget_.interrupted()) poll_next();
   running = outer;
   if (!budget_.interrupted() && !drivers_.empty()) return;
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
-  alert();
+  worker = alert();
 }
 
 Turn Island::work() {
-  thread_.store(&own_thread, std::memory_order_release);
+  thread_.exchange(&own_thread);
   while (!drivers_.empty()) {
     if (budget_.interrupted() && !read_news()) break;
     if (!woken_.empty() && !budget_.expired()) {
       poll_next();
       continue;
     }
-    thread_.store(nullptr, std::memory_order_relaxed);
+    thread_.store(nullptr, std::memory_order_release);
     budget_.hide();
     if (!woken_.empty()) return Turn::again;
     if (park()) return Turn::wait;
     budget_.show();
-    thread_.store(&own_thread, std::memory_order_release);
+    thread_.exchange(&own_thread);
   }
   budget_.hide();
   end();

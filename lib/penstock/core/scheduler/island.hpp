@@ -46,7 +46,7 @@ class Island final : public Job, public Listed<Island> {
   void visit(Chain& chain) noexcept;
 
   // For any thread.
-  void begin(bool killed) noexcept;
+  [[nodiscard]] Wakeup begin(bool killed) noexcept;
   void post(const std::shared_ptr<WakeCell>& cell) noexcept;
   void wake_all();
   void kill();
@@ -54,6 +54,8 @@ class Island final : public Job, public Listed<Island> {
   [[nodiscard]] IslandState state();
   /// How long its present slice has lasted; zero if there is none.
   [[nodiscard]] Duration running_for() const;
+  /// If it is, then all that it has done is visible to the caller, and the reverse holds for its next slice.
+  [[nodiscard]] bool is_between_slices();
   /// Returns the island if it was parked, and else null.
   std::shared_ptr<Island> wake_if_parked();
   /// Whether it is parked, or has begun to end.
@@ -77,7 +79,7 @@ class Island final : public Job, public Listed<Island> {
   bool park();
   void drop(Driver& driver);
   void end();
-  void alert();
+  [[nodiscard]] Wakeup alert();
 
   std::shared_ptr<Run> run_;
   std::shared_ptr<Island> self_;

@@ -39,9 +39,10 @@ void Run::release() noexcept {
 }
 
 void Run::add(Island& island) {
+  Wakeup worker;
   const std::lock_guard lock{mutex_};
   islands_.add(island);
-  island.begin(closing_);
+  worker = island.begin(closing_);
 }
 
 void Run::remove(Island& island) {

@@ -124,6 +124,8 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   void note_failure(const std::exception_ptr& error, const std::string& stage);
 
  private:
+  friend class RunList;
+
   struct Failure {
     std::exception_ptr error;
     std::string stage;
@@ -156,6 +158,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   std::atomic<unsigned char> facts_{0};
   std::atomic<bool> suspect_{false};
   std::atomic<bool> changed_{false};
+  unsigned char shard_ = 0;  // of its engine's list
   bool closing_ = false;
   bool over_ = false;
   BriefMutex mutex_;

@@ -1,11 +1,17 @@
 #include <penstock/core/support/fence.hpp>
 
-#if __has_include(<linux/membarrier.h>)
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace penstock::detail {
+namespace {
+
+constinit std::atomic<std::uint64_t> fences{0};
+
+}  // namespace
 
 bool can_fence_all_threads() {
   static const bool registered =
@@ -13,10 +19,28 @@ bool can_fence_all_threads() {
   return registered;
 }
 
-void fence_all_threads() { syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0); }
+void fence_all_threads() {
+  fences.fetch_add(1, std::memory_order_relaxed);
+  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+}
+
+std::uint64_t fences_of_all_threads() { return fences; }
+
+bool FencePolicy::allows_unfenced_writes() {
+  using namespace std::chrono_literals;
+  constexpr auto longest_burst = 100ms;
+  constexpr auto shortest_pause = 100us;
+  constexpr int tolerated_bursts = 4;
+  constexpr auto ban = 500ms;
+
+  const auto now = Steady::now();
+  if (fenced_at_.load(std::memory_order_relaxed) != Steady::time_point{}) {
+    const auto fenced_at = fenced_at_.exchange({}, std::memory_order_relaxed);
+    const bool was_burst = fenced_at - allowed_from_ < longest_burst && now - fenced_at > shortest_pause;
+    bursts_ = was_burst ? std::min(bursts_ + 1, tolerated_bursts) : 0;
+    allowed_from_ = bursts_ == tolerated_bursts ? now + ban : now;
+  }
+  return now >= allowed_from_ && can_fence_all_threads();
+}
 
 }  // namespace penstock::detail
-#else
-bool penstock::detail::can_fence_all_threads() { return false; }
-void penstock::detail::fence_all_threads() {}
-#endif

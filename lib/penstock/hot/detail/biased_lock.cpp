@@ -1,7 +1,5 @@
 #include <penstock/hot/detail/biased_lock.hpp>
 
-#include <penstock/core/support/fence.hpp>
-
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -12,9 +10,10 @@ namespace penstock::detail {
 void BiasedLock::grant(HubPosition limit) {
   constexpr std::ptrdiff_t most_permits = 256;
 
+  if (!fence_policy_.allows_unfenced_writes()) return break_streak();
   auto permit = std::ranges::find(permits_, &thread_tag, &Permit::thread);
   if (permit == permits_.end()) {
-    if (!can_fence_all_threads() || std::ranges::distance(permits_) == most_permits) return break_streak();
+    if (std::ranges::distance(permits_) == most_permits) return break_streak();
     permit = permits_.emplace_after(permits_.before_begin());
   }
   permit_.store(&*permit, std::memory_order_release);
@@ -29,7 +28,7 @@ void BiasedLock::take_back(const std::atomic<HubPosition>& tail) noexcept {
   permit_.store(nullptr, std::memory_order_relaxed);
   permit.limit.store(0, std::memory_order_relaxed);
   if (permit.thread == &thread_tag) return;
-  fence_all_threads();
+  fence_policy_.fence();
   // A write that outlasts the fence has lost its core, perhaps to this thread.
   while (permit.writing.load(std::memory_order_acquire))
     std::this_thread::sleep_for(std::chrono::microseconds{20});

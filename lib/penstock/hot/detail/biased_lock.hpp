@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/support/fence.hpp>
 #include <penstock/core/support/inline.hpp>
 
 #include <atomic>
@@ -97,6 +98,7 @@ class BiasedLock {
   std::uint32_t price_ = lowest_price;  // it rises while biases are too short to be worth their fence
   HubPosition fenced_at_ = 0;
   std::forward_list<Permit> permits_;
+  FencePolicy fence_policy_;
 };
 
 }  // namespace penstock::detail

@@ -6,7 +6,7 @@ class SerialExecutor::Queued final : public Actor, public Job {
  public:
   Queued(SerialExecutor& owner, Job& job) : owner_(owner), job_(job), number_(++owner.spawned_) {}
 
-  void schedule() noexcept override {
+  Wakeup schedule() noexcept override {
     std::unique_lock lock{owner_.mutex_};
     if (owner_.closed_) {
       lock.unlock();
@@ -15,6 +15,7 @@ class SerialExecutor::Queued final : public Actor, public Job {
     owner_.queue_.push(this);
     owner_.has_work_.store(true, std::memory_order_release);
     if (std::exchange(owner_.asleep_, false)) owner_.driver_.wake();
+    return nullptr;
   }
   [[nodiscard]] std::uint64_t number() const override { return number_; }
 

@@ -29,21 +29,25 @@ constexpr std::size_t index(Direction direction) { return static_cast<std::size_
 
 }  // namespace
 
-/// A runtime's I/O thread, which keeps it alive until the runtime stops it.
+/// One of a runtime's I/O threads, which keeps it alive until the runtime stops it.
 class Pollable::Reactor final : public Service {
  public:
-  explicit Reactor(const Engine& engine) : engine_(&engine) { await_hang_ups(); }
+  using Key = std::pair<const Engine*, std::size_t>;
+
+  explicit Reactor(Key key) : key_(std::move(key)) { await_hang_ups(); }
   ~Reactor() override { any_hang_up_.release(); }
 
-  static std::shared_ptr<Reactor> of(Engine& engine) {
+  /// Descriptors are spread over one for each two workers.
+  static std::shared_ptr<Reactor> of(Engine& engine, int descriptor) {
+    const Key key{&engine, static_cast<std::size_t>(descriptor) % ((engine.executor().threads() + 1) / 2)};
     std::unique_lock lock{registry().mutex};
-    if (auto known = registry().reactors[&engine].lock()) return known;
-    auto reactor = std::make_shared<Reactor>(engine);
+    if (auto known = registry().reactors[key].lock()) return known;
+    auto reactor = std::make_shared<Reactor>(key);
     engine.executor().spawn_detached([reactor] {
       const auto keep_running = asio::make_work_guard(reactor->io);
       reactor->io.run();
     });
-    registry().reactors[&engine] = reactor;
+    registry().reactors[key] = reactor;
     lock.unlock();
     engine.attach(reactor);
     return reactor;
@@ -53,7 +57,7 @@ class Pollable::Reactor final : public Service {
   void abort() override {
     io.stop();
     const std::lock_guard lock{registry().mutex};
-    registry().reactors.erase(engine_);
+    registry().reactors.erase(key_);
   }
 
   asio::io_context io{1};
@@ -70,14 +74,14 @@ class Pollable::Reactor final : public Service {
 
   struct Registry {
     std::mutex mutex;
-    std::map<const Engine*, std::weak_ptr<Reactor>> reactors;
+    std::map<Key, std::weak_ptr<Reactor>> reactors;
   };
   static Registry& registry() {
     static auto* const all = new Registry;  // never destroyed: a runtime may be a global
     return *all;
   }
 
-  const Engine* engine_;
+  Key key_;
   asio::posix::stream_descriptor any_hang_up_{io, hang_ups.descriptor()};
 };
 
@@ -169,7 +173,7 @@ bool Pollable::hung_up() const { return watch_->hung_up; }
 
 // Under the watch's lock.
 Pollable::Reactor& Pollable::reactor(const Context& context) {
-  if (!reactor_) reactor_ = Reactor::of(context.engine());
+  if (!reactor_) reactor_ = Reactor::of(context.engine(), get());
   return *reactor_;
 }
 

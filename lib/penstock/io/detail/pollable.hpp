@@ -10,8 +10,8 @@ namespace penstock::detail {
 
 enum class Direction : unsigned char { in, out };
 
-/// A non-blocking descriptor that stages call on directly. When a call would block, the runtime's
-/// one I/O thread, started at the first need, wakes the stage. Each direction has one stage.
+/// A non-blocking descriptor that stages call on directly. When a call would block, one of the runtime's
+/// I/O threads, started at the first need, wakes the stage. Each direction has one stage.
 class Pollable {
  public:
   explicit Pollable(Descriptor descriptor);

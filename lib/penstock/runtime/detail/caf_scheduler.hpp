@@ -2,12 +2,12 @@
 
 // CAF 0.17 and CAF 1.x have unrelated hooks for a scheduler. For each, this gives
 //
-//   make_system   a system whose workers share a `RunQueue`; CAF's own policies poll, or sleep at once
+//   make_system   a system whose actors a `Scheduler` deals out; CAF's own policies poll, or share one queue
 //   start_worker  one of those workers; the system starts none, as it could not survive a failure to
 //   Mute          an actor that can be scheduled, but not sent to, watched or linked to
 
 #include <penstock/runtime/detail/caf_compat.hpp>
-#include <penstock/runtime/run_queue.hpp>
+#include <penstock/runtime/scheduler.hpp>
 
 #include <caf/resumable.hpp>
 
@@ -23,70 +23,98 @@
 #endif
 
 #include <limits>
+#include <memory>
 #include <thread>
 #include <vector>
 
 namespace penstock::detail::caf_compat {
 
-struct QueueConfig : caf::actor_system_config {
-  explicit QueueConfig(RunQueue& shared) : queue(shared) {}
+/// The place in a queue of an actor of CAF's own, or of the user's, for one turn.
+struct Guest : Runnable {
+  caf::resumable* job;
+};
 
+struct SchedulerConfig : caf::actor_system_config {
+  explicit SchedulerConfig(Scheduler& own) : scheduler(own) {}
+
+  void push(caf::resumable* job) { scheduler.push(*new Guest{{}, job}); }
   void stop_workers() {
-    for (std::size_t i = 0; i < workers.size(); ++i) queue.push(nullptr);  // each ends one
+    scheduler.stop();
     for (std::thread& worker : workers) worker.join();
   }
 
-  RunQueue& queue;
+  Scheduler& scheduler;
   std::vector<std::thread> workers;
 };
 
-/// Runs the actors in `queue`, until it is told to stop.
-inline void work(RunQueue& queue, ExecutionUnit& unit) {
-  while (auto* job = static_cast<caf::resumable*>(queue.pop())) {
-    const bool again =
-        job->resume(&unit, std::numeric_limits<std::size_t>::max()) == caf::resumable::resume_later;
-    again ? queue.push_back_own(job) : intrusive_ptr_release(job);
+/// The actor that has `place`.
+inline caf::resumable* actor_at(Runnable& place);
+inline std::unique_ptr<Guest> own_if_guest(Runnable& place) {
+  return std::unique_ptr<Guest>{place.home == nullptr ? static_cast<Guest*>(&place) : nullptr};
+}
+
+/// Runs actors as that worker, until it is told to stop.
+inline void work(Scheduler& scheduler, std::size_t number, ExecutionUnit& unit) {
+  scheduler.enlist(number);
+  for (Runnable* place = nullptr; (place = scheduler.next(place)) != nullptr;) {
+    caf::resumable* const job = actor_at(*place);
+    std::unique_ptr<Guest> guest = own_if_guest(*place);
+    if (job->resume(&unit, std::numeric_limits<std::size_t>::max()) == caf::resumable::resume_later) {
+      static_cast<void>(guest.release());  // it is queued again
+    } else {
+      place = nullptr;
+      intrusive_ptr_release(job);
+    }
+  }
+}
+
+/// Gives each actor that is still queued to `clean_up`.
+inline void for_each_leftover(Scheduler& scheduler, auto clean_up) {
+  while (Runnable* const place = scheduler.take_leftover()) {
+    const std::unique_ptr<Guest> guest = own_if_guest(*place);
+    clean_up(actor_at(*place));
   }
 }
 
 #ifdef PENSTOCK_CAF_1
 
-class SharedQueue final : public caf::scheduler {
+class OwnScheduler final : public caf::scheduler {
  public:
-  explicit SharedQueue(QueueConfig& config) : config_(config) {}
+  explicit OwnScheduler(SchedulerConfig& config) : config_(config) {}
 
-  void schedule(caf::resumable* job) override { config_.queue.push(job); }
-  void delay(caf::resumable* job) override { config_.queue.push(job); }
+  void schedule(caf::resumable* job) override { config_.push(job); }
+  void delay(caf::resumable* job) override { config_.push(job); }
 
   void start() override {}
   void stop() override {
     config_.stop_workers();
-    while (void* job = config_.queue.try_pop())
-      caf::detail::cleanup_and_release(static_cast<caf::resumable*>(job));
+    for_each_leftover(config_.scheduler, caf::detail::cleanup_and_release);
   }
 
  private:
-  QueueConfig& config_;
+  SchedulerConfig& config_;
 };
 
-inline std::thread start_worker(caf::actor_system& system, RunQueue& queue, auto begin) {
-  return system.launch_thread("caf.worker", caf::thread_owner::scheduler, [&system, &queue, begin] {
-    begin();
-    work(queue, system.scheduler());
-  });
+inline std::thread start_worker(caf::actor_system& system, Scheduler& scheduler, std::size_t number,
+                                auto begin) {
+  return system.launch_thread("caf.worker", caf::thread_owner::scheduler,
+                              [&system, &scheduler, number, begin] {
+                                begin();
+                                work(scheduler, number, system.scheduler());
+                              });
 }
 
 inline void forget_failed_spawn(caf::actor_system& /*system*/) {}
 
-inline caf::actor_system make_system(QueueConfig& config) {
+inline caf::actor_system make_system(SchedulerConfig& config) {
   const auto set_up = [](caf::actor_system& system, caf::actor_system_config& own, void* /*data*/) {
     caf::detail::actor_system_access{system}.scheduler(
-        std::make_unique<SharedQueue>(static_cast<QueueConfig&>(own)));
+        std::make_unique<OwnScheduler>(static_cast<SchedulerConfig&>(own)));
   };
   return {config, set_up, nullptr};
 }
 
-class Mute : public caf::abstract_actor, public caf::resumable {
+class Mute : public caf::abstract_actor, public caf::resumable, public Runnable {
  public:
   explicit Mute(caf::actor_config& config) : abstract_actor(config) {
     setf(is_terminated_flag);  // so that its last release finds nothing to clean up
@@ -106,16 +134,16 @@ class Mute : public caf::abstract_actor, public caf::resumable {
 
 #else
 
-class SharedQueue final : public caf::scheduler::abstract_coordinator {
+class OwnScheduler final : public caf::scheduler::abstract_coordinator {
  public:
-  explicit SharedQueue(caf::actor_system& system)
+  explicit OwnScheduler(caf::actor_system& system)
       : abstract_coordinator(system),
-        config_(const_cast<QueueConfig&>(static_cast<const QueueConfig&>(system.config()))) {}
+        config_(const_cast<SchedulerConfig&>(static_cast<const SchedulerConfig&>(system.config()))) {}
   static module* make(caf::actor_system& system, caf::detail::type_list<> /*types*/) {
-    return new SharedQueue{system};
+    return new OwnScheduler{system};
   }
 
-  void enqueue(caf::resumable* job) override { config_.queue.push(job); }
+  void enqueue(caf::resumable* job) override { config_.push(job); }
   caf::actor_clock& clock() noexcept override { return clock_; }
 
   void start() override {
@@ -126,7 +154,7 @@ class SharedQueue final : public caf::scheduler::abstract_coordinator {
   void stop() override {
     config_.stop_workers();
     stop_actors();
-    while (void* job = config_.queue.try_pop()) cleanup_and_release(static_cast<caf::resumable*>(job));
+    for_each_leftover(config_.scheduler, cleanup_and_release);
     clock_.cancel_dispatch_loop();
     timer_.join();
   }
@@ -141,28 +169,29 @@ class SharedQueue final : public caf::scheduler::abstract_coordinator {
   }
 
  private:
-  QueueConfig& config_;
+  SchedulerConfig& config_;
   caf::detail::thread_safe_actor_clock clock_;
   std::thread timer_;
 };
 
-inline std::thread start_worker(caf::actor_system& system, RunQueue& queue, auto begin) {
-  return std::thread{[&system, &queue, begin] {
+inline std::thread start_worker(caf::actor_system& system, Scheduler& scheduler, std::size_t number,
+                                auto begin) {
+  return std::thread{[&system, &scheduler, number, begin] {
     caf::scoped_execution_unit unit{&system};  // it hands each actor that is woken to the scheduler
     begin();
-    SharedQueue::as_thread_of(system, "caf.worker", [&] { work(queue, unit); });
+    OwnScheduler::as_thread_of(system, "caf.worker", [&] { work(scheduler, number, unit); });
   }};
 }
 
 /// CAF counts a detached actor's thread before it has one, and its destructor waits for that count.
 inline void forget_failed_spawn(caf::actor_system& system) { system.dec_detached_threads(); }
 
-inline caf::actor_system make_system(QueueConfig& config) {
-  config.load<SharedQueue>();
+inline caf::actor_system make_system(SchedulerConfig& config) {
+  config.load<OwnScheduler>();
   return caf::actor_system{config};
 }
 
-class Mute : public caf::abstract_actor, public caf::resumable {
+class Mute : public caf::abstract_actor, public caf::resumable, public Runnable {
  public:
   explicit Mute(caf::actor_config& config) : abstract_actor(config) {}
 
@@ -182,5 +211,9 @@ class Mute : public caf::abstract_actor, public caf::resumable {
 };
 
 #endif
+
+inline caf::resumable* actor_at(Runnable& place) {
+  return place.home != nullptr ? &static_cast<Mute&>(place) : static_cast<Guest&>(place).job;
+}
 
 }  // namespace penstock::detail::caf_compat
