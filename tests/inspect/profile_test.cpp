@@ -1,4 +1,12 @@
 #include <penstock/flow/throttle.hpp>
+#include <penstock/graph/also_to.hpp>
+#include <penstock/graph/broadcast.hpp>
+#include <penstock/graph/build.hpp>
+#include <penstock/graph/flat_map.hpp>
+#include <penstock/graph/group_by.hpp>
+#include <penstock/graph/merge.hpp>
+#include <penstock/graph/partition.hpp>
+#include <penstock/graph/zip.hpp>
 
 #include "inspect/support.hpp"
 
@@ -45,6 +53,29 @@ TEST_F(Profile, CountsEachStageAndKeepsTheResult) {
   EXPECT_THAT(counts_of(profile.read()),
               ElementsAre("source::iota 0>100", "async 100>100", "flow::filter 100>50",
                           "flow::boundary 50>50", "flow::map \"a\" 50>50", "sink::count 50>0"));
+}
+
+TEST_F(Profile, CountsWhatFollowsEachShapeOfGraph) {
+  const auto expect_counted = [this](const auto& in) {
+    auto [profile, count] = inspect::profile(rt, in.drop_value() | add_one("after") | sink::count());
+    EXPECT_EQ(count.get(), 100U);
+    EXPECT_THAT(counts_of(profile.read()), testing::Contains("flow::map \"after\" 100>100"));
+  };
+  const auto shards = flow::from_graph([](graph::Builder& /*g*/, const graph::Port<int>& in) {
+    auto [even, odd] = graph::partition<2>(in, [](int x) { return x % 2; });
+    return graph::merge(even | add_one("even").async(), odd);
+  });
+  const auto ints = source::iota(0, 100);
+  expect_counted(ints | shards);
+  expect_counted(ints | Flow<int, int>{shards} | flow::boundary());
+  expect_counted(source::from_graph([=](graph::Builder& g) {
+    auto [out, aside] = graph::broadcast<2>(g.add(ints));
+    aside | sink::ignore();
+    return out;
+  }));
+  expect_counted(ints | flow::also_to(sink::ignore()));
+  expect_counted(ints | flow::zip_with(ints.async(), std::plus{}));
+  expect_counted(ints | flow::group_by(2, [](int x) { return x % 2; }) | flow::merge_substreams());
 }
 
 TEST_F(Profile, ReadsStagesThatAreErasedTogetherAsOne) {

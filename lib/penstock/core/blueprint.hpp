@@ -140,6 +140,7 @@ class Blueprint {
     detail::ChainEnd end;
     materializer.drive(
         detail::Seam<void>(detail::Later<Part, void, detail::ChainEnd>{part_, materializer, end, value}));
+    if (auto* observer = materializer.observer()) observer->end_chain(materializer);
     return std::move(*value);
   }
 

@@ -29,6 +29,8 @@ class BuildObserver {
 
   /// What is built next is the end of another chain.
   virtual void begin_chain(Materializer& materializer) = 0;
+  /// That chain is built, and the one that it interrupted goes on.
+  virtual void end_chain(Materializer& materializer) = 0;
   /// Throwing here keeps the stage from being made.
   virtual void enter(Materializer& materializer, const StageNote& stage) = 0;
   /// The stage is made, and so is whatever it builds for itself.

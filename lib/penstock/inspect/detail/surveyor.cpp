@@ -51,7 +51,7 @@ Seam<void> Surveyor::survey(Materializer& materializer, const std::function<Seam
 
 void Surveyor::continue_at(std::optional<std::size_t> stage) {
   open_pipe_.reset();
-  if (stage) open_pipe_ = Pipe{.to = *stage, .cuttable = built_[*stage].role == Role::boundary};
+  if (stage) open_pipe_ = Pipe{.to = *stage, .gap = gap_, .cuttable = built_[*stage].role == Role::boundary};
 }
 
 std::size_t Surveyor::add(Materializer& materializer, const Label& label, Role role, bool outlet) {
@@ -61,7 +61,6 @@ std::size_t Surveyor::add(Materializer& materializer, const Label& label, Role r
   if (!entered_.empty()) built_.back().inside = entered_.back();
   if (open_pipe_ && outlet) {
     open_pipe_->from = stage;
-    open_pipe_->gap = gap_;
     pipes_.push_back(*open_pipe_);
   }
   continue_at(stage);
@@ -69,7 +68,13 @@ std::size_t Surveyor::add(Materializer& materializer, const Label& label, Role r
 }
 
 void Surveyor::begin_chain(Materializer& materializer) {
-  if (&materializer == building_) continue_at({});
+  if (&materializer == building_) interrupted_.push_back(std::exchange(open_pipe_, std::nullopt));
+}
+
+void Surveyor::end_chain(Materializer& materializer) {
+  if (&materializer != building_) return;
+  open_pipe_ = interrupted_.back();
+  interrupted_.pop_back();
 }
 
 void Surveyor::enter(Materializer& materializer, const StageNote& stage) {
@@ -77,7 +82,7 @@ void Surveyor::enter(Materializer& materializer, const StageNote& stage) {
   if (&materializer == building_) {
     const Role role = !stage.inlet ? Role::source : stage.outlet ? Role::flow : Role::end;
     entered_.push_back(add(materializer, label, role, stage.outlet));
-    ++gap_;
+    open_pipe_->gap = ++gap_;
   }
   vet(materializer, label, stage);
 }
@@ -103,6 +108,7 @@ void Surveyor::vet(Materializer& materializer, const Label& label, const StageNo
 void Surveyor::skip_refused(bool whole_part) {
   const std::size_t refused = entered_.back();
   entered_.clear();
+  interrupted_.clear();
   continue_at(refused);
   if (whole_part) return;
   const std::size_t rest = built_.size();
@@ -120,7 +126,7 @@ void Surveyor::leave(Materializer& materializer) {
 }
 
 void Surveyor::tap(const Fittings& fittings, void* seam) {
-  if (open_pipe_->gauge != nullptr || !(plan_.tap_everywhere || plan_.taps.contains(gap_))) return;
+  if (open_pipe_->gauge != nullptr || !(plan_.tap_everywhere || plan_.taps.contains(open_pipe_->gap))) return;
   open_pipe_->gauge = &gauges_.emplace_back();
   fittings.tap(seam, {shared_from_this(), open_pipe_->gauge, static_cast<std::uint32_t>(open_pipe_->to)});
 }
@@ -133,7 +139,7 @@ void Surveyor::at_seam(Materializer& materializer, const std::type_info& element
   tap(fittings, seam);
   if (fittings.cut == nullptr) return;
   open_pipe_->cuttable = true;
-  if (!plan_.cuts.at.contains(gap_) || built_[open_pipe_->to].role == Role::boundary) return;
+  if (!plan_.cuts.at.contains(open_pipe_->gap) || built_[open_pipe_->to].role == Role::boundary) return;
   fittings.cut(seam, materializer);
   tap(fittings, seam);
 }
@@ -154,7 +160,7 @@ void Surveyor::at_boundary(Materializer& materializer, const Label& label, Seam<
   if (measures()) boundaries_.push_back({stage, materializer.last_boundary});
   materializer.cut(std::move(reader));
   // Inside an erased part a boundary is compiled in, but both its sides can be one actor.
-  if (!plan_.cuts.as_written && !plan_.cuts.at.contains(gap_))
+  if (!plan_.cuts.as_written && !plan_.cuts.at.contains(out ? out->gap : gap_))
     materializer.join(built_[stage].place, materializer.place);
 }
 

@@ -88,6 +88,7 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   };
 
   void begin_chain(Materializer& materializer) override;
+  void end_chain(Materializer& materializer) override;
   void enter(Materializer& materializer, const StageNote& stage) override;
   void leave(Materializer& materializer) override;
   void at_seam(Materializer& materializer, const std::type_info& element, void* seam) override;
@@ -109,8 +110,9 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   std::vector<Built> built_;
   std::vector<Pipe> pipes_;
   std::vector<std::size_t> entered_;
-  std::optional<Pipe> open_pipe_;  // the one that the next stage to be built feeds
-  std::size_t head_ = 0;           // the stage that the next chain begins with
+  std::optional<Pipe> open_pipe_;                 // the one that the next stage to be built feeds
+  std::vector<std::optional<Pipe>> interrupted_;  // the open pipes of the chains around this one
+  std::size_t head_ = 0;                          // the stage that the next chain begins with
   Gap gap_ = 0;
   std::deque<Gauge> gauges_;
 
