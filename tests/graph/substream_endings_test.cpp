@@ -1,5 +1,6 @@
 #include <penstock/flow/concat.hpp>
 #include <penstock/flow/recover.hpp>
+#include <penstock/flow/take_within.hpp>
 #include <penstock/flow/throttle.hpp>
 #include <penstock/flow/timeout.hpp>
 #include <penstock/graph/flat_map.hpp>
@@ -35,6 +36,19 @@ TEST_F(SubstreamEndings, AnElementOnItsWayToAGroupThatEndsStartsTheNext) {
           collect(range(0, 300) | groups(3) | flow::boundary() | flow::merge_substreams(each) | after).size(),
           300U);
     }
+  }
+}
+
+TEST(AGroupThatTimesOutWhileUpstreamBlocks, LosesNoElement) {
+  const Step until_idle = flow::idle_timeout(2ms) | flow::on_error_complete<StreamTimeout>();
+  const auto now_and_then_slow = flow::map([](int x) {
+    if (x % 10 == 0) std::this_thread::sleep_for(x * 50us);
+    return x;
+  });
+  Runtime rt;
+  for (const Step& each : {until_idle, Step{until_idle.async()}, Step{flow::take_within(2ms)}}) {
+    const auto groups = source::iota(0, 150) | now_and_then_slow | SubstreamEndings::groups(3);
+    EXPECT_EQ((groups | flow::merge_substreams(each) | sink::count()).run(rt).get(), 150U);
   }
 }
 

@@ -45,8 +45,8 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     Key key = key_for(key_of_, element);
     const auto group = groups_.find(key);
-    if (group == groups_.end() || !group->second.is_open() || group->second.room() != Ack::more)
-        [[unlikely]] {
+    if (group == groups_.end() || !group->second.is_open() || group->second.room() != Ack::more ||
+        !timers_are_done(next)) [[unlikely]] {
       if (group != groups_.end() && !group->second.is_open()) return Ack::more;
       held_.emplace(std::move(key), std::move(element));
     } else if (group->second.push(std::move(element))) [[likely]] {
@@ -79,6 +79,10 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
 
  private:
   using GroupBy::Splitter::watch;
+
+  /// A timer that went off while upstream was blocked may end the group, and the element then starts the
+  /// next.
+  PENSTOCK_INLINE bool timers_are_done(auto& next) const { return !reopen_ || next.context().has_time(); }
 
   /// Returns whether it has done something.
   bool step(auto& next) {
@@ -115,8 +119,8 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
   bool hand_over(auto& next) {
     const auto group = groups_.find(held_->first);
     if (group != groups_.end() && group->second.is_open()) {
-      if (group->second.room() != Ack::more)
-        return false;  // if it has been cancelled, the news is on its way
+      // If it has been cancelled, the news is on its way.
+      if (group->second.room() != Ack::more || !timers_are_done(next)) return false;
       group->second.push(std::move(held_->second));
     } else if (group == groups_.end() && !watch.downstream_left()) {
       if (groups_.size() == most_) return refuse_key(next);
@@ -133,6 +137,7 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
     auto& [key, feed] = entry;
     Substream<In> source = feed.open();
     feed.line()->report_to(news_, &entry);
+    if (reopen_) feed.line()->vouch_for_time();
     feed.start(next.context());
     ++open_;
     while (!elements.empty()) feed.push(elements.pop());

@@ -70,9 +70,10 @@ class Guard {
   template <std::move_constructible F>
   [[nodiscard]] auto flow(F f, const GuardFlowOptions& options = {}, Where where = Where::current()) const {
     require(options.in_flight.value > 0, "a guard's flow needs at least one task in flight");
-    return penstock::flow::make<detail::TaskFlow, R, F>(
-        {"Guard::flow", where}, handle(), std::move(f),
-        checked({options.priority, options.buffer, options.stall}), options.in_flight.value);
+    TaskOptions each{.priority = options.priority, .stall = options.stall};
+    if (options.buffer) each.buffer = *options.buffer;
+    return penstock::flow::make<detail::TaskFlow, R, F>({"Guard::flow", where}, handle(), std::move(f),
+                                                        checked(each), options.in_flight.value);
   }
 
   /// A source that queues `f(resource)` at once, and then on a fixed grid of `every`. It never has more

@@ -102,6 +102,7 @@ void FeedLine::read_in(const Run& run, std::shared_ptr<Ring> boundary) {
   const Lock lock{mutex_};
   reading_run_ = &run;
   if (news_) boundary_ = std::move(boundary);
+  if (boundary_ && is_punctual_) boundary_->vouch_for_time();
   if (writer_ == nullptr) return;
   foreign_ = writing_run_ != &run;
   if (foreign_) wake_writer_ = wake_writer_.from_outside();  // waiting for another run is no deadlock
@@ -112,6 +113,7 @@ void FeedLine::start_reading(Context& context) {
   const Lock lock{mutex_};
   const Island* const island = context.chain().island;
   reading_stage_ = &context;
+  context.chain().is_punctual = is_punctual_;
   if (writer_ != nullptr || writer_gone_) return decide(writer_gone_ || first_island_ == island);
   first_island_ = island;
   wake_reader_ = foreign_ ? context.waker() : context.passive_waker();

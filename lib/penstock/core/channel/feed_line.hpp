@@ -29,6 +29,8 @@ class FeedLine {
   /// Has `token` put in `news` when the reader has gone. What a boundary right after the reader has not
   /// delivered by then counts as unread. Legal before the source has left the writer.
   void report_to(std::shared_ptr<Channel<void*>> news, void* token);
+  /// Makes the reader's chain `is_punctual`, and that behind such a boundary. Legal at the same time.
+  void vouch_for_time() { is_punctual_ = true; }
 
   void start_writing(const Context& context);
   PENSTOCK_INLINE Ack demand(bool unasked) {
@@ -80,6 +82,7 @@ class FeedLine {
   std::atomic<FeedUse> use_{FeedUse::not_yet_run};
   bool foreign_ = false;  // the reader is in another run
   bool writer_gone_ = false;
+  bool is_punctual_ = false;
   BriefMutex mutex_;
   std::atomic<unsigned> tickets_{1};
   std::shared_ptr<FeedLine> self_;  // while it has tickets

@@ -70,6 +70,7 @@ Ack Ring::after_write() {
 
 void Ring::wake_reader() {
   // An exchange must succeed even when nothing changes: it is the fence between the write and this look.
+  fence_policy_.note_fenced_write();
   const bool unfence = ++fenced_writes_ % fenced_writes_limit == 0 && fence_policy_.allows_unfenced_writes();
   Reader seen = Reader::fenced;
   while (!reader_.compare_exchange_weak(
@@ -161,6 +162,7 @@ void Ring::close(const std::exception_ptr& error) {
 
 void Ring::start_reading(const Context& context) {
   wake_reader_ = context.passive_waker();
+  context.chain().is_punctual = is_punctual_;
   drain_ = context.drain().within(context.chain().effective_drain());
   reader_started_ = true;
 }

@@ -43,6 +43,8 @@ class Ring {
 
   /// Fixes the window at `elements`; 0 lets it size itself. Legal before either side has started.
   void ask_for(std::size_t elements);
+  /// Makes the reader's chain `is_punctual`. Legal at the same time.
+  void vouch_for_time() { is_punctual_ = true; }
   [[nodiscard]] bool was_asked_for() const { return asked_for_; }
   [[nodiscard]] bool carries(const std::type_info& type) const { return *layout_.type == type; }
 
@@ -124,6 +126,7 @@ class Ring {
   Layout layout_;
   bool asked_for_ = false;
   bool fixed_ = false;
+  bool is_punctual_ = false;
   const Context* writer_ = nullptr;
 
   Drain drain_;  // the reader's

@@ -99,6 +99,7 @@ class Chain {
   bool cut_short = false;
   bool upstream_outlasts = false;  ///< for the links that have yet to start
   bool bounded = false;            ///< a stage ends it, after a count or a time
+  bool is_punctual = false;  ///< its feeder lets its timers go off first, so what it is given is not late
   Drain drain;
 
  protected:

@@ -9,6 +9,8 @@
 namespace penstock::detail {
 namespace {
 
+constexpr int tolerated_bursts = 4;
+
 constinit std::atomic<std::uint64_t> fences{0};
 
 }  // namespace
@@ -26,21 +28,22 @@ void fence_all_threads() {
 
 std::uint64_t fences_of_all_threads() { return fences; }
 
-bool FencePolicy::allows_unfenced_writes() {
+void FencePolicy::judge_the_last_fence() {
   using namespace std::chrono_literals;
   constexpr auto longest_burst = 100ms;
   constexpr auto shortest_pause = 100us;
-  constexpr int tolerated_bursts = 4;
   constexpr auto ban = 500ms;
 
   const auto now = Steady::now();
-  if (fenced_at_.load(std::memory_order_relaxed) != Steady::time_point{}) {
-    const auto fenced_at = fenced_at_.exchange({}, std::memory_order_relaxed);
-    const bool was_burst = fenced_at - allowed_from_ < longest_burst && now - fenced_at > shortest_pause;
-    bursts_ = was_burst ? std::min(bursts_ + 1, tolerated_bursts) : 0;
-    allowed_from_ = bursts_ == tolerated_bursts ? now + ban : now;
-  }
-  return now >= allowed_from_ && can_fence_all_threads();
+
+  const auto fenced_at = fenced_at_.exchange({}, std::memory_order_relaxed);
+  const bool was_burst = fenced_at - allowed_from_ < longest_burst && now - fenced_at > shortest_pause;
+  bursts_ = was_burst ? std::min(bursts_ + 1, tolerated_bursts) : 0;
+  allowed_from_ = bursts_ == tolerated_bursts ? now + ban : now;
+}
+
+bool FencePolicy::allows_unfenced_writes() const {
+  return (bursts_ < tolerated_bursts || Steady::now() >= allowed_from_) && can_fence_all_threads();
 }
 
 }  // namespace penstock::detail

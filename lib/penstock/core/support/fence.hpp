@@ -24,11 +24,17 @@ class FencePolicy {
     fence_all_threads();
     fenced_at_.store(Steady::now(), std::memory_order_relaxed);
   }
-  /// For the writer, each time that it has made some writes with a fence of its own.
-  [[nodiscard]] bool allows_unfenced_writes();
+
+  // For the writer.
+  void note_fenced_write() {
+    if (fenced_at_.load(std::memory_order_relaxed) != Steady::time_point{}) judge_the_last_fence();
+  }
+  [[nodiscard]] bool allows_unfenced_writes() const;
 
  private:
   using Steady = std::chrono::steady_clock;
+
+  void judge_the_last_fence();
 
   std::atomic<Steady::time_point> fenced_at_{};  // zero once the writer has seen it
   Steady::time_point allowed_from_{};

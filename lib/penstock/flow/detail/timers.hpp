@@ -22,7 +22,9 @@ class Countdown {
 
   /// For `push`. An alarm that went off while upstream was blocked has interrupted the slice, so the
   /// clock is read only then.
-  bool over_by_now(Context& context) { return over_ || (!context.keep_going(0) && over(context)); }
+  bool over_by_now(Context& context) {
+    return over_ || (!context.keep_going(0) && !context.chain().is_punctual && over(context));
+  }
 
  private:
   TimePoint end_{};

@@ -48,6 +48,7 @@ class BiasedLock {
 
   // The rest is called under the hub's lock.
 
+  void note_locked_write() { fence_policy_.note_fenced_write(); }
   /// Counts a write by this thread that needed nothing of the lock. Enough in a row earn the bias.
   void earn(HubPosition limit) {
     if (earner_ != &thread_tag) streak_ = 0;

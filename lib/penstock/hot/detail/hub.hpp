@@ -205,6 +205,7 @@ class Hub final : public AnyHub {
 
   [[gnu::noinline]] HubWrite write_under_lock(T& element, const Clock* clock) {
     std::unique_lock lock{mutex_};
+    bias_.note_locked_write();
     stop_the_writer();
     if (!has_room()) return closed() ? HubWrite::closed : HubWrite::full;
     const HubPosition position = tail();
