@@ -1,5 +1,6 @@
 #include <penstock/runtime/detached_jobs.hpp>
 
+#include <atomic>
 #include <utility>
 
 namespace penstock::detail {
@@ -13,19 +14,21 @@ class DetachedJobs::Once final : public Job {
   Once(const Once&) = delete;
   Once& operator=(const Once&) = delete;
   ~Once() {
-    body_ = nullptr;
+    if (!has_run_) body_ = nullptr;
     const std::lock_guard lock{owner_.mutex_};
     if (--owner_.running_ == 0) owner_.none_left_.notify_all();
   }
 
   Turn run_slice() noexcept override {
     std::exchange(body_, nullptr)();
+    has_run_ = true;
     return Turn::done;
   }
 
  private:
   DetachedJobs& owner_;
   std::function<void()> body_;
+  std::atomic<bool> has_run_{false};  // which shows ThreadSanitizer the order that CAF keeps
 };
 
 std::shared_ptr<Job> DetachedJobs::job_of(std::function<void()> body) {

@@ -35,10 +35,9 @@ void FencePolicy::judge_the_last_fence() {
   constexpr auto ban = 500ms;
 
   const auto now = Steady::now();
-
   const auto fenced_at = fenced_at_.exchange({}, std::memory_order_relaxed);
-  const bool was_burst = fenced_at - allowed_from_ < longest_burst && now - fenced_at > shortest_pause;
-  bursts_ = was_burst ? std::min(bursts_ + 1, tolerated_bursts) : 0;
+  if (now - fenced_at < shortest_pause) return;
+  bursts_ = fenced_at - allowed_from_ < longest_burst ? std::min(bursts_ + 1, tolerated_bursts) : 0;
   allowed_from_ = bursts_ == tolerated_bursts ? now + ban : now;
 }
 
