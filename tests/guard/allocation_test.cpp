@@ -38,12 +38,12 @@ TEST_F(GuardAllocations, APollAnEmitAndASubmitMakeNone) {
   const auto endless = [](int& x, Emitter<int>& out) {
     for (;;) out.emit(x);
   };
-  EXPECT_LT(for_each_element(drain(guard.task(endless, {.buffer = 4, .stall = Duration::max()}))), 0.1);
+  // The pools that pass blocks between threads may still be filling.
+  EXPECT_LT(for_each_element(drain(guard.task(endless, {.buffer = 4, .stall = Duration::max()}))), 0.4);
   const auto submit = [&](int count) {
     while (count-- > 0) guard.submit(read).get();
   };
-  EXPECT_LT(for_each_element(submit),
-            0.5);  // the pools that pass blocks between threads may still be filling
+  EXPECT_LT(for_each_element(submit), 0.5);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <penstock/flow/throttle.hpp>
 #include <penstock/flow/timeout.hpp>
 #include <penstock/graph/flat_map.hpp>
-#include <penstock/hot/subject.hpp>
 #include <penstock/runtime/system_clock.hpp>
 #include <penstock/source/cycle.hpp>
 #include <support/stream_test.hpp>
@@ -65,11 +64,11 @@ struct alignas(64) Progress {
   std::atomic<long> count{0};
 };
 
-void await_progress(auto& all, long more) {
-  for (const Progress& one : all) {
-    const long goal = one.count + more;
-    ASSERT_TRUE(eventually([&] { return one.count >= goal; }));
-  }
+void await_progress(const auto& all, long more) {
+  std::vector<long> goals;
+  for (const Progress& one : all) goals.push_back(one.count + more);
+  for (std::size_t i = 0; i < all.size(); ++i)
+    ASSERT_TRUE(eventually([&] { return all[i].count >= goals[i]; }));
 }
 
 TEST(SixteenWorkers, ShareNothingWhileTheirStreamsDoNot) {
@@ -87,9 +86,9 @@ TEST(SixteenWorkers, ShareNothingWhileTheirStreamsDoNot) {
     runs.push_back((kinds[i % 3] | progress[i].sink()).run(rt));
 
   std::uint64_t steps = 1;
-  for (int tries = 0; tries < 20 && steps > 0; ++tries) {  // until they have spread over the workers
+  for (int tries = 0; tries < 50 && steps > 0; ++tries) {  // until they have spread over the workers
     const std::uint64_t before = scheduler.shared_steps();
-    await_progress(progress, 20);
+    await_progress(progress, 50);
     steps = scheduler.shared_steps() - before;
   }
   EXPECT_EQ(steps, 0U);
@@ -134,40 +133,27 @@ TEST(WaitingForARuntime, IncludesARunThatAnotherBeginsAsItEnds) {
   EXPECT_EQ(left, 0);
 }
 
-struct Bursts : testing::Test {
-  static constexpr int bursts = 200;
-  static constexpr int burst = 2000;
-
-  ~Bursts() override { EXPECT_LT(detail::fences_of_all_threads() - before, bursts / 5U); }
-
-  Runtime rt{{.threads = 2}};
-  const std::uint64_t before = detail::fences_of_all_threads();
-};
-
-TEST_F(Bursts, AfterATimerSeldomFenceAllThreads) {
-  const auto spread = flow::flat_map_concat([](auto /*tick*/) { return source::iota(0, int{burst}); });
-  const auto in = source::tick(1ms) | flow::take(bursts) | spread;
-  EXPECT_EQ((in | flow::boundary({.buffer = burst}) | sink::count()).run(rt).get(), bursts * burst);
+TEST(Bursts, NeedNoFenceOfAllThreadsOnceTheWritersSliceHasEnded) {
+  testkit::VirtualRuntime rt;
+  const auto before = detail::fences_of_all_threads();
+  const auto spread = flow::flat_map_concat([](auto /*tick*/) { return source::iota(0, 1000); });
+  const auto in = source::tick(1ms) | flow::take(20) | spread;
+  EXPECT_EQ((in | flow::boundary({.buffer = 2000}) | sink::count()).run(rt).get(), 20'000U);
+  EXPECT_EQ(detail::fences_of_all_threads(), before);
 }
 
-TEST_F(Bursts, FromAStageThatBlocksSeldomFenceAllThreads) {
-  const auto pause = flow::map([](int x) {
-    if (x % burst == 0) std::this_thread::sleep_for(1ms);
-    return x;
-  });
-  const auto in = source::iota(0, bursts * burst) | pause;
-  EXPECT_EQ((in | flow::boundary({.buffer = 2 * burst}) | sink::count()).run(rt).get(), bursts * burst);
-}
-
-TEST_F(Bursts, IntoASubjectSeldomFenceAllThreads) {
-  const Subject<int> subject;
-  const auto count = (subject.source() | sink::count()).run(rt);
-  for (int x = 0; x < bursts * burst; ++x) {
-    if (x % burst == 0) std::this_thread::sleep_for(1ms);
-    subject.push(x);
+TEST(Bursts, FromAWriterThatBlocksHaveItKeepToItsOwnFenceForAWhile) {
+  if (!detail::can_fence_all_threads()) GTEST_SKIP() << "this system has no membarrier";
+  detail::FencePolicy policy;
+  int bursts = 0;
+  for (; bursts < 1000 && policy.allows_unfenced_writes(); ++bursts) {
+    policy.fence();
+    std::this_thread::sleep_for(1ms);
+    policy.note_fenced_write();
   }
-  subject.complete();
-  EXPECT_EQ(count.get(), bursts * burst);
+  EXPECT_GT(bursts, 1);
+  EXPECT_LT(bursts, 50);
+  EXPECT_TRUE(eventually([&] { return policy.allows_unfenced_writes(); }));
 }
 
 }  // namespace

@@ -61,18 +61,17 @@ const Registration scaling{{.name = "scaling",
                             .checksum = sum_of_all_streams,
                             .size_matters = false}};
 
-constexpr i64 burst = 1000;
+constexpr i64 burst = 2000;
 
-/// `in(n)` emits `n` bursts, one a millisecond.
-Workload bursts_of(const char* name, auto in) {
-  const auto count_fences = [in](i64 bursts) {
+/// `run(rt, n)` sends `n` bursts, one a millisecond, and returns how many elements came through.
+Workload bursts_of(const char* name, std::uint64_t (*run)(Runtime&, i64)) {
+  const auto count_fences = [run](i64 bursts) {
     Runtime rt;
     const auto before = detail::fences_of_all_threads();
     const i64 start = peer::now();
-    const auto count = (in(bursts) | flow::boundary() | sink::count()).run(rt).get();
+    const auto count = static_cast<i64>(run(rt, bursts));
     const auto fences = static_cast<double>(detail::fences_of_all_threads() - before);
-    peer::report(1e9 * fences / static_cast<double>(peer::now() - start), "membarriers/s",
-                 static_cast<i64>(count));
+    peer::report(1e9 * fences / static_cast<double>(peer::now() - start), "membarriers/s", count);
   };
   return {.name = name,
           .size = 2000,
@@ -81,20 +80,33 @@ Workload bursts_of(const char* name, auto in) {
           .size_matters = false};
 }
 
-auto after_ticks(i64 bursts) {
-  return source::tick(1ms) | flow::take(bursts) |
-         flow::flat_map_concat([](auto /*tick*/) { return numbers(burst); });
+i64 pause_before_a_burst(i64 x) {
+  if (x % burst == 0) std::this_thread::sleep_for(1ms);
+  return x;
 }
 
-auto after_blocking(i64 bursts) {
-  return numbers(bursts * burst) | flow::map([](i64 x) {
-           if (x % burst == 0) std::this_thread::sleep_for(1ms);
-           return x;
-         });
+std::uint64_t after_ticks(Runtime& rt, i64 bursts) {
+  const auto spread = flow::flat_map_concat([](auto /*tick*/) { return numbers(burst); });
+  return (source::tick(1ms) | flow::take(bursts) | spread | flow::boundary() | sink::count()).run(rt).get();
+}
+
+std::uint64_t after_blocking(Runtime& rt, i64 bursts) {
+  return (numbers(bursts * burst) | flow::map(pause_before_a_burst) | flow::boundary() | sink::count())
+      .run(rt)
+      .get();
+}
+
+std::uint64_t into_a_subject(Runtime& rt, i64 bursts) {
+  const Subject<i64> subject;
+  const auto count = (subject.source() | sink::count()).run(rt);
+  for (i64 x = 0; x < bursts * burst; ++x) subject.push(pause_before_a_burst(x));
+  subject.complete();
+  return count.get();
 }
 
 const Registration bursts{bursts_of("bursts", after_ticks)};
 const Registration bursts_blocking{bursts_of("bursts_blocking", after_blocking)};
+const Registration bursts_subject{bursts_of("bursts_subject", into_a_subject)};
 
 }  // namespace
 }  // namespace bench
