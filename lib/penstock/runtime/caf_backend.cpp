@@ -1,5 +1,6 @@
 #include <penstock/runtime/caf_backend.hpp>
 
+#include <penstock/runtime/detail/caf_own_system.hpp>
 #include <penstock/runtime/detail/caf_scheduler.hpp>
 #include <penstock/runtime/process.hpp>
 
@@ -62,10 +63,11 @@ class DetachedActor final : public caf::blocking_actor {
 }  // namespace
 
 struct CafSystem::Parts {
-  explicit Parts(Scheduler& scheduler) : config(scheduler), system(caf_compat::make_system(config)) {}
+  explicit Parts(Scheduler& scheduler)
+      : config(scheduler), system(config, [this] { return caf_compat::make_system(config); }) {}
 
   caf_compat::SchedulerConfig config;
-  caf::actor_system system;
+  caf_compat::OwnSystem system;
 };
 
 CafSystem::CafSystem(const Executor& owner, Scheduler& scheduler)
@@ -74,7 +76,7 @@ CafSystem::CafSystem(const Executor& owner, Scheduler& scheduler)
         try_threads(threads_of_caf);
         return new Parts{scheduler};
       })),
-      system_(parts_->system) {
+      system_(parts_->system.get()) {
   try {
     std::vector<std::thread>& workers = parts_->config.workers;
     const std::size_t threads = scheduler.workers().size();

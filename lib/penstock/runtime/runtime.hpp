@@ -32,7 +32,7 @@ class Runtime : public Engine {
   explicit Runtime(caf::actor_system& system, const RuntimeOptions& options = {});
   ~Runtime();
 
-  /// Actors may be spawned in it. A runtime that owns it waits for them when it is destroyed.
+  /// Any thread may spawn actors in it. A runtime that owns it waits for them when it is destroyed.
   [[nodiscard]] caf::actor_system& actor_system() const;
 
  private:
