@@ -2,6 +2,7 @@
 
 #include <penstock/core/errors.hpp>
 #include <penstock/core/support/fence.hpp>
+#include <penstock/runtime/actor_host.hpp>
 #include <penstock/runtime/caf_backend.hpp>
 #include <penstock/runtime/detached_jobs.hpp>
 #include <penstock/runtime/process.hpp>
@@ -37,11 +38,13 @@ class CafExecutor final : public detail::Executor {
     return std::max<std::size_t>(scheduler_->workers().size(), 1);
   }
   [[nodiscard]] caf::actor_system& actor_system() const { return system_.get(); }
+  [[nodiscard]] std::weak_ptr<detail::ActorHost> host() const { return host_; }
 
  private:
   std::shared_ptr<detail::Scheduler> scheduler_;
   detail::DetachedJobs detached_;
   detail::CafSystem system_;
+  std::shared_ptr<detail::ActorHost> host_ = std::make_shared<detail::ActorHost>(system_.get());
 };
 
 std::shared_ptr<detail::Scheduler> make_scheduler(const RuntimeOptions& options, bool borrows) {
@@ -81,6 +84,11 @@ Runtime::~Runtime() { abort_and_wait(Aborting::aloud); }
 
 caf::actor_system& Runtime::actor_system() const {
   return static_cast<CafExecutor&>(executor()).actor_system();
+}
+
+std::weak_ptr<detail::ActorHost> detail::actor_host_of(const Engine& engine) {
+  const auto* const executor = dynamic_cast<const CafExecutor*>(&engine.executor());
+  return executor != nullptr ? executor->host() : std::weak_ptr<ActorHost>{};
 }
 
 }  // namespace penstock
