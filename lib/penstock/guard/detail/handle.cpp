@@ -2,6 +2,7 @@
 
 #include <penstock/core/errors.hpp>
 #include <penstock/guard/detail/loop.hpp>
+#include <penstock/runtime/actor_host.hpp>
 
 #include <utility>
 
@@ -16,15 +17,16 @@ std::shared_ptr<GuardHandle> GuardHandle::start(Engine& engine, AnyResource reso
   engine.executor().spawn_detached([loop] { loop->serve(); });
   try {
     engine.attach(loop);
-    return std::make_shared<GuardHandle>(loop, std::move(news));
+    return std::make_shared<GuardHandle>(loop, std::move(news), actor_host_of(engine));
   } catch (...) {
     loop->retire();
     throw;
   }
 }
 
-GuardHandle::GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news)
-    : loop_(std::move(loop)), news_(std::move(news)) {}
+GuardHandle::GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news,
+                         std::weak_ptr<ActorHost> host)
+    : loop_(std::move(loop)), news_(std::move(news)), host_(std::move(host)) {}
 
 GuardHandle::~GuardHandle() { loop_->retire(); }
 

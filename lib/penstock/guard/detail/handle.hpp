@@ -13,6 +13,7 @@ class Engine;
 namespace penstock::detail {
 
 class GuardLoop;
+struct ActorHost;
 struct DeviceNews;
 
 /// A resource and the hooks of its `GuardOptions`, without their type.
@@ -31,12 +32,14 @@ class GuardHandle {
  public:
   static std::shared_ptr<GuardHandle> start(Engine& engine, AnyResource resource, std::size_t capacity,
                                             std::shared_ptr<DeviceNews> news, const Where& where);
-  GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news);
+  GuardHandle(std::shared_ptr<GuardLoop> loop, std::shared_ptr<DeviceNews> news,
+              std::weak_ptr<ActorHost> host);
   GuardHandle(const GuardHandle&) = delete;
   GuardHandle& operator=(const GuardHandle&) = delete;
   ~GuardHandle();
 
   [[nodiscard]] const std::shared_ptr<GuardLoop>& loop() const { return loop_; }
+  [[nodiscard]] const std::weak_ptr<ActorHost>& host() const { return host_; }
   [[nodiscard]] bool is_device() const { return news_ != nullptr; }
   /// Throws unless the resource is a device.
   [[nodiscard]] DeviceNews& news() const;
@@ -48,6 +51,7 @@ class GuardHandle {
  private:
   std::shared_ptr<GuardLoop> loop_;
   std::shared_ptr<DeviceNews> news_;
+  std::weak_ptr<ActorHost> host_;
 };
 
 }  // namespace penstock::detail

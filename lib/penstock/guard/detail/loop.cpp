@@ -16,6 +16,8 @@ namespace {
 // straight away. The limit is for a callback or a destructor that blocks.
 TimePoint shortly() { return std::chrono::steady_clock::now() + std::chrono::seconds{2}; }
 
+constexpr const char* closed_by_runtime = "the runtime shut down before the task ran";
+
 std::exception_ptr aborted(const char* reason) { return failure<Aborted>(reason); }
 
 std::exception_ptr cancelled() {
@@ -78,8 +80,9 @@ void GuardLoop::serve() noexcept {
     resource_in_use_.store(false, std::memory_order_relaxed);
     busy_ = false;
   }
+  const bool by_runtime = closed_by_ == closed_by_runtime;
   lock.unlock();
-  release_resource();
+  release_resource(by_runtime);
   current = nullptr;
 }
 
@@ -148,7 +151,7 @@ void GuardLoop::run_first(Lock& lock, const std::exception_ptr& unfit) {
   lock.lock();
 }
 
-void GuardLoop::release_resource() {
+void GuardLoop::release_resource(bool by_runtime) {
   AnyResource last;
   {
     const std::lock_guard no_interrupt{resource_lifetime_};
@@ -156,6 +159,7 @@ void GuardLoop::release_resource() {
   }
   call_and_log(last.finish, "a guard's finish hook threw: ");
   last = AnyResource{};
+  by_runtime ? ended_.fail(aborted("the runtime shut down")) : ended_.set();
   const std::lock_guard lock{mutex_};
   released_ = true;
   progress_.notify_all();
@@ -256,7 +260,7 @@ void GuardLoop::close() {
 }
 
 void GuardLoop::abort() {
-  shut("the runtime shut down before the task ran");
+  shut(closed_by_runtime);
   if (interruptible_ || !resource_in_use_.load(std::memory_order_relaxed)) await_release(shortly());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/future.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/support/fork.hpp>
 #include <penstock/core/support/spinning.hpp>
@@ -47,6 +48,8 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
   std::vector<PriorityLoad> load();
   /// Whether it refuses tasks.
   [[nodiscard]] bool closed();
+  /// Is ready once the resource is gone. It fails as `Aborted` if it was the runtime that closed the guard.
+  [[nodiscard]] Future<void> ending() const { return ended_.future(); }
 
   bool wait_idle(TimePoint deadline) override;
   void abort() override;
@@ -63,7 +66,7 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
   void sleep();
   std::exception_ptr make_fit() noexcept;
   void run_first(Lock& lock, const std::exception_ptr& unfit);
-  void release_resource();
+  void release_resource(bool by_runtime);
 
   void enqueue(Lock& lock, std::shared_ptr<GuardTask> task);
   bool take_out(Lock& lock, GuardTask& task);
@@ -103,6 +106,7 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
   std::mutex resource_lifetime_;  // keeps it from going during an interrupt or a wake
   std::condition_variable_any alarm_;
   std::condition_variable_any progress_;
+  Promise<void> ended_;
 };
 
 }  // namespace penstock::detail
