@@ -95,6 +95,7 @@ class Recipient : public caf::monitorable_actor {
   void enqueue(caf::mailbox_element_ptr envelope, ExecutionUnit* /*unit*/) final {
     receive(*envelope, envelope->move_content_to_message());
   }
+  void on_destroy() final { cleanup(caf::exit_reason::unreachable, nullptr); }  // as CAF 1.x does by itself
 
  private:
   virtual void receive(const caf::mailbox_element& envelope, caf::message content) = 0;
