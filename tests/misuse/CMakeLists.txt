@@ -1,6 +1,9 @@
 # Each *.cpp here must fail to compile with exactly one error, which contains the text of the
 # file's `// error: ...` comment.
 set(compiler ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/lib)
+if(NOT PENSTOCK_CAF_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND compiler -isystem${PENSTOCK_CAF_INCLUDE_DIR})
+endif()
 set(prelude ${CMAKE_CURRENT_BINARY_DIR}/prelude.hpp)
 
 file(CONFIGURE OUTPUT ${prelude} CONTENT "#include <penstock/penstock.hpp>\n")
