@@ -32,7 +32,10 @@ foreach(source IN LISTS sources)
   if(source MATCHES "/lib/penstock/io/(detail/)?(connection|socket|tcp|udp|unix_socket)")
     set(folder sockets) # with the kernel's network headers
   endif()
-  if(NOT source MATCHES "/(caf_backend|json_lines|envoy|serial_port|simulated_device|serial_terminal)\\.cpp$")
+  if(source MATCHES "/lib/penstock/interop/(detail/)?(actor_of|envoy|message|reply)")
+    set(folder actors) # with CAF's headers
+  endif()
+  if(NOT source MATCHES "/(caf_backend|json_lines|serial_port|simulated_device|serial_terminal)\\.cpp$")
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
   endif()
 endforeach()

@@ -43,7 +43,7 @@ endforeach()
 find_package(OpenSSL 3 REQUIRED)
 target_link_libraries(io_tests PRIVATE penstock::tls)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
-target_link_libraries(embedding_tests PRIVATE penstock::caf OpenSSL::SSL)
+target_link_libraries(embedding_tests PRIVATE penstock::caf_io OpenSSL::SSL)
 
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to
 # run must match its expected.regex.
@@ -64,5 +64,6 @@ add_subdirectory(conformance)
 add_subdirectory(devices)
 add_subdirectory(docs)
 target_link_libraries(docs_tests PRIVATE penstock::caf)
+add_subdirectory(embedding)
 add_subdirectory(fuzz)
 add_subdirectory(misuse)

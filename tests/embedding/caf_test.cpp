@@ -9,11 +9,8 @@
 #include <penstock/interop/actor_flow.hpp>
 #include <penstock/interop/actor_sink.hpp>
 #include <penstock/interop/actor_source.hpp>
-#include <penstock/runtime/detail/caf_compat.hpp>
-#include <support/stream_test.hpp>
 
-#include <gmock/gmock.h>
-#include <caf/all.hpp>
+#include "embedding/caf_support.hpp"
 
 // CAF 1.x deprecates the ways to send that it shares with 0.17.
 #pragma GCC diagnostic push
@@ -22,17 +19,8 @@
 namespace penstock::caf_test {
 namespace {
 
+using namespace caf_support;
 using testing::HasSubstr;
-
-struct TwoWorkers : caf::actor_system_config {
-  TwoWorkers() {
-    detail::caf_compat::announce_types();
-    detail::caf_compat::set(*this, "scheduler.max-threads", 2);
-  }
-};
-
-// Every spawn here has an argument: with none, CAF 0.17 binds a reference to null.
-caf::behavior behave_as(caf::behavior behavior) { return behavior; }
 
 class Caf : public testing::Test {
  protected:
@@ -205,11 +193,26 @@ TEST_F(Caf, TheSourceEndsAsALinkedActorDoes) {
   }
 }
 
-TEST_F(Caf, TheSourceLosesNoMessageInSilence) {
-  auto [confused, first] = actor_and_probe(1);
-  caf::anon_send(confused, std::string{"seven"});
-  first.expect_failure<ActorError>("wrong type");
+TEST_F(Caf, TheSourceAnswersAStrayMessageAndGoesOn) {
+  CapturedLog log;
+  auto [actor, out] = actor_and_probe(1);
+  EXPECT_EQ(error_in(request(actor, 1.5)), caf::sec::unexpected_message);
+  self->send(actor, 1, 2);
+  EXPECT_EQ(next<caf::error>(self), caf::sec::unexpected_message);
+  EXPECT_EQ(log.text(), "");
 
+  caf::anon_send(actor, std::string(100'000, 'x'));
+  EXPECT_THAT(log.text(), HasSubstr("xxx... has the wrong type"));
+  EXPECT_LT(log.text().size(), 400U);
+
+  self->send(actor, caf::make_error(caf::sec::invalid_argument));
+  self->send(actor, 7);
+  caf::anon_send_exit(actor, caf::exit_reason::normal);
+  out.request(2).expect(7).expect_complete();
+  EXPECT_FALSE(self->has_next_message());
+}
+
+TEST_F(Caf, TheSourceLosesNoElementInSilence) {
   auto [flooded, second] = actor_and_probe(1);
   for (int i = 0; i < 1100; ++i) caf::anon_send(flooded, i);
   second.request(2000);
@@ -229,6 +232,45 @@ TEST(OwnSystem, TakesTheUsersActors) {
   const auto twice = rt.actor_system().spawn(behave_as, caf::behavior{[](int x) { return 2 * x; }});
   const Flow<int, int> ask = flow::ask<int>(twice, 10s);
   EXPECT_EQ((range(0, 1000) | ask | sink::fold(0, std::plus{})).run(rt).get(), 999'000);
+}
+
+TEST(OwnSystem, IsDestroyedWhileThreadsThatSpawnedOnItLive) {
+  std::promise<void> spawned;
+  std::promise<void> destroyed;
+  std::optional<Runtime> rt{std::in_place};
+  const std::jthread other{[&] {
+    rt->actor_system().spawn(behave_as, caf::behavior{[](int) {}});
+    { const caf::scoped_actor scoped{rt->actor_system()}; }
+    spawned.set_value();
+    destroyed.get_future().wait();
+  }};
+  spawned.get_future().wait();
+  rt->actor_system().spawn(behave_as, caf::behavior{[](int) {}});
+  std::thread{[&] { rt.reset(); }}.join();
+  destroyed.set_value();
+
+  // This thread now lets go of the first system's logger.
+  rt.emplace();
+  const auto twice = rt->actor_system().spawn(behave_as, caf::behavior{[](int x) { return 2 * x; }});
+  EXPECT_EQ(value_in<int>(request(twice, 2)), 4);
+}
+
+TEST(OwnSystem, OutlastsTheThreadLocalObjectsOfItsThreads) {
+  const auto held = std::make_shared<int>();
+  for (int i = 0; i < 20; ++i) {
+    Runtime{}.spawn_blocking([&held] { [[maybe_unused]] thread_local const auto copy = held; }).get();
+    ASSERT_EQ(held.use_count(), 1);
+  }
+}
+
+TEST(OwnSystem, MayBeGlobalAndSpawnedOnByTheMainThread) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto spawn_and_exit = [] {
+    static Runtime rt;
+    rt.actor_system().spawn(behave_as, caf::behavior{[](int) {}});
+    std::exit(0);
+  };
+  EXPECT_EXIT(spawn_and_exit(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

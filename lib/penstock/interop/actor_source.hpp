@@ -19,28 +19,27 @@ class FromActor : public FromOffers<T> {
   caf::actor materialize(Materializer& materializer) {
     const SourceQueue<T> queue = FromOffers<T>::materialize(materializer);
     Envoy::Handlers handlers{
-        [queue](caf::message content, Envoy::Reply reply) {
-          offer(queue, std::move(content), std::move(reply));
-        },
+        [queue](caf::message content, const Reply& reply) { offer(queue, std::move(content), reply); },
         [queue](const std::exception_ptr& error) { error ? queue.fail(error) : queue.complete(); }};
     return envoy_.emplace(*system_, std::move(handlers)).handle();
   }
 
  private:
-  // A plain sender hears of no refusal, so whatever would lose its message fails the stream.
-  static void offer(const SourceQueue<T>& queue, caf::message content, Envoy::Reply reply) {
+  // A plain sender hears of no refusal, so whatever would lose its element fails the stream.
+  static void offer(const SourceQueue<T>& queue, caf::message content, const Reply& reply) {
     try {
-      const auto offered = queue.offer(unpack<T>("the message", std::move(content)));
-      offered.on_ready([queue, reply](const Future<Offer>& answer) {
-        if (answer.get() == Offer::closed) return reply(caf::sec::request_receiver_down);
-        if (answer.get() != Offer::failed) return reply({});
+      auto element = take_values<T>(content);
+      if (!element) return reply.fail(std::make_exception_ptr(wrong_type("the message", content)));
+      queue.offer(std::get<0>(std::move(*element))).on_ready([queue, reply](const Future<Offer>& answer) {
+        if (answer.get() == Offer::closed) return reply.bounce(caf::sec::request_receiver_down);
+        if (answer.get() != Offer::failed) return reply.send({});
         queue.fail(
             BufferOverflow{"source::actor is sent more than it can hold (use request, and await the reply)"});
-        reply(caf::sec::runtime_error);
+        reply.bounce(caf::sec::runtime_error);
       });
     } catch (...) {
       queue.fail(std::current_exception());
-      reply(caf::sec::unexpected_message);
+      reply.bounce(error_of(std::current_exception()));
     }
   }
 
@@ -55,7 +54,7 @@ namespace penstock::source {
 /// Emits each `T` that is sent to its materialized value, a `caf::actor` of `system`. A request is
 /// acknowledged, with an empty reply, once its element is in the buffer, so a sender that awaits the
 /// reply is slowed down. When the buffer is full `overflow` applies, as for `source::queue`. The actor
-/// ends with the stream, and a message of another type fails it.
+/// ends with the stream, and answers a message of another type with `unexpected_message`.
 ///
 ///     [] {
 ///       Runtime host;

@@ -3,7 +3,6 @@
 #include <penstock/runtime/detail/caf_compat.hpp>
 
 #include <caf/default_attachable.hpp>
-#include <caf/exit_reason.hpp>
 #include <caf/sec.hpp>
 #include <caf/system_messages.hpp>
 
@@ -16,8 +15,6 @@ namespace {
 
 using caf_compat::deliver;
 using caf_compat::pointer_to;
-
-bool is_normal(const caf::error& reason) { return !reason || reason == caf::exit_reason::normal; }
 
 }  // namespace
 
@@ -37,9 +34,10 @@ class Envoy::Actor final : public caf_compat::Recipient {
     std::unique_lock lock{mutex_};
     const auto handlers = handlers_;
     lock.unlock();
-    if (!handlers || !handlers->on_message) return reply_to(letter)(caf::sec::request_receiver_down);
-    if (!content.match_elements<caf::exit_msg>())
-      return handlers->on_message(std::move(content), reply_to(letter));
+    const Reply reply{ctrl(), letter, content};
+    if (!handlers) return reply.bounce(caf::sec::request_receiver_down);
+    if (!handlers->on_message) return reply.bounce(caf::sec::unexpected_message);
+    if (!content.match_elements<caf::exit_msg>()) return handlers->on_message(std::move(content), reply);
     const caf::error& reason = content.get_as<caf::exit_msg>(0).reason;
     handlers->on_exit(is_normal(reason) ? nullptr : failure("the stream's actor was told to exit", reason));
   }
@@ -91,14 +89,6 @@ class Envoy::Actor final : public caf_compat::Recipient {
     }
   }
 
-  Reply reply_to(const caf::mailbox_element& letter) {
-    if (!letter.mid.is_request() || !letter.sender) return [](const caf::error& /*error*/) {};
-    return
-        [self = caf::strong_actor_ptr{ctrl()}, to = letter.sender, id = letter.mid](const caf::error& error) {
-          deliver(to, error ? caf::make_message(error) : caf::make_message(), self, id.response_id());
-        };
-  }
-
   std::exception_ptr failure(const std::string& what, const caf::error& reason) {
     const std::string why = is_normal(reason) ? "" : ": " + caf_compat::text_of(reason, home_system());
     return std::make_exception_ptr(ActorError{what + why, is_normal(reason) ? caf::error{} : reason});
@@ -137,10 +127,6 @@ caf::actor_system& system_of(const caf::actor& actor) { return actor.home_system
 
 void send_anonymously(const caf::actor& to, caf::message content) {
   deliver(pointer_to(to), std::move(content));
-}
-
-ActorError wrong_type(const char* what, const caf::message& content) {
-  return {std::string{what} + " " + to_string(content) + " has the wrong type", caf::sec::unexpected_message};
 }
 
 }  // namespace penstock::detail
