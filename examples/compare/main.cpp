@@ -6,7 +6,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdint>
 #include <iostream>
-#include <thread>
 
 using namespace penstock;
 
@@ -40,9 +39,6 @@ void show_three_pipelines(const inspect::CompareOptions& options, const std::str
 
   const auto lopsided = inspect::compare(rt, pipeline(4'000, 20, scoring(5'000), 20), options);
   std::cout << "\nOne heavy stage between two cheap ones:\n" << lopsided;
-  const auto parallel = flow::map_parallel(std::max(std::thread::hardware_concurrency(), 2U), Work{5'000});
-  std::cout << "\nThe same with map_parallel:\n"
-            << inspect::compare(rt, pipeline(4'000, 20, parallel, 20), options);
 
   heavy.write_html(page);
   std::cout << "\nThe page for the heavy stages is " << page << "\n";

@@ -72,6 +72,10 @@ TEST(Advice, PointsToMapParallelOnlyWhereOneStageComputesMost) {
   EXPECT_THAT(advise(Choice::fused, {}, lopsided, lopsided, lopsided),
               HasSubstr("Cuts cannot help, as score takes 90% of the time: if its elements are independent, "
                         "use flow::map_parallel"));
+  EXPECT_THAT(advise(Choice::fused, {}, lopsided, lopsided, lopsided, {"score", 2}),
+              testing::EndsWith("and flow::map_parallel gained nothing there."));
+  EXPECT_EQ(advise(Choice::parallel, {}, lopsided, lopsided, layout_of(190, 1), {"score", 2}),
+            "Write `flow::map_parallel(2, ...)` in place of score: that is 1.90 times as fast as fused.");
   const Layout throttled = layout_of(100, 1, 1ms, 89ms);
   EXPECT_THAT(advise(Choice::fused, {}, throttled, throttled, throttled),
               testing::EndsWith("score sets the pace by waiting, 90% of the time."));

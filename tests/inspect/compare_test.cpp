@@ -14,7 +14,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 // Long enough for the first run of a short stream to end on a busy machine, with few runs after it.
-constexpr inspect::CompareOptions brief{.sample = 30ms, .repeats = 1};
+constexpr inspect::CompareOptions brief{.sample = 30ms, .repeats = 1, .cores = 2};
 
 std::vector<std::size_t> actors_of(const inspect::Findings& findings) {
   std::vector<std::size_t> actors;
@@ -52,6 +52,8 @@ TEST_F(Compare, RunsEachLayoutOfOneBlueprint) {
     EXPECT_GT(layout.p50, 0s);
     EXPECT_GE(layout.p99, layout.p50);
   }
+  EXPECT_THAT(printed(report), HasSubstr("\nmap_parallel "));
+  EXPECT_THAT(report.to_html(), HasSubstr("The stream, map_parallel"));
   EXPECT_THAT(printed(report), HasSubstr("whole runs of 100 elements"));
   EXPECT_EQ(report.advised().run(rt).get(), 100U);
 }
@@ -65,6 +67,43 @@ TEST_F(Compare, ReachesIntoErasedPartsAndNoticesAResultThatDependsOnTheLayout) {
   EXPECT_EQ(report.results, Results::different);
   EXPECT_THAT(printed(report), HasSubstr("RESULTS DIFFER"));
   EXPECT_THAT(printed(report), HasSubstr("a buffer within one actor"));
+}
+
+/// The stages that the layout with `flow::map_parallel` has made parallel.
+std::vector<std::string> shared_in(const inspect::Findings& findings) {
+  std::vector<std::string> names;
+  if (!findings.parallel) return names;
+  for (const auto& stage : findings.parallel->readings.stages) {
+    if (stage.name.starts_with("flow::map_parallel")) names.push_back(without_lines(stage.name));
+  }
+  return names;
+}
+
+TEST_F(Compare, TriesMapParallelOnlyWhereItIsSafe) {
+  const auto counting = flow::map([calls = 0](int x) mutable { return x + ++calls; });
+  const auto hiding = flow::map(std::function<int(int)>{[calls = 0](int x) mutable { return x + ++calls; }});
+  const auto viewing = flow::map([](int x) { return std::string_view{"ab"}.substr(x % 2); });
+  const auto sizing = flow::map([](std::string_view text) { return static_cast<int>(text.size()); });
+  const auto pure = flow::map([offset = 1](int x) { return x + offset; }).named("pure");
+  const auto stream = source::iota(0, 100) | viewing | sizing | pure | counting | hiding | sink::to_vector();
+
+  const auto report = compare_whole_runs(stream);
+  EXPECT_THAT(shared_in(report), ElementsAre("flow::map_parallel \"pure\""));
+  EXPECT_EQ(report.results, Results::same);
+  EXPECT_EQ(report.advised().run(rt).get(), stream.run(rt).get());
+
+  const auto afresh = [&] { return stream; };
+  EXPECT_FALSE(inspect::compare(rt, afresh, brief).parallel);
+  EXPECT_FALSE(inspect::compare(rt, stream, {.sample = 30ms, .repeats = 1, .try_parallel = false}).parallel);
+}
+
+TEST_F(Compare, CannotTellWithFewerThreadsThanItPlansFor) {
+  const auto stream = summed(range(0, 10) | add_one("a").async());
+  const auto report = inspect::compare(rt, stream, {.sample = 30ms, .repeats = 1, .cores = 8});
+  EXPECT_EQ(report.doubt, inspect::Doubt::too_few_cores);
+  EXPECT_THAT(printed(report), HasSubstr("Advice: Cannot tell: the machine was short of a core"));
+  EXPECT_EQ(report.layouts.back().readings.diagram.islands, report.layouts[1].readings.diagram.islands);
+  EXPECT_EQ(report.advised().run(rt).get(), 55);
 }
 
 TEST_F(Compare, SamplesAnEndlessSource) {

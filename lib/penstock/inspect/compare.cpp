@@ -2,18 +2,17 @@
 
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
-#include <penstock/flow/boundary.hpp>
 #include <penstock/inspect/detail/advice.hpp>
+#include <penstock/inspect/detail/judgement.hpp>
+#include <penstock/inspect/detail/machine.hpp>
 #include <penstock/inspect/detail/planner.hpp>
 #include <penstock/inspect/detail/text.hpp>
-#include <penstock/sink/fold.hpp>
-#include <penstock/source/iota.hpp>
+#include <penstock/runtime/process.hpp>
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <iostream>
-#include <thread>
 
 namespace penstock::detail::survey {
 namespace {
@@ -46,6 +45,7 @@ class Progress {
 };
 
 struct Entrant {
+  Choice choice;
   Arrangement arrangement;
   std::vector<double> rates{};
   std::vector<double> cpu_seconds{};
@@ -57,26 +57,17 @@ struct Entrant {
   }
 };
 
-double seconds_to_cross_a_boundary(Engine& engine) {
-  constexpr int elements = 20'000;
-  const auto stream = source::iota(0, elements) | flow::boundary() | sink::count();
-  Duration least = Duration::max();
-  for (int i = 0; i < 3; ++i) {
-    const TimePoint began = std::chrono::steady_clock::now();
-    stream.run(engine).get();
-    least = std::min(least, std::chrono::steady_clock::now() - began);
-  }
-  return seconds(least) / elements;
+std::size_t cores_to_plan_for(const Engine& engine, Count asked) {
+  if (asked.value != 0) return asked.value;
+  const std::size_t threads = engine.executor().threads();
+  return std::min(usable_cores(), threads != 0 ? threads : most_workers);
 }
 
 /// Each stage has the share of the fused stream's time that the profile found, taps aside.
 Costs costs_of(Engine& engine, Trials& trials, std::size_t cores) {
   const double each = share(1, trials.time({}).elements_a_second);
   const inspect::Readings& readings = trials.fused_readings();
-  Costs costs{{},
-              {},
-              seconds_to_cross_a_boundary(engine),
-              cores != 0 ? cores : std::max(std::thread::hardware_concurrency(), 1U)};
+  Costs costs{{}, {}, seconds_to_cross_a_boundary(engine), cores};
   for (const auto& stage : readings.stages)
     costs.stages.push_back(each * share(seconds(stage.busy), seconds(readings.elapsed)));
   for (const auto& [pipe, elements] : trials.pipes())
@@ -84,64 +75,31 @@ Costs costs_of(Engine& engine, Trials& trials, std::size_t cores) {
   return costs;
 }
 
-/// Fused, as written, those that promise most, and all cut: the simplest first.
-std::vector<Entrant> entrants_for(const Costs& costs) {
+/// The way out of the busiest map that may be shared, or null.
+const Pipe* after_heaviest_shareable_map(const Trials& trials) {
+  const auto busy_before = [&](const Pipe& pipe) { return trials.fused_readings().stages[pipe.from].busy; };
+  const Pipe* heaviest = nullptr;
+  for (const auto& [pipe, elements] : trials.pipes()) {
+    if (pipe.from_shareable && (heaviest == nullptr || busy_before(pipe) > busy_before(*heaviest)))
+      heaviest = &pipe;
+  }
+  return heaviest;
+}
+
+/// Fused, as written, the cuts that promise most, the map in parallel, and all cut: the simplest first.
+std::vector<Entrant> entrants_for(const Costs& costs, const std::optional<SharedMap>& shared) {
   std::set<Gap> all;
   for (const Costs::Link& link : costs.links) {
     if (link.cuttable) all.insert(link.gap);
   }
-  std::vector<Entrant> entrants{{{Form::without_cuts, {}}}, {{Form::as_written, {.as_written = true}}}};
+  std::vector<Entrant> entrants{{Choice::fused, {Form::without_cuts, {}}},
+                                {Choice::as_written, {Form::as_written, {.as_written = true}}}};
   for (const auto& cuts : promising_cuts(costs, most_candidates)) {
-    if (cuts != all) entrants.push_back({{Form::with_seams, {.at = cuts}}});
+    if (cuts != all) entrants.push_back({Choice::new_cuts, {Form::with_seams, {.at = cuts}}});
   }
-  entrants.push_back({{Form::with_seams, {.at = all}}});
+  if (shared) entrants.push_back({Choice::parallel, {Form::with_seams, {.shared = shared}}});
+  entrants.push_back({Choice::new_cuts, {Form::with_seams, {.at = all}}});
   return entrants;
-}
-
-/// A round to warm up, and then `repeats` that each begin with another entrant.
-void run_rounds(Trials& trials, std::vector<Entrant>& entrants, std::size_t repeats, Progress& progress) {
-  for (std::size_t round = 0; round <= repeats; ++round) {
-    for (std::size_t turn = 0; turn < entrants.size(); ++turn) {
-      progress.step();
-      Entrant& entrant = entrants[(round + turn) % entrants.size()];
-      const Pace pace = trials.time(entrant.arrangement);
-      if (round != 0) entrant.note(pace);
-    }
-  }
-}
-
-Layout layout_of(Trials& trials, Entrant& entrant, const char* name) {
-  const bool profiled = entrant.layout.has_value();
-  Layout& layout = profiled ? *entrant.layout : entrant.layout.emplace();
-  layout.name = name;
-  layout.rate = Rate::of(entrant.rates);
-  layout.cpu_seconds = Rate::of(entrant.cpu_seconds).median;
-  if (!profiled) trials.profile(entrant.arrangement, layout);
-  return layout;
-}
-
-double median(const Entrant* entrant) { return Rate::of(entrant->rates).median; }
-
-/// The first that ties with the fastest. One that only differs from fused by chance is passed over.
-/// A wide tie may hide a real difference, so the two of them run again, until `deadline`.
-Entrant& simplest_of_the_best(Trials& trials, std::vector<Entrant>& entrants, bool written_has_cuts,
-                              TimePoint deadline) {
-  std::vector<Entrant*> rivals;
-  for (Entrant& entrant : entrants) {
-    const Cuts& cuts = entrant.arrangement.cuts;
-    if (rivals.empty() || (cuts.as_written ? written_has_cuts : !cuts.at.empty())) rivals.push_back(&entrant);
-  }
-  for (;;) {
-    Entrant* const fastest = std::ranges::max(rivals, {}, median);
-    Entrant* const simplest = *std::ranges::find_if(rivals, [&](const Entrant* entrant) {
-      return Rate::of(entrant->rates).ties_with(Rate::of(fastest->rates));
-    });
-    if (median(simplest) >= median(fastest) * (1 - Rate::closest) ||
-        std::chrono::steady_clock::now() > deadline)
-      return *simplest;
-    Progress::show("comparing layouts: the closest two, again");
-    for (Entrant* entrant : {simplest, fastest}) entrant->note(trials.time(entrant->arrangement));
-  }
 }
 
 std::vector<std::string> stages_before(const Trials& trials, const std::set<Gap>& cuts) {
@@ -175,6 +133,129 @@ std::vector<std::string> notes_on(const Trials& trials, const inspect::CompareOp
   return notes;
 }
 
+/// The layouts of one stream, and their timings.
+class Contest {
+ public:
+  Contest(Engine& engine, Start start, Admit admit, const inspect::CompareOptions& options)
+      : engine_(engine),
+        options_(options),
+        cores_(cores_to_plan_for(engine, options.cores)),
+        trials_(std::move(start), admit, options.sample) {}
+
+  /// Each call starts afresh from the profile, as noise may have spoilt that too.
+  Measurements measure() {
+    const TimePoint deadline =
+        std::chrono::steady_clock::now() + options_.sample * 10 * static_cast<int>(options_.repeats.value);
+    trials_.profile_fused();
+    choose_entrants();
+    run_rounds();
+    choose_rivals();
+    break_a_wide_tie(deadline);
+    return measurements();
+  }
+
+  /// For a judgement of the last measurements.
+  std::pair<inspect::Findings, Arrangement> conclude(const Judgement& judgement) {
+    const bool is_sure = judgement.doubt == inspect::Doubt::none;
+    Entrant& best = is_sure ? *rivals_[judgement.simplest] : written();
+    const Layout fused = layout_of(entrants_.front(), "fused");
+    const Layout as_written = layout_of(written(), "as written");
+    const Layout all_cut = layout_of(entrants_.back(), "all cut");
+    const auto shared = std::ranges::find(entrants_, Choice::parallel, &Entrant::choice);
+    const auto parallel =
+        shared != entrants_.end() ? std::optional{layout_of(*shared, "map_parallel")} : std::nullopt;
+    const Layout advised = layout_of(best, "advised");
+    const std::vector<std::string> cut_after = stages_before(trials_, best.arrangement.cuts.at);
+    return {{.layouts = {fused, as_written, all_cut, advised},
+             .results = trials_.results(),
+             .advice = is_sure ? advise(best.choice, cut_after, fused, as_written, advised, tried_)
+                               : explain_doubt(judgement),
+             .notes = notes_on(trials_, options_),
+             .parallel = parallel,
+             .doubt = judgement.doubt},
+            best.arrangement};
+  }
+
+ private:
+  Entrant& written() { return entrants_[1]; }
+
+  void choose_entrants() {
+    const Pipe* const after_map =
+        options_.try_parallel && cores_ > 1 ? after_heaviest_shareable_map(trials_) : nullptr;
+    std::optional<SharedMap> shared;
+    if (after_map != nullptr) {
+      shared = {after_map->gap, cores_};
+      tried_ = {trials_.fused_readings().stages[after_map->from].name, cores_};
+    }
+    entrants_ = entrants_for(costs_of(engine_, trials_, cores_), shared);
+  }
+
+  /// A round to warm up, and then `repeats` that each begin with another entrant.
+  void run_rounds() {
+    constexpr std::chrono::milliseconds counting_cores{20};  // several turns of the system's scheduler
+    Progress progress{entrants_.size() * (options_.repeats.value + 1)};
+    cores_free_.clear();
+    for (std::size_t round = 0; round <= options_.repeats.value; ++round) {
+      for (std::size_t turn = 0; turn < entrants_.size(); ++turn) {
+        progress.step();
+        Entrant& entrant = entrants_[(round + turn) % entrants_.size()];
+        const Pace pace = trials_.time(entrant.arrangement);
+        if (round != 0) entrant.note(pace);
+      }
+      cores_free_.push_back(free_cores(engine_, cores_, counting_cores));
+    }
+  }
+
+  /// One that could only differ from fused by chance is passed over.
+  void choose_rivals() {
+    const bool written_has_cuts =
+        layout_of(written(), "").readings.diagram.islands > trials_.fused_readings().diagram.islands;
+    rivals_.clear();
+    for (Entrant& entrant : entrants_) {
+      if (entrant.choice == Choice::as_written && !written_has_cuts) continue;
+      if (entrant.choice == Choice::new_cuts && entrant.arrangement.cuts.at.empty()) continue;
+      rivals_.push_back(&entrant);
+    }
+  }
+
+  /// A wide tie may hide a real difference, so the two of them run again, until `deadline`.
+  void break_a_wide_tie(TimePoint deadline) {
+    while (std::chrono::steady_clock::now() < deadline) {
+      const Judgement so_far = judge(measurements());
+      if (!so_far.wide_tie || so_far.doubt == inspect::Doubt::too_few_cores) break;
+      Progress::show("comparing layouts: the closest two, again");
+      for (Entrant* entrant : {rivals_[so_far.simplest], rivals_[so_far.fastest]})
+        entrant->note(trials_.time(entrant->arrangement));
+    }
+    Progress::show("");
+  }
+
+  [[nodiscard]] Measurements measurements() const {
+    Measurements measured{{}, cores_, cores_free_};
+    for (const Entrant* rival : rivals_) measured.rates.push_back(rival->rates);
+    return measured;
+  }
+
+  Layout layout_of(Entrant& entrant, const char* name) {
+    const bool profiled = entrant.layout.has_value();
+    Layout& layout = profiled ? *entrant.layout : entrant.layout.emplace();
+    layout.name = name;
+    layout.rate = Rate::of(entrant.rates);
+    layout.cpu_seconds = Rate::of(entrant.cpu_seconds).median;
+    if (!profiled) trials_.profile(entrant.arrangement, layout);
+    return layout;
+  }
+
+  Engine& engine_;
+  inspect::CompareOptions options_;
+  std::size_t cores_;
+  Trials trials_;
+  std::vector<Entrant> entrants_;
+  std::vector<Entrant*> rivals_;
+  std::vector<double> cores_free_;
+  TriedParallel tried_;
+};
+
 }  // namespace
 
 std::pair<inspect::Findings, Arrangement> hold_contest(Engine& engine, Start start, Admit admit,
@@ -183,32 +264,13 @@ std::pair<inspect::Findings, Arrangement> hold_contest(Engine& engine, Start sta
           "a sample must be some time, up to an hour");
   require(options.repeats.value >= 1 && options.repeats.value <= 100'000,
           "a comparison needs at least one repeat, and at most 100,000");
+  require(options.cores.value <= most_workers, "a comparison plans for at most 1,024 cores");
   require(Pump::current() == nullptr,
           "inspect::compare measures real time, so it needs a Runtime and no VirtualRuntime");
   refuse_to_wait_in_a_stage("a comparison");
 
-  const TimePoint deadline =
-      std::chrono::steady_clock::now() + options.sample * 10 * static_cast<int>(options.repeats.value);
-  Trials trials{std::move(start), admit, options.sample};
-  std::vector<Entrant> entrants = entrants_for(costs_of(engine, trials, options.cores.value));
-  Progress progress{entrants.size() * (options.repeats.value + 1)};
-  run_rounds(trials, entrants, options.repeats.value, progress);
-  const bool written_has_cuts =
-      layout_of(trials, entrants[1], "").readings.diagram.islands > trials.fused_readings().diagram.islands;
-  Entrant& best = simplest_of_the_best(trials, entrants, written_has_cuts, deadline);
-
-  const Layout fused = layout_of(trials, entrants[0], "fused");
-  const Layout written = layout_of(trials, entrants[1], "as written");
-  const Layout all_cut = layout_of(trials, entrants.back(), "all cut");
-  const Layout advised = layout_of(trials, best, "advised");
-  const Choice choice = &best == entrants.data() ? Choice::fused
-                        : &best == &entrants[1]  ? Choice::as_written
-                                                 : Choice::new_cuts;
-  return {{{fused, written, all_cut, advised},
-           trials.results(),
-           advise(choice, stages_before(trials, best.arrangement.cuts.at), fused, written, advised),
-           notes_on(trials, options)},
-          best.arrangement};
+  Contest contest{engine, std::move(start), admit, options};
+  return contest.conclude(judge_with_second_try([&] { return contest.measure(); }));
 }
 
 }  // namespace penstock::detail::survey

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/inspect/detail/reshape.hpp>
+#include <penstock/inspect/detail/shareable_map.hpp>
 #include <penstock/inspect/detail/trial.hpp>
 #include <penstock/inspect/findings.hpp>
 
@@ -14,7 +15,10 @@ struct CompareOptions {
   /// About how long each layout runs at a time. A stream that does not end within it is cut short.
   Duration sample = std::chrono::milliseconds{150};
   Count repeats = 5;
-  Count cores = 0;  ///< to plan for; 0 for all of this machine's
+  Count cores = 0;  ///< to plan for; 0 for all that the runtime can use
+  /// Whether to try `flow::map_parallel` for a `flow::map`, and so call its function on several threads at
+  /// once.
+  bool try_parallel = true;
 };
 
 /// Findings, and the stream in the layout that they advise.
@@ -97,7 +101,7 @@ struct Referee<Values<Ts...>> : Referee<std::tuple<Ts...>> {};
 
 template <class B>
 Runnable<MaterializedOf<B>> in_form(Form form, const B& stream) {
-  if (form == Form::with_seams) return with_seams(stream);
+  if (form == Form::with_seams) return with_seams(stream, AddSeamAndShare{});
   if (form == Form::without_cuts) return without_cuts(stream);
   return stream;
 }
@@ -123,9 +127,11 @@ inspect::Comparison<Mat> compare(Engine& engine, const std::function<Runnable<Ma
 
 namespace penstock::inspect {
 
-/// Times a stream fused, as it is written, with a boundary between all its stages, and with the cuts
-/// that promise most, and advises the simplest layout that ties with the fastest. It needs a
-/// `Runtime` with nothing else to do, and shows its progress if standard error is a terminal.
+/// Times a stream fused, as it is written, with a boundary between all its stages, with the cuts that
+/// promise most, and with its heaviest `flow::map` in parallel. It advises the simplest layout that ties
+/// with the fastest. If the machine was too noisy or short of a core it measures again, and then says that
+/// it cannot tell. It needs a `Runtime` with nothing else to do, and shows its progress if standard error is
+/// a terminal.
 ///
 /// It runs the stream many times, so it throws, naming the stage, before it makes one that is not
 /// known to keep to the stream. It also throws what a run fails with.

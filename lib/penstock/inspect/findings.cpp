@@ -31,6 +31,8 @@ Rate Rate::of(std::vector<double> repeats) {
   return rate;
 }
 
+double Rate::spread() const { return share(highest - lowest, median); }
+
 bool Rate::ties_with(const Rate& other) const {
   // A standard deviation is 1.48 median ones, and a median errs by 1.25 of those over the root of the count.
   const auto error = [](const Rate& rate) {
@@ -40,16 +42,25 @@ bool Rate::ties_with(const Rate& other) const {
   return std::abs(median - other.median) <= std::max(noise, closest * std::max(median, other.median));
 }
 
+std::vector<const Layout*> Findings::all_layouts() const {
+  std::vector<const Layout*> all;
+  for (const Layout& layout : layouts) {
+    if (parallel && &layout == &layouts.back()) all.push_back(&*parallel);
+    all.push_back(&layout);
+  }
+  return all;
+}
+
 std::string Findings::verdict(const Layout& layout) const {
-  const Rate& best =
-      std::ranges::max_element(layouts, {}, [](const Layout& it) { return it.rate.median; })->rate;
+  const std::vector<const Layout*> all = all_layouts();
+  const Rate& best = std::ranges::max(all, {}, [](const Layout* it) { return it->rate.median; })->rate;
   if (layout.rate.median == 0) return "no elements";
   if (!layout.rate.ties_with(best)) return show_number(best.median / layout.rate.median) + "x slower";
   // The advised layout may be one of the others, and is no rival of itself.
-  const auto is_rival = [&](const Layout& it) {
-    return it.rate.median != best.median && it.rate.ties_with(best);
+  const auto is_rival = [&](const Layout* it) {
+    return it->rate.median != best.median && it->rate.ties_with(best);
   };
-  return std::ranges::any_of(layouts, is_rival) ? "tie" : "fastest";
+  return std::ranges::any_of(all, is_rival) ? "tie" : "fastest";
 }
 
 void Findings::write_html(const std::filesystem::path& path) const {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Rate {
 
   /// `repeats` must not be empty.
   static Rate of(std::vector<double> repeats);
+  /// The fastest repeat less the slowest, as a share of the median.
+  [[nodiscard]] double spread() const;
   /// Whether the two medians are no further apart than the noise of their repeats explains, or than 3%.
   [[nodiscard]] bool ties_with(const Rate& other) const;
 };
@@ -37,13 +40,21 @@ struct Layout {
 
 enum class Results : unsigned char { same, different, not_compared };
 
+/// Why `compare` cannot tell which layout is best, though it has measured twice.
+enum class Doubt : unsigned char { none, noise, too_few_cores };
+
 /// What `compare` has found.
 struct Findings {
   std::vector<Layout> layouts;  ///< fused, as written, all cut, advised
   Results results = Results::not_compared;
   std::string advice;
   std::vector<std::string> notes;  ///< how it was measured, and what the figures include
+  /// Fused, with `flow::map_parallel` in place of the heaviest `flow::map` that allows it, if there is one.
+  std::optional<Layout> parallel{};
+  Doubt doubt = Doubt::none;  ///< if there is one, the advised layout is the stream as it is written
 
+  /// `layouts`, with `parallel` before the last.
+  [[nodiscard]] std::vector<const Layout*> all_layouts() const;
   /// `fastest`, `tie` if it is within the noise of that, or such as `1.80x slower`.
   [[nodiscard]] std::string verdict(const Layout& layout) const;
   /// One page that needs no network and no script.

@@ -64,16 +64,16 @@ std::string svg_text(double x, double y, const std::string& words, const char* s
 
 std::string bars(const Findings& findings) {
   double top = 0;
-  for (const Layout& layout : findings.layouts) top = std::max(top, layout.rate.highest);
+  for (const Layout* layout : findings.all_layouts()) top = std::max(top, layout->rate.highest);
   const auto x_of = [&](double rate) {
     return tenths(label_width + share(rate, top) * (page_width - label_width - 80));
   };
   std::string body;
   double y = 0;
-  for (const Layout& layout : findings.layouts) {
-    const Rate& rate = layout.rate;
-    const char* fill = &layout == &findings.layouts.back() ? "fill=\"var(--accent)\"" : "fill=\"var(--bar)\"";
-    body += svg_text(0, y + 17, layout.name) +
+  for (const Layout* layout : findings.all_layouts()) {
+    const Rate& rate = layout->rate;
+    const char* fill = layout == &findings.layouts.back() ? "fill=\"var(--accent)\"" : "fill=\"var(--bar)\"";
+    body += svg_text(0, y + 17, layout->name) +
             rect(label_width, y + 2, x_of(rate.median) - label_width, 20, fill) +
             join(R"(<path class="line" d="M)", x_of(rate.lowest), ' ', y + 7, "v10m0 -5H", x_of(rate.highest),
                  "m0 -5v10\"/>\n") +
@@ -206,8 +206,10 @@ std::string Findings::to_html() const {
       head, R"(<p class="advice">)", for_html(advice), "</p>\n<h2>Elements a second</h2>\n", bars(*this),
       note("A bar is the median, and its line runs from the slowest repeat to the fastest."), table(*this));
   for (const std::string& line : notes) page += note(line);
-  for (auto layout = layouts.rbegin(); layout != layouts.rend(); ++layout) {
-    page += join(layout == layouts.rbegin() ? "<details open>" : "<details>", "<summary>The stream, ",
+  std::vector<const Layout*> last_first = all_layouts();
+  std::ranges::reverse(last_first);
+  for (const Layout* layout : last_first) {
+    page += join(layout == last_first.front() ? "<details open>" : "<details>", "<summary>The stream, ",
                  for_html(layout->name), "</summary>\n", Graph{layout->readings}.draw(),
                  note("The stage that each actor was in, by the colours above:"), timelines(layout->readings),
                  "</details>\n");

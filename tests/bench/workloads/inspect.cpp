@@ -77,8 +77,13 @@ std::vector<double> race(const std::vector<Runner>& runners, std::size_t rounds)
   return medians;
 }
 
-/// The time of the advised layout, as a multiple of the best among all ways to cut.
-double advised_over_best(Runtime& rt, const Pipeline& pipeline, const inspect::CompareOptions& options) {
+/// The time of the advised layout, as a multiple of the best among all ways to cut. Nothing if
+/// `compare` cannot tell.
+std::optional<double> advised_over_best(Runtime& rt, const Pipeline& pipeline,
+                                        const inspect::CompareOptions& options) {
+  const auto report = inspect::compare(rt, pipeline.cut_at(0), options);
+  if (report.doubt != inspect::Doubt::none) return {};
+
   std::vector<Runner> all;
   for (unsigned cuts = 0; cuts < 1U << (pipeline.costs.size() - 1); ++cuts)
     all.push_back(running(rt, pipeline.cut_at(cuts)));
@@ -88,7 +93,7 @@ double advised_over_best(Runtime& rt, const Pipeline& pipeline, const inspect::C
   std::ranges::sort(order, {}, [&](std::size_t i) { return heats[i]; });
 
   // The best of many noisy times is too good, so the leaders run again beside the advice.
-  const Runner advised = running(rt, inspect::compare(rt, pipeline.cut_at(0), options).advised());
+  const Runner advised = running(rt, report.advised());
   const std::vector<double> finals = race({advised, all[order[0]], all[order[1]], all[order[2]]}, 9);
   return finals[0] / *std::min_element(finals.begin() + 1, finals.end());
 }
@@ -96,15 +101,16 @@ double advised_over_best(Runtime& rt, const Pipeline& pipeline, const inspect::C
 // A small size only shows that it works: it has fewer pipelines, and shorter runs of each.
 void try_every_cut(i64 count) {
   Runtime rt;
-  std::vector<double> ratios;
+  std::vector<std::optional<double>> ratios;
   for (unsigned seed = 0; seed < count; ++seed) {
     ratios.push_back(advised_over_best(rt, Pipeline{seed, count * 1ms}, {.sample = count * 3ms}));
   }
   const auto worst = std::ranges::max_element(ratios);
-  const auto near = std::ranges::count_if(ratios, [](double ratio) { return ratio <= 1.1; });
-  peer::report(*worst, "advised/best", std::ssize(ratios),
+  const auto near = std::ranges::count_if(ratios, [](auto ratio) { return ratio && *ratio <= 1.1; });
+  const auto untold = std::ranges::count_if(ratios, [](auto ratio) { return !ratio; });
+  peer::report(worst->value_or(0), "advised/best", std::ssize(ratios),
                "the worst, seed " + std::to_string(worst - ratios.begin()) + "; " + std::to_string(near) +
-                   " within 10%");
+                   " within 10%, " + std::to_string(untold) + " could not tell");
 }
 
 const Registration advice{{.name = "advice",

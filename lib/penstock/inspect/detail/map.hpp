@@ -32,6 +32,7 @@ struct Pipe {
   Gap gap = 0;
   Gauge* gauge = nullptr;
   bool cuttable = false;
+  bool from_shareable = false;  ///< it leaves a `flow::map` whose function several threads may call
 };
 
 /// A stream as the user thinks of it: the ends of a junction are one node, and in a stream that is

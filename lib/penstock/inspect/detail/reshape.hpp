@@ -120,9 +120,9 @@ Mat run_surveyed(Engine& engine, Runnable<Mat> stream, const std::shared_ptr<Sur
   return Blueprint{Surveyed<Mat>{std::move(stream), [&surveyor] { return surveyor; }}}.run(engine);
 }
 
-template <class B>
-Runnable<MaterializedOf<B>> with_seams(const B& stream) {
-  return Blueprint{reshape(stream.part(), AddSeam{})};
+template <class B, class Change = AddSeam>
+Runnable<MaterializedOf<B>> with_seams(const B& stream, Change add_seam = {}) {
+  return Blueprint{reshape(stream.part(), add_seam)};
 }
 
 template <class B>

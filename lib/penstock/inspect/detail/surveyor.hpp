@@ -9,15 +9,25 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <typeindex>
 
 namespace penstock::detail::survey {
 
+/// A `flow::map` that runs as a `flow::map_parallel`.
+struct SharedMap {
+  Gap before = 0;  ///< the gap that follows it
+  std::size_t workers = 0;
+
+  bool operator==(const SharedMap&) const = default;
+};
+
 /// Where a stream is cut.
 struct Cuts {
   bool as_written = false;  ///< the blueprint's own boundaries stay
   std::set<Gap> at{};
+  std::optional<SharedMap> shared{};
 
   bool operator==(const Cuts&) const = default;
 };
@@ -65,6 +75,9 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   void learn() {
     if constexpr (!std::is_void_v<T>) fittings_.emplace(typeid(T), fittings_for<T>());
   }
+  /// Notes that the next stage to be built is a map that may be shared. Returns among how many workers the
+  /// plan shares it, or 0.
+  std::size_t offer_shareable_map(bool is_stateless);
   /// Goes on after a refusal, at what comes before the part that was being built.
   void skip_refused(bool whole_part);
 

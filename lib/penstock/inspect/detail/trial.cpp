@@ -92,7 +92,9 @@ class Trials::Attempt {
 };
 
 Trials::Trials(Start start, Admit admit, Duration sample)
-    : start_(std::move(start)), admit_(admit), sample_(sample) {
+    : start_(std::move(start)), admit_(admit), sample_(sample) {}
+
+void Trials::profile_fused() {
   Recording recording = record({}, 0);
   Surveyor& first = *recording.first;
   const Map& map = first.map();

@@ -31,8 +31,10 @@ struct Pace {
 /// Runs the arrangements of one stream, each for about the same time.
 class Trials {
  public:
-  /// Profiles the stream fused, and so learns whether it ends within `sample`.
   Trials(Start start, Admit admit, Duration sample);
+
+  /// Profiles the stream fused, and so learns whether it ends within `sample`. It comes before all else.
+  void profile_fused();
 
   [[nodiscard]] const inspect::Readings& fused_readings() const { return fused_readings_; }
   /// Those of the fused stream, with the elements that passed each for one of the source.
