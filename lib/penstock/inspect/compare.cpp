@@ -59,8 +59,8 @@ struct Entrant {
 
 std::size_t cores_to_plan_for(const Engine& engine, Count asked) {
   if (asked.value != 0) return asked.value;
-  const std::size_t threads = engine.executor().threads();
-  return std::min(usable_cores(), threads != 0 ? threads : most_workers);
+  const Executor& executor = engine.executor();
+  return std::min(usable_cores(), executor.knows_its_threads() ? executor.threads() : most_workers);
 }
 
 /// Each stage has the share of the fused stream's time that the profile found, taps aside.

@@ -37,6 +37,7 @@ class CafExecutor final : public detail::Executor {
   [[nodiscard]] std::size_t threads() const override {
     return std::max<std::size_t>(scheduler_->workers().size(), 1);
   }
+  [[nodiscard]] bool knows_its_threads() const override { return !scheduler_->workers().empty(); }
   [[nodiscard]] caf::actor_system& actor_system() const { return system_.get(); }
   [[nodiscard]] std::weak_ptr<detail::ActorHost> host() const { return host_; }
 

@@ -52,6 +52,7 @@ class Executor {
 
   /// How many threads run its actors, or 1 if that is not known.
   [[nodiscard]] virtual std::size_t threads() const { return 1; }
+  [[nodiscard]] virtual bool knows_its_threads() const { return false; }
 
   /// Told, under the blocking pool's lock, when a job has ended or has begun to wait for a future.
   virtual void blocking_job_rests() noexcept {}
