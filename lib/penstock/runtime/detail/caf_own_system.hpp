@@ -16,17 +16,33 @@
 
 namespace penstock::detail::caf_compat {
 
+/// A system's destructor releases the logger that its thread holds. At exit the main thread has released it
+/// already, and still points to it. So a thread that has a logger leaves `destroy` to a new one.
+void apart_from_own_logger(auto destroy) {
+  if (caf::logger::current_logger() == nullptr) return destroy();
+  try {
+    std::thread{destroy}.join();
+  } catch (const std::exception&) {  // no thread could be started
+    destroy();
+  }
+}
+
 #ifdef PENSTOCK_CAF_1
 
 class OwnSystem {
  public:
   /// `make` returns the system, made from `config`.
-  OwnSystem(caf::actor_system_config& /*config*/, auto make) : system_(make()) {}
+  OwnSystem(caf::actor_system_config& /*config*/, auto make) : system_(new caf::actor_system(make())) {}
+  OwnSystem(const OwnSystem&) = delete;
+  OwnSystem& operator=(const OwnSystem&) = delete;
+  ~OwnSystem() {
+    apart_from_own_logger([this] { system_.reset(); });
+  }
 
-  caf::actor_system& get() { return system_; }
+  caf::actor_system& get() { return *system_; }
 
  private:
-  caf::actor_system system_;
+  std::unique_ptr<caf::actor_system> system_;
 };
 
 #else
@@ -105,16 +121,6 @@ class OwnSystem {
     alignas(caf::actor_system) std::byte memory[sizeof(caf::actor_system)];
     caf::intrusive_ptr<caf::logger> logger;
   };
-
-  /// The system's destructor releases the logger of its thread. At exit, the main thread has done so already.
-  static void apart_from_own_logger(auto destroy) {
-    if (caf::logger::current_logger() == nullptr) return destroy();
-    try {
-      std::thread{destroy}.join();
-    } catch (const std::exception&) {  // no thread could be started
-      destroy();
-    }
-  }
 
   /// Keeps each shell until its logger is free. A thread holds one logger at most, which bounds their number.
   class Keeper {
