@@ -179,6 +179,27 @@ TEST_F(ActorOf, AnExitEndsItAfterEarlierRequestsAndLeavesTheGuardOpen) {
   EXPECT_EQ(sum(), 1);
 }
 
+TEST_F(ActorOf, EachRequestThatRacesWithItsEndIsRunOrRefused) {
+  for (int round = 0; round < 40; ++round) {
+    int counted = 0;
+    const Guard<int> guard{rt, 0, {.finish = [&](int& value) { counted = value; }}};
+    const caf::actor actor = actor_of(guard, add);
+    std::atomic<int> served = 0;
+    const auto send_until_refused = [&] {
+      while (request(actor, 1).get().match_elements<int>()) ++served;
+    };
+    {
+      const std::jthread first{send_until_refused};
+      const std::jthread second{send_until_refused};
+      served += request(actor, 1).get().match_elements<int>() ? 1 : 0;
+      round % 2 == 0 ? guard.close() : caf::anon_send_exit(actor, caf::exit_reason::kill);
+    }
+    ending_of(actor).wait();
+    guard.close();
+    ASSERT_EQ(counted, served);
+  }
+}
+
 TEST_F(ActorOf, ItKeepsItsGuardUntilNobodyCanReachIt) {
   const Promise<void> finished;
   caf::actor only = actor_of(Guard<int>{rt, 1, {.finish = [finished](int&) { finished.set(); }}}, add);

@@ -50,7 +50,7 @@ class OwnSystem {
 // In CAF 0.17 each thread that spawns an actor keeps a reference to the system's logger, until it ends or
 // uses another system. The system's destructor waits for the logger's, which tells it through three private
 // members. CAF has no way to turn that off, so they are reached by the one means that C++ allows: an explicit
-// instantiation may name a private member. Version 0.17 gets no more releases that could rename them.
+// instantiation may name a private member.
 template <auto Done, auto Mutex, auto Signal, auto Stop>
 struct LoggerHandshake {
   friend void skip_wait_for_logger(caf::actor_system& system) { system.*Done = true; }
