@@ -12,6 +12,10 @@
 
 #include "embedding/caf_support.hpp"
 
+#include <future>
+#include <optional>
+#include <thread>
+
 // CAF 1.x deprecates the ways to send that it shares with 0.17.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -85,7 +85,7 @@ TEST_F(Compare, TriesMapParallelOnlyWhereItIsSafe) {
   const auto viewing = flow::map([](int x) { return std::string_view{"ab"}.substr(x % 2); });
   const auto sizing = flow::map([](std::string_view text) { return static_cast<int>(text.size()); });
   const auto pure = flow::map([offset = 1](int x) { return x + offset; }).named("pure");
-  const auto stream = source::iota(0, 100) | viewing | sizing | pure | counting | hiding | sink::to_vector();
+  auto stream = source::iota(0, 100) | viewing | sizing | pure | counting | hiding | sink::to_vector();
 
   const auto report = compare_whole_runs(stream);
   EXPECT_THAT(shared_in(report), ElementsAre("flow::map_parallel \"pure\""));

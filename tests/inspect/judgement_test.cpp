@@ -1,6 +1,8 @@
 #include <penstock/inspect/detail/advice.hpp>
 #include <penstock/inspect/detail/judgement.hpp>
 
+#include <random>
+
 #include "inspect/support.hpp"
 
 namespace penstock::judgement_test {
