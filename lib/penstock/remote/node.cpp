@@ -1,7 +1,7 @@
 #include <penstock/remote/node.hpp>
 
 #include <penstock/core/log.hpp>
-#include <penstock/remote/detail/hub.hpp>
+#include <penstock/remote/detail/session_manager.hpp>
 #include <penstock/sink/first.hpp>
 #include <penstock/source/single.hpp>
 
@@ -34,19 +34,19 @@ std::shared_ptr<detail::Catalogue> new_catalogue() {
 Node::Node(Runtime& runtime, NodeOptions options)
     : engine_(runtime),
       catalogue_(new_catalogue()),
-      hub_(std::make_unique<detail::Hub>(runtime, std::move(options), *catalogue_)) {}
+      sessions_(std::make_unique<detail::SessionManager>(runtime, std::move(options), *catalogue_)) {}
 
 Node::~Node() {
   const auto offered = catalogue_->signatures();
-  for (const auto& [name, where] : hub_->options().placement.rules()) {
+  for (const auto& [name, where] : sessions_->options().placement.rules()) {
     if (!offered.contains(name))
       log_message('"' + name + "\" was to run on " + where + ", but no stage has that name");
   }
 }
 
 std::string Node::address() const {
-  if (!hub_->options().port) throw Error{"this node does not listen; give it the option `port`"};
-  return hub_->address().text();
+  if (!sessions_->options().port) throw Error{"this node does not listen; give it the option `port`"};
+  return sessions_->address().text();
 }
 
 Future<std::vector<Offer>> Node::list(const std::string& address) const {
@@ -59,9 +59,8 @@ void Node::add(const std::string& name, detail::Offered offered) {
 }
 
 detail::Opener Node::opener(const std::string& address, detail::Open open) const {
-  return [outbox = hub_->outbox(), where = detail::Address::parse(address).text(), open = std::move(open)] {
-    return detail::Stream::open(outbox, where, open);
-  };
+  return [outbox = sessions_->outbox(), where = detail::Address::parse(address).text(),
+          open = std::move(open)] { return detail::Stream::open(outbox, where, open); };
 }
 
 detail::SpreadPlan Node::plan(const Workers& workers, detail::Open open, const SpreadOptions& options) const {
@@ -71,13 +70,13 @@ detail::SpreadPlan Node::plan(const Workers& workers, detail::Open open, const S
   // Where results are not counted, only a worker's credit says how much room it has.
   if (!options.ordered && !options.repeatable)
     open.window = static_cast<std::uint32_t>(options.in_flight.value);
-  return {hub_->outbox(), workers, std::move(open), options};
+  return {sessions_->outbox(), workers, std::move(open), options};
 }
 
 std::optional<std::string> Node::elsewhere(const std::string& name) const {
-  const auto& rules = hub_->options().placement.rules();
+  const auto& rules = sessions_->options().placement.rules();
   const auto rule = rules.find(name);
-  if (rule == rules.end() || rule->second == hub_->address().text()) return std::nullopt;
+  if (rule == rules.end() || rule->second == sessions_->address().text()) return std::nullopt;
   return rule->second;
 }
 

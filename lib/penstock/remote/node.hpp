@@ -23,7 +23,7 @@ namespace penstock::remote {
 
 namespace detail {
 class Catalogue;
-class Hub;
+class SessionManager;
 }  // namespace detail
 
 struct Offer {
@@ -221,7 +221,7 @@ class Node {
 
   Engine& engine_;
   std::shared_ptr<detail::Catalogue> catalogue_;
-  std::unique_ptr<detail::Hub> hub_;
+  std::unique_ptr<detail::SessionManager> sessions_;
 };
 
 }  // namespace penstock::remote

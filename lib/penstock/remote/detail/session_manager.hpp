@@ -11,12 +11,12 @@
 namespace penstock::remote::detail {
 
 /// The inside of a node: it starts what clients ask for, and has a session with each node that it calls.
-class Hub final : Session::Host {
+class SessionManager final : Session::Host {
  public:
-  Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue);
-  Hub(const Hub&) = delete;
-  Hub& operator=(const Hub&) = delete;
-  ~Hub();
+  SessionManager(Engine& engine, NodeOptions options, const Catalogue& catalogue);
+  SessionManager(const SessionManager&) = delete;
+  SessionManager& operator=(const SessionManager&) = delete;
+  ~SessionManager();
 
   // Any thread may call these.
   [[nodiscard]] const NodeOptions& options() const override { return options_; }

@@ -1,4 +1,4 @@
-#include <penstock/remote/detail/hub.hpp>
+#include <penstock/remote/detail/session_manager.hpp>
 
 #include <penstock/sink/for_each.hpp>
 #include <penstock/source/single.hpp>
@@ -42,7 +42,7 @@ Window window_of(const Limits& limits) {
 
 }  // namespace
 
-Hub::Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue)
+SessionManager::SessionManager(Engine& engine, NodeOptions options, const Catalogue& catalogue)
     : engine_(engine),
       catalogue_(catalogue),
       options_(checked(std::move(options))),
@@ -56,9 +56,9 @@ Hub::Hub(Engine& engine, NodeOptions options, const Catalogue& catalogue)
 }
 
 // What is in the outbox by now gets its session before the middleman closes them all.
-Hub::~Hub() { outbox_->close(); }
+SessionManager::~SessionManager() { outbox_->close(); }
 
-std::shared_ptr<Stream> Hub::serve(Open request, const std::string& client) {
+std::shared_ptr<Stream> SessionManager::serve(Open request, const std::string& client) {
   const std::shared_ptr<const Offered> offered = catalogue_.find(request);
   auto stream = std::make_shared<Stream>(outbox_, client, true, request.window);
   // User code runs in a stream, since on this thread it could hold up every connection.
@@ -76,7 +76,7 @@ std::shared_ptr<Stream> Hub::serve(Open request, const std::string& client) {
   return stream;
 }
 
-std::shared_ptr<Session> Hub::session_with(const std::string& address) {
+std::shared_ptr<Session> SessionManager::session_with(const std::string& address) {
   std::shared_ptr<Session>& session = called_[address];
   if (!session) {
     middleman_.call(Address::parse(address), [&](Line& line) {
@@ -86,7 +86,7 @@ std::shared_ptr<Session> Hub::session_with(const std::string& address) {
   return session;
 }
 
-void Hub::empty_outbox() {
+void SessionManager::empty_outbox() {
   outbox_->take_all(announced_);
   for (const std::shared_ptr<Stream>& stream : announced_) {
     if (const auto session = stream->id == 0 ? session_with(stream->peer()) : stream->session.lock()) {
