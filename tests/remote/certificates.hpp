@@ -3,6 +3,7 @@
 #include <penstock/remote/options.hpp>
 
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 
@@ -19,10 +20,16 @@ class Certificates {
     issue("client", "DNS:client.pen.test");
   }
 
-  void issue(const std::string& file, const std::string& name) const {
-    request("-CA ca.pem -CAkey ca.key -subj /CN=" + file +
-            " -addext basicConstraints=CA:FALSE -addext subjectAltName=" + name + " -keyout " + file +
-            ".key -out " + file + ".pem");
+  void issue(const std::string& file, const std::string& name, const std::string& by = "ca") const {
+    sign(file, by, "-addext basicConstraints=CA:FALSE -addext subjectAltName=" + name);
+  }
+  void issue_intermediate(const std::string& file) const {
+    sign(file, "ca", "-addext basicConstraints=CA:TRUE");
+  }
+  /// Puts the certificate of its issuer behind that in `file`.
+  void add_chain(const std::string& file, const std::string& issuer) const {
+    std::ofstream{folder() + file + ".pem", std::ios::app}
+        << std::ifstream{folder() + issuer + ".pem"}.rdbuf();
   }
 
   [[nodiscard]] std::string folder() const { return scratch_ / ""; }
@@ -33,6 +40,11 @@ class Certificates {
   }
 
  private:
+  void sign(const std::string& file, const std::string& by, const std::string& extensions) const {
+    request("-CA " + by + ".pem -CAkey " + by + ".key -subj /CN=" + file + ' ' + extensions + " -keyout " +
+            file + ".key -out " + file + ".pem");
+  }
+
   void request(const std::string& options) const {
     const std::string command = "cd '" + folder() + "' && openssl req -x509 -newkey ed25519 -noenc -days 1 " +
                                 options + " 2>/dev/null";

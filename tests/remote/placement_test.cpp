@@ -27,9 +27,27 @@ TEST_F(RemotePlacement, RunsEachStageWhereItIsPlaced) {
   EXPECT_EQ(digits({}), 111);
   EXPECT_EQ(digits({"second"}), 121);
   EXPECT_EQ(digits({"first", "third"}), 212);
-  EXPECT_EQ(digits({"secnod"}), 111);
-  EXPECT_THAT(log.text(),
-              HasSubstr("\"secnod\" was to run on " + helper.address() + ", but no stage has that name"));
+}
+
+TEST_F(RemotePlacement, ARuleThatMatchesNoStageKeepsTheStreamFromRunning) {
+  const Node helper{rt, {.port = 0}};
+  const NodeOptions misspelt{.placement = Placement{}.add("secnod=" + helper.address())};
+  const std::string complaint = "\"secnod\" is to run on " + helper.address() +
+                                ", but no placed stage has that name; this node has placed ";
+  {
+    Node node{rt, misspelt};
+    node.offer("secnod", ints({1}));  // which is not to place it
+    int emitted = 0;
+    const auto stream = range(0, 9) | flow::map([&](int x) { return ++emitted, x; }) |
+                        node.place("second", Sink<int, Future<void>>{sink::ignore()});
+    EXPECT_THAT(thrown_by([&] { stream.run(rt); }), HasSubstr(complaint + "\"second\" ("));
+    rt.wait();
+    EXPECT_EQ(emitted, 0);
+  }
+  EXPECT_EQ(log.text(), "");
+
+  Node{rt, misspelt};
+  EXPECT_THAT(log.text(), HasSubstr(complaint + "none"));
 }
 
 TEST_F(RemotePlacement, ReadsFlagsAndFiles) {

@@ -17,11 +17,11 @@ namespace penstock::remote {
 /// A blocking socket on loopback.
 class PlainSocket {
  public:
-  static PlainSocket listening() {
+  static PlainSocket listening(int backlog = 8) {
     PlainSocket socket;
     const sockaddr_in any_port = loopback(0);
     check(::bind(socket.fd_, reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port));
-    check(::listen(socket.fd_, 8));
+    check(::listen(socket.fd_, backlog));
     return socket;
   }
   static PlainSocket to(int port) {
@@ -72,6 +72,17 @@ class PlainSocket {
   }
 
   int fd_;
+};
+
+/// A port on 127.0.0.1 where a call is neither answered nor refused, as its backlog is full.
+class DeadPort {
+ public:
+  [[nodiscard]] std::string address() const { return listener_.address(); }
+  [[nodiscard]] int port() const { return std::stoi(address().substr(address().find(':') + 1)); }
+
+ private:
+  PlainSocket listener_ = PlainSocket::listening(0);
+  PlainSocket waiting_ = PlainSocket::to(port());
 };
 
 /// Carries one connection to a port, as a bad network would.

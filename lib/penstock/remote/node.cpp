@@ -1,6 +1,5 @@
 #include <penstock/remote/node.hpp>
 
-#include <penstock/core/log.hpp>
 #include <penstock/remote/detail/session_manager.hpp>
 #include <penstock/sink/first.hpp>
 #include <penstock/source/single.hpp>
@@ -34,20 +33,17 @@ std::shared_ptr<detail::Catalogue> new_catalogue() {
 Node::Node(Runtime& runtime, NodeOptions options)
     : engine_(runtime),
       catalogue_(new_catalogue()),
+      unmatched_(std::make_shared<detail::UnmatchedRules>(options.placement)),
       sessions_(std::make_unique<detail::SessionManager>(runtime, std::move(options), *catalogue_)) {}
 
-Node::~Node() {
-  const auto offered = catalogue_->signatures();
-  for (const auto& [name, where] : sessions_->options().placement.rules()) {
-    if (!offered.contains(name))
-      log_message('"' + name + "\" was to run on " + where + ", but no stage has that name");
-  }
-}
+Node::~Node() { unmatched_->log_unless_refused(); }
 
 std::string Node::address() const {
   if (!sessions_->options().port) throw Error{"this node does not listen; give it the option `port`"};
   return sessions_->address().text();
 }
+
+void Node::reload(const Tls& tls) { sessions_->reload(tls); }
 
 Future<std::vector<Offer>> Node::list(const std::string& address) const {
   return (source<std::vector<Offer>>(address, listing) | penstock::sink::last()).run(engine_);

@@ -5,6 +5,7 @@
 #include <penstock/core/stages/key.hpp>
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/offers.hpp>
+#include <penstock/remote/detail/placed.hpp>
 #include <penstock/remote/detail/spread.hpp>
 #include <penstock/remote/errors.hpp>
 #include <penstock/remote/options.hpp>
@@ -50,6 +51,10 @@ class Node {
 
   /// Where it listens, such as `127.0.0.1:4242`. Throws if it does not.
   [[nodiscard]] std::string address() const;
+
+  /// Reads the files of `tls` and goes on with those and its `clients`. Of the connections that are open, it
+  /// closes those whose peer is no longer trusted. If it throws, nothing has changed.
+  void reload(const Tls& tls);
 
   /// Offers any source, a `Flow<In, Out>` or a `Sink<In, Future<Result>>`. Each run by a client is a
   /// run on this node's runtime. Of materialized values, only a sink's result reaches the client.
@@ -168,20 +173,21 @@ class Node {
   }
 
   // Each of these offers a stage, and returns it to run where `NodeOptions::placement` says: on the
-  // node that is named there, or here if none or this one is.
+  // node that is named there, or here if none or this one is. Running it throws `std::invalid_argument`
+  // if a rule of the placement matches no stage that has been placed by then.
 
   template <Portable T>
   [[nodiscard]] Source<T> place(const std::string& name, const Source<T>& stage) {
     offer(name, stage);
     const auto where = elsewhere(name);
-    return where ? source<T>(*where, name) : stage;
+    return placed(name, where ? source<T>(*where, name) : stage);
   }
 
   template <Portable In, Portable Out>
   [[nodiscard]] Flow<In, Out> place(const std::string& name, const Flow<In, Out>& stage) {
     offer(name, stage);
     const auto where = elsewhere(name);
-    return where ? flow<In, Out>(*where, name) : stage;
+    return placed(name, where ? flow<In, Out>(*where, name) : stage);
   }
 
   template <Portable In, class Result>
@@ -189,7 +195,7 @@ class Node {
                                                const Sink<In, Future<Result>>& stage) {
     offer(name, stage);
     const auto where = elsewhere(name);
-    return where ? sink<In, Result>(*where, name) : stage;
+    return placed(name, where ? sink<In, Result>(*where, name) : stage);
   }
 
   template <class Part>
@@ -213,6 +219,12 @@ class Node {
                                                     std::move(hash));
   }
 
+  template <class Part>
+  Blueprint<Part> placed(const std::string& name, const Blueprint<Part>& stage) {
+    unmatched_->match(name);
+    return Blueprint{detail::Placed<Part>{{}, stage.part(), unmatched_}};
+  }
+
   void add(const std::string& name, detail::Offered offered);
   [[nodiscard]] detail::Opener opener(const std::string& address, detail::Open open) const;
   [[nodiscard]] detail::SpreadPlan plan(const Workers& workers, detail::Open open,
@@ -221,6 +233,7 @@ class Node {
 
   Engine& engine_;
   std::shared_ptr<detail::Catalogue> catalogue_;
+  std::shared_ptr<detail::UnmatchedRules> unmatched_;
   std::unique_ptr<detail::SessionManager> sessions_;
 };
 

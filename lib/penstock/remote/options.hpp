@@ -11,11 +11,11 @@
 
 namespace penstock::remote {
 
-/// Mutual TLS 1.3. The files are in PEM, and are read when the node is made.
+/// Mutual TLS 1.3. The files are in PEM, and are read when the node is made and by `Node::reload`.
 struct Tls {
   std::string certificate{};
   std::string key{};
-  std::string authority{};  ///< the only one that is trusted
+  std::string authority{};  ///< the only ones that are trusted, each a root or an intermediate
   /// For a node that listens: a client's certificate must have one of these DNS names. A server's
   /// must have the host by which it is called.
   std::vector<std::string> clients{};

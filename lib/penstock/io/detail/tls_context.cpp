@@ -31,6 +31,10 @@ std::string cannot_use(const char* what, const std::string& path) {
   return std::string{"cannot use "} + what + " \"" + path + '"';
 }
 
+std::string refusal_for(long verdict) {
+  return std::string{"its certificate is refused: "} + X509_verify_cert_error_string(verdict);
+}
+
 }  // namespace
 
 void FreeOpenSsl::operator()(SSL_CTX* context) const { SSL_CTX_free(context); }
@@ -68,6 +72,8 @@ void TlsContext::use_certificate(const std::string& certificate, const std::stri
 void TlsContext::trust(const std::string& authority) {
   check(SSL_CTX_load_verify_file(context_.get(), authority.c_str()) == 1,
         cannot_use("the authority", authority));
+  // OpenSSL would otherwise demand the root too, and so admit what any of its intermediates has signed.
+  X509_STORE_set_flags(SSL_CTX_get_cert_store(context_.get()), X509_V_FLAG_PARTIAL_CHAIN);
   SSL_CTX_set_verify(context_.get(), verify_peer, nullptr);
 }
 
@@ -116,10 +122,28 @@ Ssl TlsContext::answering() const {
   return session;
 }
 
+std::string TlsContext::refusal_of(const SSL* session) const {
+  const std::unique_ptr<X509_STORE_CTX, decltype(&X509_STORE_CTX_free)> trial{X509_STORE_CTX_new(),
+                                                                              X509_STORE_CTX_free};
+  check(trial != nullptr &&
+            X509_STORE_CTX_init(trial.get(), SSL_CTX_get_cert_store(context_.get()),
+                                SSL_get0_peer_certificate(session), SSL_get_peer_cert_chain(session)) == 1,
+        "cannot check a certificate");
+  if (SSL_is_server(session) == 1) {
+    const Ssl model = answering();  // which has the names of the clients
+    check(X509_VERIFY_PARAM_set1(X509_STORE_CTX_get0_param(trial.get()), SSL_get0_param(model.get())) == 1,
+          "cannot check a client's name");
+  }
+  X509_STORE_CTX_set_flags(trial.get(), X509_V_FLAG_NO_CHECK_TIME);
+  if (X509_verify_cert(trial.get()) == 1) return "";
+  ERR_clear_error();
+  return refusal_for(X509_STORE_CTX_get_error(trial.get()));
+}
+
 std::string certificate_refusal(const SSL* session) {
   const long verdict = SSL_get_verify_result(session);
   if (verdict == X509_V_OK || SSL_get_verify_mode(session) == SSL_VERIFY_NONE) return "";
-  return std::string{"its certificate is refused: "} + X509_verify_cert_error_string(verdict);
+  return refusal_for(verdict);
 }
 
 std::string take_openssl_error() {

@@ -26,6 +26,7 @@ class TlsContext {
 
   void use_certificate(const std::string& certificate, const std::string& key);
   // Until one of these two is called, the peer is not verified.
+  /// Each certificate in the file is trusted, whether it is a root or an intermediate.
   void trust(const std::string& authority);
   void trust_as_system_does();
   /// A client's certificate must have one of these DNS names, unless there are none.
@@ -34,6 +35,9 @@ class TlsContext {
   /// A session that checks that the server's certificate is for `host`, a name or an address.
   [[nodiscard]] Ssl calling(const std::string& host) const;
   [[nodiscard]] Ssl answering() const;
+  /// Why the peer of a session that another context began would be refused by this one; empty if it would
+  /// not. A certificate that has expired since the handshake still counts.
+  [[nodiscard]] std::string refusal_of(const ssl_st* session) const;
 
  private:
   [[nodiscard]] Ssl new_session() const;

@@ -116,6 +116,7 @@ class Exchange final : public io::broker {
   /// Tells the party that its line is lost, and forgets both.
   void hang_up(const caf::node_id& alias);
   void hang_up_all();
+  void verify_again();
 
   caf::actor basp() { return parent().named_broker<io::basp_broker>(caf_compat::word("BASP")); }
 
@@ -154,7 +155,6 @@ class Scribe final : public io::scribe, public Line {
   void send(std::string frame) override {
     if (peer) deliver(peer, caf::make_message(std::move(frame)), keep_exchange_);
   }
-  bool heard() override { return std::exchange(heard_, false); }
   Socket& socket() override { return *socket_; }
 
   void configure_read(io::receive_policy::config /*the gate knows*/) override {
@@ -212,7 +212,6 @@ class Scribe final : public io::scribe, public Line {
   }
 
   std::span<char> on_read(std::size_t length) {
-    heard_ = true;
     try {
       gate_.filled(length);
     } catch (const Malformed& error) {
@@ -254,7 +253,6 @@ class Scribe final : public io::scribe, public Line {
   std::size_t backlog_limit_;
   bool reading_ = false;
   bool writing_ = false;
-  bool heard_ = false;
 };
 
 class Doorman final : public io::doorman {
@@ -366,6 +364,10 @@ void Exchange::hang_up_all() {
   while (!lines_.empty()) hang_up(lines_.begin()->first);
 }
 
+void Exchange::verify_again() {
+  for (const auto& [alias, line] : lines_) line->socket().verify_again();
+}
+
 }  // namespace
 
 struct Middleman::System {
@@ -408,5 +410,7 @@ Middleman::~Middleman() {
 void Middleman::call(const Address& address, const PartyFor& party_for) {
   system_->exchange().call(address, party_for);
 }
+
+void Middleman::verify_again() { system_->exchange().verify_again(); }
 
 }  // namespace penstock::remote::detail

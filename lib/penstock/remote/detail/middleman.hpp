@@ -31,8 +31,6 @@ class Line {
   };
 
   virtual void send(std::string frame) = 0;
-  /// Whether any byte has arrived since this was last asked.
-  virtual bool heard() = 0;
   virtual Socket& socket() = 0;
 
  protected:
@@ -55,6 +53,8 @@ class Middleman {
   static const Dialect& dialect();
 
   void call(const Address& address, const PartyFor& party_for);
+  /// `Socket::verify_again`, for every line.
+  void verify_again();
 
  private:
   struct System;

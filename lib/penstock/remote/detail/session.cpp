@@ -55,7 +55,7 @@ void Session::meet(const Hello& hello) {
 // Counts beats rather than read a clock, so that a node which was itself held up blames nobody.
 void Session::watch() {
   const Duration limit = host_.options().deadlines.silence;
-  silent_for_ = line_.heard() ? Duration::zero() : silent_for_ + beat_;
+  silent_for_ = line_.socket().heard() ? Duration::zero() : silent_for_ + beat_;
   if (silent_for_ >= limit) return line_.socket().close("silent for " + std::to_string(in_ms(limit)) + " ms");
   if (unwritten_ == 0) send({0, Ping{}});
   line_.socket().after(beat_, [this] { watch(); });

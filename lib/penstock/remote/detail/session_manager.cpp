@@ -46,7 +46,8 @@ SessionManager::SessionManager(Engine& engine, NodeOptions options, const Catalo
     : engine_(engine),
       catalogue_(catalogue),
       options_(checked(std::move(options))),
-      sockets_(Sockets::make(options_)),
+      trust_(options_),
+      sockets_(Sockets::make(options_, trust_)),
       outbox_(std::make_shared<Outbox>(window_of(options_.limits),
                                        [this] { sockets_->post([this] { empty_outbox(); }); })),
       middleman_(*sockets_, options_.limits, [this](Line& line) {
@@ -57,6 +58,11 @@ SessionManager::SessionManager(Engine& engine, NodeOptions options, const Catalo
 
 // What is in the outbox by now gets its session before the middleman closes them all.
 SessionManager::~SessionManager() { outbox_->close(); }
+
+void SessionManager::reload(const Tls& tls) {
+  trust_.reload(tls);
+  sockets_->post([this] { middleman_.verify_again(); });
+}
 
 std::shared_ptr<Stream> SessionManager::serve(Open request, const std::string& client) {
   const std::shared_ptr<const Offered> offered = catalogue_.find(request);

@@ -22,6 +22,7 @@ class SessionManager final : Session::Host {
   [[nodiscard]] const NodeOptions& options() const override { return options_; }
   [[nodiscard]] Address address() const { return sockets_->address(); }
   [[nodiscard]] const std::shared_ptr<Outbox>& outbox() const { return outbox_; }
+  void reload(const Tls& tls);
 
  private:
   std::shared_ptr<Stream> serve(Open request, const std::string& client) override;
@@ -34,6 +35,7 @@ class SessionManager final : Session::Host {
   const NodeOptions options_;
   std::map<std::string, std::shared_ptr<Session>> called_;
   std::vector<std::shared_ptr<Stream>> announced_;  // only for `empty_outbox`, which keeps its room
+  Trust trust_;
   std::unique_ptr<Sockets> sockets_;
   std::shared_ptr<Outbox> outbox_;
   Middleman middleman_;  // last, so that its thread sees the rest whole

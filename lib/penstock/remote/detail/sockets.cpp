@@ -1,7 +1,6 @@
 #include <penstock/remote/detail/sockets.hpp>
 
 #include <penstock/core/errors.hpp>
-#include <penstock/io/detail/tls_context.hpp>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -12,6 +11,7 @@
 
 #include <fcntl.h>
 
+#include <list>
 #include <optional>
 
 namespace penstock::remote::detail {
@@ -19,7 +19,6 @@ namespace {
 
 namespace asio = boost::asio;
 using asio::ip::tcp;
-using penstock::detail::TlsContext;
 using Executor = asio::io_context::executor_type;
 using TcpSocket = asio::basic_stream_socket<tcp, Executor>;
 using Timer = asio::steady_timer::rebind_executor<Executor>::other;
@@ -36,33 +35,64 @@ bool is_ip_address(const std::string& host) {
   return !not_one;
 }
 
-/// Who may be talked to.
-class Trust {
+bool may_talk_to(const tcp::endpoint& endpoint, const Trust& trust) {
+  return trust.allows_other_hosts() || endpoint.address().is_loopback();
+}
+
+/// Connects to whichever of a host's addresses answers first. Each attempt has a head start on the next and
+/// then goes on beside it, as in Happy Eyeballs (RFC 8305), so a dead address costs only that head start.
+class Dial final : public std::enable_shared_from_this<Dial> {
  public:
-  explicit Trust(const NodeOptions& options) : insecure_(options.insecure) {
-    if (!options.tls) return;
-    const Tls& tls = *options.tls;
-    require(!options.port || !tls.clients.empty(), "a node that listens with TLS must name its `clients`");
-    context_.emplace(TlsContext::Oldest::tls_1_3);
-    context_->admit_only(tls.clients);
-    context_->use_certificate(tls.certificate, tls.key);
-    context_->trust(tls.authority);
+  using Done = std::function<void(const Code&, TcpSocket)>;
+
+  Dial(const Executor& executor, std::vector<tcp::endpoint> endpoints, Duration deadline, Done done)
+      : endpoints_(std::move(endpoints)),
+        head_start_(std::min<Duration>(std::chrono::milliseconds{250}, deadline / std::ssize(endpoints_))),
+        timer_(executor),
+        done_(std::move(done)) {}
+
+  void try_next() {
+    if (!done_ || attempts_.size() == endpoints_.size()) return;
+    const tcp::endpoint& endpoint = endpoints_[attempts_.size()];
+    TcpSocket& socket = attempts_.emplace_back(timer_.get_executor());
+    Code failure;
+    if (!socket.open(endpoint.protocol(), failure)) close_on_exec(socket.native_handle());
+    socket.async_connect(endpoint,
+                         [self = shared_from_this(), &socket](Code code) { self->settle(code, socket); });
+    timer_.expires_after(head_start_);
+    timer_.async_wait([self = shared_from_this()](Code code) {
+      if (!code) self->try_next();
+    });
   }
 
-  [[nodiscard]] bool allows(const asio::ip::address& address) const {
-    return context_ || insecure_ || address.is_loopback();
+  void cancel() {
+    done_ = nullptr;
+    timer_.cancel();
+    Code ignored;
+    for (TcpSocket& socket : attempts_) socket.close(ignored);
   }
-  [[nodiscard]] const std::optional<TlsContext>& tls() const { return context_; }
 
  private:
-  bool insecure_;
-  std::optional<TlsContext> context_;
+  void settle(const Code& code, TcpSocket& socket) {
+    if (!done_) return;
+    if (code && ++failures_ < endpoints_.size()) return try_next();
+    std::exchange(done_, nullptr)(code, std::move(socket));
+    cancel();
+  }
+
+  std::vector<tcp::endpoint> endpoints_;
+  Duration head_start_;
+  Timer timer_;
+  Done done_;
+  std::list<TcpSocket> attempts_;
+  std::size_t failures_ = 0;
 };
 
 class AsioSocket final : public Socket, public std::enable_shared_from_this<AsioSocket> {
  public:
-  AsioSocket(TcpSocket socket, Address peer, Trust& trust)
+  AsioSocket(TcpSocket socket, Address peer, const Trust& trust, Duration deadline)
       : trust_(trust),
+        deadline_(deadline),
         peer_(std::move(peer)),
         tcp_(std::move(socket)),
         timer_(tcp_.get_executor()),
@@ -73,15 +103,11 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
   void open(Callback opened) override {
     opened_ = std::move(opened);
     if (accepted_) return secure();
-    if (is_ip_address(peer_.host)) {
-      candidates_.emplace_back(asio::ip::make_address(peer_.host), peer_.port);
-      return connect(0);
-    }
+    if (is_ip_address(peer_.host)) return connect({{asio::ip::make_address(peer_.host), peer_.port}});
     resolver_.async_resolve(peer_.host, std::to_string(peer_.port),
                             [self = shared_from_this()](Code code, const Resolver::results_type& found) {
-                              if (!self->goes_on(code, "cannot find the host: ")) return;
-                              for (const auto& entry : found) self->candidates_.push_back(entry.endpoint());
-                              self->connect(0);
+                              if (self->goes_on(code, "cannot find the host: "))
+                                self->connect({found.begin(), found.end()});
                             });
   }
 
@@ -119,9 +145,27 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     tcp_.close(ignored);
     timer_.cancel();
     resolver_.cancel();
+    if (const auto dial = dial_.lock()) dial->cancel();
     asio::post(tcp_.get_executor(), [self = shared_from_this(), cause] {
       if (const auto report = std::exchange(self->on_closed, nullptr)) report(cause);
     });
+  }
+
+  void verify_again() override {
+    const std::shared_ptr<const TlsContext> context = trust_.tls();
+    if (!verified_by_ || std::exchange(verified_by_, context) == context) return;
+    try {
+      const std::string refusal = context->refusal_of(tls_->native_handle());
+      if (!refusal.empty()) close("TLS: after a reload, " + refusal);
+    } catch (const Error& error) {
+      close(error.what());
+    }
+  }
+
+  bool heard() override {
+    // TLS gives nothing until a record is whole, which on a slow link takes long.
+    if (tls_) bytes_read_ = BIO_number_read(SSL_get_rbio(tls_->native_handle()));
+    return std::exchange(bytes_heard_, bytes_read_) != bytes_read_;
   }
 
   [[nodiscard]] bool connected() const override { return connected_; }
@@ -140,6 +184,7 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
   std::span<char> take(std::span<char> room, std::size_t length) {
     for (int reads = 1;; ++reads) {
       const bool filled = length == room.size();
+      bytes_read_ += length;
       room = on_read(length);
       if (!filled || reads == reads_in_a_turn || tls_ || closed_) return room;
       Code code;
@@ -148,17 +193,16 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     }
   }
 
-  void connect(std::size_t candidate) {
-    const tcp::endpoint endpoint = candidates_.at(candidate);
-    if (!trust_.allows(endpoint.address())) return close(peer_.host + needs_tls);
-    Code failure;
-    tcp_.close(failure);
-    if (!tcp_.open(endpoint.protocol(), failure)) close_on_exec(tcp_.native_handle());
-    tcp_.async_connect(endpoint, [self = shared_from_this(), candidate](Code code) {
-      if (code && !self->closed_ && candidate + 1 < self->candidates_.size())
-        return self->connect(candidate + 1);
+  void connect(std::vector<tcp::endpoint> endpoints) {
+    std::erase_if(endpoints, [this](const tcp::endpoint& one) { return !may_talk_to(one, trust_); });
+    if (endpoints.empty()) return close(peer_.host + needs_tls);
+    const auto connected = [self = shared_from_this()](const Code& code, TcpSocket socket) {
+      self->tcp_ = std::move(socket);
       if (self->goes_on(code, "cannot connect: ")) self->secure();
-    });
+    };
+    const auto dial = std::make_shared<Dial>(tcp_.get_executor(), std::move(endpoints), deadline_, connected);
+    dial_ = dial;
+    dial->try_next();
   }
 
   void secure() {
@@ -167,30 +211,37 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     tcp_.set_option(tcp::no_delay{true}, ignored);
     Code failure;
     if (!goes_on(tcp_.non_blocking(true, failure), "")) return;
-    if (!trust_.tls()) return opened_();
+    const std::shared_ptr<const TlsContext> context = trust_.tls();
+    if (!context) return opened_();
 
     try {
-      tls_.emplace(tcp_,
-                   (accepted_ ? trust_.tls()->answering() : trust_.tls()->calling(peer_.host)).release());
+      tls_.emplace(tcp_, (accepted_ ? context->answering() : context->calling(peer_.host)).release());
     } catch (const Error& error) {
       return close(error.what());
     }
     const auto role = accepted_ ? asio::ssl::stream_base::server : asio::ssl::stream_base::client;
-    tls_->async_handshake(role, [self = shared_from_this()](Code code) {
+    tls_->async_handshake(role, [self = shared_from_this(), context](Code code) {
       const std::string refusal = penstock::detail::certificate_refusal(self->tls_->native_handle());
       if (!refusal.empty()) self->close("TLS: " + refusal);
-      if (self->goes_on(code, "TLS: ")) self->opened_();
+      if (!self->goes_on(code, "TLS: ")) return;
+      self->verified_by_ = context;
+      self->verify_again();
+      if (!self->closed_) self->opened_();
     });
   }
 
-  Trust& trust_;
+  const Trust& trust_;
+  Duration deadline_;
   Address peer_;
   TcpSocket tcp_;
   std::optional<asio::ssl::stream<TcpSocket&>> tls_;
+  std::shared_ptr<const TlsContext> verified_by_;  // null until the handshake is done
   Timer timer_;
   std::uint64_t timers_ = 0;
   Resolver resolver_;
-  std::vector<tcp::endpoint> candidates_;
+  std::weak_ptr<Dial> dial_;
+  std::uint64_t bytes_read_ = 0;
+  std::uint64_t bytes_heard_ = 0;
   Callback opened_;
   bool accepted_;
   bool connected_;
@@ -199,7 +250,8 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
 
 class AsioSockets final : public Sockets {
  public:
-  explicit AsioSockets(const NodeOptions& options) : trust_(options), address_{options.host} {
+  AsioSockets(const NodeOptions& options, const Trust& trust)
+      : trust_(trust), deadline_(options.deadlines.connect), address_{options.host} {
     if (!options.port) return;
     address_.port = static_cast<std::uint16_t>(*options.port);
     try {
@@ -223,7 +275,7 @@ class AsioSockets final : public Sockets {
   }
 
   std::shared_ptr<Socket> socket_to(const Address& address) override {
-    return std::make_shared<AsioSocket>(TcpSocket{io_}, address, trust_);
+    return std::make_shared<AsioSocket>(TcpSocket{io_}, address, trust_, deadline_);
   }
 
   void post(std::function<void()> call) override { asio::post(io_, std::move(call)); }
@@ -232,7 +284,7 @@ class AsioSockets final : public Sockets {
 
  private:
   void listen(const tcp::endpoint& endpoint) {
-    if (!trust_.allows(endpoint.address())) throw std::invalid_argument{address_.host + needs_tls};
+    if (!may_talk_to(endpoint, trust_)) throw std::invalid_argument{address_.host + needs_tls};
     acceptor_.open(endpoint.protocol());
     close_on_exec(acceptor_.native_handle());
     acceptor_.set_option(tcp::acceptor::reuse_address{true});
@@ -251,12 +303,13 @@ class AsioSockets final : public Sockets {
       }
       close_on_exec(socket.native_handle());
       const Address caller{caller_.address().to_string(), caller_.port()};
-      accepted_(std::make_shared<AsioSocket>(std::move(socket), caller, trust_));
+      accepted_(std::make_shared<AsioSocket>(std::move(socket), caller, trust_, deadline_));
       accept_next();
     });
   }
 
-  Trust trust_;
+  const Trust& trust_;
+  Duration deadline_;
   Address address_;
   asio::io_context io_{1};
   asio::executor_work_guard<Executor> work_{io_.get_executor()};
@@ -268,8 +321,8 @@ class AsioSockets final : public Sockets {
 
 }  // namespace
 
-std::unique_ptr<Sockets> Sockets::make(const NodeOptions& options) {
-  return std::make_unique<AsioSockets>(options);
+std::unique_ptr<Sockets> Sockets::make(const NodeOptions& options, const Trust& trust) {
+  return std::make_unique<AsioSockets>(options, trust);
 }
 
 }  // namespace penstock::remote::detail

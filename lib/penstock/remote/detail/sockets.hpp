@@ -4,6 +4,7 @@
 // everything here is for the one thread that calls `run`.
 
 #include <penstock/remote/detail/address.hpp>
+#include <penstock/remote/detail/trust.hpp>
 #include <penstock/remote/options.hpp>
 
 #include <cstddef>
@@ -31,7 +32,11 @@ class Socket {
   virtual void after(Duration delay, Callback call) = 0;
   /// Calls `on_closed` later, with the first cause.
   virtual void close(const std::string& cause) = 0;
+  /// Closes it if the node's certificates have been reloaded, and those refuse the peer.
+  virtual void verify_again() = 0;
 
+  /// Whether any byte has arrived since this was last asked.
+  virtual bool heard() = 0;
   [[nodiscard]] virtual bool connected() const = 0;
   [[nodiscard]] virtual const Address& peer() const = 0;
 
@@ -45,8 +50,8 @@ class Socket {
 
 class Sockets {
  public:
-  /// Reads the certificates and binds the port, or throws why it cannot or may not.
-  static std::unique_ptr<Sockets> make(const NodeOptions& options);
+  /// Binds the port, or throws why it cannot or may not.
+  static std::unique_ptr<Sockets> make(const NodeOptions& options, const Trust& trust);
   virtual ~Sockets() = default;
 
   /// Where it listens; port 0 if it does not.
