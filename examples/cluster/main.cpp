@@ -1,10 +1,12 @@
-// Spreads work over worker processes, kills one, and still gets every result once and in order.
+// Places two stages on worker processes, which send straight to each other. Then spreads work over all the
+// workers, kills one, and still gets every result once and in order.
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <list>
 #include <penstock/flow/map.hpp>
 #include <penstock/remote/node.hpp>
 #include <penstock/runtime/runtime.hpp>
+#include <penstock/sink/fold.hpp>
 #include <penstock/sink/for_each.hpp>
 #include <penstock/source/iota.hpp>
 
@@ -32,21 +34,40 @@ Tally count_primes(int block) {
   return tally;
 }
 
+/// Every process builds this, and so offers its stages. The one that runs it says where each is placed.
+Runnable<Future<int>> total_of_first_blocks(remote::Node& node) {
+  const Source<Tally> count = source::iota(0, 10) | flow::map(count_primes);
+  const Sink<Tally, Future<int>> add =
+      sink::fold(0, [](int total, Tally tally) { return total + tally.primes; });
+  return node.place("count", count) | node.place("add", add);
+}
+
 [[noreturn]] void work(const remote::NodeOptions& options) {
   Runtime rt;
   remote::Node node{rt, options};
   node.offer("count primes", Flow<int, Tally>{flow::map(count_primes)});
+  total_of_first_blocks(node);
   std::cout << node.address() << std::endl;
   for (;;) ::pause();
 }
 
-/// Starts workers of its own unless it is given some.
-void direct(const remote::NodeOptions& options, const std::vector<std::string>& addresses, int blocks) {
-  std::list<WorkerProcess> processes(addresses.empty() ? 3 : 0);
-  const remote::Workers workers{addresses};
-  for (const WorkerProcess& process : processes) workers.add(process.address());
-  std::cout << "Counting primes on " << processes.size() + addresses.size() << " workers.\n";
+/// The tallies go from one worker to the other by a direct link, and only their total comes here.
+void run_placed(remote::NodeOptions options, const std::string& counter, const std::string& adder) {
+  options.placement.add("count=" + counter).add("add=" + adder);
+  Runtime rt;
+  remote::Node node{rt, options};
+  std::cout << "One worker counts primes, and sends its tallies straight to another.\n";
+  std::cout << total_of_first_blocks(node).run(rt).get() << " below " << 10 * block_size << '\n';
+}
 
+/// Starts workers of its own unless it is given some.
+void direct(const remote::NodeOptions& options, std::vector<std::string> addresses, int blocks) {
+  std::list<WorkerProcess> processes(addresses.empty() ? 3 : 0);
+  for (const WorkerProcess& process : processes) addresses.push_back(process.address());
+  run_placed(options, addresses.front(), addresses.back());
+
+  std::cout << "Counting primes on " << addresses.size() << " workers.\n";
+  const remote::Workers workers{addresses};
   Runtime rt;
   const remote::Node node{rt, options};
   int next = 0;

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <arpa/inet.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -57,6 +59,10 @@ class PlainSocket {
     bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(::recv(fd_, bytes.data(), most, flags), 0)));
     return bytes;
   }
+  [[nodiscard]] bool readable() const {
+    pollfd interest{fd_, POLLIN, 0};
+    return ::poll(&interest, 1, 0) == 1;
+  }
   void wait_until_closed() const {
     while (!receive(4096).empty()) continue;
   }
@@ -95,16 +101,22 @@ class Proxy {
   };
 
   Proxy(int port, const Faults& faults) : faults_(faults), server_(PlainSocket::to(port)) {}
+  /// For a later connection to the address of `first`, which must have its own by now.
+  Proxy(const Proxy& first, int port, const Faults& faults)
+      : faults_(faults), listener_(first.listener_), server_(PlainSocket::to(port)) {}
   Proxy(const Proxy&) = delete;
   Proxy& operator=(const Proxy&) = delete;
   ~Proxy() {
-    listener_.shut_down();
+    listener_->shut_down();
     server_.shut_down();
     stall(false);
     thread_.join();
   }
 
-  [[nodiscard]] std::string address() const { return listener_.address(); }
+  [[nodiscard]] std::string address() const { return listener_->address(); }
+  [[nodiscard]] const PlainSocket& listener() const { return *listener_; }
+  /// How many bytes have passed, either way.
+  [[nodiscard]] std::size_t carried() const { return carried_; }
   /// While it is stalled nothing passes, not even the news that a side has closed.
   void stall(bool stalled = true) {
     stalled_ = stalled;
@@ -120,21 +132,23 @@ class Proxy {
       std::this_thread::sleep_for(faults_.delay);
       to.send(bytes);
       left -= bytes.size();
+      carried_ += bytes.size();
     }
     from.shut_down();
     to.shut_down();
   }
 
   void run() {
-    const PlainSocket client = listener_.accept();
+    const PlainSocket client = listener_->accept();
     const std::jthread up{[&] { carry(client, server_, std::string::npos); }};
     carry(server_, client, faults_.cut_after);
   }
 
   Faults faults_;
-  PlainSocket listener_ = PlainSocket::listening();
+  std::shared_ptr<PlainSocket> listener_ = std::make_shared<PlainSocket>(PlainSocket::listening());
   PlainSocket server_;
   std::atomic<bool> stalled_ = false;
+  std::atomic<std::size_t> carried_ = 0;
   std::thread thread_{[this] { run(); }};
 };
 

@@ -54,9 +54,9 @@ void Node::add(const std::string& name, detail::Offered offered) {
   catalogue_->add(name, std::move(offered));
 }
 
-detail::Opener Node::opener(const std::string& address, detail::Open open) const {
-  return [outbox = sessions_->outbox(), where = detail::Address::parse(address).text(),
-          open = std::move(open)] { return detail::Stream::open(outbox, where, open); };
+std::shared_ptr<const detail::Target> Node::target(const std::string& address, detail::Open open) const {
+  return std::make_shared<const detail::Target>(
+      detail::Target{sessions_->outbox(), detours_, detail::Address::parse(address).text(), std::move(open)});
 }
 
 detail::SpreadPlan Node::plan(const Workers& workers, detail::Open open, const SpreadOptions& options) const {

@@ -6,6 +6,7 @@
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/offers.hpp>
 #include <penstock/remote/detail/placed.hpp>
+#include <penstock/remote/detail/remote_part.hpp>
 #include <penstock/remote/detail/spread.hpp>
 #include <penstock/remote/errors.hpp>
 #include <penstock/remote/options.hpp>
@@ -87,7 +88,7 @@ class Node {
   [[nodiscard]] Future<std::vector<Offer>> list(const std::string& address) const;
 
   // Each of these runs what the node at `address` offers under `name`, and connects when it has to.
-  // It is an async boundary that holds a window each way.
+  // It is an async boundary that holds a window each way. Two in a row send straight to each other.
 
   /// A source that runs on another node, which has offered it.
   ///
@@ -105,15 +106,13 @@ class Node {
   /// Pekko          StreamRefs.sourceRef
   template <Portable T, detail::PortableArgument... Args>
   [[nodiscard]] Source<T> source(const std::string& address, const std::string& name, Args... args) const {
-    return penstock::source::make<detail::Receiver<T>>(
-        {"remote::Node::source"}, opener(address, request<void, T>("source", name, args...)));
+    return stage_at<void, T>({"remote::Node::source"}, address, request<void, T>("source", name, args...));
   }
 
   /// Ends when and as the flow on the other node does.
   template <Portable In, Portable Out, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> flow(const std::string& address, const std::string& name, Args... args) const {
-    return detail::flow_of<detail::Call<In, Out>>({"remote::Node::flow"},
-                                                  opener(address, request<In, Out>("flow", name, args...)));
+    return stage_at<In, Out>({"remote::Node::flow"}, address, request<In, Out>("flow", name, args...));
   }
 
   /// A sink that runs on another node, which has offered it. Its future gets the result from there.
@@ -134,8 +133,8 @@ class Node {
   [[nodiscard]] Sink<In, Future<Result>> sink(const std::string& address, const std::string& name,
                                               Args... args) const {
     using Answer = detail::Answer<Result>;
-    auto call = detail::flow_of<detail::Call<In, Answer>>(
-        {"remote::Node::sink"}, opener(address, request<In, Answer>("sink", name, args...)));
+    auto call =
+        stage_at<In, Answer>({"remote::Node::sink"}, address, request<In, Answer>("sink", name, args...));
     if constexpr (std::is_void_v<Result>) {
       return std::move(call) | penstock::sink::ignore();
     } else {
@@ -149,8 +148,7 @@ class Node {
                                Args... args) const {
     detail::Open open = request<void, T>("task", name, args...);
     open.arguments.insert(0, detail::encode(options.priority));
-    return penstock::source::make<detail::Receiver<T>>({"remote::Node::task"},
-                                                       opener(address, std::move(open)));
+    return stage_at<void, T>({"remote::Node::task"}, address, std::move(open));
   }
 
   /// Runs the flow that every worker offers under `name`, and gives each element to one that has room.
@@ -214,6 +212,11 @@ class Node {
   }
 
   template <class In, class Out>
+  [[nodiscard]] auto stage_at(const Label& label, const std::string& address, detail::Open open) const {
+    return Blueprint{detail::RemotePart<In, Out>{{}, label, target(address, std::move(open))}};
+  }
+
+  template <class In, class Out>
   static Flow<In, Out> spread_with(detail::SpreadPlan how, typename detail::Spread<In, Out>::HashOfKey hash) {
     return detail::flow_of<detail::Spread<In, Out>>({"remote::Node::spread"}, std::move(how),
                                                     std::move(hash));
@@ -226,7 +229,8 @@ class Node {
   }
 
   void add(const std::string& name, detail::Offered offered);
-  [[nodiscard]] detail::Opener opener(const std::string& address, detail::Open open) const;
+  [[nodiscard]] std::shared_ptr<const detail::Target> target(const std::string& address,
+                                                             detail::Open open) const;
   [[nodiscard]] detail::SpreadPlan plan(const Workers& workers, detail::Open open,
                                         const SpreadOptions& options) const;
   [[nodiscard]] std::optional<std::string> elsewhere(const std::string& name) const;
@@ -234,6 +238,7 @@ class Node {
   Engine& engine_;
   std::shared_ptr<detail::Catalogue> catalogue_;
   std::shared_ptr<detail::UnmatchedRules> unmatched_;
+  std::shared_ptr<detail::Detours> detours_ = std::make_shared<detail::Detours>();
   std::unique_ptr<detail::SessionManager> sessions_;
 };
 

@@ -24,8 +24,9 @@ struct Tls {
 struct Limits {
   /// Bytes in one frame, and so in one element; from 128 KiB to 1 GiB. Of two nodes' the lower counts.
   Count frame = 4 << 20;
-  Count streams = 16384;    ///< that one connection may have open here
-  Count connections = 256;  ///< accepted at one time, with those still in their handshake
+  Count streams = 16384;  ///< that one connection may have open here
+  Count connections =
+      256;  ///< accepted at one time, with those in their handshake; and made for direct links
   /// How far the sender of a stream may be ahead of its reader here; each at most 2^30.
   Count window_elements = 1 << 14;
   Count window_bytes = 1 << 20;

@@ -5,7 +5,18 @@
 namespace penstock::remote::detail {
 namespace {
 
-enum Kind : std::uint8_t { hello, ping, open, data, credit, end, stop, kinds };  // as in `Frame::body`
+enum Kind : std::uint8_t {
+  hello,
+  ping,
+  open,
+  data,
+  credit,
+  end,
+  stop,
+  ticket,
+  detour,
+  kinds
+};  // as in `Frame::body`
 
 std::string with_trailer(std::string body, StreamId stream, std::uint32_t count, std::size_t kind) {
   put(body, stream);
@@ -74,6 +85,10 @@ Frame decode_frame(std::string bytes) {
       return {stream, read_all<Credit>(body)};
     case end:
       return {stream, read_end(body)};
+    case ticket:
+      return {stream, read_all<Ticket>(body)};
+    case detour:
+      return {stream, read_all<Detour>(body)};
     default:
       return {stream, Stop{read_end(body)}};
   }

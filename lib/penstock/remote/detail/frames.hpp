@@ -13,7 +13,7 @@
 
 namespace penstock::remote::detail {
 
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr std::size_t trailer_size = 13;
 inline constexpr std::size_t least_frame_limit = 128 << 10;
 inline constexpr Duration least_deadline = std::chrono::milliseconds{10};
@@ -35,6 +35,10 @@ struct Open {
   std::string signature;
   std::string arguments{};
   std::uint32_t window = 0;  ///< if not 0, the most elements that the server is to ask for ahead
+  // For a direct link, which routes.hpp explains.
+  bool gives_ticket = false;  ///< another node may ask for its output
+  bool takes_ticket = false;  ///< its input is to be asked of another node
+  std::string ticket{};       ///< if not empty, it starts nothing, but asks for the output that has this code
 };
 
 struct Data {
@@ -67,9 +71,21 @@ struct Stop {
   End cause{};
 };
 
+/// Where the output of a stream can be had, once. A server gives the code, and its client adds the address
+/// and passes it to the server of the next stage.
+struct Ticket {
+  std::string code;
+  std::string address{};
+};
+
+/// A server could not use its ticket, and asks its client for the elements.
+struct Detour {
+  std::string cause;
+};
+
 struct Frame {
   StreamId stream = 0;
-  std::variant<Hello, Ping, Open, Data, Credit, End, Stop> body;
+  std::variant<Hello, Ping, Open, Data, Credit, End, Stop, Ticket, Detour> body;
 };
 
 std::string encode_frame(const Frame& frame);

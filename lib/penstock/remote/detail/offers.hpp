@@ -18,7 +18,7 @@ namespace penstock::remote::detail {
 struct Offered {
   std::string signature;
   /// Runs it between the two ends of the stream. The client is told how the future ends.
-  std::function<Future<void>(Engine&, const std::shared_ptr<Stream>&, Reader& arguments)> run;
+  std::function<Future<void>(Engine&, const Served&, Reader& arguments)> run;
 };
 
 /// A result, as an element.
@@ -34,13 +34,13 @@ std::string signature(const char* kind) {
 }
 
 template <class T>
-auto received(const std::shared_ptr<Stream>& stream) {
-  return source::make<Receiver<T>>({"a remote client"}, Opener{[stream] { return stream; }});
+auto received(const Served& served) {
+  return source::make<Receiver<T>>({"a remote client"}, served);
 }
 
 template <class T>
-Future<void> send(const Source<T>& elements, Engine& engine, const std::shared_ptr<Stream>& stream) {
-  return (elements | sink::result_of(flow_of<Sender<T>>({"a remote client"}, stream))).run(engine);
+Future<void> send(const Source<T>& elements, Engine& engine, const Served& served) {
+  return (elements | sink::result_of(flow_of<Sender<T>>({"a remote client"}, served))).run(engine);
 }
 
 /// What is done with each kind of blueprint. One that has an inlet must be erased, to have types.
@@ -53,8 +53,7 @@ struct Serving<B> {
   using In = void;
   using Out = ElementOf<B>;
   static constexpr const char* kind = "source";
-  static Source<Out> answers(const B& offered, Engine& /*engine*/,
-                             const std::shared_ptr<Stream>& /*stream*/) {
+  static Source<Out> answers(const B& offered, Engine& /*engine*/, const Served& /*served*/) {
     return offered.drop_value();
   }
 };
@@ -64,9 +63,8 @@ struct Serving<Flow<I, O, Mat>> {
   using In = I;
   using Out = O;
   static constexpr const char* kind = "flow";
-  static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/,
-                             const std::shared_ptr<Stream>& stream) {
-    return received<In>(stream).via(offered);
+  static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/, const Served& served) {
+    return received<In>(served).via(offered);
   }
 };
 
@@ -76,9 +74,8 @@ struct Serving<Sink<I, Future<R>>> {
   using In = I;
   using Out = Answer<R>;
   static constexpr const char* kind = "sink";
-  static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine,
-                             const std::shared_ptr<Stream>& stream) {
-    return source::future((received<In>(stream) | offered).run(engine));
+  static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
+    return source::future((received<In>(served) | offered).run(engine));
   }
 };
 
@@ -89,11 +86,11 @@ template <Offerable B, Portable... Args>
 Offered offered(std::function<B(Args...)> make) {
   using Serve = Serving<B>;
   return {signature<typename Serve::In, typename Serve::Out, Args...>(Serve::kind),
-          [make = std::move(make)](Engine& engine, const std::shared_ptr<Stream>& stream, Reader& in) {
+          [make = std::move(make)](Engine& engine, const Served& served, Reader& in) {
             std::tuple<Args...> arguments{read<Args>(in)...};
             in.expect_end();
-            return send(Serve::answers(std::apply(make, std::move(arguments)), engine, stream), engine,
-                        stream);
+            return send(Serve::answers(std::apply(make, std::move(arguments)), engine, served), engine,
+                        served);
           }};
 }
 

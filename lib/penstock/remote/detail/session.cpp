@@ -98,6 +98,7 @@ void Session::adopt(StreamId id, const std::shared_ptr<Stream>& stream) {
 void Session::attend(std::shared_ptr<Stream> stream) {
   if (stream->id == 0) adopt(++last_id_, stream);
   turns_.push(std::move(stream));
+  flush();
 }
 
 void Session::flush() {

@@ -32,7 +32,6 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
 
   /// Takes a new stream, or one of its own that has something to send.
   void attend(std::shared_ptr<Stream> stream);
-  void flush();
 
   void linked() override { greet(); }
   void received(std::string bytes) override;
@@ -40,6 +39,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   void lost(const std::string& cause) override;
 
  private:
+  void flush();
   void greet();
   void meet(const Hello& hello);
   void watch();

@@ -65,21 +65,41 @@ void SessionManager::reload(const Tls& tls) {
 }
 
 std::shared_ptr<Stream> SessionManager::serve(Open request, const std::string& client) {
+  if (request.ticket.empty()) return launch(std::move(request), client);
+  std::shared_ptr<Stream> link = tickets_->claim(request.ticket);
+  if (!link)
+    throw std::invalid_argument{"it does not know the ticket (is that address another node from there?)"};
+  outbox_->put(link);  // since it may have ended while it had no session
+  return link;
+}
+
+std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& client) {
   const std::shared_ptr<const Offered> offered = catalogue_.find(request);
-  auto stream = std::make_shared<Stream>(outbox_, client, true, request.window);
-  // User code runs in a stream, since on this thread it could hold up every connection.
-  const auto launch = [&engine = engine_, offered, stream](Bytes arguments) {
-    Reader in{std::move(arguments)};
-    offered->run(engine, stream, in).on_ready([stream](const Future<void>& run) {
-      stream->finish(run.error());
-    });
+  Served served{std::make_shared<Stream>(outbox_, client, true, request.window), request.takes_ticket};
+  std::string code;
+  if (request.gives_ticket) {
+    served.link = Stream::unclaimed(outbox_);
+    code = tickets_->issue(served.link);
+    served.client->send(Ticket{code});
+  }
+  const auto finish = [served, tickets = tickets_, code](const Future<void>& run) {
+    if (served.link) {
+      tickets->claim(code);
+      served.link->finish(nullptr);
+    }
+    served.client->finish(run.error());
   };
-  (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(launch))
+  // User code runs in a stream, since on this thread it could hold up every connection.
+  const auto run = [&engine = engine_, offered, served, finish](Bytes arguments) {
+    Reader in{std::move(arguments)};
+    offered->run(engine, served, in).on_ready(finish);
+  };
+  (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(run))
       .run(engine_)
-      .on_ready([stream](const Future<void>& launched) {
-        if (const std::exception_ptr failure = launched.error()) stream->finish(failure);
+      .on_ready([finish](const Future<void>& launched) {
+        if (launched.error()) finish(launched);
       });
-  return stream;
+  return served.client;
 }
 
 std::shared_ptr<Session> SessionManager::session_with(const std::string& address) {
@@ -92,12 +112,28 @@ std::shared_ptr<Session> SessionManager::session_with(const std::string& address
   return session;
 }
 
+void SessionManager::place_call(const std::shared_ptr<Stream>& stream) {
+  if (const std::string code = stream->code_asked_for(); !code.empty()) {
+    if (const auto own = tickets_->claim(code))
+      return local_links_.join(stream, own, options_.limits.frame.value);
+    // A client chooses whom a direct link calls, so these calls have a limit.
+    if (called_.size() >= options_.limits.connections.value && !called_.contains(stream->peer())) {
+      return stream->lose(std::make_exception_ptr(
+          Error{"it is at its limit of " + std::to_string(called_.size()) + " connections"}));
+    }
+  }
+  session_with(stream->peer())->attend(stream);
+}
+
 void SessionManager::empty_outbox() {
   outbox_->take_all(announced_);
   for (const std::shared_ptr<Stream>& stream : announced_) {
-    if (const auto session = stream->id == 0 ? session_with(stream->peer()) : stream->session.lock()) {
+    if (stream->id == 0) {
+      place_call(stream);
+    } else if (const auto session = stream->session.lock()) {
       session->attend(stream);
-      session->flush();
+    } else {
+      local_links_.carry(stream);
     }
   }
   announced_.clear();

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <penstock/remote/detail/catalogue.hpp>
+#include <penstock/remote/detail/local_links.hpp>
 #include <penstock/remote/detail/session.hpp>
+#include <penstock/remote/detail/tickets.hpp>
 
 #include <map>
 #include <memory>
@@ -27,6 +29,8 @@ class SessionManager final : Session::Host {
  private:
   std::shared_ptr<Stream> serve(Open request, const std::string& client) override;
   void forget(const std::string& address) override { called_.erase(address); }
+  std::shared_ptr<Stream> launch(Open request, const std::string& client);
+  void place_call(const std::shared_ptr<Stream>& stream);
   std::shared_ptr<Session> session_with(const std::string& address);
   void empty_outbox();
 
@@ -34,6 +38,8 @@ class SessionManager final : Session::Host {
   const Catalogue& catalogue_;
   const NodeOptions options_;
   std::map<std::string, std::shared_ptr<Session>> called_;
+  std::shared_ptr<Tickets> tickets_ = std::make_shared<Tickets>();
+  LocalLinks local_links_;
   std::vector<std::shared_ptr<Stream>> announced_;  // only for `empty_outbox`, which keeps its room
   Trust trust_;
   std::unique_ptr<Sockets> sockets_;

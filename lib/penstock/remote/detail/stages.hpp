@@ -3,61 +3,84 @@
 // The stages at the two ends of a stream.
 
 #include <penstock/core/operator.hpp>
-#include <penstock/remote/detail/flows.hpp>
+#include <penstock/remote/detail/hop.hpp>
+#include <penstock/remote/detail/routes.hpp>
 
 #include <exception>
-#include <functional>
 #include <memory>
 #include <utility>
 
 namespace penstock::remote::detail {
 
-/// Gives a run its stream: a new one on a client, and the one that was opened on a server.
-using Opener = std::function<std::shared_ptr<Stream>()>;
-
+/// The first stage of a flow or a sink on a server.
 template <class T>
 class Receiver : public Stage<void, T> {
  public:
-  explicit Receiver(Opener open) : open_(std::move(open)) {}
+  explicit Receiver(const Served& served) : route_(served) {}
 
-  void start(Context& context) { in_.start(open_(), context); }
-  void end(const std::exception_ptr& cause) { in_.stop(cause); }
+  void start(Context& context) { route_.start(context); }
+  void end(const std::exception_ptr& cause) { route_.stop(cause); }
   Ack ready(auto& next) {
-    in_.emit<T>(next);
-    return in_.ended() ? next.fail(in_.failure()) : Ack::pause;
+    while (Inflow* const in = route_.current(next.context())) {
+      in->emit<T>(next);
+      if (!in->ended()) break;
+      if (route_.is_last(*in)) return next.fail(in->failure());
+    }
+    return Ack::pause;
   }
 
  private:
-  Opener open_;
-  Inflow in_;
+  InputRoute route_;
 };
 
 /// The last stage on a server. How its future ends is what the client is told.
 template <class T>
 class Sender : public Stage<T, void> {
  public:
-  explicit Sender(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+  explicit Sender(Served served) : route_(std::move(served)) {}
 
-  void start(Context& context) { out_.start(stream_, context); }
-  void end(const std::exception_ptr& /*cause*/) { out_.stop(); }
-  Ack ready(auto& next) { return answer(stream_->room(), next); }
-  Ack push(const T& element, auto& next) { return answer(out_.put(element), next); }
+  void start(Context& context) { route_.start(context); }
+  void end(const std::exception_ptr& /*cause*/) { route_.stop(); }
+
+  [[nodiscard]] bool holding() const { return route_.awaits_receipt(); }
+  Ack ready(auto& next) { return answer(route_.room(), next); }
+  Ack push(const T& element, auto& next) { return answer(route_.outflow().put(element), next); }
+  void complete(auto& /*next*/) { route_.close(); }
+  void fail(const std::exception_ptr& /*passed on after the receipt*/, auto& /*next*/) { route_.close(); }
 
  private:
-  Ack answer(Ack room, auto& next) { return room == Ack::stop ? next.fail(stream_->cause()) : room; }
+  Ack answer(Ack room, auto& next) { return room == Ack::stop ? next.fail(route_.cause()) : room; }
 
-  std::shared_ptr<Stream> stream_;
-  Outflow out_;
+  OutputRoute route_;
+};
+
+/// A client's stage for a source that runs elsewhere.
+template <class T>
+class Subscription : public Stage<void, T> {
+ public:
+  explicit Subscription(std::shared_ptr<Hop> hop) : hop_(std::move(hop)) {}
+
+  void start(Context& context) { in_.start(hop_->open(), context); }
+  void end(const std::exception_ptr& cause) { in_.stop(cause); }
+  Ack ready(auto& next) {
+    hop_->pass_ticket_on();
+    in_.emit<T>(next);
+    return in_.ended() ? next.fail(in_.failure()) : Ack::pause;
+  }
+
+ private:
+  std::shared_ptr<Hop> hop_;
+  Inflow in_;
 };
 
 /// A client's stage for a flow that runs elsewhere. It ends when and as that flow does.
 template <class In, class Out>
 class Call : public Stage<In, Out> {
  public:
-  explicit Call(Opener open) : open_(std::move(open)) {}
+  explicit Call(std::shared_ptr<Hop> hop) : hop_(std::move(hop)) {}
 
   void start(Context& context) {
-    const std::shared_ptr<Stream> stream = open_();
+    const std::shared_ptr<Stream> stream = hop_->open();
     in_.start(stream, context);
     out_.start(stream, context);
   }
@@ -68,11 +91,15 @@ class Call : public Stage<In, Out> {
 
   [[nodiscard]] bool holding() const { return true; }
   Ack ready(auto& next) {
+    hop_->pass_ticket_on();
     in_.emit<Out>(next);
     if (in_.ended()) return next.fail(in_.failure());
     return sending_ ? answer(out_.stream().room(), next) : Ack::pause;
   }
-  Ack push(const In& element, auto& next) { return answer(out_.put(element), next); }
+  Ack push(const In& element, auto& next) {
+    hop_->note_element();
+    return answer(out_.put(element), next);
+  }
   void complete(auto& next) { fail(nullptr, next); }
   void fail(const std::exception_ptr& failure, auto& next) {
     sending_ = false;
@@ -88,7 +115,7 @@ class Call : public Stage<In, Out> {
     return Ack::pause;
   }
 
-  Opener open_;
+  std::shared_ptr<Hop> hop_;
   Inflow in_;
   Outflow out_;
   bool sending_ = true;

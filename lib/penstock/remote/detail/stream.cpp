@@ -67,6 +67,12 @@ std::shared_ptr<Stream> Stream::open(const std::shared_ptr<Outbox>& outbox, cons
   return stream;
 }
 
+std::shared_ptr<Stream> Stream::unclaimed(const std::shared_ptr<Outbox>& outbox) {
+  auto stream = std::make_shared<Stream>(outbox, "the node of the next stage", true, 0);
+  stream->announced_ = true;
+  return stream;
+}
+
 Stream::Stream(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements)
     : outbox_(std::move(outbox)),
       peer_(std::move(peer)),
@@ -81,6 +87,33 @@ void Stream::announce(Lock& lock) {
   lock.unlock();
   if (!outbox_->put(shared_from_this()))
     lose(std::make_exception_ptr(PeerLost{peer_, "this node was closed"}));
+}
+
+void Stream::send(Ticket ticket) {
+  Lock lock{mutex_};
+  ticket_out_ = std::move(ticket);
+  announce(lock);
+}
+
+void Stream::send(const Detour& detour) {
+  Lock lock{mutex_};
+  detour_out_ = Detour{detour.cause.substr(0, longest_message)};
+  announce(lock);
+}
+
+std::optional<Ticket> Stream::take_ticket() {
+  const Lock lock{mutex_};
+  return std::exchange(ticket_in_, std::nullopt);
+}
+
+std::string Stream::detour() {
+  const Lock lock{mutex_};
+  return detour_in_.cause;
+}
+
+std::string Stream::code_asked_for() {
+  const Lock lock{mutex_};
+  return open_ ? open_->ticket : "";
 }
 
 void Stream::on_room(Waker waker) {
@@ -187,6 +220,12 @@ void Stream::receive(Frame frame) {
     if (std::exchange(ended_, true)) malformed("a stream ends twice");
     received_failure_ = failure_for(*end);
     incoming_->close(received_failure_);
+  } else if (const Ticket* ticket = std::get_if<Ticket>(&frame.body)) {
+    if (ticket->code.size() + ticket->address.size() > longest_message) malformed("a ticket is too long");
+    ticket_in_ = *ticket;
+    wake_receiver_ = true;
+  } else if (const Detour* detour = std::get_if<Detour>(&frame.body)) {
+    detour_in_.cause = detour->cause.substr(0, longest_message);
   } else if (serving_) {
     cut_while_locked(failure_for(std::get<Stop>(frame.body).cause));
   } else {
@@ -246,6 +285,8 @@ Stream::Left Stream::collect(std::vector<std::string>& frames) {
     }
     frames.push_back(std::move(frame));
   }
+  if (ticket_out_) frames.push_back(encode_frame({id, *std::exchange(ticket_out_, std::nullopt)}));
+  if (detour_out_) frames.push_back(encode_frame({id, *std::exchange(detour_out_, std::nullopt)}));
   if (credit_.elements > 0) frames.push_back(encode_frame({id, std::exchange(credit_, {})}));
   if (stop_) {
     frames.push_back(encode_frame({id, *std::exchange(stop_, std::nullopt)}));

@@ -57,10 +57,24 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// The client's end of a new stream.
   static std::shared_ptr<Stream> open(const std::shared_ptr<Outbox>& outbox, const std::string& address,
                                       Open request);
+  /// The server's end of a direct link, which sends nothing until a session attends to it.
+  static std::shared_ptr<Stream> unclaimed(const std::shared_ptr<Outbox>& outbox);
   Stream(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements);
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
   [[nodiscard]] Window window() const { return window_; }
+  [[nodiscard]] const std::shared_ptr<Outbox>& outbox() const { return outbox_; }
+
+  // For setting up a direct link.
+
+  void send(Ticket ticket);
+  void send(const Detour& detour);
+  /// The ticket that has come, once. Its coming wakes the stage that was given to `on_cut`.
+  std::optional<Ticket> take_ticket();
+  /// The cause that a `Detour` has brought.
+  std::string detour();
+  /// For a client's end that has no session yet: the code that it asks for, or else nothing.
+  std::string code_asked_for();
 
   // For the stage that sends.
 
@@ -164,8 +178,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool ended_ = false;
   std::exception_ptr received_failure_;
   Waker receiver_;
-
   bool wake_receiver_ = false;
+
+  std::optional<Ticket> ticket_out_;
+  std::optional<Ticket> ticket_in_;
+  std::optional<Detour> detour_out_;
+  Detour detour_in_;
 };
 
 }  // namespace penstock::remote::detail

@@ -1,0 +1,79 @@
+#include <penstock/remote/detail/routes.hpp>
+
+#include <penstock/remote/detail/address.hpp>
+#include <penstock/remote/errors.hpp>
+
+namespace penstock::remote::detail {
+
+void InputRoute::stop(const std::exception_ptr& cause) {
+  if (link_) link_->stop(cause);
+  client_.stop(cause);
+}
+
+Inflow* InputRoute::current(const Context& context) {
+  if (awaits_ticket_) {
+    if (std::optional<Ticket> ticket = stream_->take_ticket()) {
+      const std::string address = Address::parse(ticket->address).text();
+      const Open request{.name = "", .signature = "", .ticket = std::move(ticket->code)};
+      link_.emplace().start(Stream::open(stream_->outbox(), address, request), context);
+    } else if (!client_.has_element() && !client_.ended()) {
+      return nullptr;
+    }
+    awaits_ticket_ = false;
+  }
+  if (link_ && link_->ended()) leave_link();
+  return link_ && !stream_->cut() ? &*link_ : &client_;
+}
+
+void InputRoute::leave_link() {
+  if (link_->failure()) stream_->send(Detour{describe(link_->failure())});
+  link_->stop(link_->failure());
+  link_.reset();
+}
+
+void OutputRoute::start(const Context& context) {
+  client_.start(served_.client, context);
+  if (served_.link) link_.start(served_.link, context);
+}
+
+void OutputRoute::stop() {
+  client_.stop();
+  link_.stop();
+}
+
+Ack OutputRoute::room() {
+  if (served_.client->cut()) return Ack::stop;
+  if (way_ == Way::undecided) decide();
+  if (way_ == Way::to_client) return served_.client->room();
+  if (way_ == Way::direct) return served_.link->room();
+  if (way_ == Way::awaiting_receipt && served_.link->cut()) {
+    if (served_.link->cause()) return Ack::stop;
+    way_ = Way::delivered;
+  }
+  return Ack::pause;
+}
+
+void OutputRoute::decide() {
+  if (served_.link->room() == Ack::more) {
+    way_ = Way::direct;
+  } else if (served_.client->room() == Ack::more) {
+    way_ = Way::to_client;
+    served_.link->finish(nullptr);
+  }
+}
+
+std::exception_ptr OutputRoute::cause() const {
+  if (served_.client->cut()) return served_.client->cause();
+  const std::exception_ptr cause = served_.link->cause();
+  if (!holds<PeerLost>(cause)) return cause;
+  // Which its client gets as `PeerLost`.
+  return std::make_exception_ptr(Aborted{"its direct link to the next stage broke: " + describe(cause)});
+}
+
+void OutputRoute::close() {
+  if (way_ != Way::direct) return;
+  way_ = Way::awaiting_receipt;
+  served_.link->finish(nullptr);
+}
+
+}  // namespace penstock::remote::detail
