@@ -14,11 +14,18 @@ constexpr std::uint64_t own_actor = 5;
 constexpr std::size_t limit = detail::least_frame_limit;
 constexpr std::array dialects{detail::caf_0_17_dialect, detail::caf_1_dialect};
 
-/// The headers and payloads that a gate admits of `bytes`, if at most `piece` come at a time.
+/// The headers and payloads that a gate admits of `bytes`, if at most `piece` come at a time. A long
+/// frame is put back in its message.
 Strings admitted(const Dialect& dialect, bool serving, std::string_view bytes, std::size_t piece = 1 << 20) {
   Strings parts;
-  detail::Gate gate{{serving, 1, own_actor, limit, dialect},
-                    [&](std::vector<char>& part) { parts.emplace_back(part.data(), part.size()); }};
+  detail::Gate gate{
+      {serving, 1, own_actor, limit, dialect},
+      [&](std::vector<char>& part) { parts.emplace_back(part.data(), part.size()); },
+      [&](const Bytes& frame) {
+        const std::string message = detail::before_frame(dialect, 7, own_actor, frame.size()).append(frame);
+        parts.insert(parts.end(),
+                     {message.substr(0, detail::header_size), message.substr(detail::header_size)});
+      }};
   while (!bytes.empty()) {
     const std::span<char> room = gate.room();
     const std::size_t length = bytes.copy(room.data(), std::min(room.size(), piece));

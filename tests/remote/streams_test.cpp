@@ -155,9 +155,9 @@ TEST_F(RemoteStreams, BytesBoundAWindowToo) {
   const auto sizes =
       client.source<Bytes>(address, "blocks") | flow::map([](const Bytes& b) { return int(b.size()); });
   const auto stalled = start(rt, sizes | flow::stage(Stall{}));
-  EXPECT_TRUE(comes_true([&] { return produced == 11; }));  // the last of them passes 1 MiB
+  EXPECT_TRUE(comes_true([&] { return produced == 21; }));  // the last of them passes 2 MiB
   EXPECT_EQ(collect(client.source<int>(address, "count", 0, 2)), (Ints{0, 1}));
-  EXPECT_EQ(produced, 11);
+  EXPECT_EQ(produced, 21);
   stalled.cancel();
   other.wait();
 }

@@ -29,7 +29,7 @@ struct Limits {
       256;  ///< accepted at one time, with those in their handshake; and made for direct links
   /// How far the sender of a stream may be ahead of its reader here; each at most 2^30.
   Count window_elements = 1 << 14;
-  Count window_bytes = 1 << 20;
+  Count window_bytes = 2 << 20;
 };
 
 /// Each is from 10 ms to a day.

@@ -13,23 +13,32 @@ namespace {
 
 using namespace penstock;
 
+Sink<Bytes, Future<i64>> count_bytes() {
+  return sink::fold(i64{0}, [](i64 bytes, const Bytes& block) { return bytes + std::ssize(block); });
+}
+
+/// A node in another process.
+Server fork_node(const MaybeTls& tls) {
+  return fork_server([&](const auto& listening) {
+    Runtime own;
+    remote::Node node{own, {.port = 0, .tls = tls}};
+    node.offer("sum", Sink<i64, Future<i64>>{sink::fold(i64{0}, std::plus{})});
+    node.offer("echo", Flow<i64, i64>{flow::identity()});
+    node.offer("numbers", [](i64 count) { return source::iota<i64>(0, count); });
+    node.offer("blocks", [block = Bytes{std::string(block_size, 'x')}](i64 count) {
+      return source::repeat(block) | flow::take(count);
+    });
+    node.offer("count bytes", count_bytes());
+    node.offer("resident", [] { return source::single(peer::resident_bytes()); });
+    listening(remote::detail::Address::parse(node.address()).port);
+    for (;;) ::pause();
+  });
+}
+
 /// A node here, and one in another process.
 struct Pair {
   explicit Pair(const MaybeTls& server_tls = {}, const MaybeTls& client_tls = {})
-      : server(fork_server([&](const auto& listening) {
-          Runtime own;
-          remote::Node node{own, {.port = 0, .tls = server_tls}};
-          node.offer("sum", Sink<i64, Future<i64>>{sink::fold(i64{0}, std::plus{})});
-          node.offer("echo", Flow<i64, i64>{flow::identity()});
-          node.offer("numbers", [](i64 count) { return source::iota<i64>(0, count); });
-          node.offer("blocks", [block = Bytes{std::string(block_size, 'x')}](i64 count) {
-            return source::repeat(block) | flow::take(count);
-          });
-          node.offer("resident", [] { return source::single(peer::resident_bytes()); });
-          listening(remote::detail::Address::parse(node.address()).port);
-          for (;;) ::pause();
-        })),
-        client(rt, {.tls = client_tls}) {}
+      : server(fork_node(server_tls)), client(rt, {.tls = client_tls}) {}
 
   Server server;
   std::string address = "127.0.0.1:" + std::to_string(server.port);
@@ -47,9 +56,16 @@ void time_small(i64 count) {
 
 void time_blocks(const MaybeTls& server, const MaybeTls& client, i64 count) {
   Pair pair{server, client};
-  const auto stream =
-      pair.client.source<Bytes>(pair.address, "blocks", count) |
-      sink::fold(i64{0}, [](i64 bytes, const Bytes& block) { return bytes + std::ssize(block); });
+  const auto stream = pair.client.source<Bytes>(pair.address, "blocks", count) | count_bytes();
+  peer::time(count, "ns/block", [&] { return stream.run(pair.rt).get(); });
+}
+
+/// From one process to a second, in a graph that a third runs.
+void time_link(i64 count) {
+  const std::string second = "127.0.0.1:" + std::to_string(fork_node({}).port);
+  Pair pair;
+  const auto stream = pair.client.source<Bytes>(pair.address, "blocks", count) |
+                      pair.client.sink<Bytes, i64>(second, "count bytes");
   peer::time(count, "ns/block", [&] { return stream.run(pair.rt).get(); });
 }
 
@@ -143,6 +159,12 @@ const Registration small{{.name = "remote",
                           .peers = {{"pekko", {0, 1024}}, {"caf", {0, 128, 8192}}}}};
 const Registration plain_blocks{blocks("remote_64k", false)};
 const Registration secure_blocks{blocks("remote_64k_tls", true)};
+const Registration linked_blocks{{.name = "remote_64k_link",
+                                  .size = 2'000,
+                                  .penstock = time_link,
+                                  .checksum = [](i64 count) { return count * i64{block_size}; },
+                                  .by_hand = [](i64 count) { blocks_by_hand({}, {}, count); },
+                                  .size_matters = false}};
 const Registration trips{{.name = "remote_trip",
                           .size = 1'000,
                           .penstock = time_round_trips,

@@ -77,8 +77,14 @@ class Outflow {
   }
 
   template <class T>
-  Ack put(const T& element) {
+  Ack put(T&& element) {
     bytes_.clear();
+    if constexpr (Text<T> && !Custom<T>) {
+      if (element.size() >= long_bytes) {
+        put_size(bytes_, element.size());
+        return stream_->put(bytes_, to_bytes(std::forward<T>(element)));
+      }
+    }
     write(bytes_, element);
     return stream_->put(bytes_);
   }

@@ -54,19 +54,19 @@ End read_end(const Bytes& bytes) {
 
 std::string encode_frame(const Frame& frame) {
   if (const Data* batch = std::get_if<Data>(&frame.body)) {
-    return encode_data(frame.stream, std::string{batch->elements}, batch->count);
+    return with_trailer(std::string{batch->elements}, frame.stream, batch->count, data);
   }
   return with_trailer(std::visit([](const auto& body) { return encode(body); }, frame.body), frame.stream, 0,
                       frame.body.index());
 }
 
-std::string encode_data(StreamId stream, std::string elements, std::uint32_t count) {
-  return with_trailer(std::move(elements), stream, count, data);
+Parcel encode_data(StreamId stream, std::string start, Bytes rest, std::uint32_t count) {
+  if (rest.empty() && start.size() >= long_bytes) rest = Bytes{std::exchange(start, {})};
+  return {std::move(start), std::move(rest), with_trailer({}, stream, count, data)};
 }
 
-Frame decode_frame(std::string bytes) {
-  if (bytes.size() < trailer_size) malformed("a frame is too short");
-  Bytes body{std::move(bytes)};
+Frame decode_frame(Bytes body) {
+  if (body.size() < trailer_size) malformed("a frame is too short");
   Reader trailer{body.slice(body.size() - trailer_size)};
   body.remove_suffix(trailer_size);
   const auto stream = trailer.get<StreamId>();

@@ -16,6 +16,8 @@ namespace penstock::remote::detail {
 inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr std::size_t trailer_size = 13;
 inline constexpr std::size_t least_frame_limit = 128 << 10;
+/// From this size on, bytes are shared rather than copied.
+inline constexpr std::size_t long_bytes = 16 << 10;
 inline constexpr Duration least_deadline = std::chrono::milliseconds{10};
 
 using StreamId = std::uint64_t;
@@ -88,10 +90,20 @@ struct Frame {
   std::variant<Hello, Ping, Open, Data, Credit, End, Stop, Ticket, Detour> body;
 };
 
+/// The bytes of a frame, in three parts so that a long middle is never copied on its way to the socket.
+struct Parcel {
+  std::string start;
+  Bytes middle{};
+  std::string end{};
+
+  [[nodiscard]] std::size_t size() const { return start.size() + middle.size() + end.size(); }
+  [[nodiscard]] std::string joined() && { return std::move(start.append(middle).append(end)); }
+};
+
 std::string encode_frame(const Frame& frame);
-/// A `Data` frame that takes over the bytes of its elements.
-std::string encode_data(StreamId stream, std::string elements, std::uint32_t count);
+/// A `Data` frame that takes over the bytes of its elements, which are `start` and then `rest`.
+Parcel encode_data(StreamId stream, std::string start, Bytes rest, std::uint32_t count);
 /// Throws `Malformed`.
-Frame decode_frame(std::string bytes);
+Frame decode_frame(Bytes body);
 
 }  // namespace penstock::remote::detail

@@ -8,17 +8,23 @@
 namespace penstock::remote::detail {
 namespace {
 
+enum Operation : std::uint8_t { server_handshake = 0, client_handshake = 1, direct = 2, monitor = 4 };
+
 constexpr std::uint64_t asynchronous_message = std::uint64_t{1} << 60;
 constexpr const char* not_a_greeting = "it does not greet as a Penstock node does (has only one side TLS?)";
 constexpr const char* not_a_frame = "it sent a message that is not a frame";
 
-std::uint64_t big_endian(const std::vector<char>& bytes, std::size_t at, std::size_t length) {
+std::uint64_t big_endian(std::span<const char> bytes, std::size_t at, std::size_t length) {
   std::uint64_t value = 0;
   for (std::size_t i = at; i < at + length; ++i) value = value << 8 | static_cast<std::uint8_t>(bytes[i]);
   return value;
 }
 
-std::string_view view(const std::vector<char>& bytes) { return {bytes.data(), bytes.size()}; }
+void put_big_endian(std::string& out, std::uint64_t value, int length) {
+  while (length-- > 0) out += static_cast<char>(value >> (8 * length));
+}
+
+std::string_view view(std::span<const char> bytes) { return {bytes.data(), bytes.size()}; }
 
 void expect(bool condition, const char* otherwise) {
   if (!condition) malformed(otherwise);
@@ -33,18 +39,40 @@ std::size_t payload_length(const Dialect& dialect, std::size_t size) {
 
 }  // namespace
 
-std::span<char> Gate::room() { return part_ == &long_payload_ ? std::span{*part_}.subspan(have_) : inbox_; }
+std::string before_frame(const Dialect& dialect, std::uint64_t from, std::uint64_t to, std::size_t size) {
+  std::string out{static_cast<char>(direct), 0, 0, 0};
+  put_big_endian(out, payload_length(dialect, size), 4);
+  for (const std::uint64_t number : {asynchronous_message, from, to}) put_big_endian(out, number, 8);
+  out += dialect.one_string;
+  put_size(out, size);
+  return out;
+}
+
+bool is_frame(std::string_view header) { return header.front() == direct; }
+
+std::size_t count_frames(std::string_view messages) {
+  std::size_t frames = 0;
+  for (std::size_t at = 0; at < messages.size(); at += header_size + big_endian(messages, at + 4, 4)) {
+    if (is_frame(messages.substr(at))) ++frames;
+  }
+  return frames;
+}
+
+std::span<char> Gate::room() {
+  if (awaited_ != Part::long_payload) return inbox_;
+  return {part_.data() + have_, part_.size() - have_ + header_size};
+}
 
 void Gate::filled(std::size_t length) {
-  if (part_ == &long_payload_) {
-    const std::size_t own = std::min(length, size_ - have_);
+  if (awaited_ == Part::long_payload) {
+    const std::size_t own = std::min(length, part_.size() - have_);
     length -= own;
-    std::copy_n(part_->data() + size_, length, inbox_.data());
+    std::copy_n(part_.data() + part_.size(), length, inbox_.data());
     advance(own);
   }
   for (std::size_t at = 0; at < length;) {
-    const std::size_t step = std::min(length - at, size_ - have_);
-    std::copy_n(inbox_.data() + at, step, part_->data() + have_);
+    const std::size_t step = std::min(length - at, part_.size() - have_);
+    std::copy_n(inbox_.data() + at, step, part_.data() + have_);
     at += step;
     advance(step);
   }
@@ -52,25 +80,36 @@ void Gate::filled(std::size_t length) {
 
 void Gate::advance(std::size_t length) {
   have_ += length;
-  if (have_ < size_) return;
-  if (part_ == &header_) {
-    const std::size_t size = check_header();
-    return size < inbox_.size() ? expect_part(short_payload_, size)
-                                : expect_part(long_payload_, size, header_size);
-  }
-  part_->resize(size_);
-  if (check_payload()) {
+  if (have_ < part_.size()) return;
+  have_ = 0;
+  if (awaited_ == Part::header) return expect_payload(check_header());
+  if (awaited_ == Part::long_payload) {
+    const std::size_t start = check_string();
+    admit_long_(std::exchange(long_payload_, {}).slice(start, part_.size() - start));
+  } else if (check_payload()) {
     admit_(header_);
-    admit_(*part_);
+    admit_(short_payload_);
   }
-  expect_part(header_, header_size);
+  expect_header();
 }
 
-void Gate::expect_part(std::vector<char>& part, std::size_t size, std::size_t spare) {
-  part.resize(size + spare);
-  part_ = &part;
-  size_ = size;
-  have_ = 0;
+void Gate::expect_header() {
+  awaited_ = Part::header;
+  header_.resize(header_size);
+  part_ = header_;
+}
+
+// Only a frame can be long: `check_header` has seen to that.
+void Gate::expect_payload(std::size_t size) {
+  awaited_ = size < long_bytes ? Part::short_payload : Part::long_payload;
+  if (awaited_ == Part::short_payload) {
+    short_payload_.resize(size);
+    part_ = short_payload_;
+  } else {
+    BlockPool::Block block = pool_.take(size + header_size);
+    long_payload_ = std::move(block.bytes);
+    part_ = block.room.first(size);
+  }
 }
 
 std::size_t Gate::check_header() {
@@ -125,8 +164,8 @@ bool Gate::check_payload() {
       std::string applications = "\1";
       put_text(applications, application_id);
       const std::size_t start = rules_.dialect.node_id_size();
-      peer_actor_ = big_endian(*part_, start + applications.size(), 8);
-      expect(view(*part_).substr(start).starts_with(applications) && peer_actor_ != 0 && part_->back() == 0,
+      peer_actor_ = big_endian(part_, start + applications.size(), 8);
+      expect(view(part_).substr(start).starts_with(applications) && peer_actor_ != 0 && part_.back() == 0,
              "it is a CAF node, but not one of Penstock");
       break;
     }
@@ -137,23 +176,25 @@ bool Gate::check_payload() {
   return ++handshakes_ == 1;
 }
 
-void Gate::check_string() const {
+// Returns where the string starts in the payload.
+std::size_t Gate::check_string() const {
   const std::string_view start = rules_.dialect.one_string;
-  expect(view(*part_).starts_with(start), not_a_frame);
-  const std::string_view rest = view(*part_).substr(start.size());
+  expect(view(part_).starts_with(start), not_a_frame);
+  const std::string_view rest = view(part_).substr(start.size());
   constexpr std::size_t most_digits = 5;
   for (std::size_t digits = 1; digits <= std::min(most_digits, rest.size()); ++digits) {
     std::string size;
     put_size(size, rest.size() - digits);
-    if (rest.substr(0, digits) == size) return;
+    if (rest.substr(0, digits) == size) return start.size() + digits;
   }
   malformed(not_a_frame);
 }
 
 void Gate::write_alias() {
-  char* at = std::ranges::copy(rules_.dialect.node_kind, part_->data()).out;
-  for (int shift = 24; shift >= 0; shift -= 8) *at++ = static_cast<char>(rules_.connection >> shift);
-  std::fill(at, part_->data() + rules_.dialect.node_id_size(), static_cast<char>(alias_host_byte));
+  std::string alias{rules_.dialect.node_kind};
+  put_big_endian(alias, rules_.connection, 4);
+  alias.resize(rules_.dialect.node_id_size(), static_cast<char>(alias_host_byte));
+  std::ranges::copy(alias, part_.data());
 }
 
 }  // namespace penstock::remote::detail

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <penstock/remote/detail/block_pool.hpp>
+#include <penstock/remote/detail/frames.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace penstock::remote::detail {
 
 inline constexpr std::string_view application_id = "penstock";
+inline constexpr std::size_t header_size = 32;
 
 /// How a version of CAF lays out BASP.
 struct Dialect {
@@ -23,6 +28,13 @@ struct Dialect {
 inline constexpr Dialect caf_0_17_dialect{3, {"\0\0\x3E\x9A\xAB\x9B\xAC\x79", 8}, {"\0\0\0\x08@<>+@str", 12}};
 // The index in a variant; a list of one type ID.
 inline constexpr Dialect caf_1_dialect{8, "\1", {"\1\0\x0C", 3}};
+
+/// What BASP writes before a frame of `size` bytes that goes from one actor to another.
+std::string before_frame(const Dialect& dialect, std::uint64_t from, std::uint64_t to, std::size_t size);
+/// Whether the message that starts with `header` is a frame.
+bool is_frame(std::string_view header);
+/// How many of the whole messages that BASP has written are frames.
+std::size_t count_frames(std::string_view messages);
 
 /// Stands between a socket and BASP, which trusts whatever it is given. It cuts the bytes into BASP
 /// messages, and admits only a handshake and then strings for the node's one actor.
@@ -40,11 +52,14 @@ class Gate {
   };
   /// Is given a header, and then its payload. It may swap their storage.
   using Admit = std::function<void(std::vector<char>&)>;
+  /// Is given the frame in a long message, in place of those two.
+  using AdmitLong = std::function<void(Bytes)>;
 
   /// The host part of every replaced node ID is this byte, 20 times; the process part is the connection.
   static constexpr std::uint8_t alias_host_byte = 0xFF;
 
-  Gate(const Rules& rules, Admit admit) : rules_(rules), admit_(std::move(admit)) {}
+  Gate(const Rules& rules, Admit admit, AdmitLong admit_long)
+      : rules_(rules), admit_(std::move(admit)), admit_long_(std::move(admit_long)) {}
 
   /// Where the next bytes are to be read to.
   std::span<char> room();
@@ -52,28 +67,29 @@ class Gate {
   void filled(std::size_t length);
 
  private:
-  enum Operation : std::uint8_t { server_handshake = 0, client_handshake = 1, direct = 2, monitor = 4 };
-
-  static constexpr std::size_t header_size = 32;
+  enum class Part : unsigned char { header, short_payload, long_payload };
 
   void advance(std::size_t length);
-  void expect_part(std::vector<char>& part, std::size_t size, std::size_t spare = 0);
+  void expect_header();
+  void expect_payload(std::size_t size);
   std::size_t check_header();
   void check_greeting(std::uint64_t operation, std::size_t length, std::uint64_t data) const;
   bool check_payload();
-  void check_string() const;
+  std::size_t check_string() const;
   void write_alias();
 
   Rules rules_;
   Admit admit_;
+  AdmitLong admit_long_;
   // Short messages are read many at a time into the inbox. A long payload is read where it stays, with
-  // the next header behind it. It has a buffer of its own, as growing one again would fill it with zeros.
-  std::vector<char> inbox_ = std::vector<char>(16 << 10);
+  // the next header behind it.
+  std::vector<char> inbox_ = std::vector<char>(long_bytes);
   std::vector<char> header_ = std::vector<char>(header_size);
   std::vector<char> short_payload_;
-  std::vector<char> long_payload_;
-  std::vector<char>* part_ = &header_;
-  std::size_t size_ = header_size;  // of the part
+  BlockPool pool_;
+  Bytes long_payload_;
+  Part awaited_ = Part::header;
+  std::span<char> part_ = header_;  // where that goes
   std::size_t have_ = 0;
   int handshakes_ = 0;
   std::uint64_t peer_actor_ = 0;

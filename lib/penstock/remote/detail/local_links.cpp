@@ -15,11 +15,11 @@ void LocalLinks::carry(const std::shared_ptr<Stream>& from) {
   const auto found = other_ends_.find(from);
   if (found == other_ends_.end()) return;
   const std::shared_ptr<Stream> to = found->second;
-  std::vector<std::string> frames;
+  std::vector<Parcel> frames;
   Stream::Left left = Stream::Left::more;
   while (left == Stream::Left::more) left = from->collect(frames);
-  for (std::string& bytes : frames) {
-    Frame frame = decode_frame(std::move(bytes));
+  for (Parcel& parcel : frames) {
+    Frame frame = decode_frame(Bytes{std::move(parcel).joined()});
     if (!std::holds_alternative<Open>(frame.body)) to->receive(std::move(frame));
   }
   if (left != Stream::Left::over) return;

@@ -1,7 +1,9 @@
 #include <penstock/remote/detail/middleman.hpp>
 
+#include <penstock/core/fifo.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/remote/detail/gate.hpp>
+#include <penstock/remote/detail/write_buffer.hpp>
 #include <penstock/remote/errors.hpp>
 #include <penstock/runtime/detail/caf_io.hpp>
 
@@ -14,6 +16,7 @@
 
 #include <latch>
 #include <map>
+#include <optional>
 #include <set>
 
 namespace penstock::remote::detail {
@@ -136,6 +139,9 @@ class Exchange final : public io::broker {
 };
 
 /// A socket as BASP sees it: it reads only what the gate admits.
+///
+/// BASP would copy each frame on its way out and in. So long frames go round it, in the same form on the
+/// wire, and wait for the short ones before them to come out of it.
 class Scribe final : public io::scribe, public Line {
  public:
   Scribe(Exchange& exchange, std::shared_ptr<Socket> socket, const Gate::Rules& rules)
@@ -145,15 +151,18 @@ class Scribe final : public io::scribe, public Line {
         exchange_(exchange),
         keep_exchange_(exchange.ctrl()),
         socket_(std::move(socket)),
-        gate_(rules, [this](std::vector<char>& part) { hand_over(part); }),
+        gate_(
+            rules, [this](std::vector<char>& part) { hand_over(part); },
+            [this](Bytes frame) { arrive(std::move(frame)); }),
         backlog_limit_(3 * rules.frame_limit + (4 << 20)) {
     socket_->on_read = [this](std::size_t length) { return on_read(length); };
     socket_->on_written = [this] { on_written(); };
     socket_->on_closed = [this](const std::string& why) { on_closed(why); };
   }
 
-  void send(std::string frame) override {
-    if (peer) deliver(peer, caf::make_message(std::move(frame)), keep_exchange_);
+  void send(Parcel frame) override {
+    unsent_.push(std::move(frame));
+    send_in_order();
   }
   Socket& socket() override { return *socket_; }
 
@@ -164,12 +173,12 @@ class Scribe final : public io::scribe, public Line {
   }
   void ack_writes(bool /*enable*/) override {}
   Buffer& rd_buf() override { return *admitted_; }
-  Buffer& wr_buf() override { return waiting_; }
+  Buffer& wr_buf() override { return waiting_.bytes; }
 
   void flush() override {
-    if (waiting_.size() > backlog_limit_) socket_->close("it does not read what it asks for");
-    if (closed || waiting_.empty() || std::exchange(writing_, true)) return;
-    exchange_.sockets.post([self = lease(), this] { write(); });  // after BASP's turn, to write all at once
+    leaving_through_basp_ -= count_frames(waiting_.take_news());
+    send_in_order();
+    write_soon();
   }
 
   void graceful_shutdown() override {
@@ -180,6 +189,14 @@ class Scribe final : public io::scribe, public Line {
   void add_to_loop() override {}
   [[nodiscard]] std::string addr() const override { return socket_->peer().host; }
   [[nodiscard]] std::uint16_t port() const override { return socket_->peer().port; }
+
+  /// Gives the party a frame that has come out of BASP, and the long ones that waited for it.
+  void take_from_basp(std::string frame) {
+    receive_in_order();
+    if (refused) return;
+    arriving_.front() = Bytes{std::move(frame)};
+    receive_in_order();
+  }
 
   void refuse(const Malformed& error) {
     cause = std::string{"it broke the protocol: "} + error.what();
@@ -206,7 +223,24 @@ class Scribe final : public io::scribe, public Line {
     return shared;
   }
 
+  /// The party gets it after this turn of reads, so that a stream is woken once for all its frames.
+  void arrive(Bytes frame) {
+    if (arriving_.empty()) exchange_.sockets.post([self = lease(), this] { receive_in_order(); });
+    arriving_.push(std::move(frame));
+  }
+
+  void receive_in_order() try {
+    while (party && !refused && !arriving_.empty() && arriving_.front()) {
+      if (!peer) throw Malformed{"it spoke before it was spoken to"};
+      party->received(*arriving_.pop());
+    }
+  } catch (const Malformed& error) {
+    refuse(error);
+  }
+
   void hand_over(std::vector<char>& part) {
+    if (std::exchange(header_is_next_, !header_is_next_) && is_frame({part.data(), part.size()}))
+      arriving_.push(std::nullopt);
     admitted_ = &caf_compat::as_buffer(part, spare_);
     consume(loop(), admitted_->data(), admitted_->size());
   }
@@ -221,14 +255,35 @@ class Scribe final : public io::scribe, public Line {
     return gate_.room();
   }
 
+  void send_in_order() {
+    while (peer && !unsent_.empty()) {
+      if (unsent_.front().middle.empty()) {
+        ++leaving_through_basp_;
+        deliver(peer, caf::make_message(unsent_.pop().joined()), keep_exchange_);
+      } else if (leaving_through_basp_ == 0) {
+        const Parcel frame = unsent_.pop();
+        waiting_.add(before_frame(own_dialect, exchange_.id(), peer->id(), frame.size()), frame);
+        write_soon();
+      } else {
+        return;
+      }
+    }
+  }
+
+  void write_soon() {
+    if (waiting_.bytes.size() > backlog_limit_) socket_->close("it does not read what it asks for");
+    if (closed || waiting_.bytes.empty() || std::exchange(writing_, true)) return;
+    exchange_.sockets.post([self = lease(), this] { write(); });  // after this turn, to write all at once
+  }
+
   void write() {
-    being_written_.swap(waiting_);
-    socket_->write({reinterpret_cast<const char*>(being_written_.data()), being_written_.size()}, lease());
+    std::swap(being_written_, waiting_);
+    socket_->write(being_written_.pieces(), lease());
   }
 
   void on_written() {
     being_written_.clear();
-    if (!waiting_.empty()) return write();
+    if (!waiting_.bytes.empty()) return write();
     writing_ = false;
     if (party) party->drained();
   }
@@ -248,8 +303,12 @@ class Scribe final : public io::scribe, public Line {
   Gate gate_;
   Buffer* admitted_ = nullptr;
   Buffer spare_;
-  Buffer waiting_;
-  Buffer being_written_;
+  bool header_is_next_ = true;
+  Fifo<std::optional<Bytes>> arriving_;  // with a gap for each frame that is in BASP
+  Fifo<Parcel> unsent_;
+  std::size_t leaving_through_basp_ = 0;
+  WriteBuffer<Buffer> waiting_;
+  WriteBuffer<Buffer> being_written_;
   std::size_t backlog_limit_;
   bool reading_ = false;
   bool writing_ = false;
@@ -289,12 +348,7 @@ void Exchange::take(std::string frame) {
   if (found == lines_.end() || found->second->refused) return;
   Scribe& line = *found->second;
   if (!line.peer && line.serving) meet(line, current_sender());
-  try {
-    if (!line.peer) throw Malformed{"it spoke before it was spoken to"};
-    line.party->received(std::move(frame));
-  } catch (const Malformed& error) {
-    line.refuse(error);
-  }
+  line.take_from_basp(std::move(frame));
 }
 
 void Exchange::meet(Scribe& line, const caf::strong_actor_ptr& peer) {

@@ -3,6 +3,7 @@
 // Frames between nodes, carried by CAF's middleman. But for the constructor and the destructor,
 // everything here is for the middleman's thread.
 
+#include <penstock/remote/detail/frames.hpp>
 #include <penstock/remote/detail/sockets.hpp>
 
 #include <functional>
@@ -23,14 +24,14 @@ class Line {
     /// For the side that called: frames can be sent. The other side can once it has received one.
     virtual void linked() = 0;
     /// Throws `Malformed` to close the line.
-    virtual void received(std::string frame) = 0;
+    virtual void received(Bytes frame) = 0;
     /// What was sent has been written to the socket.
     virtual void drained() = 0;
     /// The last call, after every frame that arrived. The line is then gone.
     virtual void lost(const std::string& cause) = 0;
   };
 
-  virtual void send(std::string frame) = 0;
+  virtual void send(Parcel frame) = 0;
   virtual Socket& socket() = 0;
 
  protected:

@@ -12,7 +12,7 @@ namespace {
 using std::chrono::milliseconds;
 
 // CAF's buffers have no bound, so they get this much and a frame, and then no more until it is written.
-constexpr std::size_t bytes_in_a_round = 256 << 10;
+constexpr std::size_t bytes_in_a_round = 512 << 10;
 constexpr int beats_in_a_silence = 8;
 
 std::uint32_t in_ms(Duration time) { return static_cast<std::uint32_t>(time / milliseconds{1}); }
@@ -61,7 +61,7 @@ void Session::watch() {
   line_.socket().after(beat_, [this] { watch(); });
 }
 
-void Session::received(std::string bytes) {
+void Session::received(Bytes bytes) {
   Frame frame = decode_frame(std::move(bytes));
   if (const Hello* hello = std::get_if<Hello>(&frame.body)) return meet(*hello);
   if (!frame_limit_) malformed("it did not greet");
@@ -107,7 +107,7 @@ void Session::flush() {
     const Stream::Left left = stream->collect(frames_);
     if (left == Stream::Left::over) streams_.erase(stream->id);
     if (left == Stream::Left::more) turns_.push(std::move(stream));
-    for (std::string& frame : frames_) {
+    for (Parcel& frame : frames_) {
       unwritten_ += frame.size();
       line_.send(std::move(frame));
     }

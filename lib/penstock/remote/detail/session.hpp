@@ -34,7 +34,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   void attend(std::shared_ptr<Stream> stream);
 
   void linked() override { greet(); }
-  void received(std::string bytes) override;
+  void received(Bytes bytes) override;
   void drained() override;
   void lost(const std::string& cause) override;
 
@@ -45,7 +45,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   void watch();
   void open(StreamId id, Open request);
   void adopt(StreamId id, const std::shared_ptr<Stream>& stream);
-  void send(const Frame& frame) { line_.send(encode_frame(frame)); }
+  void send(const Frame& frame) { line_.send({encode_frame(frame)}); }
 
   Host& host_;
   Line& line_;
@@ -60,7 +60,7 @@ class Session final : public Line::Party, public std::enable_shared_from_this<Se
   std::unordered_map<StreamId, std::shared_ptr<Stream>> streams_;
   StreamId last_id_ = 0;
   Fifo<std::shared_ptr<Stream>> turns_;
-  std::vector<std::string> frames_;  // only for `flush`, which keeps its room
+  std::vector<Parcel> frames_;  // only for `flush`, which keeps its room
   std::size_t unwritten_ = 0;
 };
 

@@ -3,9 +3,6 @@
 #include <penstock/sink/for_each.hpp>
 #include <penstock/source/single.hpp>
 
-#include <algorithm>
-#include <cstdlib>
-
 namespace penstock::remote::detail {
 namespace {
 
@@ -27,14 +24,6 @@ NodeOptions checked(NodeOptions options) {
   return options;
 }
 
-/// BASP allocates each frame that arrives, and they are freed a window at a time. glibc would hand that
-/// memory back to the kernel each time, and faulting it in again costs more than receiving it. Once it
-/// has seen a large block freed, it keeps twice as much: see "dynamic mmap threshold" in mallopt(3).
-void have_malloc_keep(Window window) {
-  void* const volatile block = std::malloc(2 * std::min<std::size_t>(window.bytes, 8 << 20));
-  std::free(block);
-}
-
 Window window_of(const Limits& limits) {
   return {static_cast<std::uint32_t>(limits.window_elements.value),
           static_cast<std::uint32_t>(limits.window_bytes.value)};
@@ -52,9 +41,7 @@ SessionManager::SessionManager(Engine& engine, NodeOptions options, const Catalo
                                        [this] { sockets_->post([this] { empty_outbox(); }); })),
       middleman_(*sockets_, options_.limits, [this](Line& line) {
         return std::make_shared<Session>(static_cast<Host&>(*this), line, true);
-      }) {
-  have_malloc_keep(outbox_->window);
-}
+      }) {}
 
 // What is in the outbox by now gets its session before the middleman closes them all.
 SessionManager::~SessionManager() { outbox_->close(); }

@@ -35,6 +35,14 @@ bool is_ip_address(const std::string& host) {
   return !not_one;
 }
 
+std::span<asio::const_buffer> without_first(std::size_t bytes, std::span<asio::const_buffer> buffers) {
+  for (; !buffers.empty() && bytes >= buffers.front().size(); buffers = buffers.subspan(1)) {
+    bytes -= buffers.front().size();
+  }
+  if (!buffers.empty()) buffers.front() += bytes;
+  return buffers;
+}
+
 bool may_talk_to(const tcp::endpoint& endpoint, const Trust& trust) {
   return trust.allows_other_hosts() || endpoint.address().is_loopback();
 }
@@ -120,15 +128,10 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
     tls_ ? tls_->async_read_some(buffer, std::move(done)) : tcp_.async_read_some(buffer, std::move(done));
   }
 
-  void write(std::span<const char> bytes, std::shared_ptr<void> owner) override {
-    auto done = [self = shared_from_this(), bytes, owner = std::move(owner)](Code code, std::size_t length) {
-      // After a failed write, the read still gets what the peer sent last, and then reports the end.
-      if (self->closed_ || (code && code.category() == asio::error::get_system_category())) return;
-      if (!self->goes_on(code, "")) return;
-      length == bytes.size() ? self->on_written() : self->write(bytes.subspan(length), owner);
-    };
-    const asio::const_buffer buffer{bytes.data(), bytes.size()};
-    tls_ ? tls_->async_write_some(buffer, std::move(done)) : tcp_.async_write_some(buffer, std::move(done));
+  void write(std::span<const std::string_view> pieces, std::shared_ptr<void> owner) override {
+    unwritten_.clear();
+    for (const std::string_view piece : pieces) unwritten_.emplace_back(piece.data(), piece.size());
+    write_on(unwritten_, std::move(owner));
   }
 
   void after(Duration delay, Callback call) override {
@@ -177,6 +180,17 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
                        code == asio::error::connection_reset;
     if (code) close(context + (ended ? "the connection was closed" : code.message()));
     return !closed_;
+  }
+
+  void write_on(std::span<asio::const_buffer> rest, std::shared_ptr<void> owner) {
+    auto done = [self = shared_from_this(), rest, owner = std::move(owner)](Code code, std::size_t length) {
+      // After a failed write, the read still gets what the peer sent last, and then reports the end.
+      if (self->closed_ || (code && code.category() == asio::error::get_system_category())) return;
+      if (!self->goes_on(code, "")) return;
+      const std::span<asio::const_buffer> left = without_first(length, rest);
+      left.empty() ? self->on_written() : self->write_on(left, owner);
+    };
+    tls_ ? tls_->async_write_some(rest, std::move(done)) : tcp_.async_write_some(rest, std::move(done));
   }
 
   /// Passes on a read, and returns the next room. One that filled its room has likely left more, which is
@@ -240,6 +254,7 @@ class AsioSocket final : public Socket, public std::enable_shared_from_this<Asio
   std::uint64_t timers_ = 0;
   Resolver resolver_;
   std::weak_ptr<Dial> dial_;
+  std::vector<asio::const_buffer> unwritten_;
   std::uint64_t bytes_read_ = 0;
   std::uint64_t bytes_heard_ = 0;
   Callback opened_;

@@ -12,6 +12,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace penstock::remote::detail {
 
@@ -27,7 +28,7 @@ class Socket {
   /// Reads to `room`, and then to each that `on_read` returns, until it is closed. Keeps `owner` so long.
   virtual void read(std::span<char> room, std::shared_ptr<void> owner) = 0;
   /// One write may be under way, and `owner` is kept until that is over.
-  virtual void write(std::span<const char> bytes, std::shared_ptr<void> owner) = 0;
+  virtual void write(std::span<const std::string_view> pieces, std::shared_ptr<void> owner) = 0;
   /// Replaces the timer's earlier call.
   virtual void after(Duration delay, Callback call) = 0;
   /// Calls `on_closed` later, with the first cause.

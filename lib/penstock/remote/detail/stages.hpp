@@ -44,7 +44,7 @@ class Sender : public Stage<T, void> {
 
   [[nodiscard]] bool holding() const { return route_.awaits_receipt(); }
   Ack ready(auto& next) { return answer(route_.room(), next); }
-  Ack push(const T& element, auto& next) { return answer(route_.outflow().put(element), next); }
+  Ack push(T&& element, auto& next) { return answer(route_.outflow().put(std::move(element)), next); }
   void complete(auto& /*next*/) { route_.close(); }
   void fail(const std::exception_ptr& /*passed on after the receipt*/, auto& /*next*/) { route_.close(); }
 
@@ -96,9 +96,9 @@ class Call : public Stage<In, Out> {
     if (in_.ended()) return next.fail(in_.failure());
     return sending_ ? answer(out_.stream().room(), next) : Ack::pause;
   }
-  Ack push(const In& element, auto& next) {
+  Ack push(In&& element, auto& next) {
     hop_->note_element();
-    return answer(out_.put(element), next);
+    return answer(out_.put(std::move(element)), next);
   }
   void complete(auto& next) { fail(nullptr, next); }
   void fail(const std::exception_ptr& failure, auto& next) {

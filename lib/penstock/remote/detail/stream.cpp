@@ -9,7 +9,6 @@ namespace penstock::remote::detail {
 namespace {
 
 constexpr std::size_t full_batch = 64 << 10;
-constexpr std::size_t large_element = 16 << 10;  // travels alone, which saves a copy
 constexpr std::size_t longest_message = 4096;
 constexpr std::int64_t most_credit = std::int64_t{1} << 40;
 
@@ -134,18 +133,26 @@ Ack Stream::room_while_locked() {
 }
 
 Ack Stream::put(std::string& element) {
-  const std::size_t size = element.size();
+  if (element.size() >= long_bytes) return put({}, Bytes{std::exchange(element, {})});
+  Lock lock{mutex_};
+  if (unwanted_) return Ack::stop;
+  Batch& batch = batch_with_room(element.size());
+  put_bytes(batch.bytes, element);
+  ++batch.count;
+  return count_put(element.size(), lock);
+}
+
+Ack Stream::put(std::string start, Bytes rest) {
+  const std::size_t size = start.size() + rest.size();
   Lock lock{mutex_};
   if (unwanted_) return Ack::stop;
   if (size + trailer_size > frame_limit_)
     throw BufferOverflow{too_large("an element", size, peer_, frame_limit_)};
-  if (size >= large_element) {
-    outgoing_.push({std::move(element), 1});
-  } else {
-    Batch& batch = batch_with_room(size);
-    put_bytes(batch.bytes, element);
-    ++batch.count;
-  }
+  outgoing_.push({std::move(start), 1, std::move(rest)});
+  return count_put(size, lock);
+}
+
+Ack Stream::count_put(std::size_t size, Lock& lock) {
   outgoing_bytes_ += size;
   may_send_bytes_ -= static_cast<std::int64_t>(size);
   --may_send_elements_;
@@ -155,7 +162,9 @@ Ack Stream::put(std::string& element) {
 }
 
 Stream::Batch& Stream::batch_with_room(std::size_t size) {
-  if (!outgoing_.empty() && outgoing_.back().bytes.size() + size <= full_batch) return outgoing_.back();
+  if (!outgoing_.empty() && outgoing_.back().rest.empty() && outgoing_.back().size() + size <= full_batch) {
+    return outgoing_.back();
+  }
   // It will likely be as long as the one before it.
   const std::size_t expected = outgoing_.empty() ? std::min(last_batch_size_, full_batch) : full_batch;
   outgoing_.push({});
@@ -274,7 +283,7 @@ void Stream::cut_while_locked(const std::exception_ptr& cause) {
   wake_receiver_ = true;
 }
 
-Stream::Left Stream::collect(std::vector<std::string>& frames) {
+Stream::Left Stream::collect(std::vector<Parcel>& frames) {
   const WakingLock lock{*this};
   if (open_) {
     std::string frame = encode_frame({id, *std::exchange(open_, std::nullopt)});
@@ -283,25 +292,25 @@ Stream::Left Stream::collect(std::vector<std::string>& frames) {
           std::make_exception_ptr(BufferOverflow{too_large("a request", frame.size(), peer_, frame_limit_)}));
       return Left::over;
     }
-    frames.push_back(std::move(frame));
+    frames.push_back({std::move(frame)});
   }
-  if (ticket_out_) frames.push_back(encode_frame({id, *std::exchange(ticket_out_, std::nullopt)}));
-  if (detour_out_) frames.push_back(encode_frame({id, *std::exchange(detour_out_, std::nullopt)}));
-  if (credit_.elements > 0) frames.push_back(encode_frame({id, std::exchange(credit_, {})}));
+  if (ticket_out_) frames.push_back({encode_frame({id, *std::exchange(ticket_out_, std::nullopt)})});
+  if (detour_out_) frames.push_back({encode_frame({id, *std::exchange(detour_out_, std::nullopt)})});
+  if (credit_.elements > 0) frames.push_back({encode_frame({id, std::exchange(credit_, {})})});
   if (stop_) {
-    frames.push_back(encode_frame({id, *std::exchange(stop_, std::nullopt)}));
+    frames.push_back({encode_frame({id, *std::exchange(stop_, std::nullopt)})});
     if (!serving_) return Left::over;
   }
   if (!outgoing_.empty()) {
     Batch batch = outgoing_.pop();
     const bool was_full = outgoing_bytes_ >= window_.bytes;
-    last_batch_size_ = batch.bytes.size();
+    last_batch_size_ = batch.size();
     outgoing_bytes_ -= last_batch_size_;
-    frames.push_back(encode_data(id, std::move(batch.bytes), batch.count));
+    frames.push_back(encode_data(id, std::move(batch.bytes), std::move(batch.rest), batch.count));
     if (was_full) wake_sender_ = true;
     if (!outgoing_.empty()) return Left::more;
   }
-  if (end_) frames.push_back(encode_frame({id, *std::exchange(end_, std::nullopt)}));
+  if (end_) frames.push_back({encode_frame({id, *std::exchange(end_, std::nullopt)})});
   if (over_while_locked()) return Left::over;
   announced_ = false;
   return Left::nothing;

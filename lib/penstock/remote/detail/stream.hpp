@@ -83,6 +83,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Ack room();
   /// Takes the bytes of one element, and answers as `room`. Throws if they cannot fit in a frame.
   Ack put(std::string& element);
+  /// The same for an element that goes on with the long `rest`.
+  Ack put(std::string start, Bytes rest);
   /// Ends what is sent, after what was put. Null completes it. The first call counts.
   void finish(const std::exception_ptr& failure);
 
@@ -121,7 +123,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   enum class Left : unsigned char { nothing, more, over };
   /// Appends the frames that are due, with at most one batch.
-  Left collect(std::vector<std::string>& frames);
+  Left collect(std::vector<Parcel>& frames);
 
   StreamId id = 0;  ///< 0 until it has a session
   std::weak_ptr<Session> session;
@@ -132,10 +134,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
   struct Batch {
     std::string bytes;
     std::uint32_t count = 0;
+    Bytes rest{};  ///< of a long element, which travels alone
+
+    [[nodiscard]] std::size_t size() const { return bytes.size() + rest.size(); }
   };
 
   Ack room_while_locked();
   [[nodiscard]] bool over_while_locked() const { return serving_ && finished_ && cut(); }
+  Ack count_put(std::size_t size, Lock& lock);
   Batch& batch_with_room(std::size_t size);
   void announce(Lock& lock);
   void stop_sender();
