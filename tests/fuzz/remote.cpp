@@ -42,9 +42,9 @@ void decode_elements(const Bytes& bytes, std::uint32_t count) {
 }
 
 void decode(std::string bytes) {
-  const Frame frame = decode_frame(std::move(bytes));
+  const Frame frame = decode_frame(Bytes{std::move(bytes)});
   const std::string again = encode_frame(frame);
-  if (encode_frame(decode_frame(again)) != again) std::abort();
+  if (encode_frame(decode_frame(Bytes{again})) != again) std::abort();
   if (const Data* data = std::get_if<Data>(&frame.body)) decode_elements(data->elements, data->count);
 }
 
@@ -52,7 +52,11 @@ void decode(std::string bytes) {
 /// did.
 std::vector<std::string> admitted(const Gate::Rules& rules, std::string_view bytes, std::size_t piece) {
   std::vector<std::string> parts;
-  Gate gate{rules, [&](std::vector<char>& part) { parts.emplace_back(part.begin(), part.end()); }};
+  Gate gate{rules, [&](std::vector<char>& part) { parts.emplace_back(part.begin(), part.end()); },
+            [&](const Bytes& frame) {
+              parts.push_back(basp::Header{}.announcing(0));
+              parts.push_back(basp::payload(std::string{frame}, rules.dialect));
+            }};
   try {
     while (!bytes.empty()) {
       const std::span<char> room = gate.room();
