@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -66,6 +67,10 @@ class PlainSocket {
   void wait_until_closed() const {
     while (!receive(4096).empty()) continue;
   }
+  void send_at_once() const {
+    const int on = 1;
+    ::setsockopt(fd_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
   void shut_down() const { ::shutdown(fd_, SHUT_RDWR); }
 
  private:
@@ -125,6 +130,7 @@ class Proxy {
 
  private:
   void carry(const PlainSocket& from, const PlainSocket& to, std::size_t left) {
+    to.send_at_once();
     while (left > 0) {
       const std::string bytes = from.receive(std::min(left, faults_.piece));
       stalled_.wait(true);

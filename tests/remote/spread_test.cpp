@@ -1,3 +1,5 @@
+#include <penstock/flow/take_while.hpp>
+
 #include <algorithm>
 #include <csignal>
 #include <set>
@@ -68,6 +70,34 @@ TEST_F(RemoteSpread, AWorkerJoinsARunningStream) {
 
   const auto alone = client.spread<int, int>(Workers{}, "whose", {.patience = 20ms});
   EXPECT_EQ(failure<Error>(start(rt, range(0, 1) | alone)), "no worker joined in 20 ms");
+}
+
+TEST_F(RemoteSpread, ANewcomerThatCannotJoinIsLeftOut) {
+  const Node without_the_flow{rt, {.port = 0}};
+  b.kill();
+  const Workers growing{{a.address()}};
+  const auto add_both = [&] { growing.add(without_the_flow.address()), growing.add(b.address()); };
+  const auto both_left_out = [&] {
+    const std::string text = log.text();
+    return text.find("without a worker: " + without_the_flow.address() + " refused") != std::string::npos &&
+           text.find("without a worker: lost " + b.address()) != std::string::npos;
+  };
+  const Ints results =
+      collect(range(0, 1 << 30) | flow::take_while([&](int) { return !both_left_out(); }) |
+              client.spread_by<int, int>(std::identity{}, growing, "double") | at(10, add_both));
+  EXPECT_EQ(results, numbers(0, 2 * static_cast<int>(results.size()), 2));
+
+  const Workers from_the_start{{a.address(), without_the_flow.address()}};
+  EXPECT_THAT(
+      failure<Refused>(start(rt, range(0, 1 << 30) | client.spread<int, int>(from_the_start, "double"))),
+      HasSubstr("does not offer"));
+}
+
+TEST_F(RemoteSpread, AWorkerGetsItsElementsInTheirOrder) {
+  const Workers one{{a.address()}};
+  const auto doubled =
+      client.spread_by<int, int>(std::identity{}, one, "double", {.ordered = false, .in_flight = 1024});
+  EXPECT_EQ(collect(range(0, 20'000) | doubled), numbers(0, 40'000, 2));
 }
 
 TEST_F(RemoteSpread, AKeyStaysWithItsWorkerUntilThatIsLost) {

@@ -42,7 +42,7 @@ std::string Dispatcher::blank() {
 }
 
 void Dispatcher::add(std::string element, std::optional<std::size_t> hash) {
-  if (workers.empty() && waiting_.empty()) alone_since_ = context_->now();
+  if (waiting_.empty() && std::ranges::all_of(workers, &Worker::newcomer)) alone_since_ = context_->now();
   if (hash) owners_.resize(1U << partition_bits);
   waiting_.emplace(added_++,
                    Job{std::move(element), hash ? std::optional{partition_of(*hash)} : std::nullopt});
@@ -74,10 +74,12 @@ void Dispatcher::advance() {
 
 void Dispatcher::admit() {
   if (closed_ && waiting_.empty()) return;
+  const bool under_way = std::exchange(under_way_, true);
   for (const std::string& address : plan_.workers.news(seen_)) {
     if (std::ranges::any_of(workers, [&](const Worker& one) { return one.stream->peer() == address; }))
       continue;
     Worker& worker = workers.emplace_back(Worker{Stream::open(plan_.outbox, address, plan_.request)});
+    worker.newcomer = under_way;
     worker.elements.start(worker.stream, *context_);
     worker.results.start(worker.stream, *context_);
     worker.results.ask();
@@ -88,9 +90,11 @@ void Dispatcher::admit() {
 bool Dispatcher::retire(Worker& worker) {
   if (worker.results.has_element() || !worker.results.ended()) return false;
   if (const std::exception_ptr failure = worker.results.failure()) {
-    if (!plan_.options.repeatable || !holds<PeerLost>(failure)) std::rethrow_exception(failure);
+    const bool could_not_join = worker.newcomer && (holds<Refused>(failure) || holds<PeerLost>(failure));
+    if (!could_not_join && !(plan_.options.repeatable && holds<PeerLost>(failure)))
+      std::rethrow_exception(failure);
     log_message(context_->name() + " goes on without a worker: " + describe(failure));
-    last_loss_ = failure;
+    if (!could_not_join) last_loss_ = failure;
     while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
     std::ranges::replace(owners_, &worker, nullptr);
   } else if (!worker.owed.empty()) {
@@ -104,19 +108,19 @@ bool Dispatcher::retire(Worker& worker) {
 }
 
 void Dispatcher::deal() {
-  std::vector<std::size_t> held_up;  // partitions, whose later elements must not overtake
-  for (auto next = waiting_.begin(); next != waiting_.end();) {
+  std::vector<const Worker*> full;  // room may come at any moment, but no later element may overtake for it
+  for (auto next = waiting_.begin(); next != waiting_.end() && full.size() < workers.size();) {
     auto& [number, job] = *next;
-    const bool behind = job.partition && std::ranges::count(held_up, *job.partition) > 0;
-    Worker* const worker = behind ? nullptr : choose(job);
-    if (worker == nullptr) {
-      if (!job.partition) return;
-      if (!behind) held_up.push_back(*job.partition);
+    Worker* const worker = job.partition ? &owner_of(*job.partition) : least_busy();
+    if (worker == nullptr) return;
+    if (std::ranges::count(full, worker) > 0) {
       ++next;
-      continue;
+    } else if (job.partition && !is_free(*worker)) {
+      full.push_back(worker);
+    } else {
+      give(*worker, number, std::move(job));
+      next = waiting_.erase(next);
     }
-    give(*worker, number, std::move(job));
-    next = waiting_.erase(next);
   }
 }
 
@@ -124,6 +128,7 @@ void Dispatcher::give(Worker& worker, std::uint64_t number, Job job) {
   std::string bytes =
       plan_.options.repeatable ? std::move(blank().append(job.bytes)) : std::exchange(job.bytes, {});
   worker.stream->put(bytes);
+  worker.newcomer = false;
   blanks_.push(std::move(bytes));
   if (!counts()) return;
   if (worker.owed.empty()) worker.waiting_since = context_->now();
@@ -134,16 +139,16 @@ bool Dispatcher::is_free(Worker& worker) const {
   return worker.owed.size() < plan_.options.in_flight.value && worker.stream->room() == Ack::more;
 }
 
-Dispatcher::Worker* Dispatcher::choose(const Job& job) {
-  if (workers.empty()) return nullptr;
-  if (job.partition) {
-    Worker*& owner = owners_[*job.partition];
-    if (owner == nullptr) {
-      owner = &*std::ranges::min_element(workers, {}, &Worker::partitions);
-      ++owner->partitions;
-    }
-    return is_free(*owner) ? owner : nullptr;
+Dispatcher::Worker& Dispatcher::owner_of(std::size_t partition) {
+  Worker*& owner = owners_[partition];
+  if (owner == nullptr) {
+    owner = &*std::ranges::min_element(workers, {}, &Worker::partitions);
+    ++owner->partitions;
   }
+  return *owner;
+}
+
+Dispatcher::Worker* Dispatcher::least_busy() {
   auto best = workers.end();
   for (auto one = workers.begin(); one != workers.end(); ++one) {
     if ((best == workers.end() || one->owed.size() < best->owed.size()) && is_free(*one)) best = one;

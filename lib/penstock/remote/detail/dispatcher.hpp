@@ -36,6 +36,7 @@ class Dispatcher {
     Fifo<std::pair<std::uint64_t, Job>> owed{};  ///< by number, and with bytes only if repeatable
     TimePoint waiting_since{};
     std::size_t partitions = 0;
+    bool newcomer = false;  ///< it was added to a running stream, and has had no element yet
     bool finished = false;
   };
 
@@ -71,7 +72,9 @@ class Dispatcher {
   bool retire(Worker& worker);
   void deal();
   void give(Worker& worker, std::uint64_t number, Job job);
-  Worker* choose(const Job& job);
+  Worker& owner_of(std::size_t partition);
+  /// Of those that are free; null if none is.
+  Worker* least_busy();
   [[nodiscard]] bool is_free(Worker& worker) const;
   void check_patience();
 
@@ -87,6 +90,7 @@ class Dispatcher {
   std::vector<Worker*> owners_;  // of each partition
   TimePoint alone_since_{};
   std::exception_ptr last_loss_;
+  bool under_way_ = false;
   bool closed_ = false;
 };
 
