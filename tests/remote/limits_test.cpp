@@ -87,9 +87,10 @@ TEST_F(RemoteLimits, AConnectionCarries16384Streams) {
   Node server{rt, {.port = 0}};
   offer_samples(server);
   const Source<int> idle = client.source<int>(server.address(), "idle");
+  const Source<int> count = server.source<int>(server.address(), "running");
+  EXPECT_EQ(collect(count), Ints{0});  // so that its handshake need not wait for all those below
   std::vector<Future<Ints>> streams;
   for (int i = 0; i < 16384; ++i) streams.push_back(start(rt, idle));
-  const Source<int> count = server.source<int>(server.address(), "running");
   EXPECT_TRUE(comes_true([&] { return collect(count) == Ints{16384}; }));
   EXPECT_THAT(failure<Refused>(start(rt, idle)), HasSubstr("the limit of 16384 streams"));
   for (const auto& stream : streams) stream.cancel();
