@@ -47,7 +47,7 @@ TEST_F(RemoteLongFrames, KeepTheirOrderAmongShortOnesAndTheirBytesWhileTheyAreHe
 TEST_F(RemoteLongFrames, AreReadIntoTheSameFewBlocks) {
   Node server{rt, {.port = 0}};
   const Bytes block{std::string(64 << 10, 'x')};
-  server.offer("blocks", range(0, 500) | flow::map([&](int) { return block; }));
+  server.offer("blocks", range(0, 500) | flow::map([&](int) { return block.slice(0); }));
   std::set<const char*> places;
   (client.source<Bytes>(server.address(), "blocks") |
    sink::for_each([&](const Bytes& one) { places.insert(one.data()); }))

@@ -46,7 +46,7 @@ TEST_F(RemotePlacement, ARuleThatMatchesNoStageKeepsTheStreamFromRunning) {
   }
   EXPECT_EQ(log.text(), "");
 
-  Node{rt, misspelt};
+  { const Node that_runs_nothing{rt, misspelt}; }
   EXPECT_THAT(log.text(), HasSubstr(complaint + "none"));
 }
 

@@ -64,7 +64,7 @@ void OutputRoute::decide() {
 
 std::exception_ptr OutputRoute::cause() const {
   if (served_.client->cut()) return served_.client->cause();
-  const std::exception_ptr cause = served_.link->cause();
+  std::exception_ptr cause = served_.link->cause();
   if (!holds<PeerLost>(cause)) return cause;
   // Which its client gets as `PeerLost`.
   return std::make_exception_ptr(Aborted{"its direct link to the next stage broke: " + describe(cause)});
