@@ -103,6 +103,10 @@ TEST(RandomGraphs, MatchTheirModelInAnyOrderOfActors) {
   for_each_seed(200, [](unsigned seed) { Trial{seed, 4, 11}.play_each_mishap_once(); });
 }
 
+TEST(RandomGraphs, DoNotTakeACycleThatNobodyReadsAnyMoreForADeadlock) {
+  Trial{7421, 4, 11}.play({Mishap::early_end, 8});
+}
+
 TEST(RandomGraphs, SurviveAMishapInEveryStep) {
   for_each_seed(100, [](unsigned seed) {
     Trial trial{seed, 2, 4};

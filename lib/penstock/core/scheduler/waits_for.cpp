@@ -25,26 +25,37 @@ void WaitsFor::connect(const Context* first, const Context* second, bool wants) 
   waiter.waits = true;
   waiter.holds_up = waiter.holds_up || !wants;
   stages_[wants ? first : second].waited_for_by.push_back(&waiter);
+  stages_[first].feeds = true;
+  stages_[second].fed_by.push_back(&stages_[first]);
+}
+
+void WaitsFor::spread(bool Node::*flag, std::vector<Node*> Node::*ways) {
+  std::vector<Node*> reached;
+  for (auto& [context, node] : stages_) {
+    if (node.*flag) reached.push_back(&node);
+  }
+  while (!reached.empty()) {
+    const Node& node = *reached.back();
+    reached.pop_back();
+    for (Node* other : node.*ways) {
+      if (!std::exchange(other->*flag, true)) reached.push_back(other);
+    }
+  }
 }
 
 std::string WaitsFor::knot() {
-  std::vector<Node*> moving;
   for (auto& [context, node] : stages_) {
     node.can_move = node.can_move || !node.waits || node.label == nullptr;
-    if (node.can_move) moving.push_back(&node);
+    node.leads_to_a_sink = !node.feeds;
   }
-  while (!moving.empty()) {
-    const Node& node = *moving.back();
-    moving.pop_back();
-    for (Node* waiter : node.waited_for_by) {
-      if (!std::exchange(waiter->can_move, true)) moving.push_back(waiter);
-    }
-  }
+  spread(&Node::can_move, &Node::waited_for_by);
+  spread(&Node::leads_to_a_sink, &Node::fed_by);
 
   constexpr std::size_t most_names = 8;
   std::set<std::string> names;
   for (const auto& [context, node] : stages_) {
-    if (!node.can_move && node.holds_up && names.size() < most_names) names.insert(describe(*node.label));
+    if (!node.can_move && node.holds_up && node.leads_to_a_sink && names.size() < most_names)
+      names.insert(describe(*node.label));
   }
   std::string list;
   for (const std::string& name : names) list.append(name).append(", ");
