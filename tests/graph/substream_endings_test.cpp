@@ -46,7 +46,8 @@ TEST(AGroupThatTimesOutWhileUpstreamBlocks, LosesNoElement) {
     return x;
   });
   Runtime rt;
-  for (const Step& each : {until_idle, Step{until_idle.async()}, Step{flow::take_within(2ms)}}) {
+  for (const Step& each :
+       {until_idle, Step{until_idle.async()}, Step{flow::take_within(2ms)}, Step{flow::take_within(1ns)}}) {
     const auto groups = source::iota(0, 150) | now_and_then_slow | SubstreamEndings::groups(3);
     EXPECT_EQ((groups | flow::merge_substreams(each) | sink::count()).run(rt).get(), 150U);
   }

@@ -13,7 +13,7 @@ struct TakeWithin : Stage<In, In> {
   Countdown taking{};
 
   void start(Context& context) { taking.begin(context, time); }
-  Ack ready(auto& next) { return taking.over(next.context()) ? Ack::stop : next.ready(); }
+  Ack ready(auto& next) { return taking.ends_stage(next.context()) ? Ack::stop : next.ready(); }
   Ack push(In&& element, auto& next) {
     return taking.over_by_now(next.context()) ? Ack::stop : next.push(std::move(element));
   }

@@ -34,7 +34,7 @@ struct TimeLimit : Stage<In, In> {
       if (!awaits && !next.wants()) start(next.context());
       awaits = !next.wants();
     }
-    return awaits && time.over(next.context()) ? expire(next) : next.ready();
+    return awaits && time.ends_stage(next.context()) ? expire(next) : next.ready();
   }
 
   Ack push(In&& element, auto& next) {

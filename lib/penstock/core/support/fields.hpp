@@ -5,9 +5,9 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdlib>
 #include <type_traits>
 #include <utility>
-#include <cstdlib>
 
 namespace penstock::detail {
 
