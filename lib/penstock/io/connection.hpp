@@ -29,8 +29,8 @@ concept RepliesInOtherChunks = AnyFlow<Handler> && ByteChunk<ElementOf<Handler, 
 
 template <RepliesInOtherChunks Handler>
 Flow<Bytes, Bytes> replying_in_bytes(Handler handler, Where where) {
-  using Reply = ElementOf<Handler, Bytes>;
-  return std::move(handler) | flow::map([](Reply reply) { return to_bytes(std::move(reply)); }, where);
+  using Response = ElementOf<Handler, Bytes>;
+  return std::move(handler) | flow::map([](Response reply) { return to_bytes(std::move(reply)); }, where);
 }
 
 }  // namespace detail
