@@ -107,6 +107,8 @@ TEST(RandomGraphs, DoNotTakeACycleThatNobodyReadsAnyMoreForADeadlock) {
   Trial{7421, 4, 11}.play({Mishap::early_end, 8});
 }
 
+TEST(RandomGraphs, DoNotSpinWhereTwoFanInsOfOneActorWait) { EXPECT_GT((Trial{77021, 4, 11}.steps), 0); }
+
 TEST(RandomGraphs, SurviveAMishapInEveryStep) {
   for_each_seed(100, [](unsigned seed) {
     Trial trial{seed, 2, 4};

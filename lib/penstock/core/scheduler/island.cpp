@@ -26,6 +26,7 @@ class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>
 
   void wake() noexcept override {
     if (!std::exchange(queued, true)) island->woken_.add(*this);
+    if (!island->wakes_idly && !std::exchange(has_news, true)) ++island->woken_with_news_;
   }
 
   void poll() noexcept {
@@ -36,6 +37,7 @@ class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>
   Seam<void> head;
 
   bool queued = false;
+  bool has_news = false;
   bool started = false;
 };
 
@@ -203,19 +205,20 @@ Turn Island::work() {
 bool Island::has_woken_besides(const Chain& chain) const {
   const Chain* driven = &chain;
   while (driven->host() != nullptr) driven = driven->host();
-  return !woken_.empty() && !(woken_.has_one() && woken_.oldest() == driven);
+  return woken_with_news_ > (static_cast<const Driver*>(driven)->has_news ? 1U : 0U);
 }
 
 void Island::poll_next() {
   Driver& driver = woken_.pop();
   driver.queued = false;
+  if (std::exchange(driver.has_news, false)) --woken_with_news_;
   driver.poll();
   budget_.spend(1);
   if (driver.ended && !driver.queued) drop(driver);  // a queued one goes when its turn comes
 }
 
 void Island::drop(Driver& driver) {
-  driver.queued = true;  // for good, as its stages may wake it while they go
+  driver.queued = driver.has_news = true;  // for good, as its stages may wake it while they go
   {
     const std::lock_guard lock{mutex_};
     drivers_.remove(driver);

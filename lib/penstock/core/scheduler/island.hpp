@@ -38,8 +38,11 @@ class Island final : public Job, public Listed<Island> {
   void drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain);
   /// The chains that its stages host. For its own slices.
   IntrusiveList<HostedChain> hosted;
-  /// Whether a chain waits to be polled, other than the one in which `chain` runs. For its own slices.
+  /// Whether a chain waits to be polled with news, other than the one in which `chain` runs. For its own
+  /// slices.
   [[nodiscard]] bool has_woken_besides(const Chain& chain) const;
+  /// While it is set, a chain that is woken only wants another look, and has no news. For its own slices.
+  bool wakes_idly = false;
 
   /// Polls one of its chains now, between slices and for less than a slice costs. Legal only for an
   /// executor that runs one actor at a time, and while it holds an outside waker of the chain.
@@ -81,6 +84,7 @@ class Island final : public Job, public Listed<Island> {
   void end();
   [[nodiscard]] Wakeup alert();
 
+  std::uint32_t woken_with_news_ = 0;
   std::shared_ptr<Run> run_;
   std::shared_ptr<Island> self_;
   Actor* actor_ = nullptr;

@@ -1,5 +1,6 @@
 #include <penstock/graph/detail/any_inputs.hpp>
 
+#include <penstock/core/materializer.hpp>
 #include <penstock/core/scheduler/island.hpp>
 
 #include <utility>
@@ -22,6 +23,13 @@ void AnyInput::stir() noexcept {
 
 void AnyInput::expect() noexcept {
   patience_ = most_rounds;
+  look_again();
+}
+
+// That is no news to other fan-ins, or two that wait would keep each other waiting for ever.
+void AnyInput::look_again() noexcept {
+  if (all_ == nullptr) return;
+  const Scoped idly{all_->context_->chain().island->wakes_idly, true};
   stir();
 }
 
@@ -79,7 +87,7 @@ void AnyInputs::begin_poll() {
       const Chain& chain = context_->chain();
       input->patience_ = chain.island->has_woken_besides(chain) ? input->patience_ - 1 : 0;
     }
-    if (input->pending()) input->stir();
+    if (input->pending()) input->look_again();
   }
 }
 

@@ -72,6 +72,8 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
  private:
   friend AnyInputs;
 
+  void look_again() noexcept;
+
   unsigned char patience_ = 0;
   bool stirred_ = false;
   std::size_t index_ = 0;
