@@ -21,6 +21,12 @@
 #include <thread>
 
 namespace penstock::host_test {
+
+/// What the parent's threads own looks leaked in a child, which has none of them.
+constinit bool is_forked_child = false;
+extern "C" int __lsan_is_turned_off();
+extern "C" int __lsan_is_turned_off() { return is_forked_child ? 1 : 0; }
+
 namespace {
 
 /// Each test has a process of its own, which is started afresh, and which a hang ends.
@@ -55,8 +61,20 @@ TEST_F(Host, MayDestroyTheRuntimeFromOneOfItsCallbacks) {
   EXPECT_TRUE(gone.future().wait_for(20s));
 }
 
+bool all_other_threads_sleep() {
+  int awake = 0;
+  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
+    std::string status;
+    std::getline(std::ifstream{thread.path() / "stat"}, status);
+    if (status.find(") S ") == std::string::npos) ++awake;
+  }
+  return awake == 1;
+}
+
 int in_a_child_of(Runtime& rt, const Guard<int>& guard) {
+  if (!eventually(all_other_threads_sleep)) return 6;  // one that starts may hold a sanitizer's lock
   if (fork() == 0) {
+    is_forked_child = true;
     alarm(20);
     const auto refuses = [](const std::function<void()>& use) {
       try {
@@ -115,16 +133,6 @@ TEST_F(Host, ThatHasNoThreadToGiveGetsErrorsAndThenAWorkingRuntime) {
   EXPECT_NO_THROW(rt.sleep(1ms).get());
   EXPECT_EQ(rt.spawn_blocking([] { return 1; }).get(), 1);
   EXPECT_EQ((Guard<int>{rt, 2}.submit([](int& resource) { return resource; }).get()), 2);
-}
-
-bool all_other_threads_sleep() {
-  int awake = 0;
-  for (const auto& thread : std::filesystem::directory_iterator{"/proc/self/task"}) {
-    std::string status;
-    std::getline(std::ifstream{thread.path() / "stat"}, status);
-    if (status.find(") S ") == std::string::npos) ++awake;
-  }
-  return awake == 1;
 }
 
 TEST_F(Host, ThatRefusesAnyOneAllocationGetsAnErrorOrTheRightResult) {
