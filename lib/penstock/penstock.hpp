@@ -94,6 +94,7 @@
 #include <penstock/guard/guard.hpp>
 #include <penstock/guard/options.hpp>
 #include <penstock/hot/broadcast_hub.hpp>
+#include <penstock/hot/by_key.hpp>
 #include <penstock/hot/drop_count.hpp>
 #include <penstock/hot/event_time.hpp>
 #include <penstock/hot/hot_source.hpp>

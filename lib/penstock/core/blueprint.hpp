@@ -123,18 +123,19 @@ class Blueprint {
       return detail::Rejected{};
     } else {
       Materializer materializer{engine};
-      auto value = run_in(materializer);
+      auto value = run_in(materializer, true);
       materializer.launch();
       return value;
     }
   }
 
-  /// Builds a whole stream as one more chain of a run.
-  auto run_in(Materializer& materializer) const
+  /// Builds a whole stream as one more chain of a run, or as its only one.
+  auto run_in(Materializer& materializer, bool is_alone = false) const
     requires(!Part::inlet && !Part::outlet)
   {
     const detail::Scoped same_place{materializer.place, materializer.place};
-    const detail::Scoped of_its_own{materializer.downstream, {}};
+    const detail::Scoped unchanged{materializer.scope_takes_disorder, false};
+    const detail::Scoped of_its_own{materializer.downstream, {.is_main_line = is_alone}};
     if (auto* observer = materializer.observer()) observer->begin_chain(materializer);
     std::optional<detail::MatOf<Part, void>> value;
     detail::ChainEnd end;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <optional>
 
 namespace penstock {
 
@@ -24,6 +25,19 @@ struct Alarm {
   friend auto operator<=>(const Alarm&, const Alarm&) = default;
 };
 
+namespace detail {
+
+class EventClock;
+
+/// What the stages read of a clock that events move.
+struct EventTime {
+  TimePoint present{};
+  Duration ahead{};  ///< how much later the element that is being pushed is, where they are not sorted
+  bool is_scope = false;
+};
+
+}  // namespace detail
+
 /// The time of a stream: real in a `Runtime`, virtual in a test.
 class Clock {
  public:
@@ -35,6 +49,11 @@ class Clock {
   virtual void cancel(Alarm alarm) = 0;
   /// Whether it has yet to go off. A clock that cannot tell says yes.
   [[nodiscard]] virtual bool is_pending(Alarm /*alarm*/) const { return true; }
+
+  /// For real time: what to add to `now()` to get the system clock's time.
+  [[nodiscard]] virtual std::optional<Duration> calendar_offset() const { return std::nullopt; }
+  /// Itself, if events move it.
+  [[nodiscard]] virtual detail::EventClock* as_event_clock() { return nullptr; }
 };
 
 }  // namespace penstock

@@ -2,9 +2,11 @@
 
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/core/protocol/link_base.hpp>
 #include <penstock/core/protocol/spill.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/island.hpp>
+#include <penstock/core/time/time_scope.hpp>
 
 #include <algorithm>
 
@@ -23,22 +25,35 @@ void Context::adopt(const std::shared_ptr<const Attributes>& attributes) {
   is_observed_ = attributes->observer != nullptr;
 }
 
-TimePoint Context::now() const { return engine().clock().now(); }
+Clock& Context::clock() const {
+  return chain_->time != nullptr ? static_cast<detail::EventClock&>(*chain_->time) : engine().clock();
+}
+
+TimePoint Context::clock_time() const { return engine().clock().now(); }
+bool Context::on_calendar() const { return clock().calendar_offset().has_value(); }
+Duration Context::calendar_offset() const { return clock().calendar_offset().value_or(Duration::zero()); }
+
+void Context::note_outside_work() const {
+  if (time_runs_out()) {
+    static_cast<detail::TimeScope*>(chain_->time)->add_worker(static_cast<const detail::LinkBase&>(*this));
+  }
+}
 
 bool Context::reached(TimePoint deadline) {
-  Clock& clock = engine().clock();
-  const TimePoint time = clock.now();
+  const TimePoint time = now();
   if (time >= deadline) return true;
   // An earlier alarm will do, so a deadline that moves with each element costs no more than a look.
   Alarm& alarm = extras().alarm;
   if (alarm.serial != 0 && alarm.when > time && alarm.when <= deadline) return false;
-  const Alarm old = std::exchange(alarm, clock.set(deadline, chain_->waker(Waker::Kind::alarm)));
-  if (old.serial != 0 && old.when > time) clock.cancel(old);
+  // A scope's alarm goes off only if its input moves on, so it is no reason to think that the run will.
+  const Waker::Kind kind = time_runs_out() ? Waker::Kind::passive : Waker::Kind::alarm;
+  const Alarm old = std::exchange(alarm, clock().set(deadline, chain_->waker(kind)));
+  if (old.serial != 0 && old.when > time) clock().cancel(old);
   return false;
 }
 
 void Context::cancel_alarm() noexcept {
-  if (extras_->alarm.serial != 0) engine().clock().cancel(std::exchange(extras_->alarm, {}));
+  if (extras_->alarm.serial != 0) clock().cancel(std::exchange(extras_->alarm, {}));
 }
 
 Context::Extras& Context::extras() {

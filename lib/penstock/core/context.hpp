@@ -33,6 +33,7 @@ class Context {
   void wake() const { chain_->wake(); }
   /// For a thread or a callback that the stage waits for.
   [[nodiscard]] Waker waker() const {
+    if (!uses_waker_ && chain_->time != nullptr) note_outside_work();
     uses_waker_ = true;
     return chain_->waker(Waker::Kind::outside);
   }
@@ -41,7 +42,20 @@ class Context {
   [[nodiscard]] Waker passive_waker() const { return chain_->waker(Waker::Kind::passive); }
 
   /// The time on the stream's clock.
-  [[nodiscard]] TimePoint now() const;
+  [[nodiscard]] TimePoint now() const {
+    return chain_->time != nullptr ? chain_->time->present : clock_time();
+  }
+  /// The time of the element that is being pushed. It is later than `now()` only for a stage that
+  /// `takes_disorder`.
+  [[nodiscard]] TimePoint element_time() const {
+    return chain_->time != nullptr ? chain_->time->present + chain_->time->ahead : clock_time();
+  }
+  /// Whether the clock, once upstream has ended, goes on to each deadline with no real time passing.
+  [[nodiscard]] bool time_runs_out() const { return chain_->time != nullptr && chain_->time->is_scope; }
+  /// Whether the clock is real time.
+  [[nodiscard]] bool on_calendar() const;
+  /// On real time, what to add to `now()` to get the system clock's time. Otherwise zero.
+  [[nodiscard]] Duration calendar_offset() const;
   /// Whether `deadline` has come. If not, `ready` is called again by then, and should ask again.
   [[nodiscard]] bool reached(TimePoint deadline);
 
@@ -120,6 +134,7 @@ class Context {
 
   /// Says that this thread is now in the stage's own code.
   PENSTOCK_INLINE void enter() const { detail::own_thread.enter(label_); }
+  [[nodiscard]] Clock& clock() const;
   Extras& extras();
   void cancel_alarm() noexcept;
 
@@ -132,6 +147,9 @@ class Context {
 
  private:
   [[gnu::noinline]] void adopt(const std::shared_ptr<const Attributes>& attributes);
+
+  [[nodiscard]] TimePoint clock_time() const;
+  void note_outside_work() const;
 
   const Label* label_;
 

@@ -2,17 +2,22 @@
 
 #include <penstock/core/context.hpp>
 #include <penstock/core/scheduler/island.hpp>
+#include <penstock/core/time/time_scope.hpp>
 
 #include <algorithm>
 
 namespace penstock {
 
 Materializer::Materializer(Engine& engine)
-    : engine_(engine), own_run_(detail::Run::begin(engine)), run_(*own_run_) {}
+    : timing{{.is_event_time = engine.clock().as_event_clock() != nullptr}},
+      engine_(engine),
+      own_run_(detail::Run::begin(engine)),
+      run_(*own_run_) {}
 
 Materializer::Materializer(const Context& context)
     : attributes(context.attributes()),
       downstream{.keeps_views = context.downstream_keeps_views()},
+      timing{{context.chain().scope(), context.chain().time != nullptr}},
       depth(context.chain().depth),
       engine_(context.engine()),
       run_(*context.chain().run),
@@ -31,7 +36,16 @@ detail::BuildObserver* Materializer::begin_stage(const detail::StageNote& stage)
 
 void Materializer::drive(detail::Seam<void> head) {
   if (auto* watching = observer()) watching->at_head(*this, head);
-  chains_.push_back({std::move(head), place, downstream.remains});
+  if (timing.clock.is_event_time) timing.chains.push_back(chains_.size());
+  chains_.push_back({std::move(head), place, downstream.remains, timing.clock});
+}
+
+void Materializer::move_into(const std::shared_ptr<detail::TimeScope>& scope) {
+  timing.clock.scope = scope;
+  for (const std::size_t chain : std::exchange(timing.chains, {})) {
+    chains_[chain].clock.scope = scope;
+    join(place, chains_[chain].place);
+  }
 }
 
 void Materializer::add_boundary(const Label& label, detail::Seam<void> reader) {
@@ -46,6 +60,7 @@ void Materializer::cut(detail::Seam<void> reader) {
     drive(std::move(reader));
   }
   place = new_place();
+  downstream.takes_disorder = false;
   if (downstream.upstream_remains) {
     downstream.remains = std::move(downstream.upstream_remains);
   } else if (!downstream.remains && downstream.inner != nullptr) {
@@ -55,7 +70,7 @@ void Materializer::cut(detail::Seam<void> reader) {
 
 void Materializer::part_ways(detail::Seam<void> reader) {
   cut(std::move(reader));
-  downstream = {.keeps_views = downstream.keeps_views};
+  downstream = {.keeps_views = downstream.keeps_views, .is_main_line = downstream.is_main_line};
 }
 
 std::weak_ptr<detail::Remains> Materializer::remains_of_upstream() {
@@ -95,14 +110,28 @@ void Materializer::launch_chains() {
 }
 
 void Materializer::hand_out_chains(std::vector<detail::Island*>& islands) {
-  for (auto& [head, where, remains] : chains_) {
+  std::vector<bool> is_parallel(timing.clock.is_event_time ? places_ : 0);
+  std::vector<std::pair<detail::TimeScope*, Place>> scopes;
+  for (const Placed& chain : chains_) {
+    if (chain.clock.scope) scopes.emplace_back(chain.clock.scope.get(), chain.place);
+  }
+  // A scope lies in one island, whatever boundaries it has.
+  std::ranges::sort(scopes);
+  for (std::size_t i = 0; i < scopes.size(); ++i) {
+    if (scopes[i].first == timing.clock.scope.get()) join(0, scopes[i].second);
+    if (i != 0 && scopes[i].first == scopes[i - 1].first) join(scopes[i].second, scopes[i - 1].second);
+  }
+  for (const auto& [scope, where] : scopes) {
+    if (scope->takes_parallel_actor && !is_parallel.empty()) is_parallel[root_of(where)] = true;
+  }
+
+  for (auto& [head, where, remains, clock] : chains_) {
     const Place root = root_of(where);
-    if (root == 0 && home_ != nullptr) {
-      home_->drive(std::move(head), std::move(remains), drain);
-      continue;
+    if (islands[root] == nullptr && (root != 0 || home_ == nullptr)) {
+      islands[root] = &detail::Island::make(run_, !is_parallel.empty() && is_parallel[root]);
     }
-    if (islands[root] == nullptr) islands[root] = &detail::Island::make(run_);
-    islands[root]->drive(std::move(head), std::move(remains), drain);
+    detail::Island& island = islands[root] != nullptr ? *islands[root] : *home_;
+    island.drive(std::move(head), std::move(remains), drain, std::move(clock));
   }
 }
 

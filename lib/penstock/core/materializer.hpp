@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/blueprint/observer.hpp>
+#include <penstock/core/clock.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/label.hpp>
 #include <penstock/core/protocol/chain.hpp>
@@ -83,8 +84,25 @@ class Materializer {
     std::shared_ptr<detail::Remains> remains{};
     std::shared_ptr<detail::Remains> upstream_remains{};
     bool keeps_views = false;
+    /// All of `Timing::chains` get their elements only by way of this part.
+    bool is_main_line = false;
+    /// The result does not depend on the order of the elements.
+    bool takes_disorder = false;
+    /// How long a silence lets event time go on, if an `on_event_time` follows.
+    Duration* idle = nullptr;
   };
   Downstream downstream;
+  /// The clock of the chains that are being built.
+  struct Timing {
+    detail::ChainClock clock{};
+    std::vector<std::size_t> chains{};  ///< those so far, if that is event time
+  };
+  Timing timing;
+  /// Puts those chains, and what is built from now on, in `scope` and in one island.
+  void move_into(const std::shared_ptr<detail::TimeScope>& scope);
+  /// `Downstream::takes_disorder`, for the scope that was built last.
+  bool scope_takes_disorder = false;
+
   /// For all the chains that it has islands drive.
   detail::Drain drain;
   /// The boundary that was built last, if no stage has been built since.
@@ -97,6 +115,7 @@ class Materializer {
     detail::Seam<void> head;
     Place place;
     std::shared_ptr<detail::Remains> remains;
+    detail::ChainClock clock;
   };
 
   void launch_chains();

@@ -14,6 +14,13 @@ namespace detail {
 
 struct Unhooked {};
 
+template <class F>
+concept HidesItsFunction = requires(const F& f) { f.target_type(); };
+
+/// A function that keeps nothing from one call to the next, as a mutable lambda or a `std::function` may.
+template <class F, class... Args>
+concept Stateless = std::is_empty_v<F> || (std::invocable<const F&, Args...> && !HidesItsFunction<F>);
+
 /// Whether a hook's name, in some stage, still means the base's default.
 template <class Address>
 concept Default = std::same_as<Address, void (*)(Unhooked)>;

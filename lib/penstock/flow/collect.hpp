@@ -14,6 +14,9 @@ namespace penstock::detail {
 template <class In, class F, class OnNothing>
   requires std::invocable<F&, In> && OptionalElement<ResultOf<F, In>>
 struct CollectSome : Stage<In, typename ResultOf<F, In>::value_type> {
+  static constexpr bool stateless = Stateless<F, In>;
+  static constexpr bool ignores_order = stateless && OnNothing::value == Ack::more;
+
   F f;
 
   Ack push(In&& element, auto& next) {

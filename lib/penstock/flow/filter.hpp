@@ -7,6 +7,9 @@ namespace penstock::detail {
 template <class In, class P>
   requires std::predicate<P&, const In&>
 struct Filter : Stage<In, In> {
+  static constexpr bool stateless = Stateless<P, const In&>;
+  static constexpr bool ignores_order = stateless;
+
   P keeps;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {

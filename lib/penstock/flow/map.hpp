@@ -7,6 +7,9 @@ namespace penstock::detail {
 template <class In, class F>
   requires std::invocable<F&, In>
 struct Map : Stage<In, ResultOf<F, In>> {
+  static constexpr bool stateless = Stateless<F, In>;
+  static constexpr bool ignores_order = stateless;
+
   F f;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }

@@ -35,6 +35,7 @@ struct GraphPart {
 
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<Mat>& value) const {
+    const Scoped among_others{materializer.downstream.is_main_line, false};
     std::optional<NotUsed> none;
     return wire(materializer, value).part().template build<void>(materializer, std::move(next), none);
   }

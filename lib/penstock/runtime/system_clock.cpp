@@ -47,6 +47,19 @@ bool SystemClock::is_pending(Alarm alarm) const {
   return alarms.is_pending(alarm);
 }
 
+// Only a step of the system clock changes it. The time between two readings must not, or windows would shift.
+std::optional<Duration> SystemClock::calendar_offset() const {
+  constexpr Duration tolerance = std::chrono::milliseconds{1};
+  Duration known = calendar_offset_.load(std::memory_order_relaxed);
+  for (;;) {
+    const TimePoint before = now();
+    const Duration offset = std::chrono::system_clock::now().time_since_epoch() - before.time_since_epoch();
+    if (std::chrono::abs(offset - known) < tolerance) return known;
+    const bool was_interrupted = now() - before > tolerance / 10;
+    if (!was_interrupted && calendar_offset_.compare_exchange_strong(known, offset)) return offset;
+  }
+}
+
 void SystemClock::keep_time() {
   std::unique_lock lock{mutex_};
   while (!stopping_) {

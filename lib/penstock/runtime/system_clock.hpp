@@ -22,6 +22,7 @@ class SystemClock final : public Clock {
   Alarm set(TimePoint when, Waker waker) override;
   void cancel(Alarm alarm) override;
   [[nodiscard]] bool is_pending(Alarm alarm) const override;
+  [[nodiscard]] std::optional<Duration> calendar_offset() const override;
 
   [[nodiscard]] Scheduler& scheduler() const { return *scheduler_; }
 
@@ -33,6 +34,7 @@ class SystemClock final : public Clock {
   const std::shared_ptr<Scheduler> scheduler_;
   alignas(64) mutable SteadyAlarms others_;
   alignas(64) std::atomic<TimePoint> sleeping_until_{TimePoint::min()};
+  mutable std::atomic<Duration> calendar_offset_{};
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stopping_ = false;

@@ -120,6 +120,10 @@ struct StagePart {
     } else {
       value.emplace(stage.materialize(materializer));
     }
+    if constexpr (!requires { requires S::ignores_order; }) {
+      materializer.downstream.takes_disorder = requires { requires S::takes_disorder; };
+      if constexpr (!requires { S::takes_idle; }) materializer.downstream.idle = nullptr;
+    }
     if constexpr (HoldsView<typename S::Input>) {
       bool& keeps = materializer.downstream.keeps_views;
       keeps = views.keeps || (views.passes && keeps);

@@ -53,6 +53,8 @@ void Ring::ask_for(std::size_t elements) {
 void Ring::start_writing(const Context& context) {
   writer_ = &context;
   writers_island_ = context.chain().island;
+  // A playback runs its queries between their slices, and takes no count of that.
+  may_unfence_ = context.engine().clock().as_event_clock() == nullptr;
   wake_writer_ = context.passive_waker();
   writer_started_ = true;
 }
@@ -71,7 +73,8 @@ Ack Ring::after_write() {
 void Ring::wake_reader() {
   // An exchange must succeed even when nothing changes: it is the fence between the write and this look.
   fence_policy_.note_fenced_write();
-  const bool unfence = ++fenced_writes_ % fenced_writes_limit == 0 && fence_policy_.allows_unfenced_writes();
+  const bool unfence =
+      ++fenced_writes_ % fenced_writes_limit == 0 && may_unfence_ && fence_policy_.allows_unfenced_writes();
   Reader seen = Reader::fenced;
   while (!reader_.compare_exchange_weak(
       seen, unfence && seen == Reader::fenced ? Reader::unfenced : Reader::fenced)) {
@@ -171,7 +174,7 @@ bool Ring::drained() { return closed_ && written_.load(std::memory_order_acquire
 
 Ring::Batch Ring::readable(const Context& context) {
   if (read_count_ == known_written_ && !look_for_elements(context)) return {};
-  if (!fixed_ && busy_since_ == TimePoint::min()) busy_since_ = context.now();
+  if (!fixed_ && busy_since_ == TimePoint::min()) busy_since_ = context.engine().clock().now();
   if (reading_ == nullptr) reading_ = first_segment_;
   if (read_count_ == reading_->end()) reading_ = reading_->next;
   // The writer gets its room back in quarters. In the smallest windows it gets the place of the
@@ -197,7 +200,9 @@ bool Ring::look_for_elements(const Context& context) {
     if (look()) return true;
   }
   stop_the_clock(context);
-  for (int tries = 0; found_before != 0 && tries < 3 && !closed_ && !executor.has_backlog(); ++tries) {
+  for (int tries = 0;
+       found_before != 0 && !context.time_runs_out() && tries < 3 && !closed_ && !executor.has_backlog();
+       ++tries) {
     spin_for(found_before > 32 ? 2us : 500ns);
     if (look()) return true;
   }
@@ -229,7 +234,8 @@ void Ring::release(std::uint64_t count) {
 }
 
 void Ring::stop_the_clock(const Context& context) {
-  if (busy_since_ != TimePoint::min()) busy_ += context.now() - std::exchange(busy_since_, TimePoint::min());
+  if (busy_since_ != TimePoint::min())
+    busy_ += context.engine().clock().now() - std::exchange(busy_since_, TimePoint::min());
 }
 
 void Ring::resize_window(const Context& context) {

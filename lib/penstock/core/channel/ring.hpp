@@ -143,6 +143,7 @@ class Ring {
   Segment* oldest_ = nullptr;
   Segment* newest_ = nullptr;
   std::uint32_t fenced_writes_ = 0;
+  bool may_unfence_ = true;
   Ledger ledger_;
 
   // Written with each element.

@@ -24,6 +24,8 @@ namespace detail {
 class Chain;
 class Island;
 class Run;
+class TimeScope;
+struct EventTime;
 
 /// What a `Waker` points to. It outlives its chain.
 struct WakeCell : Listed<WakeCell> {
@@ -61,6 +63,12 @@ struct Drain {
   }
 };
 
+/// Which clock the stages of a chain read.
+struct ChainClock {
+  std::shared_ptr<TimeScope> scope{};
+  bool is_event_time = false;  ///< the scope's, or without one the playback's
+};
+
 /// What the stages from one source to one end have in common.
 class Chain {
  public:
@@ -75,6 +83,9 @@ class Chain {
   /// What is to be held by all that it sets going elsewhere. Null if nobody could wait for that.
   virtual std::shared_ptr<Remains> remains() { return remains_; }
 
+  /// Null unless it is on a clock of its own, or is a shard's.
+  [[nodiscard]] virtual std::shared_ptr<TimeScope> scope() const { return host()->scope(); }
+
   Waker waker(Waker::Kind kind);
   /// Whether a waker from `Context::waker` exists.
   [[nodiscard]] bool waits_for_outside() const { return cell_ && cell_->outside.load() > 0; }
@@ -88,8 +99,9 @@ class Chain {
   Island* island = nullptr;
   Run* run = nullptr;
   Budget* budget = nullptr;
-  std::exception_ptr cause;  ///< of the latest `stop`; null if nothing went wrong
-  std::uint16_t depth = 0;   ///< how many `Inner`s it is inside
+  EventTime* time = nullptr;  ///< null unless its clock is an `EventClock`
+  std::exception_ptr cause;   ///< of the latest `stop`; null if nothing went wrong
+  std::uint16_t depth = 0;    ///< how many `Inner`s it is inside
   std::uint16_t active =
       no_bit;                  ///< a bit for each link that takes arrivals and is on the stack; see `Entry`
   std::uint8_t entrances = 0;  ///< how many of those links have started

@@ -62,6 +62,10 @@ class AnyEdge {
     tally_->waits = tally_->writer != nullptr;
     return Ack::pause;
   }
+  /// Undoes `start_writing` with no shared tally, so that another stage can be its writer.
+  void forget_writer() {
+    if (tally_ == &own_tally_) own_tally_ = {};
+  }
   /// No more will be given. The reader is told after the elements that wait.
   void close(const std::exception_ptr& error) noexcept;
 

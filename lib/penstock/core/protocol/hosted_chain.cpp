@@ -24,6 +24,7 @@ void HostedChain::attach(const Context& context, Drain own_drain) {
   island = outer_->island;
   run = outer_->run;
   budget = outer_->budget;
+  time = outer_->time;
   depth = static_cast<std::uint16_t>(outer_->depth + 1);
   drain = own_drain.within(context.drain());
   entrances = 0;

@@ -34,6 +34,10 @@ class Link final : public LinkBase {
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
 
+  static constexpr Role role = std::is_void_v<Out>                                   ? Role::sink
+                               : is_source && S::at_shutdown != AtShutdown::complete ? Role::finite_source
+                                                                                     : Role::other;
+
   static_assert(is_source || Has::push, "a stage needs `Ack push(In element, auto& next)`");
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
@@ -43,10 +47,10 @@ class Link final : public LinkBase {
   static constexpr bool takes_arrivals = requires { requires S::takes_arrivals; };
 
   Link(const Label& label, const std::shared_ptr<const Attributes>& attributes, S&& stage, Next&& next)
-      : LinkBase(label, attributes, runs_ahead), next_(std::move(next)), stage_(std::move(stage)) {}
+      : LinkBase(label, attributes, runs_ahead, role), next_(std::move(next)), stage_(std::move(stage)) {}
   /// Makes what follows, and then the stage, each in its place.
   Link(std::in_place_t /*tag*/, const auto& part, auto& materializer, auto& next, auto& value)
-      : LinkBase(part.label, materializer.attributes, runs_ahead),
+      : LinkBase(part.label, materializer.attributes, runs_ahead, role),
         next_(links_of(next)),
         stage_((look_downstream(materializer.downstream), part.template make_stage<S>(materializer, value))) {
   }
@@ -138,6 +142,7 @@ class Link final : public LinkBase {
     if constexpr (requires { stage_.supply(); }) {
       if (island.parked && phase_ < Phase::flushing) island.chains.back().back().take(stage_.supply());
     }
+    if constexpr (requires { S::waits_for_event_time; }) island.chains.back().back().waits_for_outside = true;
     list_links(next_, island);
   }
 

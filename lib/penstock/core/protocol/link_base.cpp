@@ -4,11 +4,17 @@
 #include <penstock/core/log.hpp>
 #include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/time/time_scope.hpp>
 
 namespace penstock::detail {
 
-LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold)
-    : Context(label, attributes), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
+LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold,
+                   Role role)
+    : Context(label, attributes), role_(role), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
+
+bool LinkBase::works_outside() const {
+  return chain_->waits_for_outside() && (role_ == Role::finite_source ? demand_ == Ack::more : holding());
+}
 
 void LinkBase::blame(std::exception_ptr error) noexcept {
   try {
@@ -103,6 +109,7 @@ void LinkBase::release(const std::exception_ptr& cause) noexcept {
   end_stage(cause);
   own_thread.discarding = was_discarding;
   own_thread.enter(caller);
+  if (uses_waker_ && time_runs_out()) static_cast<TimeScope*>(chain_->time)->remove_worker(*this);
   if (!extras_) return;
   cancel_alarm();
   extras_->remains.reset();
@@ -126,8 +133,7 @@ void LinkBase::add_to(IslandState& island, bool can_pause, bool is_boundary) con
     state.context = this;
   }
   if (island.nameless) {
-    const bool has_alarm =
-        extras_ && extras_->alarm.serial != 0 && engine().clock().is_pending(extras_->alarm);
+    const bool has_alarm = extras_ && extras_->alarm.serial != 0 && clock().is_pending(extras_->alarm);
     state.waits_for_outside = has_alarm || (uses_waker_ && chain_->waits_for_outside());
   }
   island.chains.back().push_back(std::move(state));

@@ -22,6 +22,11 @@ class LinkBase : public Context {
   void stop_taking() noexcept { phase_ = Phase::closing; }
   /// Downstream's last answer, for a link that takes arrivals.
   [[nodiscard]] Ack& demand() { return demand_; }
+  /// Whether an element that it has been given, or asked for, is with another thread. Event time waits for
+  /// that.
+  [[nodiscard]] bool works_outside() const;
+  [[nodiscard]] bool is_waiting_sink() const { return role_ == Role::sink && chain_->waits_for_outside(); }
+
   /// Such a link's bit in `Chain::active`.
   [[nodiscard]] std::uint16_t bit() const { return bit_; }
 
@@ -33,7 +38,9 @@ class LinkBase : public Context {
     ended,
   };
 
-  LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold);
+  enum class Role : unsigned char { other, finite_source, sink };
+
+  LinkBase(const Label& label, const std::shared_ptr<const Attributes>& attributes, bool can_hold, Role role);
   LinkBase(LinkBase&&) noexcept = default;
   ~LinkBase() = default;
 
@@ -102,7 +109,8 @@ class LinkBase : public Context {
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;
 
-  bool : 0;  // these two have a byte to themselves
+  bool : 0;  // these have a byte to themselves
+  Role role_ : 2;
   bool can_hold_ : 1;
   bool has_attributes_ : 1;  // if so `extras_` never changes, and any thread may read it
 

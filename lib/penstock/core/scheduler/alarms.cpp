@@ -28,6 +28,11 @@ bool Alarms::is_pending(Alarm alarm) const {
   return alarm.serial == ringing_ || pending_.contains(alarm);
 }
 
+void Alarms::wake_earliest() const {
+  const std::lock_guard lock{mutex_};
+  if (!pending_.empty()) pending_.begin()->second.wake();
+}
+
 // It only grows here, and to see that late costs no more than a look.
 void Alarms::note_earliest() {
   earliest_.store(pending_.empty() ? TimePoint::max() : pending_.begin()->first.when,

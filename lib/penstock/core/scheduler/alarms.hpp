@@ -27,6 +27,8 @@ class Alarms : public Clock {
   Alarms();
   ~Alarms() override;
 
+  /// Wakes the chain of the earliest alarm, which stays set.
+  void wake_earliest() const;
   /// Called when a new alarm is the earliest.
   virtual void on_earlier_alarm() {}
 

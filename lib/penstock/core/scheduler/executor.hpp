@@ -45,6 +45,8 @@ class Executor {
   virtual ~Executor() = default;
 
   virtual Actor& spawn(Job& job) = 0;
+  /// The same for an actor that may run beside the others, even if those take turns.
+  virtual Actor& spawn_parallel(Job& job) { return spawn(job); }
   /// Runs `body` in an actor with a thread of its own. The executor's destructor waits for it.
   virtual void spawn_detached(std::function<void()> body) = 0;
   /// Whether an actor is waiting for this thread, so that the one that has it should not dawdle.

@@ -5,6 +5,7 @@
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/waits_for.hpp>
 #include <penstock/core/scheduler/watchdog.hpp>
+#include <penstock/core/time/time_scope.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -17,7 +18,10 @@ thread_local Island* running = nullptr;
 /// A chain that its island asks directly.
 class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>, public Chain {
  public:
-  Driver(Island& home, Seam<void> first, std::shared_ptr<Remains> held) : head(std::move(first)) {
+  Driver(Island& home, Seam<void> first, std::shared_ptr<Remains> held, ChainClock clock)
+      : head(std::move(first)), own_scope(std::move(clock.scope)) {
+    if (clock.is_event_time)
+      time = own_scope ? own_scope.get() : home.run_->engine().clock().as_event_clock();
     remains_ = std::move(held);
     island = &home;
     run = home.run_.get();
@@ -25,17 +29,25 @@ class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>
   }
 
   void wake() noexcept override {
-    if (!std::exchange(queued, true)) island->woken_.add(*this);
+    if (!queued) {
+      if (own_scope && !own_scope->note_woken(*this)) return;
+      queued = true;
+      island->woken_.add(*this);
+    }
     if (!island->wakes_idly && !std::exchange(has_news, true)) ++island->woken_with_news_;
   }
 
+  [[nodiscard]] std::shared_ptr<TimeScope> scope() const override { return own_scope; }
+
   void poll() noexcept {
+    if (own_scope) own_scope->note_polling();
     if (!std::exchange(started, true)) head.start(*this);
     if (!ended) head.ready();
+    if (own_scope) own_scope->note_polled(*this);
   }
 
   Seam<void> head;
-
+  std::shared_ptr<TimeScope> own_scope;
   bool queued = false;
   bool has_news = false;
   bool started = false;
@@ -45,17 +57,18 @@ Island::Island(std::shared_ptr<Run> run) : run_(std::move(run)) {}
 
 Island::~Island() = default;
 
-Island& Island::make(Run& run) {
+Island& Island::make(Run& run, bool is_parallel) {
   auto island = std::make_shared<Island>(run.shared_from_this());
-  island->actor_ = &run.engine().executor().spawn(*island);
+  Executor& executor = run.engine().executor();
+  island->actor_ = is_parallel ? &executor.spawn_parallel(*island) : &executor.spawn(*island);
   island->self_ = island;
   return *island;
 }
 
 Island* Island::current() { return running; }
 
-void Island::drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain) {
-  Driver& driver = *new Driver{*this, std::move(head), std::move(remains)};
+void Island::drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain, ChainClock clock) {
+  Driver& driver = *new Driver{*this, std::move(head), std::move(remains), std::move(clock)};
   driver.drain = drain;
   driver.wake();
   const std::lock_guard lock{mutex_};

@@ -25,7 +25,7 @@ class Island final : public Job, public Listed<Island> {
   ~Island();
 
   /// A new island. It keeps itself alive until it has begun and ended.
-  static Island& make(Run& run);
+  static Island& make(Run& run, bool is_parallel);
   [[nodiscard]] const std::shared_ptr<Island>& self() const { return self_; }
 
   /// The island whose slice this thread is running, or null.
@@ -35,7 +35,7 @@ class Island final : public Job, public Listed<Island> {
   [[nodiscard]] std::uint64_t actor_number() const { return actor_->number(); }
 
   /// Drives one more chain. Legal before `begin`, and from the island's own slices.
-  void drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain);
+  void drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain, ChainClock clock);
   /// The chains that its stages host. For its own slices.
   IntrusiveList<HostedChain> hosted;
   /// Whether a chain waits to be polled with news, other than the one in which `chain` runs. For its own

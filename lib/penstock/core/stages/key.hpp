@@ -7,6 +7,7 @@
 #include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <ranges>
@@ -83,5 +84,13 @@ struct HashOfParts {
     return hash;
   }
 };
+
+/// Which of `shards` a key belongs to. It is unrelated to the bits that a hash table goes by.
+template <Hashable Key>
+std::size_t shard_of(const Key& key, std::size_t shards) {
+  std::uint64_t mixed = std::uint64_t{KeyHash<Key>{}(key)} * 0xD6E8FEB86659FD93;
+  mixed = (mixed ^ (mixed >> 32U)) * 0xD6E8FEB86659FD93;
+  return static_cast<std::size_t>((mixed >> 32U) * shards >> 32U);
+}
 
 }  // namespace penstock::detail

@@ -19,6 +19,7 @@ class EdgeReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
+  static constexpr bool ignores_order = true;
 
   explicit EdgeReader(std::shared_ptr<Edge<T>> edge) : edge_(std::move(edge)) {}
   EdgeReader(EdgeReader&&) noexcept = default;

@@ -63,11 +63,17 @@ bool Conductor::advance(Context& context) {
       steps = steps_in_a_slice;
     } else if (began_ && !actors_.has_actors()) {
       return true;
-    } else if (!step(context) && (!began_ || actors_.sleep())) {
-      break;
+    } else if (!step(context) && (!began_ || (!send_mark() && actors_.sleep()))) {
+      return false;
     }
   }
+  if (began_ && !actors_.has_work() && !clock_.is_held()) send_mark();
   return false;
+}
+
+bool Conductor::send_mark() {
+  const bool has_moved = std::exchange(marked_, clock_.present) != clock_.present;
+  return (has_moved || clock_.wants_mark()) && clock_.send_mark();
 }
 
 bool Conductor::step(Context& context) {
@@ -120,6 +126,7 @@ void Conductor::play_earliest() {
 
 bool Conductor::move_on(Context& context) {
   if (actors_.has_work()) return true;
+  if (clock_.is_held()) return false;
   const Topics::Holdup holdup = topics_.review();
   const bool all_silent = kept_.empty() && !topics_.ending();
   const TimePoint event = holdup.full ? TimePoint::max() : earliest_time();

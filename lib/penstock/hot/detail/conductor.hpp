@@ -4,7 +4,7 @@
 // clock and runs the queries' actors. An event is played, or an alarm rung, only when they are at rest.
 
 #include <penstock/core/scheduler/engine.hpp>
-#include <penstock/hot/detail/event_clock.hpp>
+#include <penstock/core/time/event_clock.hpp>
 #include <penstock/hot/detail/playback_input.hpp>
 #include <penstock/hot/detail/serial_executor.hpp>
 #include <penstock/hot/detail/topics.hpp>
@@ -40,8 +40,8 @@ class Conductor {
 
   /// Whether an event of the input that is being polled has nothing to wait for.
   bool free_for(TimePoint time) {
-    return time < horizon_ && time < clock_.next_alarm() && !actors_.has_work() && topics_.carefree() &&
-           (time <= clock_.now() || (flat_out() && !actors_.has_threads()));
+    return time < horizon_ && time < clock_.next_alarm() && !actors_.has_work() && !clock_.is_held() &&
+           topics_.carefree() && (time <= clock_.present || (flat_out() && !actors_.has_threads()));
   }
   /// Moves the clock to an event's time. Returns false if the event is to be skipped.
   bool admit(TimePoint time, const Late& late) {
@@ -69,6 +69,8 @@ class Conductor {
   bool step(Context& context);
   bool read_inputs(Context& context);
   bool move_on(Context& context);
+  /// Tells the shards of the queries how far the time has got. Returns whether that is news.
+  bool send_mark();
 
   [[nodiscard]] TimePoint horizon_for(const PlaybackInput& polled) const;
   /// Of the events that are kept; `TimePoint::max()` if there is none.
@@ -89,6 +91,7 @@ class Conductor {
   std::vector<std::size_t> to_read_;      // the inputs that keep no event, and may have more
   TimePoint horizon_ = TimePoint::min();  // no other input has, or may yet have, an earlier event
   TimePoint latest_ = TimePoint::min();   // an earlier event is late
+  TimePoint marked_ = TimePoint::min();
   std::optional<Moment> began_;
   std::optional<Moment> waiting_since_;  // for the outside world
   std::uint64_t played_ = 0;

@@ -18,6 +18,7 @@ class SerialExecutor final : public Executor {
   explicit SerialExecutor(Executor& host) : host_(host) {}
 
   Actor& spawn(Job& job) override;
+  Actor& spawn_parallel(Job& job) override { return host_.spawn_parallel(job); }
   void spawn_detached(std::function<void()> body) override;
   [[nodiscard]] bool has_backlog() const override { return true; }
   void blocking_job_rests() noexcept override;

@@ -23,7 +23,7 @@ constexpr Family pure_families[] = {
      "merge_latest merge_prioritized never range repeat restart restart_on_failure single tick unfold "
      "zip_n zip_with_n "},
     {"flow::",
-     "aggregate_with_boundary also_to backpressure_timeout batch batch_weighted buffer collect "
+     "aggregate_with_boundary also_to backpressure_timeout batch batch_weighted buffer by_key collect "
      "collect_first collect_type collect_while combine_latest completion_timeout concat "
      "concat_all_lazy concat_lazy concat_map_eager concat_substreams conflate conflate_with_seed "
      "debounce default_if_empty delay delay_with dematerialize detach distinct distinct_until_changed "

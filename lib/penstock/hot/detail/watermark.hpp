@@ -1,0 +1,151 @@
+#pragma once
+
+#include <penstock/core/operator.hpp>
+#include <penstock/core/time/timed.hpp>
+#include <penstock/hot/detail/time_queue.hpp>
+#include <penstock/hot/event_time.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace penstock {
+
+namespace flow {
+
+struct EventTimeOptions {
+  Duration disorder{};  ///< how much older than one before it an event may be
+  /// After so long a silence, on the stream's clock, event time goes on at the speed of that clock.
+  Duration idle = Duration::max();
+  Late late{};
+  Count max_held = 1'000'000;  ///< events that wait to be sorted; one more is a `BufferOverflow`
+};
+
+}  // namespace flow
+
+namespace detail {
+
+/// Stands in `Timed::ahead` for a late event that goes to a sink.
+inline constexpr Duration diverted = Duration::min();
+
+/// Gives each event its moment, and sends time marks. The *watermark* is the time before which no event is
+/// still to come. It sorts the events, unless the flow after it takes any order.
+template <class In, class F>
+  requires TimeOf<F, In>
+class Watermark : public Stage<In, Timed<In>> {
+ public:
+  static constexpr bool takes_idle = true;
+
+  Watermark(F time_of, flow::EventTimeOptions options, bool diverts)
+      : time_of_(std::move(time_of)), options_(std::move(options)), diverts_(diverts) {}
+
+  void materialize(Materializer& materializer) {
+    sorts_ = options_.disorder != Duration::zero() && !materializer.scope_takes_disorder;
+    materializer.downstream.idle = idle_.get();
+  }
+
+  [[nodiscard]] bool holding() const { return !unsorted_.empty() || marked_ < watermark_; }
+  void complete(auto& /*next*/) { finish(); }
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { finish(); }
+
+  PENSTOCK_INLINE Ack push(In&& event, auto& next) {
+    const TimePoint time = event_time(std::invoke(time_of_, std::as_const(event)));
+    if (!is_awake_) [[unlikely]] {
+      is_awake_ = true;
+      silence_ = {};
+      listening_since_.reset();
+      next.context().wake();  // for the mark that follows this burst
+    }
+    if (time > latest_) {
+      if (time == TimePoint::max()) throw Error{"the time of an event is the end of time"};
+      latest_ = time;
+      if (time > TimePoint::min() + options_.disorder)
+        watermark_ = std::max(watermark_, time - options_.disorder);
+    }
+    if (time < watermark_) [[unlikely]] {
+      return next.apart([&](auto& own) { return take_late(time, std::move(event), own); });
+    }
+    if (!sorts_) return next.push(Timed<In>{{watermark_, ++count_}, time - watermark_, std::move(event)});
+    keep(time, std::move(event), next.context());
+    return emit_due(next);
+  }
+
+  Ack ready(auto& next) {
+    is_awake_ = false;
+    const bool watches = *idle_ != Duration::max() && !has_ended_ && latest_ != TimePoint::min();
+    if (watches) count_silence(next.context());
+    if (emit_due(next) != Ack::more) return Ack::pause;
+    if (std::exchange(marked_, watermark_) != watermark_) next.push(Timed<In>{{watermark_, count_}});
+    if (watches && next.wants()) listen(next.context());
+    return next.ready();
+  }
+
+ private:
+  void finish() {
+    has_ended_ = true;
+    watermark_ = std::max(watermark_, latest_);
+  }
+
+  PENSTOCK_INLINE void keep(TimePoint time, In&& event, const Context& context) {
+    if (unsorted_.size() >= options_.max_held.value && watermark_ < std::min(time, unsorted_.first_time())) {
+      refuse(context);
+    }
+    unsorted_.push(time, std::move(event));
+  }
+
+  [[noreturn, gnu::cold]] void refuse(const Context& context) const {
+    throw BufferOverflow{context.name() + " holds " + std::to_string(unsorted_.size()) +
+                         " events already (raise max_held, or allow less disorder)"};
+  }
+
+  PENSTOCK_INLINE Ack emit_due(auto& next) {
+    while (!unsorted_.empty() && unsorted_.first_time() <= watermark_) {
+      if (!next.wants() || !next.context().keep_going()) return Ack::pause;
+      const TimePoint time = unsorted_.first_time();
+      next.push(Timed<In>{{time, ++count_}, {}, unsorted_.pop()});
+    }
+    return next.ready();
+  }
+
+  // Nothing that is due is held when an element is pushed, so one that passes is in order at the watermark.
+  [[gnu::noinline]] Ack take_late(TimePoint time, In&& event, auto& next) {
+    if (!diverts_ && !options_.late.admit(watermark_ - time)) return Ack::more;
+    return next.push(Timed<In>{{watermark_, ++count_}, diverts_ ? diverted : Duration{}, std::move(event)});
+  }
+
+  /// An event may be held up for `idle`, or for `disorder` if that is longer, and not be late. Time for which
+  /// upstream was refused is no silence.
+  void count_silence(const Context& context) {
+    if (listening_since_) silence_ += context.now() - *std::exchange(listening_since_, std::nullopt);
+    if (silence_ < *idle_) return;
+    watermark_ = std::max(watermark_, later(latest_, silence_ - std::max(*idle_, options_.disorder)));
+  }
+
+  void listen(Context& context) {
+    constexpr Duration longest_tick = std::chrono::milliseconds{100};
+    listening_since_ = context.now();
+    const Duration wait = silence_ < *idle_ ? *idle_ - silence_ : std::min(*idle_, longest_tick);
+    if (context.reached(later(*listening_since_, wait))) context.wake();
+  }
+
+  F time_of_;
+  flow::EventTimeOptions options_;
+  bool diverts_;
+  bool sorts_ = true;
+  bool is_awake_ = false;
+  bool has_ended_ = false;
+  TimePoint latest_ = TimePoint::min();
+  TimePoint watermark_ = TimePoint::min();
+  TimePoint marked_ = TimePoint::min();
+  std::uint64_t count_ = 0;
+  TimeQueue<In> unsorted_;
+  std::unique_ptr<Duration> idle_ = std::make_unique<Duration>(options_.idle);  // a `reorder` may set it
+  Duration silence_{};
+  std::optional<TimePoint> listening_since_;
+};
+
+}  // namespace detail
+}  // namespace penstock
