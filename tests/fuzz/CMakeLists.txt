@@ -21,7 +21,7 @@ add_library(fuzz_harness STATIC EXCLUDE_FROM_ALL harness.cpp)
 add_compile_options(-fsanitize=fuzzer-no-link)
 add_library(fuzz_formats STATIC EXCLUDE_FROM_ALL ${formats})
 add_library(fuzz_remote STATIC EXCLUDE_FROM_ALL ${lib}/remote/placement.cpp ${lib}/remote/detail/address.cpp
-            ${lib}/remote/detail/encoding.cpp ${lib}/remote/detail/frames.cpp ${lib}/remote/detail/gate.cpp)
+            ${lib}/remote/detail/frames.cpp ${lib}/remote/detail/gate.cpp)
 # The library's own commands already show these files to clang-tidy.
 set_target_properties(fuzz_core fuzz_formats fuzz_remote PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
                                                                     EXPORT_COMPILE_COMMANDS OFF)

@@ -2,7 +2,7 @@
 
 // BASP messages made by hand, to say what no node would.
 
-#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/frames.hpp>
 #include <penstock/remote/detail/gate.hpp>
 

@@ -54,7 +54,8 @@ struct Tree {
   std::vector<Tree> children;
 };
 
-static_assert(!Portable<int*> && !Portable<std::string_view> && !Portable<std::unique_ptr<int>>);
+static_assert(!Portable<Tree> && !Portable<int*> && !Portable<std::string_view> &&
+              !Portable<std::unique_ptr<int>>);
 
 namespace {
 
@@ -102,9 +103,9 @@ TEST(RemoteCodec, WritesRowsOfNumbersAsItDoesOtherCollections) {
 
 TEST(RemoteCodec, NamesShapes) {
   EXPECT_EQ(detail::shape<Everything>(),
-            "{bool, enum<u8>, duration<i64, 1/1000>, bytes, list<{f64, i16}>, map<{bytes, set<char>}>, "
-            "array<u64, 2>, list<optional<f32>>, variant<{}, Secret, {i32, list<bool>}>}");
-  EXPECT_THAT(thrown_by([] { detail::shape<Tree>(); }), HasSubstr("contains itself"));
+            "{flag: bool, colour: enum<u8>, time: duration<i64, 1/1000>, bytes: bytes, "
+            "points: list<{x: f64, y: i16}>, index: map<{bytes, set<char>}>, pair: array<u64, 2>, "
+            "gaps: list<optional<f32>>, choice: variant<{}, \"Secret\", {i32, list<bool>}>}");
 }
 
 TEST(RemoteCodec, CarriesTimePointsAndTellsDatesFromOthers) {

@@ -38,6 +38,11 @@ struct BufferOverflow : Error {
   using Error::Error;
 };
 
+/// Bytes from another node, or from a disk, are not what they claim to be.
+struct Malformed : Error {
+  using Error::Error;
+};
+
 /// The message of an exception, whatever its type.
 std::string describe(const std::exception_ptr& error);
 

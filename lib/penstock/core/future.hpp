@@ -142,7 +142,7 @@ class Future {
     }
   }
 
-  detail::Reader<T> outcome_;
+  detail::OutcomeReader<T> outcome_;
 };
 
 }  // namespace penstock

@@ -22,9 +22,6 @@ struct RemoteError : Error {
       : Error("failed on " + address + ": " + cause) {}
 };
 
-/// Bytes from another node are not what they claim to be.
-struct Malformed : Error {
-  using Error::Error;
-};
+using penstock::Malformed;
 
 }  // namespace penstock::remote

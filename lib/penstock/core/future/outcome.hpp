@@ -116,18 +116,18 @@ struct OutcomeOf<void> : Outcome {};
 
 /// A future's hold on its outcome. They are counted, so that the last can move the value out.
 template <class T>
-class Reader {
+class OutcomeReader {
  public:
-  explicit Reader(std::shared_ptr<OutcomeOf<T>> outcome) : outcome_(std::move(outcome)) {
+  explicit OutcomeReader(std::shared_ptr<OutcomeOf<T>> outcome) : outcome_(std::move(outcome)) {
     if (outcome_) outcome_->readers.fetch_add(1, std::memory_order_relaxed);
   }
-  Reader(const Reader& other) : Reader(other.outcome_) {}
-  Reader(Reader&&) noexcept = default;
-  Reader& operator=(Reader other) noexcept {
+  OutcomeReader(const OutcomeReader& other) : OutcomeReader(other.outcome_) {}
+  OutcomeReader(OutcomeReader&&) noexcept = default;
+  OutcomeReader& operator=(OutcomeReader other) noexcept {
     std::swap(outcome_, other.outcome_);
     return *this;
   }
-  ~Reader() {
+  ~OutcomeReader() {
     if (outcome_) outcome_->readers.fetch_sub(1, std::memory_order_release);
   }
 

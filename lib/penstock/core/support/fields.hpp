@@ -3,6 +3,8 @@
 // Looks into an aggregate. Boost.PFR does too, but stops the build at one that it cannot take apart,
 // whereas any type may be an element.
 
+#include <penstock/core/support/bindings.hpp>
+
 #include <concepts>
 #include <cstddef>
 #include <cstdlib>
@@ -11,7 +13,7 @@
 
 namespace penstock::detail {
 
-inline constexpr std::size_t most_fields = 16;
+inline constexpr std::size_t most_fields = 100;
 
 template <class T>
 using NoType = std::false_type;
@@ -24,9 +26,14 @@ struct AnyField {
   operator T() const {
     std::abort();  // never called, but Clang wants a body where `T` is in an unnamed namespace
   }
+
+ private:
+  // Were it deleted, Clang would go on to initialize the fields of a `T` that is an aggregate.
   template <class T>
     requires(!std::same_as<T, Whole> && Refused<T>::value)
-  operator T() const = delete;
+  operator T() const {
+    std::abort();
+  }
 };
 
 template <class T, std::size_t>
@@ -40,14 +47,17 @@ constexpr bool takes_in_braces(std::index_sequence<I...> /*count*/) {
 template <class T, std::size_t Count, class Field = AnyField<T>>
 concept TakesFields = takes_in_braces<T, Field>(std::make_index_sequence<Count>{});
 
-/// How many values initialize a `T`, where an array takes one for each of its elements. It counts no
-/// further than one past `most_fields`.
+/// How many values initialize a `T`, where an array takes one for each of its elements. If they are
+/// more than `most_fields`, or cannot be counted, it is some greater number.
 template <class T, std::size_t Count = 0>
 constexpr std::size_t count_values() {
-  if constexpr (Count > most_fields) {
-    return Count;
+  constexpr std::size_t stride = 8;  // each try takes time to compile, and few structs have more fields
+  if constexpr (Count > most_fields || Count > 2 * stride + sizeof(T)) {
+    return most_fields + 1;
   } else if constexpr (TakesFields<T, Count> && !TakesFields<T, Count + 1>) {
     return Count;
+  } else if constexpr (Count > 0 && Count % stride == 0) {
+    return count_values<T, Count + (TakesFields<T, Count + stride> ? stride : 1)>();
   } else {
     return count_values<T, Count + 1>();
   }
@@ -71,6 +81,23 @@ constexpr bool has_an_array() {
   return count_values<T>() > 0 && !takes_in_parentheses<T>(std::make_index_sequence<count_values<T>()>{});
 }
 
+struct AnyReference {
+  template <class T>
+  operator T&() const {
+    std::abort();
+  }
+};
+
+/// Whether the count stopped at a field that an `AnyField` does not initialize, and that may be left out.
+template <class T, std::size_t... I>
+constexpr bool has_uncounted_field(std::index_sequence<I...> /*count*/) {
+  return requires {
+    T{std::declval<Repeated<AnyField<T>, I>>()..., {}};
+  } || requires {
+    T{std::declval<Repeated<AnyField<T>, I>>()..., AnyReference{}};
+  };
+}
+
 template <class Whole>
 struct HinderingBindings {
   template <class T>
@@ -81,33 +108,13 @@ struct HinderingBindings {
 template <class T>
 concept PlainStruct = Struct<T> && !requires { std::tuple_size<T>::value; } && count_values<T>() >= 1 &&
                       count_values<T>() <= most_fields && !has_an_array<T>() &&
+                      !has_uncounted_field<T>(std::make_index_sequence<count_values<T>()>{}) &&
                       !HasFieldThat<T, HinderingBindings<T>::template Test>;
 
-/// Calls `f(fields...)`.
+/// Calls `f(fields...)`, and returns its result.
 template <PlainStruct T>
-void with_fields(const T& whole, auto&& f) {
-#define PENSTOCK_FIELDS(count, ...)             \
-  if constexpr (count_values<T>() == (count)) { \
-    const auto& [__VA_ARGS__] = whole;          \
-    f(__VA_ARGS__);                             \
-  }
-  PENSTOCK_FIELDS(1, a)
-  PENSTOCK_FIELDS(2, a, b)
-  PENSTOCK_FIELDS(3, a, b, c)
-  PENSTOCK_FIELDS(4, a, b, c, d)
-  PENSTOCK_FIELDS(5, a, b, c, d, e)
-  PENSTOCK_FIELDS(6, a, b, c, d, e, g)
-  PENSTOCK_FIELDS(7, a, b, c, d, e, g, h)
-  PENSTOCK_FIELDS(8, a, b, c, d, e, g, h, i)
-  PENSTOCK_FIELDS(9, a, b, c, d, e, g, h, i, j)
-  PENSTOCK_FIELDS(10, a, b, c, d, e, g, h, i, j, k)
-  PENSTOCK_FIELDS(11, a, b, c, d, e, g, h, i, j, k, l)
-  PENSTOCK_FIELDS(12, a, b, c, d, e, g, h, i, j, k, l, m)
-  PENSTOCK_FIELDS(13, a, b, c, d, e, g, h, i, j, k, l, m, n)
-  PENSTOCK_FIELDS(14, a, b, c, d, e, g, h, i, j, k, l, m, n, o)
-  PENSTOCK_FIELDS(15, a, b, c, d, e, g, h, i, j, k, l, m, n, o, p)
-  PENSTOCK_FIELDS(16, a, b, c, d, e, g, h, i, j, k, l, m, n, o, p, q)
-#undef PENSTOCK_FIELDS
+constexpr auto with_fields(const T& whole, auto&& f) {
+  return Binding<count_values<T>()>::call(whole, f);
 }
 
 }  // namespace penstock::detail

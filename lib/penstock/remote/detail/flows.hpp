@@ -79,7 +79,7 @@ class Outflow {
   template <class T>
   Ack put(T&& element) {
     bytes_.clear();
-    if constexpr (Text<T> && !Custom<T>) {
+    if constexpr (std::same_as<penstock::detail::forms::Form<T>, penstock::detail::forms::TextForm<T>>) {
       if (element.size() >= long_bytes) {
         put_size(bytes_, element.size());
         return stream_->put(bytes_, to_bytes(std::forward<T>(element)));

@@ -1,6 +1,6 @@
 #include <penstock/remote/detail/gate.hpp>
 
-#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/codec.hpp>
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 #include <penstock/remote/detail/session.hpp>
 
 #include <penstock/core/log.hpp>
-#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/codec.hpp>
 #include <penstock/remote/errors.hpp>
 
 #include <algorithm>

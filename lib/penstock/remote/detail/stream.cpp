@@ -1,6 +1,6 @@
 #include <penstock/remote/detail/stream.hpp>
 
-#include <penstock/remote/detail/encoding.hpp>
+#include <penstock/remote/codec.hpp>
 #include <penstock/remote/errors.hpp>
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #pragma once
 
-// The bytes under every value on the wire: numbers in little-endian order, and sizes in base 128.
+// The bytes under every value on the wire or on a disk: numbers in little-endian order, and sizes in base
+// 128.
 
 #include <penstock/core/bytes.hpp>
 
@@ -8,13 +9,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 
-namespace penstock::remote::detail {
+namespace penstock::detail {
 
-static_assert(std::endian::native == std::endian::little, "penstock::remote needs a little-endian machine");
+static_assert(std::endian::native == std::endian::little, "Penstock needs a little-endian machine");
 
 template <class T>
 void put(std::string& out, T number) {
@@ -35,7 +35,10 @@ void put_text(std::string& out, std::string_view text);
 class Reader {
  public:
   Reader() = default;
-  explicit Reader(Bytes bytes) : whole_(std::move(bytes)), rest_(whole_) {}
+  /// An element may take 16 MiB of memory, or 64 times as much as all the bytes.
+  explicit Reader(Bytes bytes);
+  /// For what this program wrote and a checksum has vouched for. It may take any amount of memory.
+  static Reader of_own(Bytes bytes);
 
   template <class T>
   T get() {
@@ -50,33 +53,34 @@ class Reader {
     return taken;
   }
   /// A byte that is less than `choices`.
-  std::size_t choice(std::size_t choices);
+  std::size_t choice(std::size_t choices) {
+    const std::size_t chosen = get<std::uint8_t>();
+    if (chosen >= choices) malformed("a tag is out of range");
+    return chosen;
+  }
   std::string_view text() { return take(size()); }
   /// Shares the buffer if it is much of it, and copies otherwise.
   Bytes bytes();
   /// The size of a collection, if the bytes left can hold it and the element may take that much memory.
   std::size_t count(std::size_t item_size);
+  /// Counts memory that the element takes.
+  void claim(std::size_t items, std::size_t item_size);
+  [[nodiscard]] std::string_view rest() const { return rest_; }
 
   void begin_element() { claimed_ = 0; }
   void expect_end() const;
 
  private:
-  std::size_t size();
+  std::size_t size() {
+    const std::size_t first = get<std::uint8_t>();
+    return first < 0x80 ? first : long_size(first);
+  }
+  std::size_t long_size(std::size_t first);
 
   Bytes whole_;
   std::string_view rest_;
+  std::size_t allowance_ = 0;
   std::size_t claimed_ = 0;
 };
 
-/// Counts how deep a shape is, to refuse a type that contains itself.
-struct Nesting {
-  Nesting();
-  Nesting(const Nesting&) = delete;
-  Nesting& operator=(const Nesting&) = delete;
-  ~Nesting();
-};
-
-std::string joined(std::initializer_list<std::string> shapes);
-std::string number_shape(char kind, std::size_t bytes);
-
-}  // namespace penstock::remote::detail
+}  // namespace penstock::detail
