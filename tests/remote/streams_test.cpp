@@ -77,7 +77,7 @@ TEST_F(RemoteStreams, RefusesAnUnknownNameAndOtherTypes) {
   EXPECT_EQ(failure<Refused>(start(rt, range(0, 1) | client.flow<int, int>(address, "echo"))),
             address +
                 " refused: it offers \"echo\" as flow(): bytes -> bytes, and this node asks for flow(): i32 "
-                "-> i32");
+                "-> i32 (in the input, the type is i32 in what was written, and bytes in what reads it)");
   EXPECT_THAT(thrown_by([&] { server.offer("sum", range(0, 1)); }), HasSubstr("already offered"));
 }
 

@@ -219,4 +219,12 @@ bool Translation::changes_nothing() const { return plan_->step.copies; }
 
 void Translation::apply(Reader& in, std::string& out) const { translating::translate(plan_->step, in, out); }
 
+std::string Translation::applied_to(Bytes value) const {
+  Reader in{std::move(value)};
+  std::string out;
+  apply(in, out);
+  in.expect_end();
+  return out;
+}
+
 }  // namespace penstock::detail

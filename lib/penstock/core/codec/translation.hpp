@@ -23,6 +23,8 @@ class Translation {
   [[nodiscard]] bool changes_nothing() const;
   /// Reads one value, and appends it to `out` in the other shape. Throws `Malformed`.
   void apply(Reader& in, std::string& out) const;
+  /// The same for bytes that hold one value and no more.
+  [[nodiscard]] std::string applied_to(Bytes value) const;
 
  private:
   struct Plan;

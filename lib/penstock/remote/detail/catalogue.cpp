@@ -16,13 +16,23 @@ std::map<std::string, std::string> Catalogue::signatures() const {
   return all;
 }
 
-std::shared_ptr<const Offered> Catalogue::find(const Open& request) const {
+Catalogue::Match Catalogue::find(const Open& request) const {
+  const std::shared_ptr<const Offered> offered = named(request.name);
+  try {
+    return {offered, Adapters::between(offered->signature, request.signature)};
+  } catch (const Malformed& reason) {
+    constexpr std::size_t most = 1500;  // so that the reason is within the limit of a message
+    throw std::invalid_argument{"it offers \"" + request.name + "\" as " +
+                                offered->signature.substr(0, most) + ", and this node asks for " +
+                                request.signature.substr(0, most) + " (" + reason.what() + ')'};
+  }
+}
+
+std::shared_ptr<const Offered> Catalogue::named(const std::string& name) const {
   const std::lock_guard lock{mutex_};
-  const auto found = offers_.find(request.name);
-  if (found == offers_.end()) throw std::invalid_argument{"it does not offer \"" + request.name + '"'};
-  if (found->second->signature == request.signature) return found->second;
-  throw std::invalid_argument{"it offers \"" + request.name + "\" as " + found->second->signature +
-                              ", and this node asks for " + request.signature};
+  const auto found = offers_.find(name);
+  if (found == offers_.end()) throw std::invalid_argument{"it does not offer \"" + name + '"'};
+  return found->second;
 }
 
 }  // namespace penstock::remote::detail

@@ -4,8 +4,10 @@
 
 namespace penstock::remote::detail {
 
-void Inflow::start(std::shared_ptr<Stream> stream, const Context& context) {
+void Inflow::start(std::shared_ptr<Stream> stream, const Context& context,
+                   std::optional<Translation> adapter) {
   stream_ = std::move(stream);
+  adapter_ = std::move(adapter);
   half_window_ = (stream_->window().elements + 1) / 2;
   context_ = &context;
   stream_->on_cut(context.passive_waker());
@@ -38,6 +40,12 @@ bool Inflow::take_batch() {
   batch_bytes_ = static_cast<std::uint32_t>(arrival.batch.elements.size());
   reader_ = Reader{std::move(arrival.batch.elements)};
   return left_ > 0;
+}
+
+Reader& Inflow::adapt_next() {
+  std::string element;
+  adapter_->apply(reader_, element);
+  return adapted_ = Reader{Bytes{std::move(element)}};
 }
 
 void Inflow::give_back() {

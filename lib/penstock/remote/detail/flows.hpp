@@ -4,10 +4,12 @@
 
 #include <penstock/core/context.hpp>
 #include <penstock/remote/codec.hpp>
+#include <penstock/remote/detail/adapters.hpp>
 #include <penstock/remote/detail/stream.hpp>
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace penstock::remote::detail {
@@ -15,7 +17,7 @@ namespace penstock::remote::detail {
 /// Decodes what arrives, and grants credit for what has been read.
 class Inflow {
  public:
-  void start(std::shared_ptr<Stream> stream, const Context& context);
+  void start(std::shared_ptr<Stream> stream, const Context& context, std::optional<Translation> adapter = {});
   void stop(const std::exception_ptr& cause);
 
   /// Grants the first credit, if it has not yet. Until then the other side produces nothing.
@@ -29,7 +31,7 @@ class Inflow {
   T read() {
     try {
       reader_.begin_element();
-      T element = detail::read<T>(reader_);
+      T element = detail::read<T>(adapter_ ? adapt_next() : reader_);
       ++read_.elements;
       if (--left_ == 0 || read_.elements == half_window_) give_back();
       return element;
@@ -50,12 +52,16 @@ class Inflow {
 
  private:
   bool take_batch();
+  /// A reader of the next element, translated.
+  Reader& adapt_next();
   void give_back();
   [[noreturn]] void throw_undecodable() const;
 
   std::shared_ptr<Stream> stream_;
   const Context* context_ = nullptr;
   Reader reader_;
+  std::optional<Translation> adapter_;
+  Reader adapted_;
   std::uint32_t left_ = 0;  // of the batch
   std::uint32_t batch_bytes_ = 0;
   std::uint32_t half_window_ = 0;
@@ -68,8 +74,10 @@ class Inflow {
 /// Encodes what is sent.
 class Outflow {
  public:
-  void start(std::shared_ptr<Stream> stream, const Context& context) {
+  void start(std::shared_ptr<Stream> stream, const Context& context,
+             std::optional<Translation> adapter = {}) {
     stream_ = std::move(stream);
+    adapter_ = std::move(adapter);
     stream_->on_room(context.waker());
   }
   void stop() {
@@ -86,6 +94,7 @@ class Outflow {
       }
     }
     write(bytes_, element);
+    if (adapter_) bytes_ = adapter_->applied_to(Bytes::copy_of(bytes_));
     return stream_->put(bytes_);
   }
 
@@ -96,6 +105,7 @@ class Outflow {
 
  private:
   std::shared_ptr<Stream> stream_;
+  std::optional<Translation> adapter_;
   std::string bytes_;
 };
 

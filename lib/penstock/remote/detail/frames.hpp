@@ -13,7 +13,7 @@
 
 namespace penstock::remote::detail {
 
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 inline constexpr std::size_t trailer_size = 13;
 inline constexpr std::size_t least_frame_limit = 128 << 10;
 /// From this size on, bytes are shared rather than copied.

@@ -15,7 +15,7 @@ Inflow* InputRoute::current(const Context& context) {
     if (std::optional<Ticket> ticket = stream_->take_ticket()) {
       const std::string address = Address::parse(ticket->address).text();
       const Open request{.name = "", .signature = "", .ticket = std::move(ticket->code)};
-      link_.emplace().start(Stream::open(stream_->outbox(), address, request), context);
+      link_.emplace().start(Stream::open(stream_->outbox(), address, request), context, adapter_);
     } else if (!client_.has_element() && !client_.ended()) {
       return nullptr;
     }
@@ -32,8 +32,8 @@ void InputRoute::leave_link() {
 }
 
 void OutputRoute::start(const Context& context) {
-  client_.start(served_.client, context);
-  if (served_.link) link_.start(served_.link, context);
+  client_.start(served_.client, context, served_.adapters.output);
+  if (served_.link) link_.start(served_.link, context, served_.adapters.output);
 }
 
 void OutputRoute::stop() {

@@ -28,13 +28,15 @@ struct Served {
   std::shared_ptr<Stream> client;
   bool takes_ticket = false;
   std::shared_ptr<Stream> link{};  ///< for its output, if it has given a ticket
+  Adapters adapters{};
 };
 
 class InputRoute {
  public:
-  explicit InputRoute(const Served& served) : stream_(served.client), awaits_ticket_(served.takes_ticket) {}
+  explicit InputRoute(const Served& served)
+      : stream_(served.client), awaits_ticket_(served.takes_ticket), adapter_(served.adapters.input) {}
 
-  void start(const Context& context) { client_.start(stream_, context); }
+  void start(const Context& context) { client_.start(stream_, context, adapter_); }
   void stop(const std::exception_ptr& cause);
 
   /// What is to be read now. Null while it waits for a ticket, for which the stage is woken.
@@ -47,6 +49,7 @@ class InputRoute {
 
   std::shared_ptr<Stream> stream_;
   bool awaits_ticket_;
+  std::optional<Translation> adapter_;
   Inflow client_;
   std::optional<Inflow> link_;
 };

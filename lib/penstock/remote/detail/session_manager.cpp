@@ -61,8 +61,9 @@ std::shared_ptr<Stream> SessionManager::serve(Open request, const std::string& c
 }
 
 std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& client) {
-  const std::shared_ptr<const Offered> offered = catalogue_.find(request);
+  const Catalogue::Match match = catalogue_.find(request);
   Served served{std::make_shared<Stream>(outbox_, client, true, request.window), request.takes_ticket};
+  served.adapters = match.adapters;
   std::string code;
   if (request.gives_ticket) {
     served.link = Stream::unclaimed(outbox_);
@@ -77,8 +78,9 @@ std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& 
     served.client->finish(run.error());
   };
   // User code runs in a stream, since on this thread it could hold up every connection.
-  const auto run = [&engine = engine_, offered, served, finish](Bytes arguments) {
-    Reader in{std::move(arguments)};
+  const auto run = [&engine = engine_, offered = match.offered, served, finish](Bytes arguments) {
+    const std::optional<Translation>& adapter = served.adapters.arguments;
+    Reader in{adapter ? Bytes{adapter->applied_to(std::move(arguments))} : std::move(arguments)};
     offered->run(engine, served, in).on_ready(finish);
   };
   (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(run))
