@@ -3,6 +3,7 @@
 // All of Penstock but format/, io/, interop/, remote/, inspect/ and testkit/.
 
 #include <penstock/core/bytes.hpp>
+#include <penstock/core/checkpoint/errors.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/inner.hpp>
 #include <penstock/core/log.hpp>

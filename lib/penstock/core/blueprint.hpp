@@ -115,19 +115,10 @@ class Blueprint {
   shaped_like<Other> Blueprint(Blueprint<Other> other) : part_(Part::of(std::move(other).part())) {}
 
   /// Starts a whole stream, and returns its materialized value.
-  auto run(Engine& engine) const {
-    if constexpr (Part::inlet || Part::outlet) {
-      static_assert(!Part::inlet, "this stream cannot run: it has no source");
-      static_assert(Part::inlet,
-                    "this stream cannot run: it has no sink; end it with one, such as sink::ignore()");
-      return detail::Rejected{};
-    } else {
-      Materializer materializer{engine};
-      auto value = run_in(materializer, true);
-      materializer.launch();
-      return value;
-    }
-  }
+  auto run(Engine& engine) const { return run_with(engine, nullptr); }
+  /// The same from the last save, if there is one, and saving as it goes. Throws `CannotSave` or
+  /// `SaveDoesNotFit`, and then nothing has run.
+  auto run(Engine& engine, const SavePlan& checkpoints) const { return run_with(engine, &checkpoints); }
 
   /// Builds a whole stream as one more chain of a run, or as its only one.
   auto run_in(Materializer& materializer, bool is_alone = false) const
@@ -182,6 +173,10 @@ class Blueprint {
     return supervised([directive](const std::exception_ptr& /*error*/) { return directive; });
   }
 
+  /// The same, where a crash may lose what its stages keep: they are not saved, and hold no acknowledgement
+  /// back.
+  [[nodiscard]] auto forgettable() const { return with({"", nullptr, nullptr, true}); }
+
   /// The same, with `f` of its materialized value.
   template <std::copy_constructible F>
   [[nodiscard]] auto map_materialized(F f) const {
@@ -193,6 +188,22 @@ class Blueprint {
   [[nodiscard]] Part&& part() && { return std::move(part_); }
 
  private:
+  auto run_with(Engine& engine, [[maybe_unused]] const SavePlan* plan) const {
+    if constexpr (Part::inlet || Part::outlet) {
+      static_assert(!Part::inlet, "this stream cannot run: it has no source");
+      static_assert(Part::inlet,
+                    "this stream cannot run: it has no sink; end it with one, such as sink::ignore()");
+      return detail::Rejected{};
+    } else {
+      Materializer materializer{engine};
+      if (plan != nullptr) materializer.save_as(*plan);
+      if (materializer.timing.clock.is_event_time) materializer.save_with_playback();
+      auto value = run_in(materializer, true);
+      materializer.launch();
+      return value;
+    }
+  }
+
   [[nodiscard]] auto with(Attributes attributes) const {
     return Blueprint<detail::Attributed<Part>>{
         {{}, part_, std::make_shared<const Attributes>(std::move(attributes))}};

@@ -1,7 +1,9 @@
 #include <penstock/core/context.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/core/marks/link_marks.hpp>
 #include <penstock/core/protocol/link_base.hpp>
 #include <penstock/core/protocol/spill.hpp>
 #include <penstock/core/scheduler/engine.hpp>
@@ -71,6 +73,12 @@ Directive Context::supervise(const std::exception_ptr& error) const {
     log_message("the decider of " + name() + " threw: " + describe(std::current_exception()));
     return Directive::stop;
   }
+}
+
+void Context::mark_soon() const {
+  if (is_saved_) return extras_->ticket->saver->save_soon();
+  if (extras_ && extras_->marks) extras_->marks->mark_soon();
+  wake();
 }
 
 std::string Context::name() const { return describe(label(), attributes().get()); }

@@ -18,8 +18,11 @@ namespace penstock {
 class Engine;
 
 namespace detail {
+class FeedLine;
+class LinkMarks;
 class Spill;
-}
+struct SaveTicket;
+}  // namespace detail
 
 /// What a running stage can ask of its stream. It is given to `start`, stays valid until the stage
 /// has ended, and is for the stage's own hooks only: other threads use a `Waker`.
@@ -92,10 +95,16 @@ class Context {
   }
   /// Whether shutdown has begun, for a source that then takes no more from the outside, and emits what it
   /// has.
-  [[nodiscard]] bool stops_accepting() const { return chain_->run->draining(); }
+  [[nodiscard]] bool stops_accepting() const { return chain_->run->stops_accepting(); }
   /// Whether upstream has completed only because shutdown stopped a source that had more. A stage that sums
   /// its input up then emits nothing.
-  [[nodiscard]] bool cut_short() const { return chain_->cut_short; }
+  [[nodiscard]] bool cut_short() const { return chain_->cut_short || chain_->run->is_saved_for_good(); }
+
+  /// For a source that acknowledges: has that done soon for what it has emitted, and not only at the
+  /// interval.
+  void mark_soon() const;
+  /// Whether the stage is part of the saves of a run with `Checkpoints`.
+  [[nodiscard]] bool is_saved() const { return is_saved_; }
 
   /// To be held by work on another thread for as long as it may call user code.
   [[nodiscard]] Lease lease() const { return Lease{*chain_->run, remains()}; }
@@ -125,7 +134,10 @@ class Context {
     std::exception_ptr error;  // what downstream will be told
     Alarm alarm;
     std::unique_ptr<detail::Spill> spill;
-    std::shared_ptr<detail::Remains> remains;  // if a stage further down its chain waits for it to go
+    std::unique_ptr<detail::LinkMarks> marks;
+    std::shared_ptr<detail::SaveTicket> ticket;
+    detail::IntrusiveList<detail::FeedLine> feeds;  // that the stage writes to
+    std::shared_ptr<detail::Remains> remains;       // if a stage further down its chain waits for it to go
   };
 
   Context(const Label& label, const std::shared_ptr<const Attributes>& attributes);
@@ -158,6 +170,7 @@ class Context {
   bool downstream_keeps_views_ : 1 = false;
   bool is_observed_ : 1 = false;
   bool outlasts_ : 1 = false;
+  bool is_saved_ : 1 = false;
 };
 
 /// The number of the actor that is running the calling stage; 0 outside any stage.

@@ -19,6 +19,7 @@ class FeedReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
+  static constexpr bool relays = true;
 
   explicit FeedReader(const FeedTicket& ticket)
       : line(std::static_pointer_cast<FeedLineOf<T>>(ticket.redeem())) {}
@@ -39,6 +40,7 @@ template <class T>
 struct FeedPart : StagePart<false, true, Fixed<FeedReader<T>>, FeedTicket> {
   template <class In, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    ++own_thread.feeds_read;
     Seam<T> rest = behind_seam<T>(next);
     std::shared_ptr<Ring> boundary = materializer.last_boundary;
     if (boundary && !boundary->carries(typeid(T))) boundary.reset();

@@ -58,6 +58,7 @@ struct Attributes {
   std::string name;
   Decider decider;
   std::shared_ptr<detail::BuildObserver> observer{};
+  bool forgettable = false;
 };
 
 /// Such as `flow::map "parse" at sensors.cpp:42`. `attributes` may be null.

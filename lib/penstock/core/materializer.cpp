@@ -1,5 +1,6 @@
 #include <penstock/core/materializer.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/scheduler/island.hpp>
 #include <penstock/core/time/time_scope.hpp>
@@ -93,7 +94,48 @@ void Materializer::join(Place a, Place b) {
   joined_to_[std::max(a, b)] = std::min(a, b);  // so the first place stays its own root
 }
 
+void Materializer::save_as(const SavePlan& plan) {
+  if (saver != nullptr || timing.clock.is_event_time) {
+    throw Error{"the queries of a playback are saved together; give the checkpoints to the Playback"};
+  }
+  save_as_last(*std::make_shared<detail::Saver>(plan, engine_.clock()));
+}
+
+void Materializer::save_as_last(detail::Saver& with) {
+  with.join(*this);
+  drives_saves_ = true;
+}
+
+void Materializer::save_with_playback() {
+  if (const auto& with = engine_.clock().as_event_clock()->saver) with->join(*this);
+}
+
+namespace {
+
+const detail::ShardPlace no_shard;
+
+}  // namespace
+
+std::shared_ptr<detail::SaveTicket> Materializer::enlist(const detail::AnyStagePointer& stage,
+                                                         const Label& label) const {
+  detail::SaveSlot& slot = saver->enlist(
+      {stage, label, attributes.get(), shard != nullptr ? *shard : no_shard, timing.clock.is_event_time});
+  return std::make_shared<detail::SaveTicket>(saver->shared_from_this(), slot);
+}
+
+void Materializer::check_saving(const detail::AnyStagePointer& stage, const Label& label) const {
+  detail::Roster::check({stage, label, attributes.get(), no_shard, false});
+}
+
+std::string Materializer::name_shards(const Label& label) const {
+  return saver != nullptr
+             ? saver->roster().new_group(shard != nullptr ? *shard : no_shard, label, attributes.get())
+             : "";
+}
+
 void Materializer::launch_chains() {
+  if (drives_saves_) saver->build_driver(*this);
+  drives_saves_ = false;
   std::vector<detail::Island*> islands(places_);
   std::exception_ptr failure;
   try {
@@ -137,6 +179,7 @@ void Materializer::hand_out_chains(std::vector<detail::Island*>& islands) {
 
 Materializer::~Materializer() {
   if (home_ != nullptr) return;
+  if (drives_saves_) saver->stop();  // the run was refused
   chains_.clear();
   last_boundary.reset();
   attributes.reset();

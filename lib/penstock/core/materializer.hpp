@@ -10,6 +10,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,10 +18,15 @@ namespace penstock {
 
 class Context;
 class Engine;
+class SavePlan;
 
 namespace detail {
 class Island;
 class Ring;
+class Saver;
+struct SaveTicket;
+struct AnyStagePointer;
+struct ShardPlace;
 }  // namespace detail
 
 /// Turns a blueprint into running chains. A blueprint is built from its sink back to its source;
@@ -103,6 +109,23 @@ class Materializer {
   /// `Downstream::takes_disorder`, for the scope that was built last.
   bool scope_takes_disorder = false;
 
+  /// Has the run saved as `plan` says. Legal before anything is built.
+  void save_as(const SavePlan& plan);
+  /// The same, together with the runs that `with` has already.
+  void save_as_last(detail::Saver& with);
+  /// For a new run on a playback: has it saved with that, if that is saved.
+  void save_with_playback();
+  /// Null unless the stages that are being built are saved.
+  detail::Saver* saver = nullptr;
+  /// Which copy they belong to, inside a `by_key`.
+  const detail::ShardPlace* shard = nullptr;
+  /// Restores a stage, and gives its place in the saves. Legal only with a `saver`.
+  std::shared_ptr<detail::SaveTicket> enlist(const detail::AnyStagePointer& stage, const Label& label) const;
+  /// Throws `CannotSave` for a stage that says nothing of its state.
+  void check_saving(const detail::AnyStagePointer& stage, const Label& label) const;
+  /// A name for the shards that are built next.
+  [[nodiscard]] std::string name_shards(const Label& label) const;
+
   /// For all the chains that it has islands drive.
   detail::Drain drain;
   /// The boundary that was built last, if no stage has been built since.
@@ -125,6 +148,7 @@ class Materializer {
   std::shared_ptr<detail::Run> own_run_;
   detail::Run& run_;
   detail::Island* home_ = nullptr;
+  bool drives_saves_ = false;
   std::vector<Placed> chains_;
   std::vector<Place> joined_to_;
   Place places_ = 1;

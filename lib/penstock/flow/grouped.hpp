@@ -16,6 +16,8 @@ class FillingGroup {
   explicit FillingGroup(std::size_t capacity) : capacity_(capacity), room_(capacity) {}
 
   [[nodiscard]] bool empty() const { return elements_.empty(); }
+  [[nodiscard]] std::size_t size() const { return elements_.size(); }
+  void persist(Archive& archive) { archive(elements_, room_, weightless_); }
   [[nodiscard]] std::size_t room() const { return room_; }
 
   /// Adds `element`, and emits the group if that fills it.
@@ -63,6 +65,8 @@ struct GroupedByWeight : Stage<In, std::vector<In>> {
     if (!group.empty()) next.push(group.take());
   }
   void restart() { group.take(); }
+  [[nodiscard]] std::size_t backlog() const { return group.size(); }
+  void persist(Archive& archive) { group.persist(archive); }
 };
 
 template <class In, class Key, class Weight>

@@ -16,6 +16,10 @@ struct Scan : Stage<In, Value> {
 
   Scan(Value start, F f) : sum(std::move(start), std::move(f)) {}
   void start(Context& context) { sum.start(context); }
+  void persist(Archive& archive) {
+    sum.persist(archive);
+    archive(owes_start);
+  }
   [[nodiscard]] bool holding() const { return owes_start; }
   Ack ready(auto& next) {
     return next.wants() && std::exchange(owes_start, false) ? next.push(sum.value) : next.ready();

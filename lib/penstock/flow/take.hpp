@@ -13,6 +13,7 @@ struct Take : Stage<In, In> {
 
   std::size_t left;
 
+  void persist(Archive& archive) { archive(left); }
   PENSTOCK_INLINE Ack ready(auto& next) { return left == 0 ? Ack::stop : next.ready(); }
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const Ack answer = next.push(std::move(element));

@@ -35,6 +35,8 @@ struct DivertTo : SideOutput<In, Snk> {
 template <Copyable In, class Snk>
   requires Accepts<typename Snk::Part, In>
 struct WireTap : SideOutput<In, Snk> {
+  static void copy_mark(const Mark& /*mark*/) {}  // nothing is promised to its sink
+
   using SideOutput<In, Snk>::SideOutput;
 
   Ack ready(auto& next) { return next.ready(); }

@@ -76,6 +76,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
   static constexpr bool loses_nothing = true;  // of its own
   static constexpr bool forwards = requires(Body& body, AnyInput& input) { body.renew(input); };
   static constexpr bool needs_demand = true;
+  static constexpr bool relays = true;
 
   template <class... Args>
   explicit FanInStage(Sources sources, Args... args)
@@ -104,7 +105,37 @@ class FanInStage : public Stage<In, typename Body::Output> {
     inputs_.each([&](auto& input) {
       input.start(context, is_needed && !input.brings_elements ? Drain::outlasting() : Drain{});
     });
+    for (const std::uint32_t index : std::exchange(cancelled_, {}))
+      inputs_.visit(index, [](AnyInput& input) { input.cancel(); });
     if constexpr (is_flow) chain.upstream_outlasts |= is_needed && !upstream().brings_elements;
+  }
+
+  Clearance clearance(const Chain* from) {
+    Clearance of_input;
+    inputs_.each([&](auto& input) {
+      if (input.own_chain() == from) of_input = input.clearance();
+    });
+    return of_input;
+  }
+
+  void persist(Archive& archive) {
+    inputs_.persist(archive);
+    const auto each = [&](auto put) {
+      inputs_.each([&](AnyInput& input) {
+        input.is_cancelled() ? put(static_cast<std::uint32_t>(input.index())) : void();
+      });
+    };
+    archive.elements<std::uint32_t>(each, [&](std::uint32_t index) {
+      if (index >= inputs_.size()) throw SaveDoesNotFit{"it had stopped an input that it no longer has"};
+      cancelled_.push_back(index);
+    });
+    if constexpr (requires { body_.persist(archive, inputs_); }) {
+      body_.persist(archive, inputs_);
+    } else if constexpr (Persists<Body>) {
+      body_.persist(archive);
+    } else if constexpr (!requires { requires Body::stateless; } && !std::is_empty_v<Body>) {
+      archive.refuse("may keep state that cannot be saved (give the junction a persist hook)");
+    }
   }
 
   // Stopping one input may wake another, so all are stopped before any is destroyed.
@@ -194,6 +225,7 @@ class FanInStage : public Stage<In, typename Body::Output> {
   Sources sources_;
   Body body_;
   Own inputs_;
+  std::vector<std::uint32_t> cancelled_;  // by a save, until it starts
   bool attached_ = false;
   bool drained_ = false;
   std::uint32_t origins_ = 0;  // of the run, before upstream was built

@@ -16,6 +16,8 @@ namespace penstock {
 class Playback final : public Engine {
  public:
   explicit Playback(Engine& host, const PlaybackOptions& options = {});
+  /// The inputs, the clock and all queries are saved together. Run the queries in the same order each time.
+  Playback(Engine& host, const SavePlan& checkpoints, const PlaybackOptions& options = {});
   ~Playback();
 
   /// Adds an input, which runs on the host and by the host's clock. Of events with the same time, those

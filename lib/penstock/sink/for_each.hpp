@@ -8,6 +8,8 @@ namespace penstock::detail {
 template <class In, class F>
   requires std::invocable<F&, In>
 struct ForEach : Stage<In, void> {
+  static constexpr bool stateless = Stateless<F, In>;
+
   F f;
 
   PENSTOCK_INLINE Ack push(In&& element, auto& /*next*/) {

@@ -14,6 +14,7 @@ struct ToVector : Stage<In, std::vector<In>> {
     all.push_back(std::move(element));
     return Ack::more;
   }
+  void persist(Archive& archive) { archive(all); }
   void complete(auto& next) { next.push(std::move(all)); }
 };
 

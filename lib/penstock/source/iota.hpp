@@ -23,6 +23,11 @@ struct Iota : Stage<void, T> {
   Counter at;
   T last;
 
+  void persist(Archive& archive) {
+    archive(at.value);
+    at.value = std::min(at.value, last);
+  }
+
   PENSTOCK_INLINE Ack ready(auto& next) {
     next.push_each(at, T{last});
     return at == last ? Ack::stop : Ack::pause;

@@ -23,8 +23,9 @@ struct Cut {
     std::shared_ptr<Ring>& ring = materializer.last_boundary;
     if (!ring || !ring->carries(typeid(In)) || (buffer && ring->was_asked_for())) {
       ring = make_ring<In>();
-      materializer.add_boundary(label, Seam<void>{Link<RingReader<In>, Next>{
-                                           label, nullptr, RingReader<In>{ring}, std::move(next)}});
+      Link<RingReader<In>, Next> reader{label, nullptr, RingReader<In>{ring}, std::move(next)};
+      if (materializer.saver != nullptr) reader.enlist(materializer);
+      materializer.add_boundary(label, Seam<void>{std::move(reader)});
     } else {
       materializer.add_boundary(label, {});
     }

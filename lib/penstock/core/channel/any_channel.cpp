@@ -151,6 +151,21 @@ std::exception_ptr AnyChannel::cause() {
   return cause_;
 }
 
+std::uint64_t AnyChannel::taken() {
+  const Lock lock{mutex_};
+  return taken_;
+}
+
+std::uint64_t AnyChannel::written() {
+  const Lock lock{mutex_};
+  return taken_ + size_;
+}
+
+bool AnyChannel::is_stopped() {
+  const Lock lock{mutex_};
+  return stopped_;
+}
+
 std::size_t AnyChannel::dropped() {
   const Lock lock{mutex_};
   return dropped_;

@@ -65,6 +65,10 @@ class AnyChannel : public std::enable_shared_from_this<AnyChannel> {
   void stop(const std::exception_ptr& cause) noexcept;
   /// No further pull can come: the writer is stopped once it has served those that wait.
   void stop_after_pulls();
+  /// How many elements have been taken out, and how many put in.
+  [[nodiscard]] std::uint64_t taken();
+  [[nodiscard]] std::uint64_t written();
+  [[nodiscard]] bool is_stopped();
   /// How many elements have been dropped, whether new or already accepted.
   [[nodiscard]] std::size_t dropped();
   /// What it was closed with, if it has been.

@@ -207,6 +207,7 @@ class FromChannel : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool accepts = true;
+  static constexpr bool stateless = true;
 
   explicit FromChannel(std::shared_ptr<Channel<T>> channel) : channel_(std::move(channel)) {}
   FromChannel(FromChannel&&) noexcept = default;

@@ -1,6 +1,7 @@
 #include <penstock/core/channel/feed_line.hpp>
 
 #include <penstock/core/errors.hpp>
+#include <penstock/core/marks/acknowledgements.hpp>
 #include <penstock/core/protocol/result.hpp>
 #include <penstock/core/scheduler/island.hpp>
 
@@ -49,6 +50,9 @@ void FeedLine::report() noexcept {
 }
 
 void FeedLine::start_writing(const Context& context) {
+  marking_writer_ = &const_cast<LinkBase&>(static_cast<const LinkBase&>(context));
+  marking_writer_->add_feed(*this);
+  for (const auto& source : marking_writer_->acknowledging_sources()) give_mark(source->probe());
   const Lock lock{mutex_};
   const Chain& chain = context.chain();
   writer_ = &context;
@@ -66,7 +70,21 @@ Ack FeedLine::demand_afar(bool unasked) {
   return channel_ ? channel_->room(*writer_) : edge_.demand(unasked);
 }
 
+void FeedLine::give_mark(Mark mark) {
+  if (is_closed_) return mark.pass();  // a barrier has taken its place
+  Lock lock = lock_if_undecided();
+  if (lock && !edge_.stopped()) return edge_.marks_.add(edge_.size_, std::move(mark));
+  if (lock) lock.unlock();
+  if (!channel_) return edge_.give_mark(std::move(mark));
+  edge_.marks_.add(channel_->written(), std::move(mark));
+  channel_->is_stopped() ? edge_.marks_.drop_all(channel_->cause()) : channel_->wake_reader();
+}
+
 void FeedLine::close(const std::exception_ptr& error) {
+  if (marking_writer_ != nullptr && !is_closed_ && !error) {
+    for (const auto& source : marking_writer_->acknowledging_sources()) give_mark(source->barrier());
+  }
+  is_closed_ = true;
   const Lock lock = lock_if_undecided();
   // Another run would take it for the real end.
   const bool cut_short =
@@ -81,6 +99,13 @@ void FeedLine::stop_writing() {
   const bool ended = channel_ ? channel_->ending().has_value() : edge_.closed() || edge_.stopped();
   if (lock) lock.unlock();
   std::exception_ptr why = writer_ != nullptr ? writer_->chain().cause : nullptr;
+  if (marking_writer_ != nullptr) {
+    // The stage may go on, but the elements inside what has failed are lost.
+    if (const std::exception_ptr failure = cause()) {
+      for (const auto& source : marking_writer_->acknowledging_sources()) source->fail(failure);
+    }
+    std::exchange(marking_writer_, nullptr)->remove_feed(*this);
+  }
   if (!why && !ended) why = failure<Aborted>("the stream that fed this substream has been stopped");
   close(why);
   lock = lock_if_undecided();
@@ -122,6 +147,7 @@ void FeedLine::start_reading(Context& context) {
 void FeedLine::stop_reading(const std::exception_ptr& why) noexcept {
   const Lock lock = lock_if_undecided();
   channel_ ? channel_->stop(why) : edge_.stop(why);
+  edge_.marks_.drop_all(why);
   if (lock) {
     reading_stage_ = nullptr;
     wake_reader_ = {};

@@ -20,7 +20,7 @@ namespace detail {
 
 /// What the two ends of a feed share, but for the elements. Once both have started it is an `Edge` if they
 /// are in one island, and else a `Channel`. Until then the edge holds what is written, under a lock.
-class FeedLine {
+class FeedLine : public Listed<FeedLine> {
  public:
   static constexpr std::size_t window = 64;
 
@@ -38,6 +38,8 @@ class FeedLine {
   }
   void close(const std::exception_ptr& error);
   void stop_writing();
+  /// The mark follows the elements that it has been given.
+  void give_mark(Mark mark);
   [[nodiscard]] std::exception_ptr cause();
   [[nodiscard]] FeedUse use() const { return use_; }
   /// Once the reader has gone: whether that was before it could be given anything.
@@ -62,6 +64,9 @@ class FeedLine {
   /// Makes the channel, and moves into it what the edge holds.
   virtual std::shared_ptr<AnyChannel> make_channel() = 0;
   void report() noexcept;
+  void pass_marks_from_channel(Context& reader) {
+    if (channel_ && edge_.marks_.is_in_use()) edge_.marks_.pass_on(channel_->taken(), reader);
+  }
 
   std::shared_ptr<AnyChannel> channel_;
   std::shared_ptr<Ring> boundary_;  // only with `report_to`
@@ -82,6 +87,8 @@ class FeedLine {
   std::atomic<FeedUse> use_{FeedUse::not_yet_run};
   bool foreign_ = false;  // the reader is in another run
   bool writer_gone_ = false;
+  bool is_closed_ = false;  // the writer's own, as is the next
+  LinkBase* marking_writer_ = nullptr;
   bool is_punctual_ = false;
   BriefMutex mutex_;
   std::atomic<unsigned> tickets_{1};
@@ -104,6 +111,7 @@ class FeedLineOf final : private Edge<T>, public FeedLine {
   using FeedLine::cause;
   using FeedLine::close;
   using FeedLine::demand;
+  using FeedLine::give_mark;
   using FeedLine::start_reading;
   using FeedLine::start_writing;
   using FeedLine::supply;
@@ -117,7 +125,9 @@ class FeedLineOf final : private Edge<T>, public FeedLine {
   Ack read(auto& next) {
     polled_ = true;
     if (const Lock lock = lock_if_undecided(); lock && !this->closed()) return Ack::pause;
+    pass_marks_from_channel(next.context());
     const bool spent = channel_ ? channel().emit_elements(next) : this->emit_elements(next);
+    pass_marks_from_channel(next.context());
     reader_wants_ = next.wants();
     if (!spent || (boundary_ && !boundary_->emptied())) return Ack::pause;
     return end_as_writer(channel_ ? *channel_->ending() : this->failure(), next);

@@ -138,6 +138,24 @@ void Ring::free_segment(Segment* segment) const {
   delete segment;
 }
 
+void Ring::add_mark(Mark mark) {
+  marks_.add(write_count_, std::move(mark));
+  if (reader_gone()) return marks_.drop_all(stop_cause_);
+  if (reader_started_) wake_reader_.wake();
+}
+
+void Ring::make_room() {
+  if (newest_ == nullptr || write_count_ == newest_->end()) add_segment();
+}
+
+void Ring::for_each_unread(const std::function<void(const void*)>& f) const {
+  for (const Segment* segment = oldest_; segment != nullptr; segment = segment->next) {
+    for (auto i = std::max(segment->begin, read_count_); i < std::min(segment->end(), write_count_); ++i) {
+      f(segment->slots + (i - segment->begin) * layout_.size);
+    }
+  }
+}
+
 void Ring::pass_drain_to(Chain& chain) {
   if (reader_started_) chain.drain = chain.drain.within(drain_);
 }
@@ -253,6 +271,7 @@ void Ring::stop(const std::exception_ptr& cause) {
   if (reader_ == Reader::gone) return;
   stop_cause_ = cause;
   reader_ = Reader::gone;
+  marks_.drop_all(cause);
   if (writer_started_) wake_writer_.wake();
 }
 

@@ -3,6 +3,7 @@
 #include <penstock/core/ack.hpp>
 #include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
+#include <penstock/core/marks/mark_queue.hpp>
 #include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/support/fence.hpp>
 #include <penstock/core/support/inline.hpp>
@@ -11,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <typeinfo>
 
 namespace penstock::detail {
@@ -73,6 +75,9 @@ class Ring {
     }
     return Ack::more;
   }
+  void add_mark(Mark mark);
+  /// Makes room for one element before either side has started, whatever the window.
+  void make_room();
   /// Has shutdown treat the writer's sources as it would if they were in the reader's chain.
   void pass_drain_to(Chain& chain);
   /// Whether all has been read, or the reader has gone. If not, the writer is woken as it reads.
@@ -88,6 +93,10 @@ class Ring {
 
   // The reader's side.
   void start_reading(const Context& context);
+  /// Passes on the marks that follow no unread element.
+  void pass_marks_on(Context& context) { marks_.pass_on(read_count_, context); }
+  /// While both sides stand still.
+  void for_each_unread(const std::function<void(const void*)>& f) const;
   void note_polled() { polled_ = true; }
   [[nodiscard]] Supply supply() const;
   /// The next elements. With none, the reader will be woken when there are.
@@ -134,6 +143,7 @@ class Ring {
   Waker wake_reader_;
   std::exception_ptr failure_;
   std::exception_ptr stop_cause_;
+  MarkQueue marks_;
 
   // The writer's own.
   alignas(64) std::byte* write_at_ = nullptr;

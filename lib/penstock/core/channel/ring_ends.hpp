@@ -27,6 +27,8 @@ struct Sources {
 template <class T>
 struct RingWriter : Stage<T, void> {
   static constexpr bool is_boundary = true;
+  static constexpr bool stateless = true;
+
   std::shared_ptr<Ring> ring;
 
   void start(Context& context) { ring->start_writing(context); }
@@ -38,6 +40,7 @@ struct RingWriter : Stage<T, void> {
   PENSTOCK_INLINE Ack heed(Ack answer, auto& next) {
     return answer == Ack::stop ? next.fail(ring->stop_cause()) : answer;
   }
+  void copy_mark(const Mark& mark) { ring->add_mark(mark); }
   void complete(auto& /*next*/) { ring->close(nullptr); }
   void fail(const std::exception_ptr& error, auto& /*next*/) { ring->close(error); }
   // If it failed itself. When the run is torn down, the reader must not take that for a completion.
@@ -52,6 +55,7 @@ class RingReader : public Stage<void, T> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool is_boundary = true;
+  static constexpr bool relays = true;
 
   explicit RingReader(std::shared_ptr<Ring> ring) : ring_(std::move(ring)) {}
   RingReader(RingReader&&) noexcept = default;
@@ -66,8 +70,18 @@ class RingReader : public Stage<void, T> {
   }
   [[nodiscard]] Supply supply() const { return ring_->supply(); }
 
+  void persist(Archive& archive) {
+    const auto each = [&](auto put) {
+      ring_->for_each_unread([&](const void* at) { put(*static_cast<const T*>(at)); });
+    };
+    archive.elements<T>(each, [&](T&& element) {
+      ring_->make_room();
+      ring_->write(std::move(element));
+    });
+  }
+
   Ack ready(auto& next) {
-    const Context& context = next.context();
+    Context& context = next.context();
     ring_->note_polled();
     hold_up(context.chain().run);
     bool caught_up = false;
@@ -75,6 +89,7 @@ class RingReader : public Stage<void, T> {
       const Ring::Batch batch = ring_->readable(context);
       caught_up = batch.count == 0;
       if (caught_up) break;
+      ring_->pass_marks_on(context);
       T* const first = static_cast<T*>(batch.first);
       std::move_iterator at{first};
       next.push_each(at, std::move_iterator{first + batch.count});
@@ -86,7 +101,9 @@ class RingReader : public Stage<void, T> {
       }
     }
     if (caught_up) hold_up(nullptr);
-    return ring_->drained() ? end_as_writer(ring_->failure(), next) : Ack::pause;
+    const bool is_drained = ring_->drained();
+    ring_->pass_marks_on(context);
+    return is_drained ? end_as_writer(ring_->failure(), next) : Ack::pause;
   }
 
  private:

@@ -48,6 +48,10 @@ class BareChain {
   /// Lets an inspector, if there is one, refuse a stage that a running stream makes.
   [[gnu::cold]] static void vet(const Context& host, const StageNote& stage);
 
+  /// For a chain with a `ticket_`.
+  [[gnu::cold]] void join_saves(void* self);
+
+  std::shared_ptr<SaveTicket> ticket_;
   bool woken_ = false;
   std::exception_ptr failure_;
   std::exception_ptr thrown_;  // by the host, on an element
@@ -142,6 +146,9 @@ struct BareStages<StagePart<Inlet, true, Chooser, Args...>, In> {
   /// From the last to the first, as they would be built.
   PENSTOCK_INLINE static void each_note(const Part& part, auto f) { f(part.template note<S>()); }
 
+  /// From the first to the last.
+  void each_stage(auto f) { f(AnyStagePointer{&stage_table<S>, std::addressof(stage)}, label); }
+
   template <class Next>
   PENSTOCK_INLINE BareLink<S, Next> before(Next next, BareChain& chain) {
     return {stage, label, chain, next};
@@ -168,6 +175,11 @@ struct BareStages<Compose<A, B, Keep>, In> {
     First::each_note(part.first, f);
   }
 
+  void each_stage(auto f) {
+    first.each_stage(f);
+    second.each_stage(f);
+  }
+
   PENSTOCK_INLINE auto before(auto next, BareChain& chain) {
     return first.before(second.before(next, chain), chain);
   }
@@ -188,7 +200,10 @@ class BareInner : public BareChain {
 
   BareInner() = default;
   BareInner(const BareInner& /*other*/) : BareInner() {}
-  BareInner(BareInner&& other) noexcept : stages_(std::move(other.stages_)) {}
+  BareInner(BareInner&& other) noexcept : stages_(std::move(other.stages_)) {
+    ticket_ = std::move(other.ticket_);
+    ended = other.ended;
+  }
   BareInner& operator=(const BareInner&) = delete;
   virtual ~BareInner() = default;
 
@@ -202,6 +217,7 @@ class BareInner : public BareChain {
     }
     materializer.last_boundary.reset();
     stages_.emplace(source.part());
+    if (materializer.saver != nullptr) enlist(materializer);
     return {};
   }
 
@@ -209,6 +225,9 @@ class BareInner : public BareChain {
     context = const_cast<Context*>(&host);
     drain_ = own_drain;
     woken_ = is_usual = true;
+    if (ticket_) [[unlikely]] {
+      join_saves(this);
+    }
   }
 
   PENSTOCK_INLINE NotUsed open(const Context& host, const Src& source, Drain own_drain) {
@@ -265,6 +284,7 @@ class BareInner : public BareChain {
 
   [[nodiscard]] bool is_open() const { return context != nullptr; }
   [[nodiscard]] bool running() const { return is_open() && !done(); }
+  static bool reads_feed() { return false; }
   [[nodiscard]] bool woken() const { return woken_; }
 
   [[nodiscard]] bool done() const { return ended && !early_; }
@@ -274,7 +294,7 @@ class BareInner : public BareChain {
     stages_.reset();
     context = nullptr;
     ended = is_usual = false;
-    if (failure_ || early_) [[unlikely]] {
+    if (failure_ || early_ || ticket_) [[unlikely]] {
       forget();
     }
   }
@@ -357,6 +377,27 @@ class BareInner : public BareChain {
   [[gnu::noinline, gnu::cold]] void forget() {
     failure_ = nullptr;
     early_.reset();
+    ticket_.reset();
+  }
+
+  /// It is saved as one stage, under the label of its source.
+  [[gnu::cold]] void enlist(const Materializer& materializer) {
+    static constexpr StageTable table{.persist = persist, .is_origin = true, .only_paces = true};
+    const Label* first = nullptr;
+    stages_->each_stage([&](const AnyStagePointer& stage, const Label& label) {
+      materializer.check_saving(stage, label);
+      first = first != nullptr ? first : &label;
+    });
+    ticket_ = materializer.enlist({&table, this}, *first);
+  }
+
+  static void persist(void* own, Archive& archive) {
+    BareInner& self = *static_cast<BareInner*>(own);
+    if (self.early_) archive.postpone();
+    archive(self.ended);
+    self.stages_->each_stage([&](const AnyStagePointer& stage, const Label& /*label*/) {
+      if (stage.table->persist != nullptr) stage.table->persist(stage.stage, archive);
+    });
   }
 
   static void refuse_views(const Src& source) {

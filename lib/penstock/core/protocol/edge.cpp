@@ -20,6 +20,13 @@ void AnyEdge::start_writing(const Context& context, EdgeTally* shared) {
   tally_->full += full() ? 1 : 0;
 }
 
+void AnyEdge::give_mark(Mark mark) {
+  if (stopped_) return mark.drop(cause_);
+  if (reader_ != nullptr && (!full() || mark.kind() == Mark::Kind::probe))
+    return reader_->take_mark(std::move(mark), nullptr);
+  marks_.add(taken_ + size_, std::move(mark));
+}
+
 void AnyEdge::close(const std::exception_ptr& error) noexcept {
   if (std::exchange(closed_, true)) return;
   failure_ = error;
@@ -38,6 +45,7 @@ void AnyEdge::stop(const std::exception_ptr& why) noexcept {
   wanted_ = false;
   stopped_ = true;
   cause_ = why;
+  marks_.drop_all(why);
   --tally_->open;
   tally_->full -= full() ? 1 : 0;
   if (const LinkBase* const reader = std::exchange(reader_, nullptr); reader && reader->chain().depth != 0) {
@@ -67,6 +75,7 @@ void AnyEdge::added() noexcept {
 }
 
 void AnyEdge::removed() noexcept {
+  ++taken_;
   if (--size_ != 0 || stopped_) return;
   --tally_->full;
   tally_->changed();

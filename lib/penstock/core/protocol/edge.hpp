@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/marks/mark_queue.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/protocol/hosted_chain.hpp>
 
@@ -62,6 +63,8 @@ class AnyEdge {
     tally_->waits = tally_->writer != nullptr;
     return Ack::pause;
   }
+  /// The mark follows the elements that it has been given.
+  void give_mark(Mark mark);
   /// Undoes `start_writing` with no shared tally, so that another stage can be its writer.
   void forget_writer() {
     if (tally_ == &own_tally_) own_tally_ = {};
@@ -109,9 +112,13 @@ class AnyEdge {
   LinkBase* reader_ = nullptr;
   Chain* door_chain_ = nullptr;
   LinkBase* door_ = nullptr;  // null if its chain emits only when it is polled
+  MarkQueue marks_;
+  std::uint64_t taken_ = 0;  // of the elements that have waited
   bool wanted_ = false;
 
  private:
+  friend class FeedLine;
+
   void refused() noexcept;
 
   bool closed_ = false;
@@ -173,12 +180,22 @@ class Edge : public AnyEdge {
     if (stopped()) return false;
     exit_ = next.link().next().get();
     find_door();
+    marks_.pass_on(taken_, next.context());
     while (full() && next.wants()) {
       next.push(pop());
       if (!next.context().keep_going()) break;
     }
+    marks_.pass_on(taken_, next.context());
     want(next.wants() && !full() && !stopped());
     return closed() && !full();
+  }
+
+  void persist(Archive& archive) {
+    const auto each = [&](auto save) {
+      if (first_) save(*first_);
+      for (std::size_t i = 0; i < rest_.size(); ++i) save(rest_[i]);
+    };
+    archive.elements<T>(each, [&](T&& element) { put(std::move(element)); });
   }
 
  private:

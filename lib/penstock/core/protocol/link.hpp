@@ -38,6 +38,9 @@ class Link final : public LinkBase {
                                : is_source && S::at_shutdown != AtShutdown::complete ? Role::finite_source
                                                                                      : Role::other;
 
+  // Whether a mark may have to wait in it.
+  static constexpr bool delays_marks = Has::holding || CountsBacklog<S> || GivesClearance<S>;
+
   static_assert(is_source || Has::push, "a stage needs `Ack push(In element, auto& next)`");
   static_assert(!is_source || Has::ready, "a source needs `Ack ready(auto& next)`");
 
@@ -53,6 +56,9 @@ class Link final : public LinkBase {
       : LinkBase(part.label, materializer.attributes, runs_ahead, role),
         next_(links_of(next)),
         stage_((look_downstream(materializer.downstream), part.template make_stage<S>(materializer, value))) {
+    if (materializer.saver != nullptr) [[unlikely]] {
+      enlist(materializer);
+    }
   }
   Link(Link&& other) noexcept(std::is_nothrow_move_constructible_v<S>)
       : LinkBase(std::move(static_cast<LinkBase&>(other))),
@@ -74,6 +80,8 @@ class Link final : public LinkBase {
       bit_ = chain.entrances < 15 ? std::uint16_t{1} << chain.entrances++ : Chain::no_bit;
     if constexpr (!is_source && (Has::ready || Has::holding)) chain.plain = false;
     if constexpr (requires { S::bounds_upstream; }) chain.bounded = true;
+    if constexpr (Commits<S>) chain.plain = false;
+    if (is_saved_ && !join_saves()) return;
     if constexpr (Has::start) {
       try {
         enter();
@@ -82,23 +90,17 @@ class Link final : public LinkBase {
         threw();
       }
     }
+    if constexpr (Acknowledges<S> && is_source) begin_acknowledging();
   }
 
   Ack ready() noexcept {
-    const OnStack on_stack{*this};
-    if (must_end()) return finish();
-    Ack demand = next_.ready();
-    if (!undisturbed(demand) && !catch_up(demand)) return demand;
-    if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
-      if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {
-        return close_with(demand, nullptr);
+    const Ack answer = ask_stage();
+    if constexpr (delays_marks || Commits<S> || Acknowledges<S>) {
+      if (has_marks_) [[unlikely]] {
+        return review_after_ready(answer);
       }
     }
-    if constexpr (Has::ready) {
-      return poll(demand);
-    } else {
-      return conclude(demand, demand, Has::holding);
-    }
+    return answer;
   }
 
   template <class T>
@@ -115,6 +117,9 @@ class Link final : public LinkBase {
     } catch (...) {
       return not_more(threw_on_element(next.demand_, next.finished_));
     }
+    if (delays_marks && has_marks_) [[unlikely]] {
+      return review_marks(settle(answer, next.demand_, next.finished_), true);
+    }
     if (!next.unusual_) [[likely]] {
       if constexpr (is_plain) {
         if (answer == next.demand_) return answer;
@@ -127,6 +132,7 @@ class Link final : public LinkBase {
 
   void close(const std::exception_ptr& error) noexcept {
     if (phase_ != Phase::open) return;
+    if (Commits<S> && has_marks_ && defers_ending(error)) return;
     const OnStack on_stack{*this};
     if (must_end()) return void(finish());
     if constexpr (Has::complete || Has::fail || Has::holding) {
@@ -145,6 +151,8 @@ class Link final : public LinkBase {
     if constexpr (requires { S::waits_for_event_time; }) island.chains.back().back().waits_for_outside = true;
     list_links(next_, island);
   }
+
+  LinkBase* first_link() { return this; }
 
   // For an element that arrives from another chain.
   S& stage() { return stage_; }
@@ -168,7 +176,7 @@ class Link final : public LinkBase {
       next.fail(std::current_exception());
     }
     demand_ = next.demand_;
-    if (!next.unusual_ && demand_ != Ack::stop) [[likely]] {
+    if (!next.unusual_ && demand_ != Ack::stop && !has_marks_) [[likely]] {
       return;
     }
     next.finished_ ? end_soon() : wake();
@@ -197,6 +205,21 @@ class Link final : public LinkBase {
     return true;
   }
 
+  [[nodiscard]] Parts parts() override {
+    return {{&stage_table<S>, std::addressof(stage_)}, first_link_of(next_)};
+  }
+
+  [[gnu::noinline]] Ack review_after_ready(Ack answer) noexcept {
+    {
+      const OnStack on_stack{*this};
+      answer = review_marks(answer, false);
+    }
+    if constexpr (Commits<S> && !is_source) {
+      if (const auto ending = take_deferred_ending()) close(*ending);
+    }
+    return answer;
+  }
+
   [[nodiscard]] bool holding() const override {
     if constexpr (Has::holding) {
       return stage_.holding();
@@ -221,6 +244,26 @@ class Link final : public LinkBase {
   }
 
   void close_next(const std::exception_ptr& error) noexcept override { next_.close(error); }
+
+  PENSTOCK_INLINE Ack ask_stage() noexcept {
+    const OnStack on_stack{*this};
+    if (must_end()) return finish();
+    Ack demand = next_.ready();
+    if (!undisturbed(demand) && !catch_up(demand)) return demand;
+    if constexpr (Has::ready) {
+      if (Ack answer{}; is_saved_ && stands_still(answer)) return answer;
+    }
+    if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
+      if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {
+        return close_with(demand, nullptr);
+      }
+    }
+    if constexpr (Has::ready) {
+      return poll(demand);
+    } else {
+      return conclude(demand, demand, Has::holding);
+    }
+  }
 
   Ack poll(Ack demand) noexcept {
     for (;;) {

@@ -1,7 +1,9 @@
 #include <penstock/core/protocol/link_base.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
+#include <penstock/core/marks/link_marks.hpp>
 #include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/time/time_scope.hpp>
@@ -16,7 +18,17 @@ bool LinkBase::works_outside() const {
   return chain_->waits_for_outside() && (role_ == Role::finite_source ? demand_ == Ack::more : holding());
 }
 
+void LinkBase::stop_taking() noexcept {
+  if (std::exchange(phase_, Phase::closing) != Phase::open || marks() == nullptr) return;
+  try {
+    marks()->leave_branch();
+  } catch (...) {
+    chain_->run->abort(std::current_exception());
+  }
+}
+
 void LinkBase::blame(std::exception_ptr error) noexcept {
+  if (error && is_saved_) extras_->ticket->saver->note_failure();
   try {
     if (error) chain_->run->note_failure(error, name());
   } catch (const std::bad_alloc&) {  // only the stage's name in the log is at stake
@@ -73,11 +85,17 @@ Ack LinkBase::settle(Ack answer, Ack demand, bool finished) noexcept {
 }
 
 void LinkBase::pass_ending_on(const std::exception_ptr& error) noexcept {
+  phase_ = Phase::closing;
   if (error) keep(error);
   finish();
 }
 
 Ack LinkBase::finish() noexcept {
+  if (is_saved_ && has_stage() && !extras_->error &&
+      extras_->ticket->saver->holds_back_end(extras_->ticket->slot)) {
+    return Ack::pause;
+  }
+  if (marks() != nullptr) end_marks();
   const std::exception_ptr stand_in = out_of_memory_ ? std::make_exception_ptr(std::bad_alloc{}) : nullptr;
   const std::exception_ptr& error = extras_ && !out_of_memory_ ? extras_->error : stand_in;
   const auto tell_upstream = [&] {
@@ -87,7 +105,7 @@ Ack LinkBase::finish() noexcept {
     tell_upstream();
     release(error);
   }
-  if (spilled_) return Ack::stop;
+  if (spilled_ || (marks() != nullptr && marks()->is_committing())) return Ack::stop;
   phase_ = Phase::ended;
   close_next(error);
   tell_upstream();  // whatever downstream has made of it
@@ -95,13 +113,17 @@ Ack LinkBase::finish() noexcept {
 }
 
 Ack LinkBase::cancelled() noexcept {
-  if (phase_ < Phase::flushing) release(chain_->cause);
+  if (marks() != nullptr && has_stage()) marks()->cancel(chain_->cause, true);
+  if (has_stage()) release(chain_->cause);
   phase_ = Phase::ended;
-  if (std::exchange(spilled_, false)) extras_->spill.reset();
+  if (spilled_) extras_->spill.reset();
+  set_spilled(false);
   return Ack::stop;
 }
 
 void LinkBase::release(const std::exception_ptr& cause) noexcept {
+  if (marks() != nullptr) marks()->cancel(cause, false);
+  if (is_saved_) extras_->ticket->saver->note_ended(extras_->ticket->slot);
   phase_ = Phase::flushing;
   const Label* const caller = own_thread.own_stage();
   enter();
@@ -115,12 +137,18 @@ void LinkBase::release(const std::exception_ptr& cause) noexcept {
   extras_->remains.reset();
 }
 
+void LinkBase::set_spilled(bool spilled) noexcept {
+  if (std::exchange(spilled_, spilled) != spilled && is_saved_)
+    extras_->ticket->saver->spills += spilled ? 1 : -1;
+}
+
 Ack LinkBase::flush(Ack demand) noexcept {
   Spill& spill = *extras_->spill;
   while (demand == Ack::more && spilled_) {
     demand = spill.push_one();
-    spilled_ = spill.size() != 0;
+    set_spilled(spill.size() != 0);
   }
+  if (marks() != nullptr) marks()->pass_on_after_spill();
   return demand;
 }
 

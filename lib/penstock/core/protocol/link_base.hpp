@@ -1,11 +1,14 @@
 #pragma once
 
 #include <penstock/core/context.hpp>
+#include <penstock/core/marks/stage_table.hpp>
 #include <penstock/core/protocol/seam.hpp>
 #include <penstock/core/protocol/spill.hpp>
 
 #include <cstddef>
 #include <exception>
+#include <optional>
+#include <span>
 
 namespace penstock::detail {
 
@@ -19,13 +22,27 @@ class LinkBase : public Context {
   /// Makes `error` the stage's own failure; null forgets a failure.
   void blame(std::exception_ptr error) noexcept;
   /// The stage wants no more from upstream, but still holds output.
-  void stop_taking() noexcept { phase_ = Phase::closing; }
+  void stop_taking() noexcept;
   /// Downstream's last answer, for a link that takes arrivals.
   [[nodiscard]] Ack& demand() { return demand_; }
   /// Whether an element that it has been given, or asked for, is with another thread. Event time waits for
   /// that.
   [[nodiscard]] bool works_outside() const;
   [[nodiscard]] bool is_waiting_sink() const { return role_ == Role::sink && chain_->waits_for_outside(); }
+
+  [[nodiscard]] bool holds_output() const { return holding(); }
+
+  /// `from` is the chain inside the stage that the mark has come out of, or null if it is from upstream.
+  void take_mark(Mark mark, const Chain* from) noexcept;
+  /// Has `feed`, which the stage writes to, get its marks.
+  void add_feed(FeedLine& feed);
+  void remove_feed(FeedLine& feed) noexcept;
+  /// Those of the marks that have come by.
+  [[nodiscard]] std::span<const std::shared_ptr<Acknowledgements>> acknowledging_sources() const;
+  /// Restores the stage, and has it saved. Legal if the materializer has a `saver`.
+  void enlist(const Materializer& materializer);
+  /// The stage runs a saved source that has no link, and so has to stand still in its place.
+  void note_bare_source();
 
   /// Such a link's bit in `Chain::active`.
   [[nodiscard]] std::uint16_t bit() const { return bit_; }
@@ -44,6 +61,12 @@ class LinkBase : public Context {
   LinkBase(LinkBase&&) noexcept = default;
   ~LinkBase() = default;
 
+  struct Parts {
+    AnyStagePointer stage;
+    LinkBase* next;  ///< null at the end of the chain
+  };
+
+  [[nodiscard]] virtual Parts parts() = 0;
   [[nodiscard]] virtual bool holding() const = 0;
   virtual void restart_stage() = 0;
   /// Tells the stage that it has ended, and destroys it.
@@ -68,7 +91,7 @@ class LinkBase : public Context {
     if (!spill) spill.reset(new SpillOf<T>{next, push});
     if (spill->size() == spill_limit) throw_too_many_pushes();
     static_cast<SpillOf<T>&>(*spill).elements.push(std::move(element));
-    spilled_ = true;
+    set_spilled(true);
     chain_->plain = false;
   }
 
@@ -93,6 +116,20 @@ class LinkBase : public Context {
   /// The stage has ended while one of its inner sources is on the stack. The next call finishes it.
   void end_soon() noexcept;
 
+  void begin_acknowledging() noexcept;
+  /// After a hook, while it `has_marks_`. Returns what upstream is told in place of `answer`.
+  Ack review_marks(Ack answer, bool after_push) noexcept;
+  /// Whether the stage is to hear of upstream's ending only once it has committed.
+  bool defers_ending(const std::exception_ptr& error) noexcept;
+  std::optional<std::exception_ptr> take_deferred_ending() noexcept;
+
+  /// For `start`, if it `is_saved`. Returns false if the stage had ended before the save, and so does not
+  /// start.
+  bool join_saves() noexcept;
+  /// For a link that `is_saved`: whether it must not be polled now. `answer` is what it tells its island
+  /// then.
+  bool stands_still(Ack& answer) noexcept;
+
   // For a catch block.
   Ack threw() noexcept;
   Ack threw_on_element(Ack demand, bool finished) noexcept;
@@ -101,10 +138,18 @@ class LinkBase : public Context {
   Phase phase_ = Phase::open;
   Ack demand_ = Ack::pause;  // downstream's last answer, kept for a stage that can hold output
   bool spilled_ = false;
+  bool has_marks_ = false;  // its `LinkMarks` have work to do
   bool ends_soon_ : 1 = false;
   bool out_of_memory_ : 1 = false;  // when it was to keep a failure
 
  private:
+  friend LinkMarks;
+
+  [[nodiscard]] bool has_stage() const { return phase_ < Phase::flushing; }
+  [[nodiscard]] LinkMarks* marks() const { return extras_ ? extras_->marks.get() : nullptr; }
+  LinkMarks& make_marks();
+  void set_spilled(bool spilled) noexcept;
+  void end_marks() noexcept;
   void keep(std::exception_ptr error) noexcept;
   Ack cancelled() noexcept;
   Ack flush(Ack demand) noexcept;

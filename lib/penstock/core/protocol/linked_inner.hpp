@@ -121,7 +121,9 @@ class LinkedInner : public HostedChainOf<ElementOf<Src>> {
     Materializer materializer{context};
     materializer.drain = own_drain.within(context.drain()).within(context.chain().drain);
     materializer.downstream.inner = &context.chain();
+    const std::uint32_t feeds = own_thread.feeds_read;
     Value value = prepare(materializer, source);
+    reads_feed_ = own_thread.feeds_read != feeds;
     materializer.launch();
     start(context, own_drain);
     return value;
@@ -149,6 +151,8 @@ class LinkedInner : public HostedChainOf<ElementOf<Src>> {
 
   [[nodiscard]] bool is_open() const { return this->host_stage_ != nullptr; }
   [[nodiscard]] bool running() const { return is_open() && !this->ended; }
+  /// Whether what it has opened is fed by a substream, through which marks come by themselves.
+  [[nodiscard]] bool reads_feed() const { return reads_feed_; }
   [[nodiscard]] bool woken() const { return this->woken_; }
 
   [[nodiscard]] bool done() const { return this->ended; }
@@ -199,6 +203,7 @@ class LinkedInner : public HostedChainOf<ElementOf<Src>> {
 
   std::optional<Head> head_;
   Seam<void> reader_;
+  bool reads_feed_ = false;
 };
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/marks/stage_table.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/protocol/views.hpp>
 #include <penstock/core/stage.hpp>
@@ -33,12 +34,18 @@ class OpenSink {
   Run* run_ = nullptr;
 };
 
+/// Keeps a sink's result in the saves, once the sink has ended while its run goes on.
+void keep_result(SaveTicket& ticket, const AnyStagePointer& result) noexcept;
+
 /// The last link of every sink. It gives the last element that it is pushed to the sink's future.
 template <class R>
 class Result {
  public:
   explicit Result(Materializer& materializer)
-      : promise_(materializer.promise<R>()), open_(materializer.run()) {}
+      : promise_(materializer.promise<R>()), open_(materializer.run()) {
+    if (materializer.saver != nullptr)
+      ticket_ = materializer.enlist({&table, &value_}, {"the result of a sink"});
+  }
   Result(Result&&) noexcept = default;
   ~Result() {
     if (chain_ != nullptr && !chain_->ended && chain_->cause) fail(chain_->cause);
@@ -57,6 +64,7 @@ class Result {
     chain_->ended = true;
     if (error) return fail(error);
     if (chain_->run->cut_short() || (!std::is_void_v<R> && !value_)) return fail(no_result(*chain_->run));
+    if (ticket_) keep_result(*ticket_, {&table, &value_});
     open_.close(nullptr);
     if constexpr (std::is_void_v<R>) {
       promise_.set();
@@ -66,6 +74,10 @@ class Result {
   }
 
  private:
+  using Value = std::optional<std::conditional_t<std::is_void_v<R>, Done, R>>;
+  static constexpr StageTable table{
+      .persist = [](void* value, Archive& archive) { archive.elements(*static_cast<Value*>(value)); }};
+
   void fail(const std::exception_ptr& error) {
     open_.close(error);
     promise_.fail(error);
@@ -74,7 +86,8 @@ class Result {
   Chain* chain_ = nullptr;
   Promise<R> promise_;
   OpenSink open_;
-  std::optional<std::conditional_t<std::is_void_v<R>, Done, R>> value_;
+  Value value_;
+  std::shared_ptr<SaveTicket> ticket_;
 };
 
 /// The part that ends a sink in a `Result`.

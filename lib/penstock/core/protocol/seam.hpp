@@ -12,12 +12,23 @@
 
 namespace penstock::detail {
 
+class LinkBase;
 struct IslandState;
 
 /// Adds the stages from `link` on to the last chain of `island`.
 template <class L>
 void list_links([[maybe_unused]] const L& link, [[maybe_unused]] IslandState& island) {
   if constexpr (requires { link.list_in(island); }) link.list_in(island);
+}
+
+/// The first of `links` that has a stage, or null.
+template <class L>
+LinkBase* first_link_of([[maybe_unused]] L& links) {
+  if constexpr (requires { links.first_link(); }) {
+    return links.first_link();
+  } else {
+    return nullptr;
+  }
 }
 
 /// Links that are yet to be built, so that they can be built where they are to stay.
@@ -41,6 +52,7 @@ class AnyLink {
   virtual Ack ready() noexcept = 0;
   virtual void close(const std::exception_ptr& error) noexcept = 0;
   virtual void list_in(IslandState& island) const = 0;
+  virtual LinkBase* first_link() = 0;
 };
 
 /// A small plain element crosses a seam in registers.
@@ -63,6 +75,7 @@ class BoxedCalls : public AnyLinkOf<T> {
   Ack ready() noexcept final { return link_.ready(); }
   void close(const std::exception_ptr& error) noexcept final { link_.close(error); }
   void list_in(IslandState& island) const final { list_links(link_, island); }
+  LinkBase* first_link() final { return first_link_of(link_); }
   L& links() { return link_; }
 
  protected:
@@ -112,6 +125,7 @@ class Seam {
   }
   void close(const std::exception_ptr& error) noexcept { link_->close(error); }
   void list_in(IslandState& island) const { link_->list_in(island); }
+  LinkBase* first_link() { return link_->first_link(); }
 
  private:
   std::unique_ptr<AnyLinkOf<T>> link_;

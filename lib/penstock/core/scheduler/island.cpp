@@ -1,5 +1,6 @@
 #include <penstock/core/scheduler/island.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/protocol/hosted_chain.hpp>
 #include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/scheduler/engine.hpp>
@@ -159,6 +160,18 @@ void Island::add_to(WaitsFor& graph) const {
   });
 }
 
+std::shared_ptr<Island> Island::claim() {
+  scheduled_ = true;
+  return self_;
+}
+
+void Island::unclaim() noexcept {
+  Wakeup worker;
+  const std::lock_guard lock{mutex_};
+  scheduled_ = false;
+  if (budget_.interrupted() || !woken_.empty()) worker = alert();
+}
+
 Duration Island::running_for() const {
   const ThreadState* const thread = thread_.load(std::memory_order_acquire);
   const TimePoint now = std::chrono::steady_clock::now();
@@ -261,6 +274,7 @@ bool Island::park() {
   if (!run_->rest()) {
     run_->note_parked();
     scheduled_ = false;
+    if (Saver* const saver = run_->saver()) saver->note_rest(*this);
     return true;
   }
   run_->stir();
@@ -286,6 +300,7 @@ void Island::end() {
   }
   const auto self = std::move(self_);
   run_->remove(*this);
+  if (Saver* const saver = run_->saver()) saver->note_rest(*this);
   if (run_->rest()) run_->report_deadlock();
   run_->release();
 }

@@ -68,6 +68,9 @@ class Island final : public Job, public Listed<Island> {
   [[nodiscard]] std::unique_lock<BriefMutex> hold_if_parked();
   /// Under that lock.
   void add_to(WaitsFor& graph) const;
+  /// Under that lock. It then stands still until `unclaim`, and the caller may use its stages.
+  std::shared_ptr<Island> claim();
+  void unclaim() noexcept;
 
   Turn run_slice() noexcept override;
 

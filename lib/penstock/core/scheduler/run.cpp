@@ -1,5 +1,6 @@
 #include <penstock/core/scheduler/run.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/island.hpp>
@@ -111,8 +112,37 @@ std::exception_ptr Run::cause() {
 }
 
 void Run::drain() {
+  stops_accepting_.store(true, std::memory_order_relaxed);
+  std::unique_lock lock{mutex_};
+  const std::shared_ptr<Saver> saving = notes_ ? notes_->saver : nullptr;
+  lock.unlock();
+  if (!saving || !saving->begin_shutdown()) drain_sources();
+}
+
+void Run::drain_sources() {
   draining_.store(true, std::memory_order_relaxed);
   wake_all();
+}
+
+void Run::be_saved_by(std::shared_ptr<Saver> saver) {
+  const std::lock_guard lock{mutex_};
+  notes().saver = std::move(saver);
+  is_saved_ = true;
+}
+
+bool Run::claim_islands(std::vector<std::shared_ptr<Island>>& claimed) {
+  const std::lock_guard lock{mutex_};
+  if (closing_) return over_ && !cause_;  // a query of a playback may end before the others
+  std::vector<std::pair<Island*, std::unique_lock<BriefMutex>>> held;
+  bool at_rest = true;
+  islands_.for_each([&](Island& island) {
+    if (at_rest && &island != Island::current())
+      at_rest = held.emplace_back(&island, island.hold_if_parked()).second.owns_lock();
+  });
+  if (!at_rest) return false;
+  claimed.reserve(claimed.size() + held.size());
+  for (const auto& [island, parked] : held) claimed.push_back(island->claim());
+  return true;
 }
 
 void Run::wake_all() {

@@ -19,6 +19,7 @@ class Engine;
 namespace detail {
 
 class Island;
+class Saver;
 struct Remains;
 
 /// One materialization of a blueprint. It closes when its last sink has ended or it is aborted,
@@ -79,6 +80,20 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   /// Tells the sources to stop.
   void drain();
   [[nodiscard]] bool draining() const { return draining_.load(std::memory_order_relaxed); }
+  /// Whether shutdown has begun, even if the sources wait for a last save.
+  [[nodiscard]] bool stops_accepting() const { return stops_accepting_.load(std::memory_order_relaxed); }
+
+  /// Before it is launched.
+  void be_saved_by(std::shared_ptr<Saver> saver);
+  [[nodiscard]] Saver* saver() const { return is_saved_ ? notes_->saver.get() : nullptr; }
+  /// Adds its other islands to `claimed`, which keeps them from running. Returns false if one is not parked.
+  bool claim_islands(std::vector<std::shared_ptr<Island>>& claimed);
+  /// `drain`, with no last save.
+  void drain_sources();
+  void mark_saved_for_good() { is_saved_for_good_ = true; }
+  /// Whether what its stages hold is in a last save, so that they must not sum it up.
+  [[nodiscard]] bool is_saved_for_good() const { return is_saved_for_good_.load(std::memory_order_relaxed); }
+
   void mark_cut_short() { cut_short_.store(true, std::memory_order_relaxed); }
   [[nodiscard]] bool cut_short() const { return cut_short_.load(std::memory_order_relaxed); }
 
@@ -136,6 +151,7 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
     std::vector<std::string> suspects;
     std::shared_ptr<Outcome> ending;
     IntrusiveList<Need> needs;
+    std::shared_ptr<Saver> saver;
     std::size_t sources_held_up = 0;
     bool awaits_sources = false;
   };
@@ -159,6 +175,9 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   std::atomic<bool> suspect_{false};
   std::atomic<bool> changed_{false};
   unsigned char shard_ = 0;  // of its engine's list
+  std::atomic<bool> stops_accepting_{false};
+  std::atomic<bool> is_saved_for_good_{false};
+  bool is_saved_ = false;
   bool closing_ = false;
   bool over_ = false;
   BriefMutex mutex_;

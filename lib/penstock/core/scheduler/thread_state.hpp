@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
 namespace penstock {
 
@@ -44,7 +45,8 @@ class ThreadState {
   /// For any thread: has the loops of its slice look at the clock.
   void preempt();
 
-  bool discarding = false;  ///< it is destroying what a stream that has ended still held
+  std::uint32_t feeds_read = 0;  ///< counts the substreams that it has built a chain on
+  bool discarding = false;       ///< it is destroying what a stream that has ended still held
   std::atomic<Steady::time_point> since{Steady::time_point::max()};  ///< `max` between slices
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/checkpoint/archive.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/stages/supervision.hpp>
@@ -54,7 +55,15 @@ class Accumulator {
 
   void start(const Context& context) {
     require_copy_if_supervised<Value>(context);
-    if (context.supervised()) start_.emplace(hand_over(value, context));
+    if (!context.supervised()) return start_.reset();
+    if (!start_) start_.emplace(hand_over(value, context));
+  }
+
+  void persist(Archive& archive) {
+    if constexpr (Copyable<Value>) {
+      if (archive.restoring()) start_.emplace(value);
+    }
+    archive(value);
   }
 
   /// What `value` should become with `element`. Under supervision `value` stays as it is meanwhile.

@@ -21,6 +21,7 @@ struct Fold : Stage<In, Value> {
   void complete(auto& next) {
     if (!next.context().cut_short()) next.push(std::move(sum.value));
   }
+  void persist(Archive& archive) { sum.persist(archive); }
   void restart() { sum.restart(); }
 };
 

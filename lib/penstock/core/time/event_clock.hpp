@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 
 namespace penstock {
@@ -12,6 +13,8 @@ class Context;
 }
 
 namespace penstock::detail {
+
+class Saver;
 
 /// A clock that events move: that of a playback, or of a `TimeScope`. Its *pacer* moves it only while the
 /// stages that read it are at rest, so each sees an event at the event's time.
@@ -88,6 +91,8 @@ class EventClock : public Alarms, public EventTime {
   [[nodiscard]] bool wants_mark() const { return mark_wanted_; }
   /// Wakes the followers, and returns whether there are any.
   bool send_mark();
+
+  std::shared_ptr<Saver> saver;  ///< of a playback with checkpoints
 
  protected:
   /// Something has happened that its pacer must take into account.

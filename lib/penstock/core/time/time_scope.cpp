@@ -9,6 +9,16 @@ namespace penstock::detail {
 void TimeScope::start_pacing(const Context& pacer) {
   pacer_ = &pacer;
   outer_ = pacer.chain().scope();
+  if (!resumes_) return;
+  const Moment saved = moment_;
+  begin(present);
+  moment_ = saved;
+}
+
+void TimeScope::persist(Archive& archive) {
+  bool has_begun = has_begun_;
+  archive(has_begun, present, moment_);
+  if (archive.restoring()) resumes_ = has_begun;
 }
 
 void TimeScope::begin(TimePoint time) {

@@ -8,6 +8,10 @@
 #include <memory>
 #include <vector>
 
+namespace penstock {
+class Archive;
+}
+
 namespace penstock::detail {
 
 class LinkBase;
@@ -28,6 +32,8 @@ class TimeScope final : public EventClock {
   // For the pacer.
   void start_pacing(const Context& pacer);
   [[nodiscard]] bool has_begun() const { return has_begun_; }
+  /// A restored one begins as its pacer starts.
+  void persist(Archive& archive);
   /// Sets the clock, and lets the chains start.
   void begin(TimePoint time);
   /// Moves to an element's moment if nothing can be in the way, given that the island has no unread news.
@@ -72,6 +78,7 @@ class TimeScope final : public EventClock {
   bool has_begun_ = false;
   bool pacer_waits_ = false;
   bool has_ended_ = false;
+  bool resumes_ = false;
   std::uint32_t woken_ = 0;               // with those of the scopes inside it
   TimePoint horizon_ = TimePoint::min();  // it is at rest, and no alarm is due before this
   Moment moment_;

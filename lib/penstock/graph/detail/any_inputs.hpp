@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/context.hpp>
+#include <penstock/core/marks/stage_table.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
 
 #include <cstddef>
@@ -33,6 +34,13 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
   [[nodiscard]] bool pending() const { return patience_ != 0; }
   /// Whether it has been asked for an element, and that has yet to come.
   [[nodiscard]] bool is_awaited() const { return wish_ == Wish::one && !full_; }
+  [[nodiscard]] bool is_cancelled() const { return cancelled_; }
+  /// Empty unless it holds an element.
+  Clearance clearance() {
+    if (!full_) return {};
+    is_marked_ = true;
+    return [this] { return !is_marked_; };
+  }
   /// Stops it for good. It then counts as completed.
   void cancel();
 
@@ -63,6 +71,7 @@ class AnyInput : public Listed<AnyInput, StirredInputs>,
 
   AnyInputs* all_ = nullptr;
   bool full_ = false;
+  bool is_marked_ = false;  // a mark waits for this very element
   bool ended_ = false;
   bool came_ = false;
   bool needs_poll_ = true;

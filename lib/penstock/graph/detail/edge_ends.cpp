@@ -21,6 +21,12 @@ void AnyOutputs::close(const std::exception_ptr& error) const noexcept {
   for (const auto& edge : edges_) edge->close(error);
 }
 
+void AnyOutputs::give_mark(const Mark& mark) const {
+  for (const auto& edge : edges_) {
+    if (!edge->stopped() || edge->cause() || is_over(false)) edge->give_mark(mark);
+  }
+}
+
 std::exception_ptr AnyOutputs::cause() const {
   for (const auto& edge : edges_) {
     if (edge->cause()) return edge->cause();

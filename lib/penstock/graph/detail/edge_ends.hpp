@@ -20,6 +20,7 @@ class EdgeReader : public Stage<void, T> {
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
   static constexpr bool ignores_order = true;
+  static constexpr bool relays = true;
 
   explicit EdgeReader(std::shared_ptr<Edge<T>> edge) : edge_(std::move(edge)) {}
   EdgeReader(EdgeReader&&) noexcept = default;
@@ -34,6 +35,7 @@ class EdgeReader : public Stage<void, T> {
     return edge_->emit_elements(next) ? end_as_writer(edge_->failure(), next) : Ack::pause;
   }
   [[nodiscard]] Supply supply() const { return edge_->supply(); }
+  void persist(Archive& archive) { edge_->persist(archive); }
 
  private:
   std::shared_ptr<Edge<T>> edge_;
@@ -67,6 +69,8 @@ class AnyOutputs {
   void place(Materializer& materializer) const;
   void start(const Context& context);
   void close(const std::exception_ptr& error) const noexcept;
+  /// Gives each edge a copy, but for those that have had enough while others go on.
+  void give_mark(const Mark& mark) const;
   /// The first failure for which an edge was stopped, or null.
   [[nodiscard]] std::exception_ptr cause() const;
 
@@ -114,6 +118,7 @@ struct EdgeWriter : Stage<In, Out> {
   void materialize(Materializer& materializer) { outputs.place(materializer); }
   void start(Context& context) { outputs.start(context); }
   void end(const std::exception_ptr& cause) { outputs.close(cause); }
+  void copy_mark(const Mark& mark) const { outputs.give_mark(mark); }
 
   /// Passes on what the edges answer. When that is `stop`, the stage ends with their cause.
   PENSTOCK_INLINE Ack heed(Ack answer, auto& next) {
@@ -125,6 +130,9 @@ struct EdgeWriter : Stage<In, Out> {
 /// empty, as a cycle has no other demand to start from.
 template <class T, bool Unasked = false>
 struct IntoEdge : EdgeWriter<T> {
+  static constexpr bool stateless = true;
+  static constexpr bool closes_a_cycle = Unasked;
+
   explicit IntoEdge(std::shared_ptr<Edge<T>> edge) : EdgeWriter<T>({std::move(edge)}) {}
 
   Ack ready(auto& next) {

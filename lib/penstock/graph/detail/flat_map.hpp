@@ -8,7 +8,9 @@
 #include <penstock/core/stages/supervision.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
 
+#include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -41,6 +43,7 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   static constexpr bool needs_demand = waits;
   static constexpr bool only_forwards = true;
   static constexpr bool opens_sources = !Running::is_bare;
+  static constexpr bool stateless = Stateless<F, In>;
 
   F f;
   Running inner{};
@@ -63,6 +66,10 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   }
 
   [[nodiscard]] bool holding() const { return inner.is_open() || newcomer; }
+  [[nodiscard]] std::size_t backlog() const {
+    if (!newcomer && (!inner.is_open() || inner.reads_feed())) return 0;
+    return Rule::value == Newcomer::is_dropped ? SIZE_MAX : 1;
+  }
 
   [[gnu::noinline]] Ack ready(auto& next) {
     if constexpr (takes_over && !Running::is_bare) {
@@ -130,6 +137,7 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   static constexpr bool takes_arrivals = !Running::is_bare;
   static constexpr bool only_forwards = true;
   static constexpr bool opens_sources = !Running::is_bare;
+  static constexpr bool stateless = Stateless<F, In>;
 
   FlatMapMerge(std::size_t breadth, F f) : breadth_(breadth), f_(std::move(f)) {}
 
@@ -146,6 +154,14 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   }
 
   [[nodiscard]] bool holding() const { return running_ != 0; }
+  Clearance clearance(const Chain* from) {
+    const auto is_clear = [this, admitted = admitted_] {
+      return std::ranges::none_of(runners_, [&](const auto& runner) {
+        return runner->is_open() && !runner->reads_feed() && runner->number <= admitted;
+      });
+    };
+    return from != nullptr || is_clear() ? Clearance{} : is_clear;
+  }
 
   [[gnu::noinline]] Ack ready(auto& next) {
     for (;;) {
@@ -184,9 +200,12 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
 
   struct Runner final : WakesIntoList<SourceFor<F, In>, Runner>, Listed<Runner>, Listed<Runner, Starved> {
     using WakesIntoList<SourceFor<F, In>, Runner>::WakesIntoList;
+
+    std::uint64_t number = 0;
   };
 
   [[gnu::noinline]] Ack admit(Runner& runner, auto& next) {
+    runner.number = ++admitted_;
     if (runner.is_open() && !serve(runner, next)) return Ack::stop;
     if (runner.is_open()) {
       free_.remove(runner);
@@ -210,6 +229,7 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   std::size_t breadth_;
   F f_;
   std::size_t running_ = 0;
+  std::uint64_t admitted_ = 0;
   bool was_full_ = false;
   IntrusiveList<Runner, WokenInners> woken_;
   IntrusiveList<Runner, Starved> starved_;
@@ -225,6 +245,8 @@ class FlatMapEager : public Stage<In, ElementOf<SourceFor<F, In>>> {
 
  public:
   static constexpr bool opens_sources = true;
+  static constexpr bool stateless = Stateless<F, In>;
+  static constexpr bool drains_for_marks = true;
 
   FlatMapEager(std::size_t breadth, std::size_t buffer, F f)
       : breadth_(breadth), buffer_(buffer), f_(std::move(f)) {}

@@ -28,11 +28,17 @@ class InputOf : public AnyInput {
   }
   PENSTOCK_INLINE void drop() {
     if constexpr (!std::is_trivially_destructible_v<T>) slot_.reset();
-    full_ = false;
+    full_ = is_marked_ = false;
   }
   /// Takes it to be `kept`, in place of the one before.
   void keep() { kept_.emplace(take()); }
   [[nodiscard]] const T& kept() const { return *kept_; }
+
+  // For saves.
+  [[nodiscard]] const std::optional<T>& last_kept() const { return kept_; }
+  void restore(T&& element, bool is_kept) {
+    is_kept ? void(kept_.emplace(std::move(element))) : fill(std::move(element));
+  }
 
  protected:
   InputOf() = default;
@@ -121,6 +127,12 @@ class SourceInput final : public InputOf<T>, private Inner<Src> {
     return value;
   }
   using Inner<Src>::start;
+  [[nodiscard]] const void* own_chain() const {
+    if constexpr (is_bare)
+      return this;
+    else
+      return static_cast<const Chain*>(this);
+  }
   template <class HostLink>
   void attach_to([[maybe_unused]] HostLink& link) {
     if constexpr (!is_bare) {
@@ -232,7 +244,7 @@ class UpstreamInput final : public InputOf<T> {
   [[nodiscard]] bool has_ended() const { return this->ended_; }
   /// `came`, for one that is pending.
   void came_again() { this->came_ = true; }
-  [[nodiscard]] bool is_cancelled() const { return this->cancelled_; }
+  static const void* own_chain() { return nullptr; }
   PENSTOCK_INLINE void withdraw() { this->wish_ = Wish::none; }
   /// What upstream is told.
   PENSTOCK_INLINE Ack answer(bool demand) {

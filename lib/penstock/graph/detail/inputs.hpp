@@ -1,10 +1,14 @@
 #pragma once
 
+#include <penstock/core/checkpoint/archive.hpp>
+#include <penstock/core/checkpoint/errors.hpp>
 #include <penstock/graph/detail/input.hpp>
 #include <penstock/graph/detail/junction.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -20,6 +24,28 @@ PENSTOCK_INLINE inline bool ask_for_row(auto& input, bool& held_up) {
   if (likely(input.ask()) || (Pads && input.completed())) return true;
   held_up = held_up || input.pending() || input.spent();
   return false;
+}
+
+template <class Input>
+void persist_slots(Archive& archive, std::span<Input> inputs) {
+  using T = typename Input::Element;
+  if constexpr (Portable<T> && Copyable<T>) {
+    using Saved = std::tuple<std::uint32_t, bool, T>;  // an input, and whether it has `kept` the element
+    const auto each = [&](auto put) {
+      for (std::uint32_t i = 0; i < inputs.size(); ++i) {
+        if (inputs[i].has()) put(Saved{i, false, inputs[i].peek()});
+        if (const auto& kept = inputs[i].last_kept()) put(Saved{i, true, *kept});
+      }
+    };
+    archive.elements<Saved>(each, [&](Saved&& saved) {
+      auto& [input, is_kept, element] = saved;
+      if (input >= inputs.size())
+        throw SaveDoesNotFit{"it held an element of an input that it no longer has"};
+      inputs[input].restore(std::move(element), is_kept);
+    });
+  } else {
+    for (const Input& input : inputs) input.has() || input.last_kept() ? archive.postpone() : void();
+  }
 }
 
 /// The inputs of a fan-in. Their slots hold `As`, or if that is `void` what each input emits.
@@ -97,6 +123,10 @@ class Inputs<Upstream, std::tuple<Srcs...>, As> : public AnyInputs {
     }(std::index_sequence_for<Srcs...>{});
   }
 
+  void persist(Archive& archive) {
+    each([&](auto& input) { persist_slots(archive, std::span{&input, std::size_t{1}}); });
+  }
+
  private:
   // Unlike `std::apply`, it is sure to be inlined.
   PENSTOCK_INLINE auto apply(auto f) {
@@ -151,6 +181,8 @@ class Inputs<void, std::vector<Src>, As> : public AnyInputs {
     for (const Src& source : sources) all_.emplace_back().prepare(materializer, source);
     return {};
   }
+
+  void persist(Archive& archive) { persist_slots(archive, std::span{all_}); }
 
  private:
   std::vector<SourceInput<Src, T, false>> all_;

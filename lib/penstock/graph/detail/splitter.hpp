@@ -91,6 +91,7 @@ class Lingering {
     if (!exit_->downstream_left) next_.close(error);
   }
   void list_in(IslandState& island) const { list_links(next_, island); }
+  LinkBase* first_link() { return first_link_of(next_); }
 
  private:
   Ack heed(Ack answer) {
@@ -130,7 +131,9 @@ struct SplitterPart : Base {
     auto links = links_of(next);
     S stage = this->template make_stage<S>(materializer, value);
     Lingering<decltype(links)> rest{stage.exit(), std::move(links)};
-    return Link<S, decltype(rest)>{this->label, materializer.attributes, std::move(stage), std::move(rest)};
+    Link<S, decltype(rest)> link{this->label, materializer.attributes, std::move(stage), std::move(rest)};
+    if (materializer.saver != nullptr) link.enlist(materializer);
+    return link;
   }
 };
 

@@ -1,5 +1,7 @@
 #include <penstock/hot/detail/conductor.hpp>
 
+#include <penstock/core/checkpoint/saver.hpp>
+
 #include <algorithm>
 
 namespace penstock::detail {
@@ -41,6 +43,16 @@ void Conductor::prepare(Materializer& materializer) {
 void Conductor::start(Context& context) {
   actors_.open(context.waker());
   for (const auto& input : inputs_) input->start(context);
+}
+
+void Conductor::persist(Archive& archive) {
+  if (topics_.ending()) return archive.postpone();
+  std::optional<TimePoint> time = began_ ? std::optional{clock_.present} : std::nullopt;
+  archive(time, latest_, played_);
+  for (const auto& input : inputs_) input->persist(archive);
+  if (!archive.restoring() || !time) return;
+  options_.start = time;
+  saved_latest_ = latest_;
 }
 
 void Conductor::close() {
@@ -87,6 +99,8 @@ bool Conductor::step(Context& context) {
   if (!options_.start && kept_.empty() && !topics_.ending()) return false;
   latest_ = options_.start.value_or(kept_.empty() ? TimePoint{} : earliest_time());
   clock_.start_at(latest_);
+  latest_ = saved_latest_.value_or(latest_);
+  if (clock_.saver) clock_.saver->save_first();
   began_ = {context.now(), latest_};
   return true;
 }
@@ -113,7 +127,8 @@ TimePoint Conductor::horizon_for(const PlaybackInput& polled) const {
     const PlaybackInput& other = *inputs_[number];
     return &other != &polled && to_be_read(other) && (!other.idle || other.woken());
   };
-  return !began_ || std::ranges::any_of(to_read_, may_have_an_event) ? TimePoint::min() : earliest_time();
+  const bool waits = !began_ || (clock_.saver && clock_.saver->awaits_first_save());
+  return waits || std::ranges::any_of(to_read_, may_have_an_event) ? TimePoint::min() : earliest_time();
 }
 
 TimePoint Conductor::earliest_time() const { return kept_.empty() ? TimePoint::max() : kept_.top().first; }
@@ -126,7 +141,7 @@ void Conductor::play_earliest() {
 
 bool Conductor::move_on(Context& context) {
   if (actors_.has_work()) return true;
-  if (clock_.is_held()) return false;
+  if (clock_.is_held() || (clock_.saver && clock_.saver->awaits_first_save())) return false;
   const Topics::Holdup holdup = topics_.review();
   const bool all_silent = kept_.empty() && !topics_.ending();
   const TimePoint event = holdup.full ? TimePoint::max() : earliest_time();

@@ -30,6 +30,7 @@ class Conductor {
   // The hooks of the stage.
   void prepare(Materializer& materializer);
   void start(Context& context);
+  void persist(Archive& archive);
   /// Returns true once every query has ended. If not, the stage is woken when it can go on.
   bool advance(Context& context);
   /// Aborts the queries that are left.
@@ -95,6 +96,7 @@ class Conductor {
   std::optional<Moment> began_;
   std::optional<Moment> waiting_since_;  // for the outside world
   std::uint64_t played_ = 0;
+  std::optional<TimePoint> saved_latest_;
   bool closed_ = false;
 };
 

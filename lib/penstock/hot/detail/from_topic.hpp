@@ -40,6 +40,8 @@ void join_topic(Topics& topics, std::type_index type, std::shared_ptr<TopicListe
 template <class T>
 class FromTopic : public Stage<void, T> {
  public:
+  static constexpr bool relays = true;
+
   FromTopic(const Engine* playback, Topics* topics) : playback_(playback), topics_(topics) {}
 
   void materialize(Materializer& materializer) const {
@@ -47,6 +49,10 @@ class FromTopic : public Stage<void, T> {
     throw Error{"a query on Playback::get must run on that playback: write query.run(playback)"};
   }
   void start(Context& context) { join_topic(*topics_, typeid(T), listener_, context); }
+  void persist(Archive& archive) {
+    archive.elements(listener_->waiting);
+    if (archive.restoring()) listener_->kept = listener_->backlog = listener_->waiting.size();
+  }
   void end(const std::exception_ptr& /*cause*/) {
     listener_->chain = nullptr;
     listener_->backlog = 0;

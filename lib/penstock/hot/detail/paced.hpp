@@ -18,6 +18,8 @@ template <class T, class Links>
 class Pacer : public EdgeWriter<Timed<T>> {
  public:
   static constexpr bool waits_for_event_time = true;
+  static constexpr bool restarts_when_ended = true;  // or its scope would never begin
+  static constexpr bool same_in_all_shards = true;
 
   Pacer(const std::shared_ptr<Edge<T>>& edge, std::shared_ptr<TimeScope> scope, std::shared_ptr<AnyEdge> exit)
       : EdgeWriter<Timed<T>>({edge}), edge_(edge.get()), scope_(std::move(scope)), exit_(std::move(exit)) {}
@@ -25,6 +27,7 @@ class Pacer : public EdgeWriter<Timed<T>> {
   void start(Context& context) {
     this->outputs.start(context);
     scope_->start_pacing(context);
+    if (scope_->has_begun()) exit_.reset();
     if (exit_) exit_->start_writing(context, nullptr);
   }
   void end(const std::exception_ptr& cause) {
@@ -33,6 +36,11 @@ class Pacer : public EdgeWriter<Timed<T>> {
     this->outputs.close(cause);
   }
   [[nodiscard]] bool holding() const { return held_.has_value(); }
+  [[nodiscard]] std::size_t backlog() const { return held_ ? 1 : 0; }
+  void persist(Archive& archive) {
+    scope_->persist(archive);
+    archive.elements(held_);
+  }
 
   PENSTOCK_INLINE Ack push(Timed<T>&& element, auto& next) {
     if (likely(element.value && edge_->wanted() && !next.context().chain().budget->interrupted()) &&

@@ -21,6 +21,7 @@ class PlaybackInput {
 
   virtual void prepare(Materializer& materializer) = 0;
   virtual void start(Context& context) = 0;
+  virtual void persist(Archive& archive) = 0;
   /// Plays events for as long as the conductor is free for them, and then keeps one. Throws its failure.
   virtual void poll() = 0;
   virtual void play_kept() = 0;
@@ -67,6 +68,10 @@ class PlaybackInputOf final : public PlaybackInput {
 
   void prepare(Materializer& materializer) override { events_.prepare(materializer, source_); }
   void start(Context& context) override { events_.start(context, AtShutdown::cut_short); }
+  void persist(Archive& archive) override {
+    archive.elements(kept_);
+    if (kept_ && archive.restoring()) kept_time = event_time(std::invoke(time_of_, std::as_const(*kept_)));
+  }
   [[nodiscard]] bool running() const override { return events_.running() || events_.failure(); }
   [[nodiscard]] bool woken() const override { return events_.woken(); }
 

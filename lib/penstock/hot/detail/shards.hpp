@@ -47,7 +47,7 @@ class Routing {
   /// Returns the mark that a shard has yet to be given, if any, and takes it to have been.
   std::optional<Moment> take_mark(std::size_t shard);
 
-  std::uint64_t& counted() { return count_; }
+  void persist(Archive& archive) { archive(count_); }
 
   EventClock::Hold hold;
 
@@ -83,6 +83,8 @@ class ShardRouter : public EdgeWriter<In> {
     routing_.end();
     this->outputs.close(cause);
   }
+
+  void persist(Archive& archive) { routing_.persist(archive); }
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     Edge<Timed<In>>& edge = shard(choose_(std::as_const(element), this->outputs.size()));
@@ -123,6 +125,7 @@ template <class T>
 class MergeShards : public FanIn<Timed<T>> {
  public:
   static constexpr bool delays_failures = true;  // the router ends the others
+  static constexpr bool stateless = true;        // a router that starts marks the time anew
 
   Ack ready(auto& inputs, auto& next) {
     if (inputs.all_spent()) return Ack::stop;
@@ -180,6 +183,8 @@ class ShardResults : public Stage<Timed<T>, T> {
     hold_.start(context);
   }
   [[nodiscard]] bool holding() const { return early_.has_value(); }
+  [[nodiscard]] std::size_t backlog() const { return early_ ? 1 : 0; }
+  void persist(Archive& archive) { archive.elements(early_); }
 
   Ack push(Timed<T>&& result, auto& next) {
     if (result.value) {
@@ -221,6 +226,7 @@ struct OneShard {
   template <class, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
     const Scoped on_its_own{materializer.timing, {}};
+    const Scoped in_shard{materializer.shard, &place};
     materializer.scope_takes_disorder = false;
     const auto whole = edge_source(label, edge) | flow.async();
     return whole.part().template build<void>(materializer, std::move(next), value);
@@ -229,8 +235,7 @@ struct OneShard {
   std::shared_ptr<Edge<Timed<In>>> edge;
   Flow<Timed<In>, Timed<Out>> flow;
   Label label;
-  std::size_t index;
-  std::size_t count;
+  ShardPlace place;
 };
 
 /// The shards of a flow. `Shards` says what they are:
@@ -257,11 +262,12 @@ struct Sharded {
     const bool on_event_time = materializer.timing.clock.is_event_time;
     Edges edges;
     std::vector<Source<Timed<Out>>> results;
-    for (std::size_t i = 0, count = shards.count(); i < count; ++i) {
+    const std::string group = materializer.name_shards(label);
+    for (std::uint32_t i = 0, count = static_cast<std::uint32_t>(shards.count()); i < count; ++i) {
       const auto edge = std::make_shared<Edge<Timed<In>>>();
       edges.push_back(edge);
-      results.push_back(
-          Blueprint{OneShard<In, Out>{edge, shards.template make<In>(i, on_event_time), label, i, count}});
+      results.push_back(Blueprint{
+          OneShard<In, Out>{edge, shards.template make<In>(i, on_event_time), label, {group, i, count}}});
     }
     const Source<Timed<Out>> merged = fan_in<MergeShards<Out>>(label, std::move(results));
 

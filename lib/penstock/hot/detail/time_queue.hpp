@@ -40,6 +40,10 @@ class TimeQueue {
     return value;
   }
 
+  void for_each(auto f) const {
+    for (const auto& [time, value] : sorted_) f(time, *value);
+  }
+
   Place postpone(Place place, TimePoint time) { return insert(time, sorted_.extract(place)); }
 
  private:

@@ -23,6 +23,8 @@ void Topics::join(std::type_index type, std::shared_ptr<TopicListener> listener,
   listener->waker = context.waker();
   ++wakers_[listener->run];
   if (topic->second.size() == topic->second.capacity()) has_leavers_ = true;  // look before it grows far
+  listener->listed_as_behind = listener->backlog != 0;                        // from a save
+  if (listener->listed_as_behind) behind_.push_back(listener);
   topic->second.push_back(std::move(listener));
 }
 

@@ -48,6 +48,22 @@ class Watermark : public Stage<In, Timed<In>> {
   }
 
   [[nodiscard]] bool holding() const { return !unsorted_.empty() || marked_ < watermark_; }
+  Clearance clearance(const Chain* /*from*/) {
+    if (unsorted_.empty()) return {};
+    return [this, latest = latest_] { return unsorted_.empty() || unsorted_.first_time() > latest; };
+  }
+  void persist(Archive& archive) {
+    archive(latest_, watermark_, count_);
+    if (sorts_ && !Portable<In>)
+      archive.refuse("sorts events that are not Portable (specialize Codec for them)");
+    const auto each = [&](auto put) {
+      unsorted_.for_each([&](TimePoint /*time*/, const In& event) { put(event); });
+    };
+    archive.elements<In>(each, [&](In&& event) {
+      const TimePoint time = event_time(std::invoke(time_of_, std::as_const(event)));
+      unsorted_.push(time, std::move(event));
+    });
+  }
   void complete(auto& /*next*/) { finish(); }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { finish(); }
 

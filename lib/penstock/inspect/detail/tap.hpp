@@ -54,6 +54,7 @@ class Tap {
     });
   }
   void list_in(IslandState& island) const { next_.list_in(island); }
+  LinkBase* first_link() { return next_.first_link(); }
 
  private:
   PENSTOCK_INLINE Ack inside(auto call) {
