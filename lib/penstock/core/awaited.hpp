@@ -82,6 +82,8 @@ class Awaited {
   Awaited& operator=(Awaited&&) noexcept = default;
 
   [[nodiscard]] bool empty() const { return !future_; }
+  /// Legal unless it is empty.
+  [[nodiscard]] const Future<T>& future() const { return *future_; }
 
   /// The future if it is ready. If not, null, and the stage's `ready` is called again when it is.
   const Future<T>* poll(const Context& context) {

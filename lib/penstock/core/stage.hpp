@@ -19,7 +19,8 @@ concept HidesItsFunction = requires(const F& f) { f.target_type(); };
 
 /// A function that keeps nothing from one call to the next, as a mutable lambda or a `std::function` may.
 template <class F, class... Args>
-concept Stateless = std::is_empty_v<F> || (std::invocable<const F&, Args...> && !HidesItsFunction<F>);
+concept Stateless = std::is_empty_v<F> || requires { requires F::stateless; } ||
+                    (std::invocable<const F&, Args...> && !HidesItsFunction<F>);
 
 /// Whether a hook's name, in some stage, still means the base's default.
 template <class Address>

@@ -21,7 +21,7 @@ struct AggregateWithBoundary : Stage<In, Value> {
   bool closed = false;
 
   void start(Context& context) {
-    if (periods) periods->begin(context);
+    if (periods) periods->begin_once(context);
   }
   [[nodiscard]] bool holding() const { return value.has_value(); }
   void complete(auto& next) { next.context().cut_short() ? fail(nullptr, next) : void(closed = true); }
@@ -59,6 +59,12 @@ struct AggregateWithBoundary : Stage<In, Value> {
     }
     if (value && !closed && periods) periods->watch(next.context());
     return closed ? Ack::pause : Ack::more;
+  }
+
+  void persist(Archive& archive) {
+    archive.calls<Add, Value&, In>();
+    archive(value, closed);
+    if (periods) periods->persist(archive);
   }
 };
 

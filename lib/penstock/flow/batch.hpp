@@ -56,6 +56,22 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
   [[nodiscard]] bool fits(std::size_t weight) const {
     return weight <= max_weight && batches[0].weight <= max_weight - weight;
   }
+
+  void persist(Archive& archive) {
+    archive.calls<Add, Value, In>();
+    archive.calls<Seeder, In>();
+    const auto each = [&](auto member) {
+      return [this, member](auto put) {
+        for (std::size_t i = 0; i < batches.size(); ++i) put(batches[i].*member);
+      };
+    };
+    archive.elements<Value>(each(&Weighed::value),
+                            [&](Value&& value) { batches.emplace(std::move(value), 0); });
+    std::size_t restored = 0;
+    archive.elements<std::size_t>(each(&Weighed::weight), [&](std::size_t weight) {
+      if (restored < batches.size()) batches[restored++].weight = weight;
+    });
+  }
 };
 
 template <class Weigh, class Seeder, class Add>

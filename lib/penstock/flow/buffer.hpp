@@ -37,6 +37,11 @@ struct Buffer : Stage<In, In> {
   [[nodiscard]] Ack room() const {
     return held.size() < capacity || overflow != Overflow::backpressure ? Ack::more : Ack::pause;
   }
+
+  [[nodiscard]] std::size_t backlog() const {
+    return overflow == Overflow::backpressure || held.empty() ? held.size() : unknown_backlog;
+  }
+  void persist(Archive& archive) { archive.elements(held); }
 };
 
 }  // namespace penstock::detail

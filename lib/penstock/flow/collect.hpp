@@ -15,6 +15,7 @@ template <class In, class F, class OnNothing>
   requires std::invocable<F&, In> && OptionalElement<ResultOf<F, In>>
 struct CollectSome : Stage<In, typename ResultOf<F, In>::value_type> {
   static constexpr bool stateless = Stateless<F, In>;
+  static constexpr bool ends_for_good = OnNothing::value == Ack::stop;
   static constexpr bool ignores_order = stateless && OnNothing::value == Ack::more;
 
   F f;
@@ -22,6 +23,12 @@ struct CollectSome : Stage<In, typename ResultOf<F, In>::value_type> {
   Ack push(In&& element, auto& next) {
     auto result = std::invoke(f, std::move(element));
     return result ? next.push(std::move(*result)) : OnNothing::value;
+  }
+
+  static void persist(Archive& archive)
+    requires ends_for_good
+  {
+    archive.calls<F, In>();
   }
 };
 

@@ -65,6 +65,13 @@ struct JoinSource : Stage<In, In> {
     other.reset();
     return next.ready();
   }
+
+  static std::size_t backlog() { return 0; }
+  void persist(Archive& archive) {
+    if (lazy)
+      archive.refuse("starts a source later, whose state cannot be saved (join it with flow::concat)");
+    archive(its_turn, had_element);
+  }
 };
 
 template <class Src, Joining How>

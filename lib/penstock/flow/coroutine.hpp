@@ -70,6 +70,10 @@ namespace detail {
 template <class In, class F>
   requires Generates<F, Upstream<In>&>
 struct CoroutineFlow : Stage<In, typename ResultOf<F, Upstream<In>&>::Output> {
+  static constexpr const char* stops_marks =
+      "a coroutine does not tell which elements it still holds (write a stage, or call forgettable() on this "
+      "part)";
+
   F f;
   CoroutineInput<In> input{};
   std::optional<Upstream<In>> upstream{};

@@ -25,6 +25,12 @@ struct KeepsLatest : Stage<In, In> {
     due = false;
     emit_held(latest, next);
   }
+
+  [[nodiscard]] std::size_t backlog() const { return latest ? 1 : 0; }
+  void persist_latest(Archive& archive) {
+    archive.elements(latest);
+    archive(due);
+  }
 };
 
 template <class In>
@@ -50,6 +56,11 @@ struct Debounce : KeepsLatest<In> {
     this->emit_if_due(next);
     return this->due ? Ack::pause : Ack::more;
   }
+
+  void persist(Archive& archive) {
+    this->persist_latest(archive);
+    archive.time(deadline);
+  }
 };
 
 template <class In>
@@ -57,7 +68,7 @@ struct Sample : KeepsLatest<In> {
   Periods periods;
 
   explicit Sample(Duration interval) : periods(interval) {}
-  void start(Context& context) { periods.begin(context); }
+  void start(Context& context) { periods.begin_once(context); }
 
   Ack push(In&& element, auto& next) {
     this->latest.emplace(std::move(element));
@@ -69,6 +80,11 @@ struct Sample : KeepsLatest<In> {
     if (periods.ended(next.context())) this->due = true;
     this->emit_if_due(next);
     return Ack::more;
+  }
+
+  void persist(Archive& archive) {
+    this->persist_latest(archive);
+    periods.persist(archive);
   }
 };
 
@@ -86,6 +102,8 @@ struct ThrottleFirst : Stage<In, In> {
     dropping.begin(next.context(), time);
     return next.push(std::move(element));
   }
+
+  void persist(Archive& archive) { dropping.persist(archive); }
 };
 
 }  // namespace penstock::detail

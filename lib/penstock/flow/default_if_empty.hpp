@@ -19,6 +19,9 @@ struct DefaultIfEmpty : Stage<In, In> {
   void complete(auto& next) {
     if (empty && !next.context().cut_short()) next.push(std::move(value));
   }
+
+  static std::size_t backlog() { return 0; }
+  void persist(Archive& archive) { archive(empty); }
 };
 
 }  // namespace penstock::detail

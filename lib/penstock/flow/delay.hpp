@@ -46,6 +46,22 @@ struct Delay : Stage<In, In> {
   }
 
   [[nodiscard]] Ack room() const { return held.size() < capacity ? Ack::more : Ack::pause; }
+
+  [[nodiscard]] std::size_t backlog() const { return held.size(); }
+  void persist(Archive& archive) {
+    archive.calls<F, const In&>();
+    const auto elements = [&](auto put) {
+      for (std::size_t i = 0; i < held.size(); ++i) put(held[i].element);
+    };
+    const auto times = [&](auto put) {
+      for (std::size_t i = 0; i < held.size(); ++i) put(archive.to_saved(held[i].due));
+    };
+    archive.elements<In>(elements, [&](In&& element) { held.emplace(std::move(element), TimePoint{}); });
+    std::size_t restored = 0;
+    archive.elements<TimePoint>(times, [&](TimePoint due) {
+      if (restored < held.size()) held[restored++].due = archive.from_saved(due);
+    });
+  }
 };
 
 struct FixedDelay {
@@ -59,9 +75,11 @@ struct InitialDelay : Stage<In, In> {
   Duration delay;
   Countdown wait{};
 
-  void start(Context& context) { wait.begin(context, delay); }
+  void start(Context& context) { wait.begin_once(context, delay); }
   Ack ready(auto& next) { return wait.over(next.context()) ? next.ready() : Ack::pause; }
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
+
+  void persist(Archive& archive) { wait.persist(archive); }
 };
 
 }  // namespace penstock::detail

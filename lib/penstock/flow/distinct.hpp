@@ -26,6 +26,15 @@ struct DistinctElements : Stage<In, In> {
         "flow::distinct has seen more than " + std::to_string(most) + " different keys; raise its bound"}));
   }
   void restart() { seen.clear(); }
+
+  void persist(Archive& archive) {
+    using Seen = KeyFor<Key, In>;
+    archive.calls<Key, const In&>();
+    const auto each = [&](auto put) {
+      for (const Seen& own : seen) put(own, Done{});
+    };
+    archive.by_key<Seen, Done>(each, [&](Seen&& own, Done /*none*/) { seen.insert(std::move(own)); });
+  }
 };
 
 }  // namespace penstock::detail

@@ -24,6 +24,11 @@ struct DistinctUntilChanged : Stage<In, In> {
     return next.push(std::move(element));
   }
   void restart() { last.reset(); }
+
+  void persist(Archive& archive) {
+    archive.calls<Key, const In&>();
+    archive(last);
+  }
 };
 
 }  // namespace penstock::detail

@@ -28,6 +28,8 @@ auto call_with_error(F& handler, const std::exception_ptr& error) {
 
 template <class In, class F>
 struct DoOnError : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   F f;
 
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }

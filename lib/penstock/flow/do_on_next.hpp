@@ -17,6 +17,11 @@ struct DoOnNext : Stage<In, In> {
     }
     return next.push(std::move(element));
   }
+
+  void persist(Archive& archive) {
+    archive.calls<F, const In&>();
+    if constexpr (OnlyFirst::value) archive(done);
+  }
 };
 
 }  // namespace penstock::detail

@@ -14,6 +14,11 @@ struct DropWhile : Stage<In, In> {
     dropping = dropping && std::invoke(drops, std::as_const(element));
     return dropping ? Ack::more : next.push(std::move(element));
   }
+
+  void persist(Archive& archive) {
+    archive.calls<P, const In&>();
+    archive(dropping);
+  }
 };
 
 }  // namespace penstock::detail

@@ -22,7 +22,7 @@ struct FoldAsync : Stage<In, Value> {
 
   void start(Context& context) {
     require_copy_if_supervised<Value>(context);
-    if (context.supervised()) first.emplace(hand_over(value, context));
+    if (context.supervised() && !first) first.emplace(hand_over(value, context));
   }
   [[nodiscard]] bool holding() const { return owes_value || !step.empty(); }
   void complete(auto& next) { owes_value = owes_value || (!scans && !next.context().cut_short()); }
@@ -48,6 +48,16 @@ struct FoldAsync : Stage<In, Value> {
     }
     if (!next.wants() || !std::exchange(owes_value, false)) return next.ready();
     return next.push(std::conditional_t<scans, const Value&, Value&&>(value));
+  }
+
+  [[nodiscard]] std::size_t backlog() const { return !scans ? unknown_backlog : holding() ? 1 : 0; }
+  [[nodiscard]] bool settled() const { return step.empty(); }
+  void persist(Archive& archive) {
+    archive.calls<F, Value, In>();
+    if constexpr (Copyable<Value>) {
+      if (archive.restoring()) first.emplace(value);
+    }
+    archive(value, owes_value);
   }
 };
 

@@ -85,6 +85,11 @@ struct GroupedAdjacent : GroupedByWeight<In, Weight> {
     if (this->group.empty()) current = now;
     return this->group.add(std::move(element), cost, next);
   }
+
+  void persist(Archive& archive) {
+    this->group.persist(archive);
+    archive(current);
+  }
 };
 
 }  // namespace penstock::detail

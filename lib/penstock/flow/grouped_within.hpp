@@ -25,7 +25,7 @@ struct GroupedWithin : Stage<In, std::vector<In>> {
   bool due = false;
   bool last = false;
 
-  void start(Context& context) { periods.begin(context); }
+  void start(Context& context) { periods.begin_once(context); }
   [[nodiscard]] bool holding() const { return !group.empty(); }
   void complete(auto& /*next*/) { last = true; }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { last = true; }
@@ -76,6 +76,12 @@ struct GroupedWithin : Stage<In, std::vector<In>> {
       left_over.reset();
     }
     return full ? Ack::pause : Ack::more;
+  }
+
+  [[nodiscard]] std::size_t backlog() const { return group.size() + (left_over ? 1 : 0); }
+  void persist(Archive& archive) {
+    archive(group, weight, left_over, full, due);
+    periods.persist(archive);
   }
 };
 

@@ -33,6 +33,11 @@ struct Intersperse : Stage<In, In> {
     if (!begun) next.push(frame->first);
     next.push(frame->second);
   }
+
+  void persist(Archive& archive) {
+    archive(begun);
+    archive.elements(waiting);
+  }
 };
 
 }  // namespace penstock::detail

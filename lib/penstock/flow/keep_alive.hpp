@@ -13,10 +13,13 @@ template <class In, class F>
 struct KeepAlive : Stage<In, In> {
   Duration interval;
   F filler;
-  TimePoint due{};
+  std::optional<TimePoint> due{};
   std::optional<In> held{};  // read ahead, so that a slow downstream is not taken for an idle upstream
 
-  void start(Context& context) { due = later(context.now(), interval); }
+  void start(Context& context) {
+    if (!due) restart_interval(context);
+  }
+  void restart_interval(const Context& context) { due = later(context.now(), interval); }
   [[nodiscard]] bool holding() const { return held.has_value(); }
 
   Ack push(In&& element, auto& next) {
@@ -25,21 +28,27 @@ struct KeepAlive : Stage<In, In> {
       return Ack::pause;
     }
     next.push(std::move(element));
-    start(next.context());  // the alarm that `ready` has set is early enough
+    restart_interval(next.context());  // the alarm that `ready` has set is early enough
     return Ack::more;
   }
 
   Ack ready(auto& next) {
-    while (next.wants() && (held || next.context().reached(due))) {
+    while (next.wants() && (held || next.context().reached(*due))) {
       try {
         held ? emit_held(held, next) : next.push(In(std::invoke(filler)));
       } catch (...) {
         fail_unless_supervised(next);
       }
-      start(next.context());
+      restart_interval(next.context());
       if (!next.context().keep_going()) break;
     }
     return held ? Ack::pause : Ack::more;
+  }
+
+  void persist(Archive& archive) {
+    archive.calls<F>();
+    archive.time(due);
+    archive.elements(held);
   }
 };
 

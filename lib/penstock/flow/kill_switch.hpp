@@ -37,6 +37,8 @@ class SwitchState {
 
 template <class In>
 struct Switched : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   std::shared_ptr<SwitchState> state{};
   SwitchState::Watcher watcher{};
 

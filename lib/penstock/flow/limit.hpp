@@ -31,6 +31,8 @@ struct LimitWeight : Stage<In, In> {
     return next.push(std::move(element));
   }
   void restart() { used = 0; }
+
+  void persist(Archive& archive) { archive(used); }
 };
 
 }  // namespace detail

@@ -16,6 +16,8 @@ std::string written_by(const std::function<void(std::ostream&)>& write);
 template <class In, class F>
   requires requires(std::ostream& out, F& f, const In& element) { out << std::invoke(f, element); }
 struct LogEvents : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   std::string name;
   F extract;
   bool upstream_ended = false;

@@ -15,6 +15,9 @@ template <class In, class KeyOf, class F, bool Ordered>
 class Partitioned {
   using Key = KeyFor<KeyOf, In>;
 
+  static constexpr bool is_ordered = Ordered;
+  static constexpr bool stateless = Stateless<F, In>;
+
  public:
   using Value = typename ResultOf<F, In>::Value;
 

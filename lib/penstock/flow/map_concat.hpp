@@ -1,9 +1,11 @@
 #pragma once
 
+#include <penstock/core/fifo.hpp>
 #include <penstock/core/operator.hpp>
 #include <penstock/core/stages/cursor.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
+#include <memory>
 #include <optional>
 #include <ranges>
 
@@ -13,10 +15,15 @@ template <class In, class F>
   requires std::invocable<F&, In> && std::ranges::input_range<ResultOf<F, In>>
 struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
   using Range = ResultOf<F, In>;
+  using Out = std::ranges::range_value_t<Range>;
+  static constexpr bool saves_rest = std::ranges::forward_range<Range> && Portable<Out> &&
+                                     std::convertible_to<std::ranges::range_reference_t<Range>, const Out&>;
+
   F f;
   std::optional<In> origin{};  // a view may refer to it
   std::optional<Range> range{};
   Cursor<Range> cursor{};
+  std::unique_ptr<Fifo<Out>> restored{};  // the rest of a range, from a save
 
   Ack push(In&& element, auto& next) {
     range.emplace(std::invoke(f, std::move(origin.emplace(std::move(element)))));
@@ -24,10 +31,10 @@ struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
     return ready(next);
   }
 
-  [[nodiscard]] bool holding() const { return cursor.is_open(); }
+  [[nodiscard]] bool holding() const { return cursor.is_open() || restored; }
 
   Ack ready(auto& next) {
-    if (!holding()) return next.ready();
+    if (!cursor.is_open()) return restored ? emit_restored(next) : next.ready();
     try {
       cursor.emit(next);
       if (!cursor.at_end()) return Ack::pause;
@@ -39,6 +46,30 @@ struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
     origin.reset();
     return next.ready();
   }
+
+  [[gnu::cold]] Ack emit_restored(auto& next) {
+    while (!restored->empty() && next.wants()) next.push(restored->pop());
+    if (!restored->empty()) return Ack::pause;
+    restored.reset();
+    return next.ready();
+  }
+
+  [[nodiscard]] std::size_t backlog() const { return holding() ? 1 : 0; }
+  void persist(Archive& archive) {
+    archive.calls<F, In>();
+    if constexpr (saves_rest) {
+      const auto each = [&](auto put) {
+        for (std::size_t i = 0; restored && i < restored->size(); ++i) put((*restored)[i]);
+        if (!cursor.is_open()) return;
+        for (auto at = cursor.position(); at != std::ranges::end(*range); ++at) put(*at);
+      };
+      archive.elements<Out>(each, [&](Out&& element) {
+        if (!restored) restored = std::make_unique<Fifo<Out>>();
+        restored->push(std::move(element));
+      });
+    }
+  }
+  [[nodiscard]] bool settled() const { return saves_rest || !holding(); }
 };
 
 }  // namespace penstock::detail

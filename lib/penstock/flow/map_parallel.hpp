@@ -17,6 +17,7 @@ template <class In, class F, class Ordered>
   requires CallableAsConst<F, In>
 class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
  public:
+  static constexpr bool stateless = true;
   static constexpr bool outlasts_element = true;
 
   MapParallel(F f, std::size_t workers) : workers_(workers), f_(std::move(f)) {}
@@ -59,6 +60,12 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
       if (!context.keep_going()) break;
     }
     return room();
+  }
+
+  [[nodiscard]] std::size_t backlog() const
+    requires Ordered::value
+  {
+    return pending_.size();
   }
 
  private:

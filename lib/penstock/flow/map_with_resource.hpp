@@ -30,6 +30,8 @@ struct MapWithResource : Stage<In, ResultOf<F, ResultOf<Open>&, In>> {
     held.get();
   }
   void end(const std::exception_ptr& /*cause*/) { held.close_if_open(); }
+
+  static std::size_t backlog() { return 0; }
 };
 
 }  // namespace penstock::detail

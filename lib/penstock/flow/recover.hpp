@@ -52,6 +52,8 @@ auto on_failure(const Label& label, F f, More... more) {
 template <class In, class Case>
   requires PassesAs<AnswerToFailure<Case>, In>
 struct RecoverValue : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   Case substitute;
 
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
@@ -65,6 +67,8 @@ struct RecoverValue : Stage<In, In> {
 template <class In, class Case>
   requires std::convertible_to<AnswerToFailure<Case>, bool>
 struct CompleteOnError : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   Case is_harmless;
 
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
@@ -75,6 +79,8 @@ struct CompleteOnError : Stage<In, In> {
 
 template <class In, class Case>
 struct MapError : Stage<In, In> {
+  static constexpr bool stateless = true;
+
   static_assert(Throwable<AnswerToFailure<Case>>,
                 "flow::map_error needs a function that returns an exception or a std::exception_ptr");
   Case replace;
@@ -88,6 +94,7 @@ struct MapError : Stage<In, In> {
 template <class In, class Case>
   requires AnySource<AnswerToFailure<Case>> && PassesAs<ElementOf<AnswerToFailure<Case>>, In>
 struct RecoverWith : Stage<In, In> {
+  static constexpr bool stateless = true;
   static constexpr bool keeps_elements = false;
   static constexpr bool opens_sources = true;
 
@@ -128,6 +135,8 @@ struct RecoverWith : Stage<In, In> {
     failure = error;
     return true;
   }
+
+  static std::size_t backlog() { return 0; }
 };
 
 }  // namespace penstock::detail

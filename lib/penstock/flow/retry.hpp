@@ -70,6 +70,8 @@ struct RetryFlow : Stage<In, ElementOf<Flw, In>> {
   static std::exception_ptr broke(const char* how, auto& next) {
     return std::make_exception_ptr(Error{"the flow inside " + next.context().name() + ' ' + how});
   }
+
+  [[nodiscard]] std::size_t backlog() const { return request ? 1 : 0; }
 };
 
 }  // namespace penstock::detail

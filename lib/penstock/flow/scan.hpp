@@ -17,6 +17,7 @@ struct Scan : Stage<In, Value> {
   Scan(Value start, F f) : sum(std::move(start), std::move(f)) {}
   void start(Context& context) { sum.start(context); }
   void persist(Archive& archive) {
+    archive.calls<F, Value, In>();
     sum.persist(archive);
     archive(owes_start);
   }

@@ -35,6 +35,9 @@ struct SlidingWindow : Stage<In, std::vector<In>> {
   void complete(auto& next) {
     if (has_new && !next.context().cut_short()) next.push(std::move(window));
   }
+
+  [[nodiscard]] std::size_t backlog() const { return window.size(); }
+  void persist(Archive& archive) { archive(window, gap, has_new); }
 };
 
 template <class In>
@@ -54,6 +57,9 @@ struct Pairwise : Stage<In, std::pair<In, In>> {
     previous.emplace(std::move(copy));
     return next.push(std::move(both));
   }
+
+  [[nodiscard]] std::size_t backlog() const { return previous ? 1 : 0; }
+  void persist(Archive& archive) { archive(previous); }
 };
 
 }  // namespace penstock::detail

@@ -31,6 +31,13 @@ struct StatefulMap : Stage<In, ResultOf<F, State&, In>> {
     keep_failure([&] { complete(next); }, next);
   }
   void restart() { state.restart(); }
+
+  // What it says at the end may stand for any element.
+  static std::size_t backlog() { return std::is_void_v<ResultOf<Finish, State&>> ? 0 : unknown_backlog; }
+  void persist(Archive& archive) {
+    archive.calls<F, State&, In>();
+    state.persist(archive);
+  }
 };
 
 }  // namespace penstock::detail

@@ -15,6 +15,12 @@ struct SkipLast : Stage<In, In> {
     latest.push(std::move(element));
     return latest.size() > count ? emit_oldest(latest, next) : Ack::more;
   }
+
+  [[nodiscard]] std::size_t backlog() const { return latest.size(); }
+  void persist(Archive& archive) {
+    archive.keeps<In>();
+    archive.elements(latest);
+  }
 };
 
 }  // namespace penstock::detail

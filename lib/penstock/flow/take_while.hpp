@@ -7,6 +7,8 @@ namespace penstock::detail {
 template <class In, class P>
   requires std::predicate<P&, const In&>
 struct TakeWhile : Stage<In, In> {
+  static constexpr bool ends_for_good = true;
+
   P keeps;
   bool inclusive;
 
@@ -16,6 +18,8 @@ struct TakeWhile : Stage<In, In> {
     const Ack answer = next.push(std::move(element));
     return kept ? answer : Ack::stop;
   }
+
+  void persist(Archive& archive) { archive.calls<P, const In&>(); }
 };
 
 }  // namespace penstock::detail

@@ -12,11 +12,13 @@ struct TakeWithin : Stage<In, In> {
   Duration time;
   Countdown taking{};
 
-  void start(Context& context) { taking.begin(context, time); }
+  void start(Context& context) { taking.begin_once(context, time); }
   Ack ready(auto& next) { return taking.ends_stage(next.context()) ? Ack::stop : next.ready(); }
   Ack push(In&& element, auto& next) {
     return taking.over_by_now(next.context()) ? Ack::stop : next.push(std::move(element));
   }
+
+  void persist(Archive& archive) { taking.persist(archive); }
 };
 
 template <class In>
@@ -24,7 +26,7 @@ struct DropWithin : Stage<In, In> {
   Duration time;
   Countdown dropping{};
 
-  void start(Context& context) { dropping.begin(context, time); }
+  void start(Context& context) { dropping.begin_once(context, time); }
   Ack ready(auto& next) {
     dropping.over(next.context());
     return next.ready();
@@ -32,6 +34,8 @@ struct DropWithin : Stage<In, In> {
   Ack push(In&& element, auto& next) {
     return dropping.over_by_now(next.context()) ? next.push(std::move(element)) : Ack::more;
   }
+
+  void persist(Archive& archive) { dropping.persist(archive); }
 };
 
 }  // namespace penstock::detail

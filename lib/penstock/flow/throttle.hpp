@@ -32,7 +32,13 @@ class TokenBucket {
  public:
   TokenBucket(std::size_t tokens, Duration per, std::optional<Count> burst);
 
-  void start(TimePoint now) { filled_at_ = now; }
+  void start(TimePoint now) {
+    if (!std::exchange(has_started_, true)) filled_at_ = now;
+  }
+  void persist(Archive& archive) {
+    archive(has_started_, level_);
+    archive.time(filled_at_);
+  }
   /// Takes `cost` tokens if they are there. If not, returns when they will be.
   std::optional<TimePoint> take(std::size_t cost, TimePoint now);
   /// Takes the tokens that `take` has promised.
@@ -47,6 +53,7 @@ class TokenBucket {
   double capacity_;
   double level_;
   TimePoint filled_at_{};
+  bool has_started_ = false;
 };
 
 template <class In, class Cost>
@@ -79,6 +86,14 @@ struct Throttle : Stage<In, In> {
     if (!next.wants() || !next.context().reached(due)) return Ack::pause;
     bucket.take_due(cost, next.context().now());
     return emit_held(waiting, next);
+  }
+
+  [[nodiscard]] std::size_t backlog() const { return waiting ? 1 : 0; }
+  void persist(Archive& archive) {
+    bucket.persist(archive);
+    archive.elements(waiting);
+    archive(cost);
+    archive.time(due);
   }
 };
 

@@ -27,11 +27,14 @@ struct TimeLimit : Stage<In, In> {
   Countdown time{};
   bool awaits = true;
 
-  void start(Context& context) { time.begin(context, limit); }
+  // The time for which a program was down is not the stream's fault.
+  void start(Context& context) {
+    context.chain().time != nullptr ? time.begin_once(context, limit) : time.begin(context, limit);
+  }
 
   Ack ready(auto& next) {
     if constexpr (what == Awaiting::demand) {
-      if (!awaits && !next.wants()) start(next.context());
+      if (!awaits && !next.wants()) time.begin(next.context(), limit);
       awaits = !next.wants();
     }
     return awaits && time.ends_stage(next.context()) ? expire(next) : next.ready();
@@ -50,6 +53,12 @@ struct TimeLimit : Stage<In, In> {
   }
 
   Ack expire(auto& next) { return next.fail(timed_out(next.context(), what, limit)); }
+
+  static std::size_t backlog() { return 0; }
+  void persist(Archive& archive) {
+    time.persist(archive);
+    archive(awaits);
+  }
 };
 
 template <Awaiting What>

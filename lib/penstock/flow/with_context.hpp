@@ -19,7 +19,7 @@ namespace detail {
 
 template <class F>
 struct AttachContext {
-  F extract;
+  [[no_unique_address]] F extract;
 
   template <Element T>
     requires std::invocable<F&, const T&>
@@ -31,7 +31,7 @@ struct AttachContext {
 
 template <class F>
 struct MapData {
-  F f;
+  [[no_unique_address]] F f;
 
   template <class T, class Ctx>
     requires std::invocable<F&, T>
@@ -42,7 +42,7 @@ struct MapData {
 
 template <class P>
 struct TestData {
-  P keeps;
+  [[no_unique_address]] P keeps;
 
   template <class T, class Ctx>
     requires std::predicate<P&, const T&>

@@ -14,6 +14,8 @@ struct ZipWithIndex : Stage<In, std::pair<In, std::size_t>> {
   Ack push(In&& element, auto& next) {
     return next.push(std::pair<In, std::size_t>{std::move(element), index++});
   }
+
+  void persist(Archive& archive) { archive(index); }
 };
 
 }  // namespace penstock::detail

@@ -13,6 +13,8 @@ template <Copyable In, class Snk>
 struct AlsoTo : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
+  static constexpr bool stateless = true;
+
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const bool wanted = this->side.give_copy(element);
     const Ack answer = next.push(std::move(element));
@@ -23,6 +25,8 @@ struct AlsoTo : SideOutput<In, Snk> {
 template <class In, class Snk, class F>
   requires Accepts<typename Snk::Part, In> && std::predicate<F&, const In&>
 struct DivertTo : SideOutput<In, Snk> {
+  static constexpr bool stateless = Stateless<F, const In&>;
+
   F when;
 
   DivertTo(Snk to, F test) : SideOutput<In, Snk>(std::move(to)), when(std::move(test)) {}
@@ -35,6 +39,8 @@ struct DivertTo : SideOutput<In, Snk> {
 template <Copyable In, class Snk>
   requires Accepts<typename Snk::Part, In>
 struct WireTap : SideOutput<In, Snk> {
+  static constexpr bool stateless = true;
+
   static void copy_mark(const Mark& /*mark*/) {}  // nothing is promised to its sink
 
   using SideOutput<In, Snk>::SideOutput;

@@ -14,6 +14,7 @@ struct Amb : FanIn<T> {
   static constexpr bool delays_failures = true;
   const AnyInput* winner = nullptr;
   bool alone = false;
+  std::optional<std::uint32_t> saved_winner{};
 
   std::size_t renew(const AnyInput& input) {
     winner = &input;
@@ -22,6 +23,8 @@ struct Amb : FanIn<T> {
 
   // Without demand none wins, or an ending, which needs none, would beat every element.
   Ack ready(auto& inputs, auto& next) {
+    if (saved_winner && winner == nullptr)
+      inputs.each([&](AnyInput& input) { winner = input.index() == saved_winner ? &input : winner; });
     if (winner != nullptr && !std::exchange(alone, true)) {
       inputs.each([&](AnyInput& input) { &input != winner ? input.cancel() : void(); });
     }
@@ -36,6 +39,11 @@ struct Amb : FanIn<T> {
     if (winner == nullptr && first->pending()) return Ack::pause;
     inputs.pass_turn();
     return Ack::more;
+  }
+
+  void persist(Archive& archive) {
+    if (winner != nullptr) saved_winner = static_cast<std::uint32_t>(winner->index());
+    archive(saved_winner);
   }
 };
 

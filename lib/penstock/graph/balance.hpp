@@ -40,6 +40,11 @@ class Balance : public EdgeWriter<T> {
     if (returned_.empty()) next.fail(error);
   }
 
+  [[nodiscard]] std::size_t backlog() const {
+    return returned_.empty() && tally().open == open_ ? 0 : unknown_backlog;
+  }
+  void persist(Archive& archive) { archive.elements(returned_); }
+
  private:
   [[nodiscard]] const EdgeTally& tally() const { return this->outputs.tally; }
 

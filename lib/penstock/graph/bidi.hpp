@@ -75,6 +75,8 @@ namespace detail {
 
 template <class T>
 struct IdleEitherWay : Stage<T, T> {
+  static constexpr bool stateless = true;
+
   Duration limit;
   std::shared_ptr<std::atomic<TimePoint>> last;  // the latest element in either direction
 

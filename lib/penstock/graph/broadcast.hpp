@@ -18,6 +18,8 @@ namespace detail {
 template <class T>
 class ToEveryEdge {
  public:
+  static constexpr bool stateless = true;
+
   PENSTOCK_INLINE void operator()(T&& element, const AnyOutputs& outputs) {
     if (outputs.tally.open != open_) find_open(outputs);
     for (Edge<T>* edge : others_) edge->give(T(std::as_const(element)));
@@ -45,6 +47,7 @@ template <Copyable In, class... Snks>
   requires(Accepts<typename Snks::Part, In> && ...)
 struct ToEverySink : EdgeWriter<In> {
   using Branches = std::tuple<Branch<In, Snks>...>;
+  static constexpr bool stateless = true;
   static constexpr std::size_t last = sizeof...(Snks) - 1;
 
   Branches branches;

@@ -49,6 +49,8 @@ namespace detail {
 /// The end of a chain, where `Route` gives each element, or what it makes of it, to some of the edges.
 template <class In, class Route, class View = const AnyOutputs&>
 struct FanOut : EdgeWriter<In> {
+  static constexpr bool stateless = Stateless<Route, In, View&>;
+
   bool eager;
   Route route;
 

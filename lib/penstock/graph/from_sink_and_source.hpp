@@ -35,6 +35,8 @@ struct SinkAndSourcePart {
 template <class In, class Snk, class Src>
   requires Accepts<typename Snk::Part, In>
 struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
+  static constexpr bool stateless = true;
+
   Src source;
   Inner<Src> inner;
 

@@ -55,7 +55,7 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
     return next.apart([&](auto& own) { return ready(own, true); });
   }
 
-  [[nodiscard]] std::size_t backlog() const { return !unread_.empty() ? SIZE_MAX : held_ ? 1 : 0; }
+  [[nodiscard]] std::size_t backlog() const { return !unread_.empty() ? unknown_backlog : held_ ? 1 : 0; }
   [[nodiscard]] bool holding() const {
     return held_ || !unread_.empty() || watch.waiting() || (reopen_ && open_ != 0);
   }

@@ -48,6 +48,8 @@ struct Merge : FanIn<T> {
   [[nodiscard]] PENSTOCK_INLINE bool is_over(const AnyInputs& inputs, const Context& context) const {
     return inputs.all_spent() || (eager && inputs.any_completed() && !context.chain().run->draining());
   }
+
+  void persist(Archive& archive) { turns.persist(archive); }
 };
 
 template <class In, class Other, class Short>

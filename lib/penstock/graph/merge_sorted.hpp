@@ -21,6 +21,8 @@ class MergeSorted : public FanIn<T> {
  public:
   using Input = T;
 
+  static constexpr bool stateless = true;
+
   explicit MergeSorted(Less less) : less_(std::move(less)) {}
 
   static void materialize(const Materializer& materializer) {
@@ -113,6 +115,8 @@ class MergeSequence : public FanIn<T> {
     next.push(due.take());
     return Ack::more;
   }
+
+  void persist(Archive& archive) { archive(expected_); }
 
  private:
   using Head = std::pair<std::uint64_t, std::size_t>;  // the number of an input's element, and the input

@@ -15,6 +15,18 @@ namespace penstock {
 namespace detail {
 
 /// A pair, a tuple or an array.
+template <class T, class F>
+struct ToChosenOutput {
+  static constexpr bool stateless = Stateless<F, const T&>;
+
+  F choose;
+
+  void operator()(T&& element, Outputs<T>& outputs) {
+    const auto index = std::invoke(choose, std::as_const(element));
+    outputs.give(index, std::move(element));
+  }
+};
+
 template <class T>
 concept HasParts = requires { std::tuple_size<T>::value; };
 
@@ -25,7 +37,7 @@ template <class F, class Parts, std::size_t... I>
 struct ToEdgeOfEachPart<F, Parts, std::index_sequence<I...>> {
   template <std::size_t Index>
   using Part = std::decay_t<std::tuple_element_t<Index, Parts>>;
-  F split;
+  [[no_unique_address]] F split;
 
   static auto ports(const Junction& junction, Edges& edges) {
     return std::tuple<graph::Port<Part<I>>...>{add_output<Part<I>>(junction, edges)...};
@@ -75,11 +87,8 @@ template <class T, class F>
   requires std::integral<ResultOf<F, const T&>>
 std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOutOptions options = {},
                                Where where = Where::current()) {
-  auto route = [f = std::move(choose)](T&& element, Outputs<T>& outputs) mutable {
-    const auto index = std::invoke(f, std::as_const(element));
-    outputs.give(index, std::move(element));
-  };
-  return detail::routed<T>({"graph::partition", where}, port, count, std::move(route), options);
+  return detail::routed<T>({"graph::partition", where}, port, count,
+                           detail::ToChosenOutput<T, F>{std::move(choose)}, options);
 }
 
 template <std::size_t N, class T, class F>

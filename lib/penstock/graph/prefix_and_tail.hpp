@@ -42,6 +42,8 @@ class PrefixAndTail : public Splitter<In, std::pair<std::vector<In>, Substream<I
     next.recover();  // the tail reports it
   }
 
+  [[nodiscard]] std::size_t backlog() const { return tail_.is_open() ? 0 : prefix_.size(); }
+
  private:
   using PrefixAndTail::Splitter::watch;
 

@@ -51,6 +51,8 @@ template <class In, class Src>
 struct TakeUntilSignal : Steered<In, In, Src> {
   using TakeUntilSignal::Steered::Steered;
 
+  static constexpr bool ends_for_good = true;
+
   Ack ready(auto& next) {
     if (!this->fired(next.context())) return next.ready();
     return next.fail(this->latest ? nullptr : this->signal.failure());
@@ -59,11 +61,15 @@ struct TakeUntilSignal : Steered<In, In, Src> {
     next.push(std::move(element));
     return ready(next);
   }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 template <class In, class Src>
 struct DropUntilSignal : Steered<In, In, Src> {
   using DropUntilSignal::Steered::Steered;
+
+  static constexpr bool stateless = true;
 
   Ack ready(auto& next) {
     if (this->signal.is_open() && this->fired(next.context())) {
@@ -97,6 +103,11 @@ struct WithLatestFrom : Steered<In, ResultOf<F, In, const ElementOf<Src>&>, Src>
   Ack push(In&& element, auto& next) {
     catch_up(next.context());
     return next.push(std::invoke(f, std::move(element), std::as_const(*this->latest)));
+  }
+
+  void persist(Archive& archive) {
+    archive.calls<F, In, const ElementOf<Src>&>();
+    archive(this->latest);
   }
 
  private:
@@ -135,6 +146,9 @@ struct GroupedUntilSignal : Steered<In, std::vector<In>, Src> {
   void complete(auto& next) {
     if (!group.empty()) next.push(std::move(group));
   }
+
+  [[nodiscard]] std::size_t backlog() const { return group.size(); }
+  void persist(Archive& archive) { archive(group); }
 };
 
 }  // namespace penstock::detail

@@ -48,6 +48,8 @@ class SplitStream : public Splitter<In, Substream<In>> {
     end_substream(error, next);
   }
 
+  [[nodiscard]] std::size_t backlog() const { return first_ ? 1 : 0; }
+
  private:
   using SplitStream::Splitter::watch;
 

@@ -27,6 +27,7 @@ struct RowInUse {
 /// `Row` is what `F` takes: the element of each input, or one vector of them.
 template <class F, class... Row>
 struct Zip : FanIn<ResultOf<F, Row...>> {
+  static constexpr bool stateless = Stateless<F, Row...>;
   static constexpr bool in_step = true;
   F f;
 
@@ -53,6 +54,8 @@ struct ZipOfTwo : Zip<F, In, Other> {
 
 template <class In, class Other, PassesAs<In> OwnPad, class OtherPad>
 struct ZipAll : FanIn<std::pair<In, Other>> {
+  static constexpr bool stateless = true;
+
   OwnPad own_pad;
   OtherPad other_pad;
 

@@ -37,6 +37,12 @@ struct CombineLatest : FanIn<ResultOf<F, Row...>> {
     return Ack::more;
   }
 
+  void persist(Archive& archive) {
+    archive.calls<F, Row...>();
+    (archive.keeps<std::remove_cvref_t<Row>>(), ...);
+    archive(primed);
+  }
+
  private:
   Ack prime(auto& inputs, bool demand) {
     primed = renewed_ = !inputs.any_spent() && demand && inputs.ask_all();

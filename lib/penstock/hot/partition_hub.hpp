@@ -60,6 +60,8 @@ template <class In, class F>
 class IntoPartitions : public Stage<In, void> {
   using Consumer = typename PartitionDoor<In>::Consumer;
 
+  static constexpr const char* stops_marks = hands_to_other_runs;
+
  public:
   IntoPartitions(F choose, const HubOptions& options, Where where)
       : choose_(std::move(choose)), options_(options), where_(where) {}

@@ -48,6 +48,8 @@ class Requests {
  public:
   using Value = ResultOf<decltype(Manner::split(std::declval<In>()).second), caf::message>;
 
+  static constexpr bool is_ordered = true;
+
   Requests(caf::actor target, Duration timeout)
       : target_(std::move(target)), envoy_(system_of(target_)), timeout_(timeout) {}
 
@@ -98,6 +100,8 @@ auto ask_actor(const Label& label, caf::actor target, Duration timeout, Count in
 
 template <class T>
 struct WatchActor : Stage<T, T> {
+  static constexpr bool stateless = true;
+
   Envoy envoy;
   Awaited<std::exception_ptr> ended;
 

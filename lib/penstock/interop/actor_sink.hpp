@@ -18,6 +18,8 @@ struct ActorSinkOptions {
 namespace detail {
 
 struct TellEnding : Stage<Done, void> {
+  static constexpr bool stateless = true;
+
   caf::actor target;
   std::function<caf::message(const std::exception_ptr&)> last_message;
   const Run* run = nullptr;

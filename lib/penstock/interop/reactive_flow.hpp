@@ -13,6 +13,9 @@ namespace detail {
 template <class Make, class P = typename ResultOf<Make>::element_type>
 struct ProcessorFlow : Stage<typename P::Input, typename P::Output> {
   using In = typename P::Input;
+  static constexpr const char* stops_marks =
+      "a processor does not tell which elements it still holds (call forgettable() on this part)";
+
   Make make;
   Outbound<In> outbound;  // destroyed after `inbound`, so the processor is cancelled before it is aborted
   Inbound<typename P::Output> inbound;

@@ -13,6 +13,8 @@ namespace detail {
 
 template <class In>
 struct PublisherSink : Stage<In, void> {
+  static constexpr bool stateless = true;
+
   Outbound<In> outbound{};
 
   auto materialize(Materializer& /*materializer*/) { return outbound.publisher(); }

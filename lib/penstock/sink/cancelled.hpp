@@ -12,6 +12,8 @@ struct CancelAtOnce : Stage<In, void> {
 
 template <class In>
 struct NeverAsks : Stage<In, void> {
+  static constexpr bool stateless = true;
+
   Waker waiting{};  // its silence is meant, and no deadlock
 
   void start(Context& context) { waiting = context.waker(); }

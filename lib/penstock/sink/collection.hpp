@@ -24,6 +24,8 @@ struct ToContainer : Stage<In, Container> {
     return Ack::more;
   }
   void complete(auto& next) { next.push(std::move(all)); }
+
+  void persist(Archive& archive) { archive(all); }
 };
 
 template <class In, class Key, class Value>
@@ -45,6 +47,8 @@ struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
   }
   void complete(auto& next) { next.push(std::move(all)); }
   void restart() { all.clear(); }
+
+  void persist(Archive& archive) { archive(all); }
 };
 
 }  // namespace penstock::detail

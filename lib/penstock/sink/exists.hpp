@@ -8,6 +8,8 @@ namespace penstock::detail {
 template <class In, class P>
   requires std::predicate<P&, const In&>
 struct SeekElement : Stage<In, bool> {
+  static constexpr bool ends_for_good = true;
+
   P test;
   bool sought;
   bool verdict;
@@ -18,6 +20,9 @@ struct SeekElement : Stage<In, bool> {
     return Ack::stop;
   }
   void complete(auto& next) { next.push(!verdict); }
+
+  static std::size_t backlog() { return 0; }
+  static void persist(Archive& archive) { archive.calls<P, const In&>(); }
 };
 
 template <bool Sought, bool Verdict, class P>

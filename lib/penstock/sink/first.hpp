@@ -10,6 +10,8 @@ namespace penstock::detail {
 /// Emits the first element, or the last. If there is none it fails, unless its output is optional.
 template <class In, class IsFirst, class IsOptional>
 struct OneElement : Stage<In, std::conditional_t<IsOptional::value, std::optional<In>, In>> {
+  static constexpr bool ends_for_good = true;
+
   std::optional<In> kept{};
 
   Ack push(In&& element, auto& next) {
@@ -23,6 +25,11 @@ struct OneElement : Stage<In, std::conditional_t<IsOptional::value, std::optiona
     } else {
       emit_result(kept, next);
     }
+  }
+
+  [[nodiscard]] std::size_t backlog() const { return kept && !IsFirst::value ? unknown_backlog : 0; }
+  void persist(Archive& archive) {
+    if constexpr (!IsFirst::value) archive(kept);
   }
 };
 

@@ -20,6 +20,8 @@ struct NewestElement {
 
 template <Copyable In>
 struct KeepNewest : Stage<In, void> {
+  static constexpr bool stateless = true;
+
   std::shared_ptr<NewestElement<In>> newest{};
 
   auto materialize(Materializer& /*materializer*/) { return newest = std::make_shared<NewestElement<In>>(); }

@@ -13,9 +13,11 @@ namespace detail {
 
 template <class In>
 struct PulledSink : Stage<In, void> {
+  static constexpr bool stateless = true;
   static constexpr bool keeps_elements = true;
 
   std::shared_ptr<Channel<In>> channel;
+  Context* context = nullptr;
 
   PulledSink(const std::optional<Count>& asked, std::size_t usual)
       : channel(std::make_shared<Channel<In>>("sink::queue", Bounds::of(asked, usual, sizeof(In)))) {}
@@ -23,6 +25,19 @@ struct PulledSink : Stage<In, void> {
   auto materialize(Materializer& /*materializer*/) { return channel; }
   Ack ready(auto& next) { return channel->room(next.context()); }
   Ack push(In&& element, auto& next) { return channel->push(std::move(element), next.context()); }
+
+  // An element is safe once it has been pulled. A pull wakes only a stage that is full, so this one looks
+  // again.
+  void start(Context& own) { context = &own; }
+  Clearance clearance(const Chain* /*from*/) {
+    const auto is_pulled = [this, written = channel->written()] {
+      if (channel->taken() >= written) return true;
+      if (context->reached(later(context->now(), std::chrono::milliseconds{10}))) context->wake();
+      return false;
+    };
+    return is_pulled() ? Clearance{} : is_pulled;
+  }
+  [[nodiscard]] bool settled() const { return channel->taken() == channel->written(); }
 };
 
 /// A sink whose materialized value is a `Reader<In>` of its channel and its future.

@@ -25,6 +25,8 @@ struct KeepExtreme : Stage<In, In> {
   bool is_better(const In& one, const In& other) {
     return Greatest::value ? std::invoke(less, other, one) : std::invoke(less, one, other);
   }
+
+  void persist(Archive& archive) { archive(best); }
 };
 
 }  // namespace penstock::detail

@@ -29,6 +29,8 @@ struct SumElements : Stage<In, WideSum<In>> {
     return Ack::more;
   }
   void complete(auto& next) { next.push(total); }
+
+  void persist(Archive& archive) { archive(total); }
 };
 
 template <class In>
@@ -45,6 +47,14 @@ struct AverageElements : Stage<In, double> {
   void complete(auto& next) {
     count > 0 ? next.push(static_cast<double>(total / count))
               : next.fail(no_result(*next.context().chain().run));
+  }
+
+  // A long double is not the same on all machines.
+  void persist(Archive& archive) {
+    auto most = static_cast<double>(total);
+    auto rest = static_cast<double>(total - most);
+    archive(most, rest, count);
+    if (archive.restoring()) total = static_cast<long double>(most) + rest;
   }
 };
 

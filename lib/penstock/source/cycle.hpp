@@ -29,6 +29,8 @@ struct RepeatValue : Stage<void, T> {
     Again at{std::addressof(value)};
     return next.push_each(at, std::default_sentinel);
   }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 template <class Range>
@@ -44,6 +46,15 @@ struct CycleRange : Stage<void, std::ranges::range_value_t<Range>> {
     if (cursor.at_end()) cursor.open(*elements);
     if (cursor.at_end()) throw std::invalid_argument{"source::cycle has no elements to go through"};
     return cursor.emit(next);
+  }
+
+  void persist(Archive& archive) {
+    auto done = static_cast<std::uint64_t>(
+        cursor.is_open() ? std::ranges::distance(std::ranges::begin(*elements), cursor.position()) : 0);
+    archive(done);
+    if (!archive.restoring()) return;
+    cursor.open(*elements);
+    cursor.skip(done);
   }
 };
 

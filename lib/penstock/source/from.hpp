@@ -3,6 +3,7 @@
 #include <penstock/core/operator.hpp>
 #include <penstock/core/stages/cursor.hpp>
 
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <ranges>
@@ -17,10 +18,14 @@ struct From : Stage<void, std::ranges::range_value_t<Range>> {
 
   Held held;
   Cursor<Range> cursor{};
+  std::uint64_t done_before = 0;  // by a save
 
   PENSTOCK_INLINE Ack ready(auto& next) {
     // Opening a range that can be read only once reads its first element.
-    if (!cursor.is_open() && (std::ranges::forward_range<Range> || next.wants())) cursor.open(range());
+    if (!cursor.is_open() && (std::ranges::forward_range<Range> || next.wants())) {
+      cursor.open(range());
+      if (done_before != 0) cursor.skip(done_before);
+    }
     if (!cursor.is_open()) return Ack::pause;
     cursor.emit(next);
     return cursor.at_end() ? Ack::stop : Ack::pause;
@@ -31,6 +36,18 @@ struct From : Stage<void, std::ranges::range_value_t<Range>> {
       return *held;
     } else {
       return held;
+    }
+  }
+
+  void persist(Archive& archive) {
+    if constexpr (std::ranges::forward_range<Range> &&
+                  (std::is_const_v<Range> || std::same_as<Range, Held>)) {
+      if (cursor.is_open())
+        done_before =
+            static_cast<std::uint64_t>(std::ranges::distance(std::ranges::begin(range()), cursor.position()));
+      archive(done_before);
+    } else {
+      archive.refuse("reads a range that cannot be read again");
     }
   }
 };

@@ -8,6 +8,8 @@ namespace penstock::detail {
 
 template <class T>
 struct FromOptional : Stage<void, T> {
+  static constexpr bool ends_for_good = true;
+
   std::optional<T> value;
 
   Ack ready(auto& next) {
@@ -15,6 +17,8 @@ struct FromOptional : Stage<void, T> {
     if (value) next.push(std::move(*value));
     return Ack::stop;
   }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 }  // namespace penstock::detail

@@ -9,6 +9,8 @@ namespace penstock::detail {
 
 template <class T>
 struct FromFuture : Stage<void, ValueOrDone<T>> {
+  static constexpr bool stateless = true;
+
   Awaited<T> awaited;
 
   Ack ready(auto& next) {
@@ -21,6 +23,7 @@ struct FromFuture : Stage<void, ValueOrDone<T>> {
 
 template <class T>
 struct Maybe : Stage<void, T> {
+  static constexpr bool stateless = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a value that was given is in flight
   static constexpr bool accepts = true;
   std::shared_ptr<OutcomeOf<std::optional<T>>>

@@ -41,6 +41,8 @@ struct SteppedRange : Stage<void, T> {
     next.push_each(at, std::default_sentinel);
     return at.done ? Ack::stop : Ack::pause;
   }
+
+  void persist(Archive& archive) { archive(at.value, at.done); }
 };
 
 }  // namespace penstock::detail

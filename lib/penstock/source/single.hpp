@@ -10,6 +10,7 @@ namespace penstock::detail {
 
 template <class T>
 struct Single : Stage<void, T> {
+  static constexpr bool ends_for_good = true;
   static constexpr bool never_waits = true;
 
   T value;
@@ -19,6 +20,8 @@ struct Single : Stage<void, T> {
     next.push(std::move(value));
     return Ack::stop;
   }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 template <class T>
@@ -29,16 +32,21 @@ struct Ended : Stage<void, T> {
   std::exception_ptr error;
 
   Ack ready(auto& next) { return next.fail(error); }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 template <class T>
 struct Never : Stage<void, T> {
+  static constexpr bool only_paces = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
   static constexpr bool loses_nothing = true;
   Waker silence{};  // which is meant, and no deadlock
 
   void start(Context& context) { silence = context.waker(); }
   Ack ready(auto& /*next*/) { return Ack::pause; }
+
+  static void persist(Archive& /*archive*/) {}
 };
 
 }  // namespace penstock::detail

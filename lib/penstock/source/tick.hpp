@@ -8,20 +8,30 @@
 namespace penstock::detail {
 
 struct Tick : Stage<void, std::int64_t> {
+  static constexpr bool only_paces = true;
+  static constexpr bool follows_the_clock = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
   static constexpr bool loses_nothing = true;
   Duration first;
   Duration interval;
   TimePoint due{};
   std::int64_t count = 0;
+  bool has_started = false;
 
-  void start(Context& context) { due = later(context.now(), first); }
+  void start(Context& context) {
+    if (!std::exchange(has_started, true)) due = later(context.now(), first);
+  }
 
   Ack ready(auto& next) {
     if (!next.wants() || !next.context().reached(due)) return Ack::pause;
     const Duration late = next.context().now() - due;
     due = later(due + (late - late % interval), interval);
     return next.push(count++);
+  }
+
+  void persist(Archive& archive) {
+    archive(count, has_started);
+    archive.time(due);
   }
 };
 

@@ -15,6 +15,7 @@ concept UnfoldsState = std::invocable<F&, State> && OptionalElement<ResultOf<F, 
 
 template <class State, class F>
 struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second_type> {
+  static constexpr bool ends_for_good = true;
   static constexpr bool never_waits = true;
 
   State state;
@@ -27,6 +28,11 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
     state = std::move(step->first);
     return next.push(std::move(step->second));
   }
+
+  void persist(Archive& archive) {
+    archive.calls<F, State>();
+    archive(state);
+  }
 };
 
 template <class F, class T>
@@ -36,6 +42,7 @@ using AlwaysGoesOn = Constantly<true>;
 
 template <class T, class P, class F>
 struct IterateValue : Stage<void, T> {
+  static constexpr bool ends_for_good = true;
   static constexpr bool never_waits = true;
 
   static constexpr AtShutdown at_shutdown =
@@ -49,6 +56,11 @@ struct IterateValue : Stage<void, T> {
     if (!next.wants()) return Ack::pause;
     if (std::exchange(begun, true)) value = T(std::invoke(successor, std::move(value)));
     return std::invoke(goes_on, std::as_const(value)) ? next.push(value) : Ack::stop;
+  }
+
+  void persist(Archive& archive) {
+    archive.calls<F, T>();
+    archive(value, begun);
   }
 };
 

@@ -20,18 +20,33 @@ concept ReturnsMaybeLater =
 
 template <class State, class F>
 struct UnfoldAsync : Stage<void, typename MaybeLater<F, State>::second_type> {
+  static constexpr bool ends_for_good = true;
+
   State state;
   F f;
   Awaited<std::optional<MaybeLater<F, State>>> step{};
 
   Ack ready(auto& next) {
-    if (step.empty() && next.wants()) step = Awaited{std::invoke(f, std::move(state))};
+    if (step.empty() && next.wants()) step = Awaited{std::invoke(f, state_for_step(next.context()))};
     const auto* result = step.poll(next.context());
     if (!result || (!result->error() && !next.wants())) return Ack::pause;
     auto both = step.take().get();
     if (!both) return Ack::stop;
     state = std::move(both->first);
     return next.push(std::move(both->second));
+  }
+
+  /// A restored run repeats the step that was under way.
+  State state_for_step([[maybe_unused]] const Context& context) {
+    if constexpr (Copyable<State>) {
+      if (context.is_saved()) return state;
+    }
+    return std::move(state);
+  }
+  void persist(Archive& archive) {
+    archive.calls<F, State>();
+    if (!Copyable<State>) archive.refuse("has a state that cannot be copied");
+    archive(state);
   }
 };
 

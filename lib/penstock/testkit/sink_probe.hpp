@@ -122,6 +122,8 @@ class SinkProbe {
 
 template <Element T>
 struct SinkProbe<T>::End : Stage<T, void> {
+  static constexpr bool stateless = true;
+
   SinkProbe probe{};
 
   SinkProbe materialize(Materializer& /*materializer*/) { return probe; }

@@ -82,6 +82,7 @@ class SourceProbe {
   struct Start : Stage<void, T> {
     static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // to emit what it has been sent
     static constexpr bool accepts = true;
+    static constexpr bool stateless = true;
     std::shared_ptr<Shared> shared;
     bool refused = false;
     bool ended_itself = false;

@@ -41,6 +41,12 @@ void Archive::refuse_type(const std::type_info& type) {
          ", which is not Portable (specialize Codec for it)");
 }
 
+void Archive::refuse_function() {
+  refuse(
+      "has a function that may keep state, as a mutable lambda or a std::function does (keep that in the "
+      "operator's value)");
+}
+
 Archive::Writing& Archive::begin_field(Kind kind, Shape shape) {
   return written_.emplace_back(Writing{kind, shape});
 }

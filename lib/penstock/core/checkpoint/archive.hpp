@@ -4,6 +4,7 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/codec/codec.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/stage.hpp>
 #include <penstock/core/stages/key.hpp>
 
 #include <cstdint>
@@ -97,6 +98,17 @@ class Archive {
     }
   }
 
+  /// Has the run refused unless `T` is `Portable`, for `elements` of which the stage always has some.
+  template <class T>
+  void keeps() {
+    if (!Portable<T>) refuse_type(typeid(T));
+  }
+  /// Has the run refused if `F`, a function that the stage calls with `Args`, may keep state of its own.
+  template <class F, class... Args>
+  void calls() {
+    if (!detail::Stateless<F, Args...>) refuse_function();
+  }
+
   /// The stage cannot be saved just now. The run goes on coming to rest, and tries again.
   void postpone() { is_postponed_ = true; }
   /// It can never be. `reason` follows the stage's name in the error.
@@ -155,6 +167,7 @@ class Archive {
   void read_values(const detail::SavedField& field, Shape shape, ReadOne read_one) const;
   [[nodiscard]] bool is_own(std::size_t old_shard, std::size_t new_shard) const;
   void refuse_type(const std::type_info& type);
+  void refuse_function();
 
   bool replays_ = false;
   bool is_postponed_ = false;

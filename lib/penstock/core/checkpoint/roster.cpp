@@ -89,9 +89,9 @@ SaveSlot& Roster::enlist(const Stage& stage) {
   const auto count = [&](SavedField::Kind kind) {
     return std::ranges::count(fresh.written_, kind, &Archive::Writing::kind);
   };
-  slot.is_recorded = !fresh.written_.empty();
+  slot.is_recorded = !fresh.written_.empty() || table.ends_for_good;
   if (!slot.is_recorded) return slot;
-  slot.is_transit = count(SavedField::Kind::elements) == std::ssize(fresh.written_);
+  slot.is_transit = !table.ends_for_good && count(SavedField::Kind::elements) == std::ssize(fresh.written_);
   const bool has_keys = count(SavedField::Kind::by_key) != 0;
   slot.id = next_id(slot.shard, stage.label.kind + std::string{slot.is_transit ? transit_mark : ""},
                     stage.attributes);
@@ -197,8 +197,9 @@ std::variant<Save, const SaveSlot*> Roster::take_save() {
     for (SaveSlot& slot : slots_) {
       if (!slot.is_recorded || slot.is_transit != transit) continue;
       std::optional<SavedStage> entry = slot.entry;
-      if (slot.phase == SaveSlot::Phase::ended) entry = SavedStage{slot.shard, slot.id, true};
-      if (slot.phase == SaveSlot::Phase::running) {
+      if (slot.phase == SaveSlot::Phase::ended || (slot.is_at_its_end && slot.stage.table->ends_for_good)) {
+        entry = SavedStage{slot.shard, slot.id, true};
+      } else if (slot.phase == SaveSlot::Phase::running) {
         Archive archive = archive_for(slot);
         slot.stage.table->persist(slot.stage.stage, archive);
         entry = record(slot, archive);

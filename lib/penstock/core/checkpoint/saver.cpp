@@ -108,7 +108,11 @@ SaveSlot& Saver::enlist(const Roster::Stage& stage) {
   SaveSlot& slot = roster_.enlist(stage);
   const StageTable& table = *stage.stage.table;
   if (!table.is_origin) return slot;
-  if (!slot.is_recorded || slot.is_transit || table.accepts) roster_.set_replays(false);
+  const bool follows_real_time = table.follows_the_clock && !stage.is_on_event_time;
+  if (table.persist == nullptr || slot.is_forgettable || slot.is_transit || table.accepts ||
+      follows_real_time) {
+    roster_.set_replays(false);
+  }
   if (table.only_paces || slot.had_ended) return slot;
   slot.is_open_origin = true;
   ++open_origins_;

@@ -51,6 +51,14 @@ class AwaitedSet {
 
   Tagged take() { return finished_.pop(); }
 
+  /// Whether `poll` has seen all of them finish, and `test` holds for each.
+  bool all_finished(auto test) const {
+    for (std::size_t i = 0; pending_.empty() && i < finished_.size(); ++i) {
+      if (!test(finished_[i].first)) return false;
+    }
+    return pending_.empty();
+  }
+
  private:
   struct Pending {
     Tagged tagged;

@@ -50,14 +50,17 @@ void LinkMarks::take(Mark mark, const Chain* from) {
 // Returns false if the run is refused.
 bool LinkMarks::admit(const Mark& mark) {
   if (std::ranges::find(sources_, mark.source()) != sources_.end()) return true;
-  if (table_.closes_a_cycle || (table_.needs_checkpoints && !is_forgettable_)) {
-    const char* const why =
-        table_.closes_a_cycle
-            ? " closes a cycle, in which nothing can be known to be safe, behind a source that "
-              "acknowledges (put the loop inside one stage)"
-            : " keeps state behind a source that acknowledges, and a crash would lose it (run the "
-              "stream with Checkpoints, or call forgettable() on this part)";
-    link_.chain().run->abort(std::make_exception_ptr(CannotSave{link_.name() + why}));
+  const char* why = is_forgettable_ ? nullptr : table_.stops_marks;
+  if (table_.needs_checkpoints && !is_forgettable_) {
+    why =
+        "keeps state that a crash would lose (run the stream with Checkpoints, or call forgettable() on this "
+        "part)";
+  }
+  if (table_.closes_a_cycle)
+    why = "closes a cycle, in which nothing is ever known to be safe (put the loop inside one stage)";
+  if (why != nullptr) {
+    link_.chain().run->abort(std::make_exception_ptr(
+        CannotSave{link_.name() + " follows a source that acknowledges, but " + why}));
     return false;
   }
   std::erase_if(sources_, [](const auto& source) { return source->has_ended(); });

@@ -9,6 +9,7 @@
 #include <penstock/core/stage.hpp>
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,9 @@ class Chain;
 
 /// Tells, whenever it is asked, whether all that a stage held when a mark came has left it. Empty if it has.
 using Clearance = std::function<bool()>;
+
+/// The `backlog` of a stage that holds elements and cannot say which.
+inline constexpr std::size_t unknown_backlog = SIZE_MAX;
 
 template <class S>
 concept Acknowledges = requires(S& s) { s.acknowledgement(); };
@@ -59,11 +63,14 @@ struct StageTable {
   bool drains_for_marks = false;     ///< it takes no input while a mark waits, as it would never get empty
   bool needs_checkpoints = false;
   bool closes_a_cycle = false;
+  const char* stops_marks = nullptr;  ///< why it cannot tell when an element has left it
   bool is_source = false;
   bool is_origin = false;
   bool accepts = false;              ///< what it has taken from the outside cannot be had again
   bool only_paces = false;           ///< as a `tick` does
+  bool follows_the_clock = false;    ///< a source that emits other elements when it is run at another time
   bool restarts_when_ended = false;  ///< a restored run starts it afresh, if it had ended
+  bool ends_for_good = false;        ///< its state does not tell that it has ended, so a save does
   bool same_in_all_shards = false;
 };
 
@@ -121,10 +128,13 @@ consteval StageTable make_stage_table() {
   table.drains_for_marks = requires { requires S::drains_for_marks; };
   table.needs_checkpoints = requires { requires S::needs_checkpoints; };
   table.closes_a_cycle = requires { requires S::closes_a_cycle; };
+  if constexpr (requires { S::stops_marks; }) table.stops_marks = S::stops_marks;
+  table.ends_for_good = requires { requires S::ends_for_good; };
   table.is_source = std::is_void_v<typename S::Input>;
   table.is_origin = Origin<S>;
   table.accepts = requires { requires S::accepts; };
   table.only_paces = requires { requires S::only_paces; };
+  table.follows_the_clock = requires { requires S::follows_the_clock; };
   table.restarts_when_ended = requires { requires S::restarts_when_ended; };
   table.same_in_all_shards = requires { requires S::same_in_all_shards; };
   return table;

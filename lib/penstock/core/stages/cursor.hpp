@@ -4,6 +4,7 @@
 #include <penstock/core/elements.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
+#include <cstdint>
 #include <iterator>
 #include <optional>
 #include <ranges>
@@ -44,6 +45,16 @@ class Cursor {
       }
       return next.push_each(place_->at, End{place_->end});
     }
+  }
+
+  /// The element that comes next. Legal while it is open.
+  [[nodiscard]] Iterator position() const
+    requires std::ranges::forward_range<Range>
+  {
+    return std::ranges::next(place_->at.it, place_->taken ? 1 : 0);
+  }
+  void skip(std::uint64_t count) {
+    std::ranges::advance(place_->at.it, static_cast<std::iter_difference_t<Iterator>>(count), place_->end);
   }
 
  private:

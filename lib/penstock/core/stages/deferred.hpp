@@ -172,6 +172,8 @@ class DeferredInput : public Stage<In, ElementOf<MadeFromPrefix<In, F>, In>> {
   }
   void fail(const std::exception_ptr& error, auto& /*next*/) { end_input(error); }
 
+  [[nodiscard]] std::size_t backlog() const { return prefix_.size(); }
+
  private:
   [[nodiscard]] bool is_due() const {
     return asked_ || prefix_.size() == rule_.count || (rule_.may_be_short && ending_ && !*ending_);

@@ -15,6 +15,8 @@ concept EndingHandler = std::invocable<F&, std::exception_ptr> || std::invocable
 template <class In, class F>
 class Finally : public Stage<In, In> {
  public:
+  static constexpr bool stateless = true;
+
   explicit Finally(F f) : f_(std::move(f)) {}
   Finally(Finally&& other) noexcept(std::is_nothrow_move_constructible_v<F>)
       : f_(std::move(other.f_)), run_(std::exchange(other.run_, nullptr)) {}

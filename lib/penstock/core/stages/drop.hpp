@@ -15,6 +15,8 @@ struct DropFirst : Stage<In, In> {
     --left;
     return Ack::more;
   }
+
+  void persist(Archive& archive) { archive(left); }
 };
 
 }  // namespace penstock::detail

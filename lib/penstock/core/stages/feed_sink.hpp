@@ -71,6 +71,8 @@ struct IntoFeed : Stage<In, void> {
   }
   void complete(auto& /*next*/) { feed.close(nullptr); }
   void fail(const std::exception_ptr& error, auto& /*next*/) { feed.close(error); }
+
+  static std::size_t backlog() { return 0; }
 };
 
 template <class In>

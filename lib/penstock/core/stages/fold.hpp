@@ -21,7 +21,10 @@ struct Fold : Stage<In, Value> {
   void complete(auto& next) {
     if (!next.context().cut_short()) next.push(std::move(sum.value));
   }
-  void persist(Archive& archive) { sum.persist(archive); }
+  void persist(Archive& archive) {
+    archive.calls<F, Value, In>();
+    sum.persist(archive);
+  }
   void restart() { sum.restart(); }
 };
 

@@ -24,6 +24,8 @@ namespace penstock::detail {
 ///     Future<Value> take();                     // the one that `poll` has shown
 template <class In, class Work>
 struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
+  static constexpr bool stateless = !requires { requires !Work::stateless; };
+  static constexpr bool saves_results = requires { &Work::restore; } && Portable<typename Work::Value>;
   static constexpr bool outlasts_element = true;
 
   Work work;
@@ -68,7 +70,37 @@ struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
     if (refusal) return work.size() == 0 ? next.fail(refusal) : Ack::pause;
     return asked && work.size() < limit && load.has_room(work.size()) ? Ack::more : Ack::pause;
   }
+
+  [[nodiscard]] std::size_t backlog() const
+    requires Work::is_ordered
+  {
+    return refusal ? unknown_backlog : work.size();
+  }
+  [[nodiscard]] bool settled() {
+    bool all_done = work.size() == 0;
+    if constexpr (saves_results) all_done = work.each_result([](const auto& /*result*/) {});
+    return all_done && !refusal;
+  }
+  // Results that are not wanted yet need not keep a save waiting.
+  void persist(Archive& archive) {
+    if (!stateless)
+      archive.refuse("has a function that may keep state, as a mutable lambda or a std::function does");
+    if constexpr (saves_results) {
+      using Value = typename Work::Value;
+      archive.elements<Value>([&](auto put) { work.each_result(put); },
+                              [&](Value&& result) { work.restore(ready_future(std::move(result))); });
+    }
+  }
 };
+
+/// Calls `f(value)` and returns true, if the future has one.
+template <class T>
+bool look_at_result(const Future<T>& future, auto& f) {
+  const auto outcome = std::static_pointer_cast<OutcomeOf<T>>(future.outcome());
+  if (!future.ready() || outcome->error) return false;
+  f(std::as_const(*outcome->value));
+  return true;
+}
 
 /// Work that is handed back in the order of its elements. `Launch` is called with an element and
 /// the stage's context, and returns a future. It is destroyed when the stage ends.
@@ -76,6 +108,9 @@ template <class In, class Launch>
 class InOrder {
  public:
   using Value = typename ResultOf<Launch, In, Context&>::Value;
+
+  static constexpr bool is_ordered = true;
+  static constexpr bool stateless = !requires { requires !Launch::template stateless_for<In>; };
 
   explicit InOrder(Launch launch) : launch_(std::move(launch)) {}
 
@@ -88,6 +123,15 @@ class InOrder {
   }
   Future<Value> take() { return started_.pop().take(); }
 
+  /// Returns false if some work has not succeeded yet.
+  bool each_result(auto f) const {
+    for (std::size_t i = 0; i < started_.size(); ++i) {
+      if (!look_at_result(started_[i].future(), f)) return false;
+    }
+    return true;
+  }
+  void restore(Future<Value> result) { started_.push(Awaited<Value>{std::move(result)}); }
+
  private:
   Launch launch_;
   Fifo<Awaited<Value>> started_;
@@ -99,12 +143,19 @@ class AsReady {
  public:
   using Value = typename ResultOf<Launch, In, Context&>::Value;
 
+  static constexpr bool stateless = !requires { requires !Launch::template stateless_for<In>; };
+
   explicit AsReady(Launch launch) : launch_(std::move(launch)) {}
 
   void start(In&& element, Context& context) { started_.add(launch_(std::move(element), context), {}); }
   [[nodiscard]] std::size_t size() const { return started_.size(); }
   const Future<Value>* poll(Context& context) { return started_.poll(context); }
   Future<Value> take() { return started_.take().first; }
+
+  bool each_result(auto f) const {
+    return started_.all_finished([&](const Future<Value>& result) { return look_at_result(result, f); });
+  }
+  void restore(Future<Value> result) { started_.add(std::move(result), {}); }
 
  private:
   Launch launch_;
@@ -114,6 +165,9 @@ class AsReady {
 /// The `Launch` of a user's function that returns a future itself.
 template <class F>
 struct LaunchByCall {
+  template <class In>
+  static constexpr bool stateless_for = Stateless<F, In>;
+
   F f;
 
   template <class In>

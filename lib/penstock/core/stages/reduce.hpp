@@ -31,6 +31,11 @@ struct ReduceElements : Stage<In, In> {
     if (!next.context().cut_short()) emit_result(value, next);
   }
   void restart() { value.reset(); }
+
+  void persist(Archive& archive) {
+    archive.calls<F, In, In>();
+    archive(value);
+  }
 };
 
 }  // namespace penstock::detail

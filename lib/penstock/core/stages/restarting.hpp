@@ -67,6 +67,8 @@ class Restarting : public Stage<In, typename Runner::Out> {
     return Ack::pause;
   }
 
+  [[nodiscard]] std::size_t backlog() const { return unread_.empty() ? 0 : unknown_backlog; }
+
  private:
   void open(const Context& context) {
     restarts_.run_begins(context);

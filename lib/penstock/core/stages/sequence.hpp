@@ -6,6 +6,7 @@
 #include <penstock/core/inner.hpp>
 #include <penstock/core/operator.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -40,6 +41,7 @@ struct Sequence {
 
 template <class T>
 struct RunSequence : Stage<void, T> {
+  static constexpr bool relays = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;
   static constexpr bool takes_arrivals = true;
   static constexpr bool opens_sources = true;
@@ -124,6 +126,11 @@ struct RunSequence : Stage<void, T> {
   }
 
   std::vector<Turn> turns;  // the next one is last
+
+  void persist(Archive& archive) {
+    if (std::ranges::all_of(turns, [](const Turn& turn) { return turn.running != nullptr; })) return;
+    archive.refuse("starts sources later, whose state cannot be saved (join them with flow::concat)");
+  }
 };
 
 }  // namespace penstock::detail

@@ -23,6 +23,12 @@ struct TakeLast : Stage<In, In> {
   void complete(auto& next) { completed = !next.context().cut_short(); }
   [[nodiscard]] bool holding() const { return completed && !latest.empty(); }
   Ack ready(auto& next) { return holding() && next.wants() ? emit_oldest(latest, next) : next.ready(); }
+
+  [[nodiscard]] std::size_t backlog() const { return latest.size(); }
+  void persist(Archive& archive) {
+    archive.keeps<In>();
+    archive.elements(latest);
+  }
 };
 
 }  // namespace penstock::detail

@@ -2,6 +2,7 @@
 
 // Timers for stages. They wait on the stage's alarm, so that an element seldom costs a look at the clock.
 
+#include <penstock/core/checkpoint/archive.hpp>
 #include <penstock/core/context.hpp>
 
 namespace penstock::detail {
@@ -14,6 +15,14 @@ class Countdown {
     over_ = context.reached(end_);
   }
 
+  /// For `start`: `begin`, unless a save has restored it.
+  void begin_once(Context& context, Duration length) {
+    if (!std::exchange(has_begun_, true)) begin(context, length);
+  }
+  void persist(Archive& archive) {
+    archive.time(end_);
+    archive(over_, has_begun_);
+  }
   /// As `begin`, but cheaper, for one that `ready` has found to be running.
   void prolong(const Context& context, Duration length) { end_ = later(context.now(), length); }
 
@@ -38,6 +47,7 @@ class Countdown {
  private:
   TimePoint end_{};
   bool over_ = true;
+  bool has_begun_ = false;
   bool has_had_a_turn_ = false;
 };
 
@@ -49,6 +59,14 @@ class Periods {
 
   /// Begins the grid anew.
   void begin(const Context& context) { end_ = later(context.now(), length_); }
+  /// For `start`: `begin`, unless a save has restored it.
+  void begin_once(const Context& context) {
+    if (!std::exchange(has_begun_, true)) begin(context);
+  }
+  void persist(Archive& archive) {
+    archive.time(end_);
+    archive(watched_, has_begun_);
+  }
 
   /// Has `ended` tell when the present period has.
   void watch(Context& context) {
@@ -66,6 +84,7 @@ class Periods {
   Duration length_;
   TimePoint end_{};
   bool watched_ = false;
+  bool has_begun_ = false;
 };
 
 }  // namespace penstock::detail

@@ -68,7 +68,7 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   [[nodiscard]] bool holding() const { return inner.is_open() || newcomer; }
   [[nodiscard]] std::size_t backlog() const {
     if (!newcomer && (!inner.is_open() || inner.reads_feed())) return 0;
-    return Rule::value == Newcomer::is_dropped ? SIZE_MAX : 1;
+    return Rule::value == Newcomer::is_dropped ? unknown_backlog : 1;
   }
 
   [[gnu::noinline]] Ack ready(auto& next) {

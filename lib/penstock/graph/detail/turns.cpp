@@ -34,6 +34,25 @@ Turns Turns::strict(Count segment) {
   return {Style::strict, {segment.value}};
 }
 
+void Turns::persist(Archive& archive) {
+  if (style_ != Style::strict) return;
+  auto turn = saved_;
+  if (current_ != nullptr) turn = {current_->index(), is_over_ ? 0 : current_->quota};
+  archive(turn);
+  if (archive.restoring()) saved_ = turn;
+}
+
+bool Turns::resume(AnyInputs& inputs) {
+  const auto [index, quota] = *std::exchange(saved_, std::nullopt);
+  for (std::size_t passed = 0; passed < index && inputs.first_in_line() != nullptr; ++passed)
+    inputs.pass_turn();
+  current_ = inputs.first_in_line();
+  if (current_ == nullptr) return false;
+  current_->quota = static_cast<std::size_t>(quota);
+  is_over_ = quota == 0;
+  return !is_over_;
+}
+
 void Turns::adapt(AnyInputs& inputs, const AnyInput* last) {
   inputs_ = &inputs;
   const AnyInput* const first = inputs.first_in_line();

@@ -4,6 +4,9 @@
 #include <penstock/graph/detail/any_inputs.hpp>
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
 #include <vector>
 
 namespace penstock::detail {
@@ -42,12 +45,18 @@ class Turns {
     return is_over_;
   }
 
+  /// Only strict turns decide the order of the elements.
+  void persist(Archive& archive);
+
  private:
   enum class Style : unsigned char { fair, preferring, weighted, strict };
 
   Turns(Style style, std::vector<std::size_t> shares);
 
   PENSTOCK_INLINE void begin(AnyInputs& inputs) {
+    if (saved_) [[unlikely]] {
+      if (resume(inputs)) return;
+    }
     const AnyInput* const last = current_;
     if (last != nullptr && (is_over_ || last->quota == 0)) inputs.pass_turn();
     if (style_ <= Style::preferring) adapt(inputs, last);
@@ -57,12 +66,15 @@ class Turns {
       current_->quota = shares_[style_ == Style::strict || style_ == Style::fair ? 0 : current_->index()];
   }
   void adapt(AnyInputs& inputs, const AnyInput* last);
+  /// Goes back to the turn that was saved. Returns whether any of it is left.
+  bool resume(AnyInputs& inputs);
 
   Style style_;
   std::vector<std::size_t> shares_;  // one for each input, or one for all
   const AnyInputs* inputs_ = nullptr;
   AnyInput* current_ = nullptr;
-  bool is_over_ = true;  // the turn
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> saved_;  // an input, and what is left of its turn
+  bool is_over_ = true;                                           // the turn
 };
 
 }  // namespace penstock::detail

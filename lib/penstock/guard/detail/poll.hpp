@@ -39,6 +39,7 @@ class PollSchedule {
 template <class R, class F>
 class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
  public:
+  static constexpr bool stateless = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // a poll that is queued is in flight
 
   PollSource(std::shared_ptr<GuardHandle> guard, F f, int priority, PollSchedule schedule)

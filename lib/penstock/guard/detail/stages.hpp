@@ -42,6 +42,7 @@ template <class In, class R, class F>
   requires StreamTask<F, R&, In>
 class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
  public:
+  static constexpr bool stateless = true;
   static constexpr bool outlasts_element = true;
 
   TaskFlow(std::shared_ptr<GuardHandle> guard, F f, const TaskOptions& options, std::size_t in_flight)
@@ -64,6 +65,8 @@ class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
     }
     return demand(next);
   }
+
+  [[nodiscard]] std::size_t backlog() const { return tasks_.open(); }
 
  private:
   Ack demand(auto& next) const {

@@ -15,10 +15,15 @@
 
 namespace penstock::detail {
 
+inline constexpr const char* hands_to_other_runs =
+    "hands its elements to other runs, which acknowledge nothing (use sink::broadcast, or call forgettable() "
+    "on this part)";
+
 /// Emits the elements of a hub: copies, unless no other reader needs them.
 template <class T, bool Sole = false>
 class FromHub : public Stage<void, T> {
  public:
+  static constexpr bool stateless = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
   static constexpr bool accepts = true;
 
@@ -73,6 +78,8 @@ class FromHub : public Stage<void, T> {
 template <class T>
 class IntoHub : public Stage<T, void> {
  public:
+  static constexpr const char* stops_marks = hands_to_other_runs;
+
   IntoHub(std::shared_ptr<Hub<T>> hub, HubFeeder::Role role)
       : hub_(std::move(hub)), feeder_(std::make_unique<HubFeeder>(hub_, role)) {}
   IntoHub(IntoHub&&) noexcept(std::is_nothrow_move_constructible_v<T>) = default;

@@ -16,6 +16,7 @@ namespace penstock::detail {
 template <class T>
 class FromHubLossily : public Stage<void, T> {
  public:
+  static constexpr bool stateless = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
   static constexpr bool accepts = true;
 
