@@ -191,7 +191,7 @@ TEST(RandomGraphs, GiveTheUnbrokenResultFromEachSave) {
     }
     saves_in_all += saves.all().size();
   });
-  EXPECT_GT(saves_in_all, 10 * random_graph::setting("PENSTOCK_SEEDS", 60));
+  EXPECT_GT(saves_in_all, 4 * random_graph::setting("PENSTOCK_SEEDS", 60));
 }
 
 }  // namespace

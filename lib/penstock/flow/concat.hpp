@@ -70,7 +70,8 @@ struct JoinSource : Stage<In, In> {
   void persist(Archive& archive) {
     if (lazy)
       archive.refuse("starts a source later, whose state cannot be saved (join it with flow::concat)");
-    archive(its_turn, had_element);
+    // Otherwise its turn comes with upstream's completion, which a restored stage is told of again.
+    archive(How::value == Joining::before ? its_turn : had_element);
   }
 };
 

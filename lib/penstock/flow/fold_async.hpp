@@ -57,7 +57,8 @@ struct FoldAsync : Stage<In, Value> {
     if constexpr (Copyable<Value>) {
       if (archive.restoring()) first.emplace(value);
     }
-    archive(value, owes_value);
+    archive(value);
+    if constexpr (scans) archive(owes_value);
   }
 };
 
