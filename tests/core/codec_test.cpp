@@ -78,6 +78,8 @@ struct WithVolatile { volatile int port; };
 struct WithIncomplete { Incomplete* later; std::shared_ptr<Incomplete> shared; };
 struct Greedy { Greedy() = default; template <class T> Greedy(const T& /*anything*/) {} };
 struct WithGreedy { int number; Greedy greedy; };
+__extension__ struct WithAnonymous { int tag; struct { float x, y; }; };
+struct WithDeprecated { [[deprecated]] int* old; };
 union Either { int whole; float real; };
 // clang-format on
 
@@ -88,6 +90,7 @@ static_assert(none_is_portable<void, int&, int*, const int, void(), Incomplete, 
                                decltype([] {}), std::span<int>, std::tuple<int&>, std::vector<int*>>);
 static_assert(none_is_portable<Tree, Derived, OnlyBase, EmptyBase, WithArray, WithLongArray, WithArrayOfOne>);
 static_assert(none_is_portable<WithReference, WithConstReference, WithDefaultReference, WithTemporary>);
+static_assert(none_is_portable<WithAnonymous, WithDeprecated>);
 static_assert(none_is_portable<WithBits, WithUnion, WithView, WithOwner, WithAnything, WithAtomic>);
 static_assert(none_is_portable<WithVolatile, WithIncomplete, WithGreedy, std::optional<WithView>>);
 static_assert(none_is_portable<std::set<int, bool (*)(int, int)>, std::map<int, std::variant<int, Tree>>>);

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdlib>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -98,10 +99,22 @@ constexpr bool has_uncounted_field(std::index_sequence<I...> /*count*/) {
   };
 }
 
+template <class T>
+consteval bool has_in_its_name(std::string_view words) {
+  return std::string_view{__PRETTY_FUNCTION__}.find(words) != std::string_view::npos;
+}
+
+/// The type of a member such as `struct { float x, y; };`, which both compilers allow. GCC calls the type of
+/// a named field unnamed too, but gives that a copy constructor.
+template <class T>
+concept AnonymousStruct =
+    Struct<T> && (has_in_its_name<T>("(anonymous struct") ||
+                  (has_in_its_name<T>("<unnamed struct>") && !std::is_copy_constructible_v<T>));
+
 template <class Whole>
 struct HinderingBindings {
   template <class T>
-  using Test = std::bool_constant<std::is_union_v<T> || std::is_base_of_v<T, Whole>>;
+  using Test = std::bool_constant<std::is_union_v<T> || std::is_base_of_v<T, Whole> || AnonymousStruct<T>>;
 };
 
 /// A struct that a structured binding takes apart: it has no base, union or array, and few enough fields.
