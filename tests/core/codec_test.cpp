@@ -61,9 +61,9 @@ struct Tree { std::vector<Tree> left, right; std::map<int, Tree> named; };
 struct Derived : Bid { int more; };
 struct OnlyBase : Bid {};
 struct EmptyBase : Empty { int more; };
-struct WithArray { int values[3]; };  // NOLINT(modernize-avoid-c-arrays)
-struct WithLongArray { char text[4096]; };  // NOLINT(modernize-avoid-c-arrays)
-struct WithArrayOfOne { int values[1]; };  // NOLINT(modernize-avoid-c-arrays)
+struct WithArray { int values[3]; };
+struct WithLongArray { char text[4096]; };
+struct WithArrayOfOne { int values[1]; };
 struct WithReference { int& target; };
 struct WithConstReference { int number; const std::string& target; };
 struct WithDefaultReference { int number; int& target = number; };

@@ -15,7 +15,7 @@ namespace penstock::detail {
 template <class T>
 union Vacant {
   constexpr Vacant() : nothing{} {}
-  constexpr ~Vacant() {}  // NOLINT(modernize-use-equals-default): that would be deleted
+  constexpr ~Vacant() {}  // a defaulted one would be deleted
   char nothing;
   T whole;
 };
