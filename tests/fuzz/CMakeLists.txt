@@ -14,6 +14,8 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 
 set(lib ${PROJECT_SOURCE_DIR}/lib/penstock)
 file(GLOB_RECURSE core CONFIGURE_DEPENDS ${lib}/core/*.cpp)
+file(GLOB codec CONFIGURE_DEPENDS ${lib}/core/codec/*.cpp)
+list(REMOVE_ITEM core ${codec})
 file(GLOB_RECURSE formats CONFIGURE_DEPENDS ${lib}/format/*.cpp)
 add_library(fuzz_core STATIC EXCLUDE_FROM_ALL ${core} ${lib}/testkit/virtual_runtime.cpp)
 add_library(fuzz_harness STATIC EXCLUDE_FROM_ALL harness.cpp)
@@ -22,9 +24,14 @@ add_compile_options(-fsanitize=fuzzer-no-link)
 add_library(fuzz_formats STATIC EXCLUDE_FROM_ALL ${formats})
 add_library(fuzz_remote STATIC EXCLUDE_FROM_ALL ${lib}/remote/placement.cpp ${lib}/remote/detail/address.cpp
             ${lib}/remote/detail/frames.cpp ${lib}/remote/detail/gate.cpp)
+add_library(fuzz_codec STATIC EXCLUDE_FROM_ALL ${codec})
+target_link_libraries(fuzz_core fuzz_codec)
+set(durable checksum queue_files queue_log records save_store)
+list(TRANSFORM durable REPLACE ".+" "${lib}/durable/detail/\\0.cpp")
+add_library(fuzz_durable STATIC EXCLUDE_FROM_ALL ${durable})
 # The library's own commands already show these files to clang-tidy.
-set_target_properties(fuzz_core fuzz_formats fuzz_remote PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
-                                                                    EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(fuzz_core fuzz_formats fuzz_remote fuzz_codec fuzz_durable
+                      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 
 foreach(name framing logs records)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}.cpp)
@@ -32,3 +39,5 @@ foreach(name framing logs records)
 endforeach()
 add_executable(remote_fuzzer EXCLUDE_FROM_ALL remote.cpp)
 target_link_libraries(remote_fuzzer fuzz_remote fuzz_core)
+add_executable(durable_fuzzer EXCLUDE_FROM_ALL durable.cpp)
+target_link_libraries(durable_fuzzer fuzz_durable fuzz_core)
