@@ -17,7 +17,7 @@ api_packages=(doxygen python3)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev logrotate openssl python3 socat)
 device_packages=(libsimavr-dev gcc-avr avr-libc arduino-core-avr libmodbus-dev)
 conformance_packages=(nlohmann-json3-dev)
-native_peer_packages=(libtbb-dev)
+native_peer_packages=(libtbb-dev libsqlite3-dev)
 clang_packages=(clang-16 libclang-rt-16-dev llvm-16)
 
 die() {

@@ -22,6 +22,11 @@ endfunction()
 
 add_peer(baseline)
 
+find_package(SQLite3 QUIET)
+if(SQLite3_FOUND)
+  add_peer(sqlite SQLite::SQLite3)
+endif()
+
 # This peer uses the streams of CAF 0.17, which 1.x no longer has.
 if(NOT EXISTS ${PENSTOCK_CAF_INCLUDE_DIR}/caf/anon_mail.hpp)
   add_peer(caf penstock::caf_io)
