@@ -61,9 +61,9 @@ struct Tree { std::vector<Tree> left, right; std::map<int, Tree> named; };
 struct Derived : Bid { int more; };
 struct OnlyBase : Bid {};
 struct EmptyBase : Empty { int more; };
-struct WithArray { int values[3]; };  // NOLINT(modernize-avoid-c-arrays)
-struct WithLongArray { char text[4096]; };  // NOLINT(modernize-avoid-c-arrays)
-struct WithArrayOfOne { int values[1]; };  // NOLINT(modernize-avoid-c-arrays)
+struct WithArray { int values[3]; };
+struct WithLongArray { char text[4096]; };
+struct WithArrayOfOne { int values[1]; };
 struct WithReference { int& target; };
 struct WithConstReference { int number; const std::string& target; };
 struct WithDefaultReference { int number; int& target = number; };
@@ -78,6 +78,8 @@ struct WithVolatile { volatile int port; };
 struct WithIncomplete { Incomplete* later; std::shared_ptr<Incomplete> shared; };
 struct Greedy { Greedy() = default; template <class T> Greedy(const T& /*anything*/) {} };
 struct WithGreedy { int number; Greedy greedy; };
+__extension__ struct WithAnonymous { int tag; struct { float x, y; }; };
+struct WithDeprecated { [[deprecated]] int* old; };
 union Either { int whole; float real; };
 // clang-format on
 
@@ -88,6 +90,7 @@ static_assert(none_is_portable<void, int&, int*, const int, void(), Incomplete, 
                                decltype([] {}), std::span<int>, std::tuple<int&>, std::vector<int*>>);
 static_assert(none_is_portable<Tree, Derived, OnlyBase, EmptyBase, WithArray, WithLongArray, WithArrayOfOne>);
 static_assert(none_is_portable<WithReference, WithConstReference, WithDefaultReference, WithTemporary>);
+static_assert(none_is_portable<WithAnonymous, WithDeprecated>);
 static_assert(none_is_portable<WithBits, WithUnion, WithView, WithOwner, WithAnything, WithAtomic>);
 static_assert(none_is_portable<WithVolatile, WithIncomplete, WithGreedy, std::optional<WithView>>);
 static_assert(none_is_portable<std::set<int, bool (*)(int, int)>, std::map<int, std::variant<int, Tree>>>);
