@@ -11,8 +11,8 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS penstock/*.cpp)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/*.hpp)
-list(FILTER sources EXCLUDE REGEX "/lib/penstock/(remote/|io/(detail/)?tls)")
-list(FILTER headers EXCLUDE REGEX "/lib/penstock/remote/")
+list(FILTER sources EXCLUDE REGEX "/lib/penstock/((remote|connect|service)/|io/(detail/)?tls)")
+list(FILTER headers EXCLUDE REGEX "/lib/penstock/(remote|connect|service)/")
 
 add_library(penstock STATIC ${sources})
 add_library(penstock::penstock ALIAS penstock)
@@ -55,10 +55,11 @@ install(FILES cmake/penstock-config.cmake cmake/penstock-caf.cmake
               ${CMAKE_CURRENT_BINARY_DIR}/penstock-config-version.cmake
         DESTINATION ${package_dir})
 
-include(cmake/tls-target.cmake)
-include(cmake/remote-target.cmake)
+include(cmake/pkg-config.cmake)
+include(cmake/optional-libraries.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
-  include(cmake/pkg-config.cmake)
+  install_pc(penstock DESCRIPTION "${PROJECT_DESCRIPTION}" REQUIRES zlib simdjson
+             LIBRARY penstock CAF "${PENSTOCK_CAF_LIBRARY}" HEADERS "${PENSTOCK_CAF_INCLUDE_DIR}")
   include(cmake/debian.cmake)
 endif()

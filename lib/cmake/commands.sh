@@ -10,9 +10,9 @@ builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
-deb_packages=("${library_packages[@]}" libssl-dev)
+deb_packages=("${library_packages[@]}" libssl-dev pkgconf)
 example_packages=("${deb_packages[@]}" libcli11-dev)
-package_check_packages=("${example_packages[@]}" git openssl pkgconf python3)
+package_check_packages=("${example_packages[@]}" git openssl python3)
 api_packages=(doxygen python3)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev logrotate openssl python3 socat)
 device_packages=(libsimavr-dev gcc-avr avr-libc arduino-core-avr libmodbus-dev)

@@ -12,7 +12,8 @@ This package has the headers, the static libraries, their CMake and pkg-config
 files, the manual and the examples.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25), pkgconf")
+get_property(optional_packages GLOBAL PROPERTY penstock_optional_packages)
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS "cmake (>= 3.25)" pkgconf ${optional_packages})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS libcli11-dev) # for the examples
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 

@@ -1,10 +1,11 @@
 # The pkg-config files. They find the prefix from their own place, so an installed tree can be moved.
 # The libraries are static, so what they need is public: a user does not have to say --static.
 
-# install_pc(NAME DESCRIPTION text REQUIRES text LIBRARY name [CAF file] [HEADERS folder...])
+# install_pc(NAME DESCRIPTION text REQUIRES module... LIBRARY name [CAF file] [HEADERS folder...])
 # CAF and Boost have no pkg-config files, so they are named by the places where they were found.
 function(install_pc pc_name)
-  cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;REQUIRES;LIBRARY;CAF" HEADERS)
+  cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;LIBRARY;CAF" "REQUIRES;HEADERS")
+  list(JOIN pc_REQUIRES ", " pc_REQUIRES)
   file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
   list(REMOVE_ITEM pc_HEADERS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
@@ -26,16 +27,3 @@ function(install_pc pc_name)
   configure_file(cmake/penstock.pc.in ${pc_name}.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-
-install_pc(penstock DESCRIPTION "${PROJECT_DESCRIPTION}" REQUIRES "zlib, simdjson"
-           LIBRARY penstock CAF "${PENSTOCK_CAF_LIBRARY}" HEADERS "${PENSTOCK_CAF_INCLUDE_DIR}")
-if(TARGET penstock_tls)
-  install_pc(penstock-tls DESCRIPTION "TLS for Penstock's TCP streams"
-             REQUIRES "penstock = ${PROJECT_VERSION}, openssl >= 3" LIBRARY penstock_tls)
-endif()
-if(TARGET penstock_remote)
-  get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
-  install_pc(penstock-remote DESCRIPTION "Penstock's streams across nodes"
-             REQUIRES "penstock-tls = ${PROJECT_VERSION}"
-             LIBRARY penstock_remote CAF "${PENSTOCK_CAF_IO_LIBRARY}" HEADERS ${boost_headers})
-endif()

@@ -1,0 +1,15 @@
+# The libraries that are apart from the main one, so that a program links only what it uses.
+include(${CMAKE_CURRENT_LIST_DIR}/optional-library.cmake)
+
+# Its headers name nothing of OpenSSL's, and are installed with the main library's.
+optional_library(tls DESCRIPTION "TLS for Penstock's TCP streams"
+                 FILES io/tls*.cpp PRIVATE OpenSSL::SSL PC REQUIRES "openssl >= 3")
+
+include(${CMAKE_CURRENT_LIST_DIR}/penstock-remote.cmake) # for the place of CAF's I/O module
+get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
+optional_library(remote DESCRIPTION "Penstock's streams across nodes"
+                 FILES remote/* USES tls PUBLIC Boost::headers PRIVATE penstock::caf_io OpenSSL::SSL
+                 PC CAF ${PENSTOCK_CAF_IO_LIBRARY} HEADERS ${boost_headers})
+if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF
+  set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-O2")
+endif()
