@@ -4,6 +4,7 @@
 #include <penstock/core/log.hpp>
 #include <penstock/guard/detail/device_news.hpp>
 #include <penstock/io/detail/serial_dialogue.hpp>
+#include <penstock/io/detail/serial_resource.hpp>
 
 #include <memory>
 #include <utility>
@@ -140,15 +141,11 @@ class SerialLifeCycle {
   bool was_away_ = false;
 };
 
-}  // namespace penstock::detail
-
-namespace penstock::serial {
-
-Guard<Port> open(Engine& engine, const std::string& path, const Options& options) {
-  Port opened = detail::SerialLifeCycle::unopened(path, options);
-  const auto life = std::make_shared<detail::SerialLifeCycle>(opened);
-  return {engine,
-          std::move(opened),
+SerialResource serial_resource(const std::string& path, const serial::Options& options) {
+  using serial::Port;
+  Port opened = SerialLifeCycle::unopened(path, options);
+  const auto life = std::make_shared<SerialLifeCycle>(opened);
+  return {std::move(opened),
           {.prepare = [life](Port& port) { life->prepare(port); },
            .recover = &Port::abandon_exchange,
            .interrupt = &Port::interrupt,
@@ -156,6 +153,15 @@ Guard<Port> open(Engine& engine, const std::string& path, const Options& options
            .wake = [life](Port& /*port*/) { life->wake(); },
            .finish = [life](Port& port) { life->finish(port); }},
           life->news()};
+}
+
+}  // namespace penstock::detail
+
+namespace penstock::serial {
+
+Guard<Port> open(Engine& engine, const std::string& path, const Options& options) {
+  auto [port, hooks, news] = detail::serial_resource(path, options);
+  return {engine, std::move(port), std::move(hooks), std::move(news)};
 }
 
 Source<std::string> lines(const Guard<Port>& guard, const LinesOptions& options, Where where) {
