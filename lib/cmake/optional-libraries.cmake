@@ -13,3 +13,6 @@ optional_library(remote DESCRIPTION "Penstock's streams across nodes"
 if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF
   set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-O2")
 endif()
+
+optional_library(modbus DESCRIPTION "Modbus RTU and TCP for Penstock"
+                 FILES connect/modbus* MODULE libmodbus DEBIAN libmodbus-dev UNITY)

@@ -1,4 +1,4 @@
-# optional_library(NAME DESCRIPTION text FILES pattern... [MODULE name DEBIAN package]
+# optional_library(NAME DESCRIPTION text FILES pattern... [MODULE name DEBIAN package] [UNITY]
 #                  [USES name] [PUBLIC target...] [PRIVATE target...] [PC argument...])
 #
 # Declares penstock::NAME. It is built if what it needs is found, and is then installed as the
@@ -8,11 +8,12 @@
 #   MODULE           the pkg-config module that it needs, which becomes the target PkgConfig::penstock_MODULE;
 #                    a library with other needs looks for them in cmake/penstock-NAME.cmake
 #   DEBIAN           the package that has the module
+#   UNITY            compiles its sources together, but for those that have SKIP_UNITY_BUILD_INCLUSION
 #   USES             the optional library that it builds on
 #   PUBLIC, PRIVATE  what else it links
 #   PC               more arguments for install_pc
 function(optional_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;MODULE;DEBIAN;USES" "FILES;PUBLIC;PRIVATE;PC")
+  cmake_parse_arguments(PARSE_ARGV 1 arg UNITY "DESCRIPTION;MODULE;DEBIAN;USES" "FILES;PUBLIC;PRIVATE;PC")
 
   set(finder ${CMAKE_CURRENT_SOURCE_DIR}/cmake/penstock-${name}.cmake)
   if(arg_MODULE)
@@ -47,7 +48,8 @@ function(optional_library name)
   target_sources(${target} PUBLIC FILE_SET HEADERS FILES ${headers})
   target_link_libraries(${target} PUBLIC ${base} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                                             UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   if(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
     return()
