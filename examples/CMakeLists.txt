@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 if(NOT TARGET penstock::penstock)
   project(penstock_examples LANGUAGES CXX)
-  find_package(penstock REQUIRED COMPONENTS remote)
+  find_package(penstock REQUIRED COMPONENTS remote modbus)
 endif()
 find_package(CLI11 REQUIRED)
 
@@ -16,3 +16,4 @@ foreach(main IN LISTS mains)
   target_link_libraries(${name}_example PRIVATE penstock::penstock CLI11::CLI11)
 endforeach()
 target_link_libraries(cluster_example PRIVATE penstock::remote)
+target_link_libraries(modbus_example PRIVATE penstock::modbus)

@@ -1,5 +1,6 @@
 // Polls the registers of a Modbus RTU server as fast as the bus allows, and has a write overtake the polls.
-#include <penstock/io/serial.hpp>
+#include <penstock/connect/modbus.hpp>
+#include <penstock/connect/modbus_simulated.hpp>
 #include <penstock/runtime/runtime.hpp>
 #include <penstock/sink/latest.hpp>
 
@@ -15,16 +16,12 @@
 #include <utility>
 #include <vector>
 
-#include "rtu.hpp"
-#include "simulated_server.hpp"
-
 using namespace penstock;
 using namespace std::chrono_literals;
 
 namespace {
 
-using Bus = Guard<serial::Port>;
-using Setting = std::pair<std::uint16_t, std::uint16_t>;
+using Bus = Guard<modbus::Client>;
 
 struct Reading {
   long poll;  // counted over all registers
@@ -33,13 +30,13 @@ struct Reading {
 
 class Dashboard {
  public:
-  Dashboard(Runtime& rt, Bus bus, int unit, std::uint16_t count) : bus_{std::move(bus)}, unit_{unit} {
+  Dashboard(Runtime& rt, Bus bus, int unit, int count) : bus_{std::move(bus)}, unit_{unit} {
     const auto give_up = [](const PollMiss& miss) {
       if (miss.failures == 3) std::rethrow_exception(miss.failure);
     };
-    for (std::uint16_t address = 0; address < count; ++address) {
-      const auto read = [unit, address, polls = polls_](serial::Port& port) {
-        return Reading{++*polls, rtu::read_register(port, unit, address)};
+    for (int address = 0; address < count; ++address) {
+      const auto read = [unit, address, polls = polls_](modbus::Client& client) {
+        return Reading{++*polls, client.read_holding<std::uint16_t>(unit, address)};
       };
       registers_.push_back(
           (bus_.poll(read, {.every = 1ms, .backoff = 50ms, .on_miss = give_up}) | sink::latest()).run(rt));
@@ -57,16 +54,16 @@ class Dashboard {
     std::cout << '\n';
   }
 
-  void write_urgently(Setting setting) const {
-    const auto write = [&](serial::Port& port) {
-      rtu::write_register(port, unit_, setting.first, setting.second);
+  void write_urgently(int address, std::uint16_t value) const {
+    const auto write = [&](modbus::Client& client) {
+      client.write_register(unit_, address, value);
       return polls_->load();
     };
     const auto written = bus_.submit(write, {.priority = priority::highest});
     const long begun = *polls_;
     const long ahead = std::max(0L, written.get() - begun);
-    std::cout << "wrote " << setting.second << " to register " << setting.first
-              << "; polls that went first: " << ahead << '\n';
+    std::cout << "wrote " << value << " to register " << address << "; polls that went first: " << ahead
+              << '\n';
   }
 
  private:
@@ -81,9 +78,9 @@ class Dashboard {
 int main(int argc, char** argv) {
   CLI::App app{"Polls the holding registers of a Modbus RTU server, or of a simulated one."};
   std::optional<std::string> port;
-  serial::Options options{.baud = 19200, .timeout = 500ms, .settle = 0s};
+  modbus::RtuOptions options{.timeout = 500ms, .reopen = false};
   int unit = 1;
-  std::uint16_t count = 8;
+  int count = 8;
   std::vector<std::uint16_t> write;
   std::string parity = "none";
   const std::map<std::string, serial::Parity> parities{
@@ -102,18 +99,21 @@ int main(int argc, char** argv) {
       ->expected(2);
   CLI11_PARSE(app, argc, argv);
   options.parity = parities.at(parity);
-  options.gap = rtu::gap_at(options.baud);
 
-  std::optional<SimulatedServer> server;
+  std::optional<testkit::SimulatedDevice> line;
   Runtime rt;
   int status = 0;
   try {
-    if (!port && write.empty()) write = {3, 1500};
-    if (!port) port = server.emplace().path();
-    const Dashboard dashboard{rt, serial::open(rt, *port, options), unit, count};
+    if (!port) {
+      const modbus::SimulatedUnits server{{1}, 8};
+      server.set(1, modbus::Table::holding_registers, 0, {100, 101, 102, 103, 104, 105, 106, 107});
+      port = line.emplace(server.firmware(), testkit::DeviceOptions{.lines = false}).path();
+      if (write.empty()) write = {3, 1500};
+    }
+    const Dashboard dashboard{rt, modbus::rtu(rt, *port, options), unit, count};
     dashboard.show();
     if (!write.empty()) {
-      dashboard.write_urgently({write[0], write[1]});
+      dashboard.write_urgently(write[0], write[1]);
       dashboard.show();
     }
   } catch (const std::exception& error) {

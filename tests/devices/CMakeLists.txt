@@ -34,13 +34,8 @@ if(PENSTOCK_AVR_GCC AND PENSTOCK_ARDUINO_DIR AND PENSTOCK_SIMAVR_DIR AND PENSTOC
   target_link_libraries(uno PRIVATE ${PENSTOCK_SIMAVR_LIBRARY})
 endif()
 
-find_path(PENSTOCK_MODBUS_DIR modbus.h PATH_SUFFIXES modbus)
-find_library(PENSTOCK_MODBUS_LIBRARY modbus)
-if(PENSTOCK_MODBUS_DIR AND PENSTOCK_MODBUS_LIBRARY)
-  add_executable(modbus_server modbus_server.cpp)
-  target_include_directories(modbus_server SYSTEM PRIVATE ${PENSTOCK_MODBUS_DIR})
-  target_link_libraries(modbus_server PRIVATE ${PENSTOCK_MODBUS_LIBRARY})
-endif()
+add_executable(modbus_server modbus_server.cpp)
+target_link_libraries(modbus_server PRIVATE PkgConfig::penstock_libmodbus)
 
 tell_tests(UNO uno)
 tell_tests(MODBUS_SERVER modbus_server)

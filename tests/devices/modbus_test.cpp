@@ -26,7 +26,8 @@ TEST_F(Libmodbus, TheExamplePollsItAndAnUrgentWriteOvertakesThePolls) {
 TEST_F(Libmodbus, TheExampleReportsARefusal) {
   const Child server{{MODBUS_SERVER}};
   Child example{{MODBUS_EXAMPLE, "--port", server.read_line(), "--write", "10", "1"}};
-  EXPECT_THAT(example.finish(), testing::EndsWith("unit 1 refused with exception 2\n[failed]"));
+  EXPECT_THAT(example.finish(),
+              testing::EndsWith("refused with exception 2 (Illegal data address)\n[failed]"));
 }
 
 }  // namespace

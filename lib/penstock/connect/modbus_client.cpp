@@ -14,9 +14,11 @@ Registers Client::read(int unit, Table table, int address, int count) {
     transport_->exchange(request, [&](modbus_t* bus) { return function(bus, address, count, bits.data()); });
     return {bits.begin(), bits.end()};
   }
-  const auto function = table == Table::holding_registers ? modbus_read_registers : modbus_read_input_registers;
+  const auto function =
+      table == Table::holding_registers ? modbus_read_registers : modbus_read_input_registers;
   Registers registers(static_cast<std::size_t>(count));
-  transport_->exchange(request, [&](modbus_t* bus) { return function(bus, address, count, registers.data()); });
+  transport_->exchange(request,
+                       [&](modbus_t* bus) { return function(bus, address, count, registers.data()); });
   return registers;
 }
 
@@ -72,7 +74,8 @@ void Client::mask_write_register(int unit, int address, std::uint16_t and_mask, 
 Registers Client::write_and_read_registers(int unit, int write_address, const Registers& values,
                                            int read_address, int count) {
   const Request write = Request::to_write(unit, Table::holding_registers, write_address, std::ssize(values));
-  if (write.count > MODBUS_MAX_WR_WRITE_REGISTERS) write.refuse("a request that also reads takes at most 121");
+  if (write.count > MODBUS_MAX_WR_WRITE_REGISTERS)
+    write.refuse("a request that also reads takes at most 121");
   const Request request = Request::to_read(unit, Table::holding_registers, read_address, count);
   Registers registers(static_cast<std::size_t>(count));
   transport_->exchange(request, [&](modbus_t* bus) {

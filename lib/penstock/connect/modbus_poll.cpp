@@ -39,7 +39,8 @@ detail::Request request_of(const Poll& poll) {
 
 struct ReadPoll {
   Reading operator()(Client& bus, Poll poll) const {
-    Registers registers = bus.read(poll.unit, poll.table, poll.address, static_cast<int>(request_of(poll).count));
+    Registers registers =
+        bus.read(poll.unit, poll.table, poll.address, static_cast<int>(request_of(poll).count));
     const double value = layout_of(poll).first_of(registers, poll.order);
     return {std::move(poll.name), std::chrono::system_clock::now(), value, std::move(registers)};
   }

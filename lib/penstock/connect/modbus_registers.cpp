@@ -25,7 +25,8 @@ std::uint64_t join_registers(std::span<const std::uint16_t> registers, WordOrder
 
 void split_into_registers(std::uint64_t bits, std::span<std::uint16_t> registers, WordOrder order) {
   for (std::size_t i = 0; i < registers.size(); ++i)
-    registers[i] = with_bytes_in(order, static_cast<std::uint16_t>(bits >> shift_of(i, registers.size(), order)));
+    registers[i] =
+        with_bytes_in(order, static_cast<std::uint16_t>(bits >> shift_of(i, registers.size(), order)));
 }
 
 }  // namespace penstock::modbus::detail

@@ -34,7 +34,8 @@ bool await(int socket, short events, int signal, TimePoint deadline) {
 }
 
 /// Returns 0, or why the connection could not be made.
-int connect_to(const addrinfo& address, const Descriptor& socket, const Descriptor& stopped, Duration timeout) {
+int connect_to(const addrinfo& address, const Descriptor& socket, const Descriptor& stopped,
+               Duration timeout) {
   if (!socket) return errno;
   const int on = 1;
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);

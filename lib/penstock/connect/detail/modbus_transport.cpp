@@ -18,8 +18,8 @@ Library library_on(modbus_t* context, int socket, std::int64_t timeout_us) {
   if (!library) throw std::bad_alloc{};
   // libmodbus waits with select, and would write past its set.
   if (socket < 0 || socket >= FD_SETSIZE) {
-    throw Error{"cannot set up libmodbus: it needs a free file descriptor below " + std::to_string(FD_SETSIZE) +
-                " (open the bus before the program opens that many files)"};
+    throw Error{"cannot set up libmodbus: it needs a free file descriptor below " +
+                std::to_string(FD_SETSIZE) + " (open the bus before the program opens that many files)"};
   }
   const auto seconds = std::min<std::int64_t>(timeout_us / million, std::numeric_limits<std::int32_t>::max());
   modbus_set_socket(context, socket);
