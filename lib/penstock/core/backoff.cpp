@@ -19,11 +19,11 @@ Duration share_of(Duration time, double part) {
   return share >= time ? time : std::chrono::duration_cast<Duration>(share);
 }
 
-void log_report(const Context& context, const RestartReport& report) {
+void log_report(const std::string& name, const RestartReport& report) {
   const std::size_t lost = report.lost.value_or(0);
   // A failure that is passed on speaks for itself, but for what it has lost.
   if (lost == 0 && !(report.failure && report.wait)) return;
-  std::string message = context.name() + (report.wait ? " restarts" : " gives up");
+  std::string message = name + (report.wait ? " restarts" : " gives up");
   if (report.failure) message += " after a failure: " + describe(report.failure);
   if (report.taken > 0) {
     message += " (the run took " + std::to_string(report.taken) + " elements";
@@ -57,18 +57,17 @@ Restarts::Restarts(RestartOptions options, RestartOn on)
           "reset_after must be above zero");
 }
 
-void Restarts::run_begins(const Context& context) { began_ = context.now(); }
-
-std::optional<Duration> Restarts::run_ended(const Context& context, RestartReport report, bool needed) {
+std::optional<Duration> Restarts::run_ended(const std::string& name, TimePoint now, RestartReport report,
+                                            bool needed) {
   if (!report.failure && (!needed || on_ == RestartOn::failure)) return std::nullopt;
   const Duration healthy = std::max<Duration>(options_.max_backoff, std::chrono::minutes{1});
-  if (context.now() - began_ >= options_.reset_after.value_or(healthy)) count_ = 0;
+  if (now - began_ >= options_.reset_after.value_or(healthy)) count_ = 0;
   report.restarts = count_;
   if (needed && (!options_.max_restarts || count_ < options_.max_restarts->value)) {
     report.wait = backoff_.wait(count_++);
   }
   if (report.failure || report.wait) {
-    options_.on_restart ? options_.on_restart(report) : log_report(context, report);
+    options_.on_restart ? options_.on_restart(report) : log_report(name, report);
   }
   return report.wait;
 }

@@ -8,6 +8,8 @@
 #include <exception>
 #include <functional>
 #include <optional>
+#include <string>
+#include <utility>
 
 namespace penstock {
 
@@ -53,15 +55,20 @@ class Backoff {
 
 enum class RestartOn : bool { failure, any_ending };
 
-/// Decides on the restarts of one stage, and reports them.
+/// Decides on the restarts of one stage or stream, and reports them.
 class Restarts {
  public:
   Restarts(RestartOptions options, RestartOn on);
 
   [[nodiscard]] bool endless() const { return on_ == RestartOn::any_ending && !options_.max_restarts; }
-  void run_begins(const Context& context);
+  void run_begins(TimePoint now) { began_ = now; }
+  void run_begins(const Context& context) { run_begins(context.now()); }
   /// How long to wait before the next run, if there is one. There is none unless it is `needed`.
-  std::optional<Duration> run_ended(const Context& context, RestartReport report, bool needed = true);
+  std::optional<Duration> run_ended(const std::string& name, TimePoint now, RestartReport report,
+                                    bool needed = true);
+  std::optional<Duration> run_ended(const Context& context, RestartReport report, bool needed = true) {
+    return run_ended(context.name(), context.now(), std::move(report), needed);
+  }
 
  private:
   RestartOptions options_;

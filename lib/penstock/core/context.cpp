@@ -1,5 +1,6 @@
 #include <penstock/core/context.hpp>
 
+#include <penstock/core/blueprint/observer.hpp>
 #include <penstock/core/checkpoint/saver.hpp>
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
@@ -24,7 +25,7 @@ Context::Context(const Label& label, const std::shared_ptr<const Attributes>& at
 
 void Context::adopt(const std::shared_ptr<const Attributes>& attributes) {
   extras().attributes = attributes;
-  is_observed_ = attributes->observer != nullptr;
+  is_observed_ = attributes->observer != nullptr && attributes->observer->follows_inner_streams();
 }
 
 Clock& Context::clock() const {

@@ -27,6 +27,9 @@ class BuildObserver {
  public:
   virtual ~BuildObserver() = default;
 
+  /// If not, a running stage may run an inner source bare, which builds nothing to hear of.
+  [[nodiscard]] virtual bool follows_inner_streams() const { return true; }
+
   /// What is built next is the end of another chain.
   virtual void begin_chain(Materializer& materializer) = 0;
   /// That chain is built, and the one that it interrupted goes on.
