@@ -1,5 +1,6 @@
 #include <penstock/inspect/guard_profile.hpp>
 
+#include <penstock/inspect/detail/exposition.hpp>
 #include <penstock/inspect/detail/text.hpp>
 
 #include <array>
@@ -41,17 +42,18 @@ std::ostream& operator<<(std::ostream& out, const GuardReadings& readings) {
   return out;
 }
 
-std::string to_prometheus(const GuardReadings& readings) {
-  std::string out;
+std::string to_prometheus(const GuardReadings& readings) { return to_prometheus(std::span{&readings, 1}); }
+
+std::string to_prometheus(std::span<const GuardReadings> guards) {
+  Exposition out;
   for (const GuardMetric& metric : guard_metrics) {
-    const std::string name = join("penstock_guard_", metric.name);
-    out += join("# HELP ", name, ' ', metric.help, "\n# TYPE ", name, ' ', metric.type, '\n');
-    for (const PriorityReading& level : readings.priorities) {
-      out += join(name, "{guard=\"", for_prometheus(readings.name), "\",priority=\"", level.priority, "\"} ",
-                  metric.of(level), '\n');
+    out.declare(join("penstock_guard_", metric.name), metric.type, metric.help);
+    for (const GuardReadings& guard : guards) {
+      for (const PriorityReading& level : guard.priorities)
+        out.sample({{"guard", guard.name}, {"priority", join(level.priority)}}, metric.of(level));
     }
   }
-  return out;
+  return out.text();
 }
 
 std::string to_json(const GuardReadings& readings) {

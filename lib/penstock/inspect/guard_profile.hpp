@@ -5,6 +5,7 @@
 
 #include <iosfwd>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ class GuardProfile {
 
 std::ostream& operator<<(std::ostream& out, const GuardReadings& readings);
 std::string to_prometheus(const GuardReadings& readings);
+/// For several guards on one page, where each metric may be declared only once.
+std::string to_prometheus(std::span<const GuardReadings> guards);
 std::string to_json(const GuardReadings& readings);
 
 }  // namespace penstock::inspect

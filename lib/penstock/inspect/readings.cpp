@@ -1,5 +1,6 @@
 #include <penstock/inspect/readings.hpp>
 
+#include <penstock/inspect/detail/exposition.hpp>
 #include <penstock/inspect/detail/text.hpp>
 
 #include <array>
@@ -42,12 +43,6 @@ constexpr std::array<Metric<BoundaryReading>, 4> boundary_metrics{{
     {"peak_elements", "The most elements seen in the boundary.", figure<&BoundaryReading::peak>},
     {"fill_ratio", "The mean share of the window that was taken.", figure<&BoundaryReading::fill>},
 }};
-
-std::string json_array(const std::vector<std::string>& items) {
-  std::string out = "[";
-  for (const std::string& item : items) out.append(out.size() > 1 ? ",\n" : "\n").append(item);
-  return out + "]";
-}
 
 std::string json_object(const Readings& readings, std::size_t node, const auto& reading,
                         const auto& metrics) {
@@ -92,26 +87,20 @@ std::ostream& operator<<(std::ostream& out, const Readings& readings) {
 }
 
 std::string to_prometheus(const Readings& readings) {
-  std::string out;
-  const auto declare = [&](std::string name, const char* help, const char* type) {
-    out += join("# HELP ", name, ' ', help, "\n# TYPE ", name, ' ', type, '\n');
-    return name;
-  };
-  const auto sample = [&](const std::string& name, std::size_t node, double value) {
-    out += join(name, "{node=\"", node, "\",stage=\"", for_prometheus(readings.stages[node].name), "\"} ",
-                value, '\n');
+  Exposition out;
+  const auto sample = [&](std::size_t node, double value) {
+    out.sample({{"node", join(node)}, {"stage", readings.stages[node].name}}, value);
   };
   for (const auto& metric : stage_metrics) {
-    const std::string name = declare(join("penstock_stage_", metric.name, "_total"), metric.help, "counter");
+    out.declare(join("penstock_stage_", metric.name, "_total"), "counter", metric.help);
     for (std::size_t node = 0; node < readings.stages.size(); ++node)
-      sample(name, node, metric.of(readings.stages[node]));
+      sample(node, metric.of(readings.stages[node]));
   }
   for (const auto& metric : boundary_metrics) {
-    const std::string name = declare(join("penstock_boundary_", metric.name), metric.help, "gauge");
-    for (const BoundaryReading& boundary : readings.boundaries)
-      sample(name, boundary.node, metric.of(boundary));
+    out.declare(join("penstock_boundary_", metric.name), "gauge", metric.help);
+    for (const BoundaryReading& boundary : readings.boundaries) sample(boundary.node, metric.of(boundary));
   }
-  return out;
+  return out.text();
 }
 
 std::string to_json(const Readings& readings) {

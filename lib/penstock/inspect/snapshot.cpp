@@ -90,11 +90,9 @@ std::string describe(const Wait& wait) {
 }  // namespace
 
 Snapshot snapshot(Engine& engine) {
-  const Engine::Runs runs = engine.runs();
-  ask_afresh(runs);
-  Snapshot all;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) all.streams.push_back(state_of(**run));
-  return all;
+  Engine::Runs runs = engine.runs();
+  std::ranges::reverse(runs);
+  return detail::survey::snapshot_of(runs);
 }
 
 std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot) {
@@ -110,3 +108,14 @@ std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot) {
 }
 
 }  // namespace penstock::inspect
+
+namespace penstock::detail::survey {
+
+inspect::Snapshot snapshot_of(const Engine::Runs& runs) {
+  inspect::ask_afresh(runs);
+  inspect::Snapshot all;
+  for (const auto& run : runs) all.streams.push_back(inspect::state_of(*run));
+  return all;
+}
+
+}  // namespace penstock::detail::survey

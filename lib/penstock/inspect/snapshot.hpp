@@ -38,3 +38,10 @@ struct Snapshot {
 std::ostream& operator<<(std::ostream& out, const Snapshot& snapshot);
 
 }  // namespace penstock::inspect
+
+namespace penstock::detail::survey {
+
+/// `inspect::snapshot` of these runs, in their order.
+inspect::Snapshot snapshot_of(const Engine::Runs& runs);
+
+}  // namespace penstock::detail::survey

@@ -2,6 +2,7 @@
 
 #include <penstock/core/label.hpp>
 #include <penstock/inspect/detail/gauge.hpp>
+#include <penstock/inspect/detail/tally.hpp>
 #include <penstock/inspect/diagram.hpp>
 
 #include <optional>
@@ -31,6 +32,7 @@ struct Pipe {
   std::size_t to = 0;
   Gap gap = 0;
   Gauge* gauge = nullptr;
+  const Tally* tally = nullptr;
   bool cuttable = false;
   bool from_shareable = false;  ///< it leaves a `flow::map` whose function several threads may call
 };

@@ -49,8 +49,14 @@ Duration StageReading::*state_of(const Side& in, const Side& out, bool boundary)
 
 }  // namespace
 
+bool is_counted(const Surveyor& surveyor, const Pipe& pipe) {
+  return pipe.gauge != nullptr || pipe.tally != nullptr || is_boundary(surveyor, pipe.to) ||
+         is_boundary(surveyor, pipe.from);
+}
+
 std::uint64_t elements_through(Surveyor& surveyor, const Pipe& pipe) {
   if (pipe.gauge != nullptr) return pipe.gauge->count.load(std::memory_order_relaxed);
+  if (pipe.tally != nullptr) return pipe.tally->count();
   return is_boundary(surveyor, pipe.to) ? surveyor.ring_of(pipe.to).written
                                         : surveyor.ring_of(pipe.from).read;
 }

@@ -29,7 +29,8 @@ class Recorder {
 
 /// How many elements have left the sources of a stream that has taps.
 std::uint64_t elements_emitted(Surveyor& surveyor);
-/// How many have passed one of its pipes.
+[[nodiscard]] bool is_counted(const Surveyor& surveyor, const Pipe& pipe);
+/// How many have passed a pipe that is counted.
 std::uint64_t elements_through(Surveyor& surveyor, const Pipe& pipe);
 
 }  // namespace penstock::detail::survey

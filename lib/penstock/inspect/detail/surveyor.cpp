@@ -41,7 +41,7 @@ Seam<void> Surveyor::survey(Materializer& materializer, const std::function<Seam
   if (!measures() && plan_.admit != Admit::harmless) return head;
 
   for (Built& stage : built_) stage.place = materializer.root_of(stage.place);
-  map_ = make_map(built_, pipes_, measures());
+  map_ = make_map(built_, pipes_, has_taps());
   if (plan_.time_every != 0) finish_line_ = time_the_longest_path(map_, plan_.time_every);
   ending_->subscribe([self = weak_from_this()] {
     if (const auto alive = self.lock()) alive->let_go_of_rings();
@@ -110,6 +110,12 @@ std::size_t Surveyor::offer_shareable_map(bool is_stateless) {
   if (open_pipe_) open_pipe_->from_shareable = is_stateless || plan_.admit == Admit::pure;
   const std::optional<SharedMap>& shared = plan_.cuts.shared;
   return shared && shared->before == gap_ ? shared->workers : 0;
+}
+
+Tally& Surveyor::count_here() {
+  Tally& tally = tallies_.emplace_back();
+  if (open_pipe_) open_pipe_->tally = &tally;
+  return tally;
 }
 
 void Surveyor::skip_refused(bool whole_part) {

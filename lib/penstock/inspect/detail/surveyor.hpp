@@ -44,6 +44,7 @@ struct Plan {
   Admit admit = Admit::all;
   bool tap_everywhere = false;
   std::set<Gap> taps{};
+  bool counts = false;           ///< it follows the boundaries and the counts, and has no taps
   std::uint64_t time_every = 0;  ///< how many elements for each whose latency is taken; 0 for none
 };
 
@@ -78,6 +79,8 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   /// Notes that the next stage to be built is a map that may be shared. Returns among how many workers the
   /// plan shares it, or 0.
   std::size_t offer_shareable_map(bool is_stateless);
+  /// For counting what the next stage to be built emits.
+  Tally& count_here();
   /// Goes on after a refusal, at what comes before the part that was being built.
   void skip_refused(bool whole_part);
 
@@ -100,6 +103,7 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
     RingReading last{};
   };
 
+  [[nodiscard]] bool follows_inner_streams() const override { return !plan_.counts; }
   void begin_chain(Materializer& materializer) override;
   void end_chain(Materializer& materializer) override;
   void enter(Materializer& materializer, const StageNote& stage) override;
@@ -109,7 +113,8 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   void at_edge(Materializer& materializer, const void* edge, bool writes) override;
   void at_head(Materializer& materializer, Seam<void>& head) override;
 
-  [[nodiscard]] bool measures() const { return plan_.tap_everywhere || !plan_.taps.empty(); }
+  [[nodiscard]] bool has_taps() const { return plan_.tap_everywhere || !plan_.taps.empty(); }
+  [[nodiscard]] bool measures() const { return has_taps() || plan_.counts; }
   void vet(Materializer& materializer, const Label& label, const StageNote& stage);
   std::size_t add(Materializer& materializer, const Label& label, Built::Role role, bool outlet);
   void continue_at(std::optional<std::size_t> stage);
@@ -128,6 +133,7 @@ class Surveyor final : public BuildObserver, public std::enable_shared_from_this
   std::size_t head_ = 0;                          // the stage that the next chain begins with
   Gap gap_ = 0;
   std::deque<Gauge> gauges_;
+  std::deque<Tally> tallies_;
 
   Map map_;
   Stopwatch* finish_line_ = nullptr;

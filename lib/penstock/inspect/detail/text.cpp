@@ -73,6 +73,12 @@ std::string for_mermaid(std::string_view text) {
   return out;
 }
 
+std::string json_array(const std::vector<std::string>& items) {
+  std::string out = "[";
+  for (const std::string& item : items) out.append(out.size() > 1 ? ",\n" : "\n").append(item);
+  return out + "]";
+}
+
 std::string show_number(double value) { return three_digits(value, {"", " k", " M", " G"}); }
 std::string show_seconds(double value) { return three_digits(value * 1e9, {" ns", " us", " ms", " s"}); }
 std::string show_share(double value) { return join(std::lround(value * 100), '%'); }

@@ -6,6 +6,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace penstock::detail::survey {
 
@@ -24,6 +25,9 @@ std::string for_prometheus(std::string_view text);
 std::string for_graphviz(std::string_view text);
 std::string for_mermaid(std::string_view text);
 std::string for_html(std::string_view text);
+
+/// `items` are JSON already.
+std::string json_array(const std::vector<std::string>& items);
 
 inline double seconds(Duration time) { return std::chrono::duration<double>{time}.count(); }
 /// `part / whole`, or 0 if there is no whole.
