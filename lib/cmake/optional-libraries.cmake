@@ -16,3 +16,7 @@ endif()
 
 optional_library(modbus DESCRIPTION "Modbus RTU and TCP for Penstock"
                  FILES connect/modbus* MODULE libmodbus DEBIAN libmodbus-dev UNITY)
+
+optional_library(service DESCRIPTION "Supervised streams for Penstock, with health, metrics and a live page"
+                 FILES service/* MODULE libsystemd DEBIAN libsystemd-dev PRIVATE $<BUILD_INTERFACE:Boost::headers> UNITY)
+set_source_files_properties(penstock/service/detail/http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
