@@ -44,6 +44,7 @@ find_package(OpenSSL 3 REQUIRED)
 target_link_libraries(io_tests PRIVATE penstock::tls)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
 target_link_libraries(connect_tests PRIVATE penstock::modbus PkgConfig::penstock_libmodbus)
+target_link_libraries(service_tests PRIVATE penstock::service)
 target_link_libraries(embedding_tests PRIVATE penstock::caf_io OpenSSL::SSL)
 
 # Run with no arguments, an example must print its expected.txt. One whose output varies from run to

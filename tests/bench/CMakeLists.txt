@@ -12,7 +12,7 @@ add_executable(operator_bench EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(operator_bench PRIVATE penstock::penstock)
 
 find_package(OpenSSL REQUIRED)
-target_link_libraries(bench PRIVATE penstock::remote penstock::caf_io OpenSSL::SSL)
+target_link_libraries(bench PRIVATE penstock::remote penstock::service penstock::caf_io OpenSSL::SSL)
 
 find_package(Threads REQUIRED)
 function(add_peer name)

@@ -82,7 +82,7 @@ add_executable(docs_tests main.cpp ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 target_include_directories(docs_tests PRIVATE .)
 # After a #line, GCC takes the code for a header, and warns about the frames that it makes for coroutines.
 target_compile_options(docs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-target_link_libraries(docs_tests PRIVATE penstock::remote penstock::modbus)
+target_link_libraries(docs_tests PRIVATE penstock::remote penstock::modbus penstock::service)
 
 # What sharing a unit hides, a missing include, is found by a script. It also checks the links.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)

@@ -1,10 +1,13 @@
-// How near the advice of inspect::compare comes to the best cuts, and what profiling costs.
+// How near the advice of inspect::compare comes to the best cuts, and what profiling and a service cost.
 #include <penstock/penstock.hpp>
 
 #include <penstock/inspect/compare.hpp>
 #include <penstock/inspect/profile.hpp>
+#include <penstock/io/tcp.hpp>
+#include <penstock/service/service.hpp>
 
 #include <cmath>
+#include <future>
 #include <numeric>
 #include <random>
 
@@ -145,6 +148,67 @@ const Registration profiling{{.name = "profiling",
                               .penstock = profile_four_stages,
                               .checksum = std::identity{},
                               .size_matters = false}};
+
+/// Runs streams in a service, and asks for its metrics and its page's state once during each run.
+class Watcher {
+ public:
+  explicit Watcher(Runtime& rt) : rt_(rt), service_(rt) {
+    service_.add("idle", source::never<int>() | sink::ignore());
+    status_ = std::async(std::launch::async, [this] { return service_.run(); });
+  }
+  ~Watcher() { service_.stop(); }
+
+  /// The time of `stream` when it is watched, as a multiple of its time when it is not.
+  double on_over_off(const auto& stream) {
+    const Runner watched = [&] {
+      const Promise<Future<i64>> started;
+      const auto start = [&, started](const Watch& watch) {
+        const Future<i64> sum = watch(stream).run(rt_);
+        started.set(sum);
+        return sum;
+      };
+      service_.add(std::to_string(++runs_), start);
+      const Future<i64> sum = started.future().get();
+      for (const char* path : {"/metrics", "/state"}) get(path);
+      return sum.get();
+    };
+    const std::vector<double> times = race({running(rt_, stream), watched}, 15);
+    return times[1] / times[0];
+  }
+
+ private:
+  void get(const std::string& path) {
+    const Source<Bytes> request = source::single(Bytes{"GET " + path + " HTTP/1.0\r\n\r\n"});
+    request.via(tcp::connect("127.0.0.1", port_)).to(sink::ignore(), keep::right).run(rt_).get();
+  }
+
+  Runtime& rt_;
+  Service service_;
+  std::uint16_t port_ = service_.serve({.port = 0});
+  int runs_ = 0;
+  std::future<int> status_;
+};
+
+void watch_a_service(i64 count) {
+  Runtime rt;
+  Watcher watcher{rt};
+  const auto four_stages = [](i64 elements, double nanoseconds) {
+    const auto stage = working(nanoseconds);
+    return numbers(elements) | stage | stage | stage | stage | sum();
+  };
+  const double usual = watcher.on_over_off(four_stages(count, 100));
+  const double light = watcher.on_over_off(four_stages(10 * count, 10));
+  const double arithmetic = watcher.on_over_off(numbers(250 * count) | mixed() | kept() | sum());
+  peer::report(
+      usual, "on/off", count,
+      "stages of 10 ns " + std::to_string(light) + "; bare arithmetic " + std::to_string(arithmetic));
+}
+
+const Registration watching{{.name = "service",
+                             .size = 200'000,
+                             .penstock = watch_a_service,
+                             .checksum = std::identity{},
+                             .size_matters = false}};
 
 }  // namespace
 }  // namespace bench

@@ -10,14 +10,14 @@ namespace {
 
 using Words = std::initializer_list<std::string_view>;
 
-constexpr Words base_units{"amperes", "bytes",  "celsius", "grams",   "joules",
-                           "kelvin",  "meters", "metres",  "seconds", "volts"};
-constexpr Words other_units{"minutes", "hours", "days",  "weeks", "kelvins",  "fahrenheit", "rankine",
-                            "inches",  "yards", "miles", "bits",  "calories", "pounds",     "ounces"};
-constexpr Words unit_prefixes{"pico", "nano", "micro", "milli", "centi", "deci", "deca", "hecto", "kilo",
-                              "kibi", "mega", "mibi",  "giga",  "gibi",  "tera", "tebi", "peta",  "pebi"};
-constexpr Words short_units{"s", "ms", "us", "ns", "sec", "b", "kb", "mb", "gb", "tb", "pb", "m", "h", "d"};
-constexpr Words metric_types{"counter", "gauge", "histogram", "summary"};
+const Words base_units{"amperes", "bytes",  "celsius", "grams",   "joules",
+                       "kelvin",  "meters", "metres",  "seconds", "volts"};
+const Words other_units{"minutes", "hours", "days",  "weeks", "kelvins",  "fahrenheit", "rankine",
+                        "inches",  "yards", "miles", "bits",  "calories", "pounds",     "ounces"};
+const Words unit_prefixes{"pico", "nano", "micro", "milli", "centi", "deci", "deca", "hecto", "kilo",
+                          "kibi", "mega", "mibi",  "giga",  "gibi",  "tera", "tebi", "peta",  "pebi"};
+const Words short_units{"s", "ms", "us", "ns", "sec", "b", "kb", "mb", "gb", "tb", "pb", "m", "h", "d"};
+const Words metric_types{"counter", "gauge", "histogram", "summary"};
 
 bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
 
