@@ -7,6 +7,7 @@
 #include <penstock/service/service.hpp>
 
 #include <cmath>
+#include <ctime>
 #include <future>
 #include <numeric>
 #include <random>
@@ -149,11 +150,11 @@ const Registration profiling{{.name = "profiling",
                               .checksum = std::identity{},
                               .size_matters = false}};
 
-/// Runs streams in a service, and asks for its metrics and its page's state once during each run.
+/// A service that serves, and in which streams can be timed.
 class Watcher {
  public:
-  explicit Watcher(Runtime& rt) : rt_(rt), service_(rt) {
-    service_.add("idle", source::never<int>() | sink::ignore());
+  Watcher() {
+    service_.add("idle", source::never<i64>() | working(100).async() | sink::ignore());
     status_ = std::async(std::launch::async, [this] { return service_.run(); });
   }
   ~Watcher() { service_.stop(); }
@@ -162,50 +163,55 @@ class Watcher {
   double on_over_off(const auto& stream) {
     const Runner watched = [&] {
       const Promise<Future<i64>> started;
-      const auto start = [&, started](const Watch& watch) {
-        const Future<i64> sum = watch(stream).run(rt_);
-        started.set(sum);
-        return sum;
-      };
-      service_.add(std::to_string(++runs_), start);
-      const Future<i64> sum = started.future().get();
-      for (const char* path : {"/metrics", "/state"}) get(path);
-      return sum.get();
+      service_.add(std::to_string(++runs_), [&, started](const Watch& watch) {
+        const Future<i64> total = watch(stream).run(rt_);
+        started.set(total);
+        return total;
+      });
+      return started.future().get().get();
     };
-    const std::vector<double> times = race({running(rt_, stream), watched}, 15);
+    const std::vector<double> times = race({running(rt_, stream), watched}, 21);
     return times[1] / times[0];
   }
 
- private:
-  void get(const std::string& path) {
-    const Source<Bytes> request = source::single(Bytes{"GET " + path + " HTTP/1.0\r\n\r\n"});
-    request.via(tcp::connect("127.0.0.1", port_)).to(sink::ignore(), keep::right).run(rt_).get();
+  /// The processor's milliseconds for one scrape and one refresh of the page, the client's included.
+  double cost_of_a_look() {
+    constexpr int looks = 20;
+    const std::clock_t began = std::clock();
+    for (int look = 0; look < looks; ++look) {
+      for (const std::string path : {"/metrics", "/state"}) {
+        const auto request = source::single(Bytes{"GET " + path + " HTTP/1.0\r\n\r\n"});
+        request.via(tcp::connect("127.0.0.1", port_)).to(sink::ignore(), keep::right).run(rt_).get();
+      }
+    }
+    return 1000.0 * static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC / looks;
   }
 
-  Runtime& rt_;
-  Service service_;
+ private:
+  Runtime rt_;
+  Service service_{rt_};
   std::uint16_t port_ = service_.serve({.port = 0});
   int runs_ = 0;
   std::future<int> status_;
 };
 
 void watch_a_service(i64 count) {
-  Runtime rt;
-  Watcher watcher{rt};
+  Watcher watcher;
   const auto four_stages = [](i64 elements, double nanoseconds) {
     const auto stage = working(nanoseconds);
     return numbers(elements) | stage | stage | stage | stage | sum();
   };
+  const double look = watcher.cost_of_a_look();
   const double usual = watcher.on_over_off(four_stages(count, 100));
   const double light = watcher.on_over_off(four_stages(10 * count, 10));
-  const double arithmetic = watcher.on_over_off(numbers(250 * count) | mixed() | kept() | sum());
-  peer::report(
-      usual, "on/off", count,
-      "stages of 10 ns " + std::to_string(light) + "; bare arithmetic " + std::to_string(arithmetic));
+  const double arithmetic = watcher.on_over_off(numbers(200 * count) | mixed() | kept() | sum());
+  peer::report(usual, "on/off", count,
+               "stages of 10 ns " + std::to_string(light) + "; bare arithmetic " +
+                   std::to_string(arithmetic) + "; ms for a look " + std::to_string(look));
 }
 
 const Registration watching{{.name = "service",
-                             .size = 200'000,
+                             .size = 100'000,
                              .penstock = watch_a_service,
                              .checksum = std::identity{},
                              .size_matters = false}};

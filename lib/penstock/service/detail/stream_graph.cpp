@@ -4,6 +4,7 @@
 #include <penstock/core/scheduler/island.hpp>
 #include <penstock/inspect/detail/recorder.hpp>
 
+#include <set>
 #include <thread>
 
 namespace penstock::detail {
@@ -26,15 +27,15 @@ inspect::Diagram chains_of(Run& run) {
   return diagram;
 }
 
-/// In how many snapshots each wait was seen.
-using Sightings = std::map<std::pair<Wait::Reason, std::string>, int>;
+/// The snapshots in which each wait was seen.
+using Sightings = std::map<std::pair<Wait::Reason, std::string>, std::set<int>>;
 
 /// An idle source may be one of several, so any other wait counts twice as much.
 std::optional<Wait> most_seen(const Sightings& sightings) {
   std::optional<Wait> most;
-  int highest = 0;
-  for (const auto& [wait, times] : sightings) {
-    const int weight = wait.first == Wait::Reason::no_element ? times : 2 * times;
+  std::size_t highest = 0;
+  for (const auto& [wait, snapshots] : sightings) {
+    const std::size_t weight = snapshots.size() * (wait.first == Wait::Reason::no_element ? 1 : 2);
     if (weight > highest) most = Wait{wait.first, wait.second};
     highest = std::max(highest, weight);
   }
@@ -82,7 +83,8 @@ std::vector<std::optional<Wait>> main_waits(const std::vector<StreamStatus>& str
   for (int taken = 0; taken < snapshots && std::chrono::steady_clock::now() < enough; ++taken) {
     const inspect::Snapshot snapshot = survey::snapshot_of(runs);
     for (std::size_t i = 0; i < runs.size(); ++i) {
-      for (const Wait& wait : snapshot.streams[i].waits) ++seen[runs[i].get()][{wait.reason, wait.stage}];
+      for (const Wait& wait : snapshot.streams[i].waits)
+        seen[runs[i].get()][{wait.reason, wait.stage}].insert(taken);
     }
     std::this_thread::sleep_for(1ms);
   }
