@@ -192,6 +192,8 @@ TEST_F(ShortGrace, AStreamThatWillNotStopIsLeftBehind) {
   service.add("blocked", into(range(0, 1), block));
   start();
   entered.get_future().wait();
+  service.restart("blocked");  // which must not start a second run beside the first
+  testkit::let_settle();
   EXPECT_EQ(finish(), 1);
   release.set_value();
   rt.wait();

@@ -90,6 +90,7 @@ void NamedStream::start() {
 void NamedStream::stop() {
   stop_wanted_ = true;
   if (outcome_) return drain();
+  due_ = TimePoint::max();
   if (!status_.is_over()) enter(status_.has_just_failed ? StreamStatus::failed : StreamStatus::stopped);
 }
 
@@ -100,9 +101,8 @@ void NamedStream::restart() {
 }
 
 void NamedStream::drain() {
-  if (status_.phase == StreamStatus::stopping) return;
+  due_ = std::min(due_, later(time_now(), grace_));
   enter(StreamStatus::stopping);
-  due_ = later(time_now(), grace_);
   if (status_.run) {
     status_.run->drain();
   } else if (const auto work = outcome_->producer.lock()) {
@@ -148,7 +148,6 @@ std::optional<Duration> NamedStream::wait_before_restart(const std::exception_pt
 }
 
 void NamedStream::enter(StreamStatus::Phase phase) {
-  due_ = TimePoint::max();
   const std::lock_guard lock{mutex_};
   status_.phase = phase;
 }
