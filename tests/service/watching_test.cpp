@@ -240,7 +240,8 @@ TEST_F(Watching, ChromiumDrawsRatesBuffersAndTheStageThatHoldsAStreamBack) {
   NEEDS(chromium, "Chromium");
   const auto paced = flow::throttle(1, 1h).named("uplink");
   service.add(awkward, forever().named(awkward) | flow::boundary({.buffer = 8}) | paced | ignore());
-  service.add("moving", forever() | flow::also_to(ignore().drop_value()) | flow::throttle(10, 1ms) | ignore());
+  service.add("moving",
+              forever() | flow::also_to(ignore().drop_value()) | flow::throttle(10, 1ms) | ignore());
   service.watch("spool", [] { return QueueLevel{.elements = 12}; });
   start();
   await("/state", R"("buffered":8)");

@@ -164,7 +164,7 @@ class Watcher {
     const Runner watched = [&] {
       const Promise<Future<i64>> started;
       service_.add(std::to_string(++runs_), [&, started](const Watch& watch) {
-        const Future<i64> total = watch(stream).run(rt_);
+        Future<i64> total = watch(stream).run(rt_);
         started.set(total);
         return total;
       });
