@@ -1,3 +1,4 @@
+#include <penstock/durable/checkpoints.hpp>
 #include <penstock/io/descriptor.hpp>
 #include <penstock/source/queue.hpp>
 
@@ -134,6 +135,28 @@ TEST_F(Supervision, ASourceThatIsCutShortIsNoFailure) {
   service.stop();
   EXPECT_EQ(service.run(), 0);
   EXPECT_EQ(log.text(), "");
+}
+
+TEST_F(Supervision, AStopSavesAWatchedStreamWhichGoesOnUnwatchedFromThere) {
+  const Scratch scratch;
+  const Checkpoints saved{scratch / "state", {.every = 1h}};
+  std::atomic<int> newest = 0;
+  int out_of_turn = 0;
+  const auto check = [&](int count) { out_of_turn += count != newest++ ? 1 : 0; };
+  const auto stream = source::iota(0, std::numeric_limits<int>::max()) |
+                      flow::scan(0, [](int count, int /*x*/) { return count + 1; }) | sink::for_each(check);
+  service.add("saved", [&](const Watch& watch) { return watch(stream).run(rt, saved); });
+  start();
+  EXPECT_TRUE(eventually([&] { return newest > 100; }));
+  EXPECT_EQ(finish(), 0);
+  EXPECT_EQ(log.text(), "");
+
+  const int stopped_at = newest;
+  Runtime again{{.threads = 1}};
+  stream.run(again, saved);
+  EXPECT_TRUE(eventually([&] { return newest > stopped_at; }));
+  again.shutdown(30s);
+  EXPECT_EQ(out_of_turn, 0);
 }
 
 TEST_F(Supervision, IsNotReadyUntilEveryStreamHasStarted) {

@@ -59,7 +59,7 @@ TimePoint NamedStream::tend() {
   if (!outcome_ || !outcome_->ready()) return due_;
 
   // The run has other sinks, and nothing tells of their end.
-  if (outcome_->read_error() && status_.run && !status_.run->draining()) {
+  if (outcome_->read_error() && status_.run && due_ == TimePoint::max()) {
     status_.run->drain();
     due_ = later(time_now(), grace_);
   }
