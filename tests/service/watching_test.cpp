@@ -247,6 +247,7 @@ TEST_F(Watching, ChromiumDrawsRatesBuffersAndTheStageThatHoldsAStreamBack) {
   await("/state", R"("buffered":8)");
 
   const std::string page = shown_by_chromium(port);
+  rt.shutdown(0s);  // what the throttle holds back would outlast any grace
   if (page.find("No usable sandbox") != std::string::npos) GTEST_SKIP() << "Chromium has no sandbox here";
   EXPECT_THAT(page, AllOf(HasSubstr(">Healthy<"), HasSubstr("Held back by flow::throttle \"uplink\""),
                           HasSubstr(">8 of 8 buffered<"), HasSubstr("<td>spool</td><td>12 elements</td>")));
