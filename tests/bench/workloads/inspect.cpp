@@ -1,10 +1,14 @@
-// How near the advice of inspect::compare comes to the best cuts, and what profiling costs.
+// How near the advice of inspect::compare comes to the best cuts, and what profiling and a service cost.
 #include <penstock/penstock.hpp>
 
 #include <penstock/inspect/compare.hpp>
 #include <penstock/inspect/profile.hpp>
+#include <penstock/io/tcp.hpp>
+#include <penstock/service/service.hpp>
 
 #include <cmath>
+#include <ctime>
+#include <future>
 #include <numeric>
 #include <random>
 
@@ -145,6 +149,72 @@ const Registration profiling{{.name = "profiling",
                               .penstock = profile_four_stages,
                               .checksum = std::identity{},
                               .size_matters = false}};
+
+/// A service that serves, and in which streams can be timed.
+class Watcher {
+ public:
+  Watcher() {
+    service_.add("idle", source::never<i64>() | working(100).async() | sink::ignore());
+    status_ = std::async(std::launch::async, [this] { return service_.run(); });
+  }
+  ~Watcher() { service_.stop(); }
+
+  /// The time of `stream` when it is watched, as a multiple of its time when it is not.
+  double on_over_off(const auto& stream) {
+    const Runner watched = [&] {
+      const Promise<Future<i64>> started;
+      service_.add(std::to_string(++runs_), [&, started](const Watch& watch) {
+        Future<i64> total = watch(stream).run(rt_);
+        started.set(total);
+        return total;
+      });
+      return started.future().get().get();
+    };
+    const std::vector<double> times = race({running(rt_, stream), watched}, 21);
+    return times[1] / times[0];
+  }
+
+  /// The processor's milliseconds for one scrape and one refresh of the page, the client's included.
+  double cost_of_a_look() {
+    constexpr int looks = 20;
+    const std::clock_t began = std::clock();
+    for (int look = 0; look < looks; ++look) {
+      for (const std::string path : {"/metrics", "/state"}) {
+        const auto request = source::single(Bytes{"GET " + path + " HTTP/1.0\r\n\r\n"});
+        request.via(tcp::connect("127.0.0.1", port_)).to(sink::ignore(), keep::right).run(rt_).get();
+      }
+    }
+    return 1000.0 * static_cast<double>(std::clock() - began) / CLOCKS_PER_SEC / looks;
+  }
+
+ private:
+  Runtime rt_;
+  Service service_{rt_};
+  std::uint16_t port_ = service_.serve({.port = 0});
+  int runs_ = 0;
+  std::future<int> status_;
+};
+
+void watch_a_service(i64 count) {
+  Watcher watcher;
+  const auto four_stages = [](i64 elements, double nanoseconds) {
+    const auto stage = working(nanoseconds);
+    return numbers(elements) | stage | stage | stage | stage | sum();
+  };
+  const double look = watcher.cost_of_a_look();
+  const double usual = watcher.on_over_off(four_stages(count, 100));
+  const double light = watcher.on_over_off(four_stages(10 * count, 10));
+  const double arithmetic = watcher.on_over_off(numbers(200 * count) | mixed() | kept() | sum());
+  peer::report(usual, "on/off", count,
+               "stages of 10 ns " + std::to_string(light) + "; bare arithmetic " +
+                   std::to_string(arithmetic) + "; ms for a look " + std::to_string(look));
+}
+
+const Registration watching{{.name = "service",
+                             .size = 100'000,
+                             .penstock = watch_a_service,
+                             .checksum = std::identity{},
+                             .size_matters = false}};
 
 }  // namespace
 }  // namespace bench
