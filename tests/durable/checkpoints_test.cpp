@@ -18,7 +18,9 @@
 
 #include <gmock/gmock.h>
 
+#include <filesystem>
 #include <map>
+#include <support/scratch.hpp>
 
 namespace penstock::checkpoints_test {
 namespace {
@@ -209,6 +211,25 @@ TEST_F(Checkpointed, APlaybackSavesItsClockAndItsQueries) {
   play(4, false);
   EXPECT_EQ(log.acknowledged(), 4);
   play(6, true);
+}
+
+// The save in version1/checkpoints is of this stream, after the numbers 0 to 13.
+TEST_F(Checkpointed, ASaveOfVersion1OpensAndOneThatIsDamagedIsKept) {
+  const Step step = flow::on_event_time([](int x) { return (x ^ 3) * 1s; }, counted(2), {.disorder = 5s}) |
+                    summed().async();
+  const Scratch scratch;
+  std::filesystem::copy("version1/checkpoints", scratch / "state");
+  const Checkpoints saved{scratch / "state"};
+  const auto stream = log.source() | step | sink::to_vector();
+  log.extend_to(12, true);
+  const auto expected = collect(range(0, 14) | step);
+  EXPECT_EQ(stream.run(rt, saved).get(), expected);
+
+  std::string damaged = scratch.read("state/save");
+  damaged.back() ^= 1;
+  scratch.write("state/save", damaged);
+  EXPECT_THAT([&] { stream.run(rt, saved); }, ThrowsMessage<Malformed>(HasSubstr("damaged")));
+  EXPECT_EQ(scratch.read("state/save"), damaged);
 }
 
 TEST_F(Checkpointed, EachSaveOfABusyRunOnThreadsGivesTheUnbrokenResult) {

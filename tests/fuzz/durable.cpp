@@ -1,6 +1,7 @@
 // Reads the files of a queue, a save, and bytes of one shape as another. The first byte chooses which. Since
 // random bytes would fail the first checksum, the rest of an input also makes records and headers whose
 // checksums are right.
+#include <penstock/core/checkpoint/save.hpp>
 #include <penstock/core/codec/codec.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/durable/detail/checksum.hpp>
@@ -157,6 +158,8 @@ void read_save(Script script, bool with_checksums) {
   disk.put("save", file);
   const std::optional<Bytes> payload = SaveStore{disk.folder()}.load();
   check(payload && file.size() >= 28 && *payload == file.substr(28));
+  const Save save = decode_save(*payload);
+  check(decode_save(Bytes{encode_save(save)}).stages.size() == save.stages.size());
 }
 
 /// What a translation makes is a value of the shape that it is to.

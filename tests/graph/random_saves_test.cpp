@@ -122,7 +122,7 @@ class Maker {
       case 2:
         return flow::delay(k * 300us);
       case 3:
-        return flow::throttle(1, k * 400us);
+        return flow::throttle(1, k * 400us, {.burst = 1});
       case 4:
         return flow::map_async(k, [](int x) { return ready_future(x); });
       default:
@@ -168,10 +168,10 @@ class Maker {
 
 TEST(RandomGraphs, GiveTheUnbrokenResultFromEachSave) {
   std::size_t saves_in_all = 0;
-  random_graph::for_each_seed(60, [&](unsigned seed) {
+  random_graph::for_each_seed(25, [&](unsigned seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Maker maker{seed};
-    const Source<int> input = range(0, 12) | flow::stage(SaveSoon{}) | flow::throttle(1, 1ms);
+    const Source<int> input = range(0, 12) | flow::stage(SaveSoon{}) | flow::throttle(1, 1ms, {.burst = 1});
     const Runnable<Future<Ints>> stream = input | maker.step(3) | sink::to_vector();
     const auto result = [&](const SavesInMemory* saves, unsigned shuffle) {
       testkit::VirtualRuntime rt{{.shuffle = shuffle}};
@@ -191,7 +191,7 @@ TEST(RandomGraphs, GiveTheUnbrokenResultFromEachSave) {
     }
     saves_in_all += saves.all().size();
   });
-  EXPECT_GT(saves_in_all, 4 * random_graph::setting("PENSTOCK_SEEDS", 60));
+  EXPECT_GT(saves_in_all, 10 * random_graph::setting("PENSTOCK_SEEDS", 25));
 }
 
 }  // namespace

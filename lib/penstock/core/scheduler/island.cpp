@@ -12,10 +12,6 @@
 #include <utility>
 
 namespace penstock::detail {
-namespace {
-thread_local Island* running = nullptr;
-}  // namespace
-
 /// A chain that its island asks directly.
 class Island::Driver final : public Listed<Driver>, public Listed<Driver, Woken>, public Chain {
  public:
@@ -66,7 +62,7 @@ Island& Island::make(Run& run, bool is_parallel) {
   return *island;
 }
 
-Island* Island::current() { return running; }
+Island* Island::current() { return running_; }
 
 void Island::drive(Seam<void> head, std::shared_ptr<Remains> remains, Drain drain, ChainClock clock) {
   Driver& driver = *new Driver{*this, std::move(head), std::move(remains), std::move(clock)};
@@ -187,21 +183,18 @@ Wakeup Island::alert() {
 }
 
 Turn Island::run_slice() noexcept {
-  Island* const outer = std::exchange(running, this);
+  Island* const outer = std::exchange(running_, this);
   own_thread.enter(nullptr);
   const TimePoint outer_since = own_thread.since.load(std::memory_order_relaxed);  // a playback nests slices
   budget_.begin_slice(run_->engine().watchdog());
   const Turn turn = work();  // after `wait` or `done`, this island may be gone
   own_thread.since.store(outer_since, std::memory_order_relaxed);
-  running = outer;
+  running_ = outer;
   return turn;
 }
 
-void Island::visit(Chain& chain) noexcept {
-  Island* const outer = std::exchange(running, this);
-  chain.wake();
+void Island::finish_visit() noexcept {
   while (!woken_.empty() && !budget_.interrupted()) poll_next();
-  running = outer;
   if (!budget_.interrupted() && !drivers_.empty()) return;
   Wakeup worker;
   const std::lock_guard lock{mutex_};

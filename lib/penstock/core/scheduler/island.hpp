@@ -8,6 +8,7 @@
 #include <penstock/core/scheduler/thread_state.hpp>
 #include <penstock/core/support/spinning.hpp>
 
+#include <concepts>
 #include <memory>
 #include <vector>
 
@@ -46,7 +47,17 @@ class Island final : public Job, public Listed<Island> {
 
   /// Polls one of its chains now, between slices and for less than a slice costs. Legal only for an
   /// executor that runs one actor at a time, and while it holds an outside waker of the chain.
-  void visit(Chain& chain) noexcept;
+  void visit(Chain& chain) noexcept {
+    visit([&chain] { chain.wake(); });
+  }
+  /// The same, for `enter()` and whatever that wakes.
+  template <std::invocable F>
+  void visit(F enter) noexcept {
+    Island* const outer = std::exchange(running_, this);
+    enter();
+    if (!woken_.empty() || budget_.interrupted()) finish_visit();
+    running_ = outer;
+  }
 
   // For any thread.
   [[nodiscard]] Wakeup begin(bool killed) noexcept;
@@ -78,6 +89,9 @@ class Island final : public Job, public Listed<Island> {
   class Driver;
   struct Woken;
 
+  static inline constinit thread_local Island* running_ = nullptr;
+
+  void finish_visit() noexcept;
   Turn work();
 
   void poll_next();

@@ -19,6 +19,10 @@ struct TopicListener {
   /// Puts a copy of the offered event at the end of the backlog.
   virtual void keep_offered() = 0;
 
+  /// Pushes the offered event straight downstream. Legal while `link` has demand and there is no backlog.
+  void (*push_offered)(TopicListener& self) = nullptr;
+  LinkBase* link = nullptr;  ///< null unless its island drives its chain, and has asked it
+
   Chain* chain = nullptr;  ///< null once the stage has ended
   const Run* run = nullptr;
   Waker waker;
@@ -55,12 +59,14 @@ class FromTopic : public Stage<void, T> {
   }
   void end(const std::exception_ptr& /*cause*/) {
     listener_->chain = nullptr;
+    listener_->link = nullptr;
     listener_->backlog = 0;
     listener_->waiting.clear();
   }
 
   Ack ready(auto& next) {
     Listener& self = *listener_;
+    if (self.link == nullptr && self.chain != nullptr && self.chain->depth == 0) open_door(next.link());
     while (self.backlog != 0) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
       --self.backlog;
@@ -73,6 +79,18 @@ class FromTopic : public Stage<void, T> {
   }
 
  private:
+  template <class OwnLink>
+  void open_door(OwnLink& link) {
+    listener_->link = &link;
+    listener_->push_offered = [](TopicListener& self) {
+      const T& event = *static_cast<const T*>(std::exchange(self.offered, nullptr));
+      static_cast<OwnLink*>(self.link)->reenter([&](auto& next) {
+        push_wanted(next, T(event));
+        return Ack::pause;
+      });
+    };
+  }
+
   struct Listener final : TopicListener {
     void keep_offered() override {
       waiting.push(*static_cast<const T*>(offered));

@@ -33,7 +33,11 @@ void Topics::deliver(Topic& topic, const void* event) {
   for (std::size_t i = 0, count = topic.size(); i < count; ++i) {
     TopicListener& listener = *topic[i];
     listener.offered = event;
-    if (listener.chain != nullptr && listener.backlog == 0) listener.chain->island->visit(*listener.chain);
+    if (listener.chain != nullptr && listener.backlog == 0) {
+      Island& island = *listener.chain->island;
+      const bool is_wanted = listener.link != nullptr && listener.link->demand() == Ack::more;
+      is_wanted ? island.visit([&] { listener.push_offered(listener); }) : island.visit(*listener.chain);
+    }
     if (listener.offered == nullptr) [[likely]] {
       continue;
     }
