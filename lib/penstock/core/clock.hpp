@@ -30,7 +30,7 @@ namespace detail {
 class EventClock;
 
 /// What the stages read of a clock that events move.
-struct EventTime {
+struct alignas(16) EventTime {  // the two times are stored as one, which must not span two cache lines
   TimePoint present{};
   Duration ahead{};  ///< how much later the element that is being pushed is, where they are not sorted
   bool is_scope = false;

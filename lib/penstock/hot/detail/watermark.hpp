@@ -68,7 +68,9 @@ class Watermark : public Stage<In, Timed<In>> {
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { finish(); }
 
   PENSTOCK_INLINE Ack push(In&& event, auto& next) {
-    const TimePoint time = event_time(std::invoke(time_of_, std::as_const(event)));
+    // Moved first: `time_of_` may need it in memory, and a copy of what has just been stored there is slow.
+    Timed<In> timed{{}, {}, std::move(event)};
+    const TimePoint time = event_time(std::invoke(time_of_, std::as_const(*timed.value)));
     if (!is_awake_) [[unlikely]] {
       is_awake_ = true;
       silence_ = {};
@@ -82,10 +84,14 @@ class Watermark : public Stage<In, Timed<In>> {
         watermark_ = std::max(watermark_, time - options_.disorder);
     }
     if (time < watermark_) [[unlikely]] {
-      return next.apart([&](auto& own) { return take_late(time, std::move(event), own); });
+      return next.apart([&](auto& own) { return take_late(time, *std::move(timed.value), own); });
     }
-    if (!sorts_) return next.push(Timed<In>{{watermark_, ++count_}, time - watermark_, std::move(event)});
-    keep(time, std::move(event), next.context());
+    if (!sorts_) {
+      timed.moment = {watermark_, ++count_};
+      timed.ahead = time - watermark_;
+      return next.push(std::move(timed));
+    }
+    keep(time, *std::move(timed.value), next.context());
     return emit_due(next);
   }
 
