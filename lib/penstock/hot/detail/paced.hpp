@@ -58,9 +58,15 @@ class Pacer : public EdgeWriter<Timed<T>> {
       leave_exit();
       scope_->begin(held_->moment.time);
     }
+    const bool has_element = held_ && held_->value;
     if (held_ && !deliver()) return edge_->stopped() ? next.fail(edge_->cause()) : Ack::pause;
     if (edge_->stopped()) return next.fail(edge_->cause());
-    if (scope_->wants_mark() && scope_->advance_to(scope_->moment())) scope_->send_mark();
+    if (!scope_->wants_mark()) return Ack::more;
+    if (has_element) {
+      next.context().wake();  // a mark now would hold the next element up, and so follow that one too
+    } else if (scope_->advance_to(scope_->moment())) {
+      scope_->send_mark();
+    }
     return Ack::more;
   }
 
