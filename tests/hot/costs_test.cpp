@@ -132,7 +132,7 @@ TEST_F(HotAllocations, NoneInAPlaybackThatReordersAndJoins) {
 }
 
 TEST_F(HotAllocations, WindowsTakeNoMoreThanAnAlarmForEachEnd) {
-  for (const Windows windows : {Windows::sliding(200s, 100s), Windows::session(100s)}) {
+  for (const Windows& windows : {Windows::sliding(200s, 100s), Windows::session(100s)}) {
     EXPECT_LE(further_played(flow::window_by_time(
                                  windows, [](int x) { return x / 100 * 2 + x % 2; }, 0, std::plus{}) |
                              flow::map([](Window<int, int> window) { return window.value; })),

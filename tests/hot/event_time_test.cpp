@@ -1,5 +1,9 @@
 #include <penstock/hot/join_by_key.hpp>
+#include <penstock/hot/join_latest.hpp>
+#include <penstock/hot/join_within.hpp>
+#include <penstock/hot/merge_by_time.hpp>
 #include <penstock/hot/reorder.hpp>
+#include <penstock/hot/stateful_by_key.hpp>
 #include <penstock/hot/window_by_time.hpp>
 #include <support/stream_test.hpp>
 
@@ -168,7 +172,7 @@ TEST_F(EventTime, TheLeastSettingsWorkAndLesserOnesAreRefused) {
   EXPECT_THROW(reorder(1s, {.max_held = 0}), std::invalid_argument);
   EXPECT_THROW(reorder(1s, {.idle = 0ns}), std::invalid_argument);
 
-  for (const Windows least : {Windows::sliding(1ns, 1ns), Windows::session(1ns)}) {
+  for (const Windows& least : {Windows::sliding(1ns, 1ns), Windows::session(1ns)}) {
     EXPECT_EQ(collect(ints({1, 5}) | sums(least, {.max_open = 1})), Texts{"0-0:6"});
   }
   EXPECT_THROW(Windows::sliding(1ns, 2ns), std::invalid_argument);
@@ -179,11 +183,84 @@ TEST_F(EventTime, TheLeastSettingsWorkAndLesserOnesAreRefused) {
 
 TEST_F(EventTime, TheLongestSettingsHoldEverythingUntilTheEnd) {
   EXPECT_EQ(collect(ints({20, -10, 10}) | reorder(Duration::max())), (Ints{-10, 10, 20}));
-  for (const Windows longest : {Windows::tumbling(Duration::max()), Windows::session(Duration::max())}) {
+  for (const Windows& longest : {Windows::tumbling(Duration::max()), Windows::session(Duration::max())}) {
     const Texts windows = collect(ints({5, 7}) | sums(longest));
     ASSERT_EQ(windows.size(), 1U);
     EXPECT_TRUE(windows[0].ends_with(":12")) << windows[0];
   }
+}
+
+using Sides = std::variant<int, long>;
+constexpr auto last_digit = [](auto x) { return static_cast<int>(x % 10); };
+constexpr auto tens = [](auto x) { return x / 10 * 1s; };
+Source<Sides> sides(std::vector<Sides> elements) { return source::from(std::move(elements)); }
+
+TEST_F(EventTime, JoinsFailAtTheirBounds) {
+  const auto key = either(last_digit, last_digit);
+  const Source<Sides> input = sides({11L, 12L, 21L, 1});
+  EXPECT_EQ(collect(input | flow::join_within(key, {}, {.max_held = 4})).size(), 2U);
+  EXPECT_THROW(collect(input | flow::join_within(key, {}, {.max_held = 3})), BufferOverflow);
+  EXPECT_EQ(collect(input | flow::join_latest(key, {.max_keys = 2})).at(0).second, 21);
+  EXPECT_THROW(collect(input | flow::join_latest(key, {.max_keys = 1})), BufferOverflow);
+  EXPECT_THROW(flow::join_within(key, {.before = -1ns}), std::invalid_argument);
+}
+
+TEST_F(EventTime, AFailureGivesNoElementUpAsLone) {
+  SourceProbe<Sides> in;
+  auto out = probe(in.source() | flow::outer_join_within(either(last_digit, last_digit), {.after = 2s}));
+  in.send(1);
+  clock.advance(2s + 1ns);
+  in.send(2).fail(std::make_exception_ptr(Boom{}));
+  out.request(9).expect({1, std::nullopt}).expect_failure<Boom>();
+}
+
+TEST_F(EventTime, ASilentSideHoldsTheOtherUpUntilItIsIdle) {
+  SourceProbe<long> right;
+  auto out = probe(ints({10, 20, 30, 40}) |
+                   flow::merge_by_time(Source<long>{right.source()}, either(tens, tens), {.idle = 5s}));
+  out.request(4);
+  right.send(21L);
+  out.expect(10).expect(21L);
+  clock.advance(5s - 1ns);
+  out.expect_nothing();
+  clock.advance(1ns);
+  out.expect(20).expect(30);
+  right.send(31L).complete();
+  out.request(9).expect(31L).expect(40).expect_complete();
+}
+
+/// Emits each number so many seconds after it has come, unless one with the same last digit comes first.
+Flow<int, int> reminders() {
+  return flow::stateful_by_key<int>(
+      last_digit, 0, [](int& last, int x, auto& key) { key.set_timer(key.now() + (last = x) * 1s); },
+      [](int last, auto& key) { key.emit(checked(last)), key.forget(); });
+}
+
+TEST_F(EventTime, ATimerThatThrowsIsSupervised) {
+  for (const auto& [directive, left] :
+       {std::pair{Directive::resume, Ints{2, 4}}, {Directive::restart, Ints{2}}}) {
+    EXPECT_EQ(collect(ints({4, 3, 2}) | reminders().supervised(directive)), left);
+  }
+  EXPECT_THROW(collect(ints({3}) | reminders()), Boom);
+}
+
+TEST_F(EventTime, TimersThatAreMovedAgainAndAgainGoOffOnce) {
+  const auto sooner_each_time = range(0, 900) | flow::map([](int x) { return 903 - x; });
+  EXPECT_EQ(collect(sooner_each_time | reminders()), (Ints{4, 5, 6, 7, 8, 9, 10, 11, 12, 13}));
+}
+
+TEST_F(EventTime, ATimeThatDoesNotFitIsAnError) {
+  using namespace std::chrono;
+  using Rtp = duration<std::int64_t, std::ratio<1, 90'000>>;
+  EXPECT_EQ(event_time(Rtp{90'000 * 1'700'000'000LL + 9}), event_time(1'700'000'000s + 100us));
+  EXPECT_EQ(event_time(-9'223'372'036s).time_since_epoch(), -9'223'372'036s);
+  EXPECT_EQ(event_time(1.5s), event_time(1500ms));
+  EXPECT_THROW(event_time(9'223'372'037s), Error);
+  EXPECT_THROW(event_time(sys_days{1600y / 1 / 1}), Error);
+  EXPECT_THROW(event_time(duration<std::uint64_t, std::nano>{~0ULL}), Error);
+  EXPECT_THROW(event_time(Rtp::max()), Error);
+  EXPECT_THROW(event_time(1e10s), Error);
+  EXPECT_THROW(event_time(duration<double>{std::nan("")}), Error);
 }
 
 TEST_F(EventTime, ResumingLosesOnlyTheElementThatThrew) {

@@ -46,7 +46,7 @@ class OnEventTime : public StreamTest {
 TEST_F(OnEventTime, GivesWhatAPlaybackDoesAtAnyPaceOfDemand) {
   std::vector<std::pair<Flow<int, Ints>, Flow<int, Ints>>> queries{
       {joins() | join_fields(), flow::on_event_time(time_of, joins()) | join_fields()}};
-  for (const Windows windows : {two_seconds, Windows::sliding(5s, 2s), Windows::session(3s)}) {
+  for (const Windows& windows : {two_seconds, Windows::sliding(5s, 2s), Windows::session(3s)}) {
     queries.emplace_back(sums(windows) | window_fields(), event_sums(windows));
   }
   for (unsigned seed = 0; seed < 20; ++seed) {

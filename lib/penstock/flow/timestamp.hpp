@@ -1,14 +1,23 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/timestamp.hpp>
+#include <penstock/flow/detail/calendar_offset.hpp>
 
 #include <utility>
 
 namespace penstock::detail {
 
 template <class In>
-struct Timestamp : Stage<In, std::pair<In, TimePoint>> {
-  Ack push(In&& element, auto& next) { return next.push({std::move(element), next.context().now()}); }
+struct AddTimestamp : Stage<In, std::pair<In, Timestamp>> {
+  static constexpr bool stateless = true;
+
+  CalendarOffset offset{};
+
+  Ack push(In&& element, auto& next) {
+    const TimePoint now = next.context().now();
+    return next.push({std::move(element), Timestamp{now, offset.at(now, next.context())}});
+  }
 };
 
 template <class In>
@@ -26,7 +35,8 @@ struct TimeInterval : Stage<In, std::pair<In, Duration>> {
 
 namespace penstock::flow {
 
-/// Pairs each element with the `TimePoint` at which it passes, on the stream's clock.
+/// Pairs each element with the time at which it passes. That is a `Timestamp`: a `TimePoint` on the stream's
+/// clock, whose date `calendar_time` gives.
 ///
 ///     source::tick(10ms) | flow::timestamp() | flow::take(3) |
 ///         flow::map([](auto stamped) { return stamped.second.time_since_epoch() / 1ms; })   // 10 20 30
@@ -38,7 +48,7 @@ namespace penstock::flow {
 /// Holds          nothing
 /// Rx             timestamp
 inline auto timestamp(Where where = Where::current()) {
-  return make<detail::Timestamp>({"flow::timestamp", where});
+  return make<detail::AddTimestamp>({"flow::timestamp", where});
 }
 
 /// Pairs each element with the `Duration` since the one before it, or since the start.

@@ -4,6 +4,14 @@
 
 namespace penstock {
 
+void detail::throw_time_does_not_fit(std::chrono::duration<double> since_epoch) {
+  std::ostringstream text;
+  text << "the time of an event, " << since_epoch.count()
+       << " s from its epoch, does not fit the clock, which reaches 292 years each way (is it in the right "
+          "unit?)";
+  throw Error{text.str()};
+}
+
 bool Late::admit(Duration by) const {
   const auto reason = [by] {
     std::ostringstream text;

@@ -4,29 +4,52 @@
 
 #include <penstock/core/clock.hpp>
 #include <penstock/core/errors.hpp>
+#include <penstock/core/timestamp.hpp>
 #include <penstock/format/tally.hpp>
 
 #include <chrono>
+#include <concepts>
 #include <functional>
 #include <optional>
+#include <ratio>
+#include <type_traits>
 #include <utility>
 
 namespace penstock {
 
-/// A time since any epoch, as a time on a stream's clock.
+namespace detail {
+[[noreturn]] void throw_time_does_not_fit(std::chrono::duration<double> since_epoch);
+}
+
+/// A time since any epoch, as a time on a stream's clock. That reaches 292 years each way, so from 1678 to
+/// 2261. A time beyond it is an `Error`.
 template <class Rep, class Period>
 constexpr TimePoint event_time(std::chrono::duration<Rep, Period> since_epoch) {
-  return TimePoint{std::chrono::round<Duration>(since_epoch)};
+  using Tick = std::ratio_divide<Period, Duration::period>;
+  if constexpr (std::integral<Rep>) {
+    // The count is taken apart, since it may overflow on the way where a tick is no whole nanosecond.
+    const auto whole = since_epoch.count() / Tick::den;
+    const std::chrono::duration<decltype(whole), Period> rest{since_epoch.count() % Tick::den};
+    constexpr Duration::rep most = Duration::max().count() / Tick::num - (Tick::den == 1 ? 0 : 1);
+    if (std::cmp_greater(whole, most) || std::cmp_less(whole, -most)) [[unlikely]] {
+      detail::throw_time_does_not_fit(since_epoch);
+    }
+    return TimePoint{Duration{static_cast<Duration::rep>(whole) * Tick::num} +
+                     std::chrono::round<Duration>(rest)};
+  } else {
+    const std::chrono::duration<std::common_type_t<Rep, double>, Period> precise = since_epoch;
+    if (!(precise > Duration::min() && precise < Duration::max())) [[unlikely]] {
+      detail::throw_time_does_not_fit(since_epoch);
+    }
+    return TimePoint{std::chrono::round<Duration>(precise)};
+  }
 }
 template <class AnyClock, class Length>
 constexpr TimePoint event_time(std::chrono::time_point<AnyClock, Length> time) {
   return event_time(time.time_since_epoch());
 }
-
-/// The way back, for a playback whose events have calendar times.
-constexpr std::chrono::sys_time<Duration> calendar_time(TimePoint time) {
-  return std::chrono::sys_time<Duration>{time.time_since_epoch()};
-}
+/// By its date, so that the windows of a live runtime can be played back.
+constexpr TimePoint event_time(const Timestamp& time) { return event_time(calendar_time(time)); }
 
 /// A function or a member that gives the time of a `T`, as a `std::chrono` time point or duration.
 template <class F, class T>

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/hot/detail/deadlines.hpp>
 #include <penstock/hot/detail/key_table.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace penstock {
 
@@ -43,6 +46,8 @@ template <class In, class KeyOf, class IsBegin>
   requires HashableKeyOf<KeyOf, In> && std::predicate<IsBegin&, const In&>
 class JoinByKey : public Stage<In, Joined<In>> {
  public:
+  static constexpr bool needs_checkpoints = true;
+
   JoinByKey(KeyOf key_of, IsBegin is_begin, flow::JoinOptions options)
       : key_of_(std::move(key_of)), is_begin_(std::move(is_begin)), options_(options) {}
 
@@ -60,7 +65,7 @@ class JoinByKey : public Stage<In, Joined<In>> {
     }
     if (search.found()) {
       give_up(search.id, JoinOutcome::replaced, next);
-    } else if (open_.size() == options_.max_open.value) {
+    } else if (open_.size() >= options_.max_open.value) {
       give_up(open_.oldest(), JoinOutcome::evicted, next);
     }
     const TimePoint deadline = timed() ? later(next.context().now(), options_.timeout) : TimePoint::max();
@@ -75,6 +80,23 @@ class JoinByKey : public Stage<In, Joined<In>> {
     }
     watching_ = holding();
     return next.ready();
+  }
+
+  void persist(Archive& archive) {
+    const Duration shift = shift_of_saved_times(archive);
+    std::vector<std::pair<Key, Open>> saved;
+    archive.by_key<Key, Open>(
+        [&](auto put) { open_.for_each(put); },
+        [&](Key&& key, Open&& open) { saved.emplace_back(std::move(key), std::move(open)); });
+    // They may come from several shards.
+    std::vector<std::pair<TimePoint, std::size_t>> order;
+    for (const auto& [key, open] : saved) order.emplace_back(shifted(open.deadline, shift), order.size());
+    std::ranges::sort(order);
+    for (const auto& [deadline, index] : order) {
+      auto& [key, open] = saved[index];
+      const KeySearch search = open_.find(key);
+      open_.add(search, std::move(key), {std::move(open.event), deadline});
+    }
   }
 
  private:

@@ -26,37 +26,71 @@ template <class In, class F>
   requires TimeOf<F, In>
 class Reorder : public Stage<In, In> {
  public:
+  static constexpr bool needs_checkpoints = true;
+
   Reorder(F time_of, Duration disorder, flow::ReorderOptions options)
       : time_of_(std::move(time_of)), disorder_(disorder), options_(std::move(options)) {}
+
+  /// An `on_event_time` that follows must not wait for ever either.
+  void materialize(const Materializer& materializer) const {
+    if (Duration* const idle = materializer.downstream.idle; idle != nullptr && *idle == Duration::max()) {
+      *idle = options_.idle;
+    }
+  }
 
   [[nodiscard]] bool holding() const { return !held_.empty(); }
   void complete(auto& /*next*/) { settled_ = TimePoint::max(); }
   void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { settled_ = TimePoint::max(); }
 
-  Ack push(In&& element, auto& next) {
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const TimePoint time = event_time(std::invoke(time_of_, std::as_const(element)));
     if (time < settled_ && !options_.late.admit(settled_ - time)) return Ack::more;
-    const TimePoint settles = time > TimePoint::min() + disorder_ ? time - disorder_ : TimePoint::min();
-    if (held_.size() >= options_.max_held.value &&
-        std::max(settled_, settles) < std::min(time, held_.first_time())) {
-      throw BufferOverflow{next.context().name() + " holds " + std::to_string(held_.size()) +
-                           " elements already (raise max_held, or allow less disorder)"};
+    const TimePoint settled = std::max(settled_, std::max(time, TimePoint::min() + disorder_) - disorder_);
+    if (held_.size() >= options_.max_held.value && settled < std::min(time, held_.first_time())) {
+      refuse(next.context());
+    }
+    settled_ = settled;
+    if (held_.empty() && time <= settled && next.wants()) {
+      next.push(std::move(element));
+      return Ack::more;
     }
     held_.push(time, std::move(element));
-    settled_ = std::max(settled_, settles);
+    if (options_.idle == Duration::max()) return emit_settled(next);
     silent_until_.reset();
-    return ready(next);
+    return next.apart([&](auto& own) { return ready(own); });
   }
 
-  Ack ready(auto& next) {
-    while (holding() && (held_.first_time() <= settled_ || gives_up(next.context()))) {
+  [[gnu::noinline]] Ack ready(auto& next) {
+    const Ack answer = emit_settled(next);
+    return answer == Ack::more && holding() && gives_up(next.context()) ? emit_settled(next) : answer;
+  }
+
+  void persist(Archive& archive) {
+    archive(settled_);
+    archive.keeps<In>();
+    const auto save = [&](auto put) {
+      held_.for_each([&](TimePoint /*time*/, const In& element) { put(element); });
+    };
+    archive.elements<In>(save, [&](In&& element) {
+      const TimePoint time = event_time(std::invoke(time_of_, std::as_const(element)));
+      held_.push(time, std::move(element));
+    });
+  }
+
+ private:
+  PENSTOCK_INLINE Ack emit_settled(auto& next) {
+    while (holding() && held_.first_time() <= settled_) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
       next.push(held_.pop());
     }
     return Ack::more;
   }
 
- private:
+  [[noreturn, gnu::cold]] void refuse(const Context& context) const {
+    throw BufferOverflow{context.name() + " holds " + std::to_string(held_.size()) +
+                         " elements already (raise max_held, or allow less disorder)"};
+  }
+
   /// Whether the silence has lasted too long to wait for earlier elements.
   bool gives_up(Context& context) {
     if (options_.idle == Duration::max()) return false;

@@ -1,63 +1,23 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
-#include <penstock/hot/detail/key_table.hpp>
-#include <penstock/hot/detail/time_queue.hpp>
+#include <penstock/hot/aggregates.hpp>
+#include <penstock/hot/detail/deadlines.hpp>
+#include <penstock/hot/detail/fixed_windows.hpp>
+#include <penstock/hot/detail/sessions.hpp>
+#include <penstock/hot/windows.hpp>
 
-#include <string>
+#include <algorithm>
 #include <utility>
 #include <variant>
 
 namespace penstock {
 
-/// Where windows begin and end. Those of a fixed length begin at multiples of their step, counted from
-/// the clock's epoch: in a playback of calendar times, an hour begins on the hour, UTC.
-class Windows {
- public:
-  /// Back to back.
-  static Windows tumbling(Duration length) { return sliding(length, length); }
-  /// One begins at every `step`, so they overlap.
-  static Windows sliding(Duration length, Duration step) {
-    require(step > Duration::zero(), "windows need a length and a step above zero");
-    require(step <= length, "a step longer than the window would lose the elements in between");
-    return {length, step};
-  }
-  /// One begins with an element, and ends when `gap` has passed without another.
-  static Windows session(Duration gap) {
-    require(gap > Duration::zero(), "a session needs a gap above zero");
-    return {gap, Duration::zero()};
-  }
-
-  [[nodiscard]] bool are_sessions() const { return step_ == Duration::zero(); }
-  [[nodiscard]] Duration step() const { return step_; }
-  [[nodiscard]] TimePoint end_of(TimePoint start) const { return later(start, length_); }
-  /// The start of the earliest window of a fixed length that has `time` in it.
-  [[nodiscard]] TimePoint first_with(TimePoint time) const {
-    const Duration into = time.time_since_epoch() % step_;
-    const Duration age = into < Duration::zero() ? into + step_ : into;  // of the latest
-    return time - age - (length_ - age - Duration{1}) / step_ * step_;
-  }
-
- private:
-  Windows(Duration length, Duration step) : length_(length), step_(step) {}
-
-  Duration length_;
-  Duration step_;
-};
-
-/// What was made of the elements from `start` up to, but not including, `end`.
-template <class Value, class Key = std::monostate>
-struct Window {
-  TimePoint start;
-  TimePoint end;
-  Key key;
-  Value value;
-};
-
 namespace flow {
 
 struct WindowOptions {
-  Count max_open = 1'000'000;  ///< windows at once; one more is a `BufferOverflow`
+  /// Windows at once, of all keys; one more is a `BufferOverflow`. A sliding aggregate counts its panes.
+  Count max_open = 1'000'000;
 };
 
 }  // namespace flow
@@ -77,154 +37,234 @@ concept AddsToCopy = requires(F& add, const Value& value, const In& element) {
   requires PassesAs<std::decay_t<decltype(add(value, element))>, Value>;
 };
 
-template <class In, class KeyOf, class Value, class Add>
-  requires HashableKeyOf<KeyOf, In> && (AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>)
-class WindowByTime : public Stage<In, Window<Value, KeyFor<KeyOf, In>>> {
- public:
-  WindowByTime(Windows windows, KeyOf key_of, Value zero, Add adder, std::size_t max_open)
-      : windows_(windows),
-        key_of_(std::move(key_of)),
-        zero_(std::move(zero)),
-        add_(std::move(adder)),
-        max_open_(max_open) {}
+/// A `zero` and an `add`, as an aggregate that cannot merge.
+template <class Value, class Add>
+struct WindowFold {
+  Value zero;
+  Add adder;
 
-  [[nodiscard]] bool holding() const { return !by_end_.empty() && by_end_.first_time() <= whole_until_; }
-  void complete(auto& next) { next.context().cut_short() ? fail(nullptr, next) : void(ended_ = true); }
-  void fail(const std::exception_ptr& /*error*/, auto& next) {
-    ended_ = true;
-    whole_until_ = next.context().now();
+  template <class In>
+    requires AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>
+  Value start(const In& element) {
+    Value value = zero;
+    add(value, element);
+    return value;
   }
-
-  Ack push(In&& element, auto& next) {
-    const TimePoint now = next.context().now();
-    const Key& key = key_for(key_of_, element);
-    auto search = by_key_.find(key);
-    Open* const newest = search.found() ? add_to_open(by_key_[search.id], element, now) : nullptr;
-    const std::size_t open_before = by_end_.size();
-    if (!windows_.are_sessions()) {
-      TimePoint start = newest ? later(newest->window.start, windows_.step()) : windows_.first_with(now);
-      for (; start <= now; start = later(start, windows_.step())) open(start, key, search, element);
-    } else if (newest == nullptr) {
-      open(now, key, search, element);
+  template <class In>
+  void add(Value& value, const In& element) {
+    if constexpr (AddsInPlace<Add, Value, In>) {
+      adder(value, element);
     } else {
-      newest->window.end = windows_.end_of(now);
-      Place& place = by_key_[search.id].newest;
-      place = by_end_.postpone(place, newest->window.end);
+      value = adder(std::as_const(value), element);
     }
-    return by_end_.size() != open_before || by_end_.first_time() <= now ? ready(next) : Ack::more;
+  }
+};
+
+template <class A, class In>
+concept AggregateOrFold = Aggregate<A, In> || (is_a<A, WindowFold> && requires { typename StateOf<A, In>; });
+
+template <class In, class KeyOf, class A>
+  requires HashableKeyOf<KeyOf, In> && AggregateOrFold<A, In>
+class WindowByTime : public Stage<In, Window<AggregateResult<A, In>, KeyFor<KeyOf, In>>> {
+ public:
+  static constexpr bool takes_disorder = Aggregate<A, In>;
+  static constexpr bool needs_checkpoints = true;
+
+  WindowByTime(Windows windows, KeyOf key_of, A aggregate, std::size_t max_open)
+      : key_of_(std::move(key_of)),
+        aggregate_(std::move(aggregate)),
+        fixed_(windows, max_open),
+        sessions_(windows.length(), max_open),
+        clock_(windows.step()),
+        windows_(std::move(windows)) {}
+
+  [[nodiscard]] bool holding() const {
+    return !(fixed_.empty() && sessions_.empty()) && deadlines_.will_come(first_end());
+  }
+  void complete(auto& next) {
+    deadlines_.complete(next.context());
+    sessions_.settle();
+  }
+  void fail(const std::exception_ptr& /*error*/, auto& next) {
+    deadlines_.fail(next.context());
+    sessions_.settle();
   }
 
-  Ack ready(auto& next) {
-    while (holding() && (ended_ || next.context().reached(by_end_.first_time()))) {
-      if (!next.wants() || !next.context().keep_going()) return Ack::pause;
-      Open ended = by_end_.pop();
-      by_key_[ended.key_id].oldest = ended.newer;
-      if (ended.newer == nullptr) by_key_.remove(ended.key_id);
-      next.push(std::move(ended.window));
+  PENSTOCK_INLINE Ack push(In&& element, auto& next) {
+    const TimePoint time = next.context().element_time();
+    const Key& key = key_for(key_of_, element);
+    if (windows_.are_sessions()) {
+      if (!sessions_.add(aggregate_, time, key, element)) return Ack::more;
+    } else {
+      const bool is_selected = likely(time >= selected_from_ && time < selected_until_);
+      const bool is_first = !is_selected && select(time, next.context());
+      fixed_.add(aggregate_, key, element);
+      if (likely(!is_first)) return Ack::more;
+    }
+    return next.apart([&](auto& own) { return ready(own); });
+  }
+
+  template <class Next>
+  [[gnu::noinline]] Ack ready(Next& next) {
+    Context& context = next.context();
+    follow_the_calendar(context);
+    const auto emit = [&](Timestamp start, Timestamp end, const Key& key, State&& state) {
+      next.push({start, end, key, detail::result_from(aggregate_, std::move(state))});
+      return next.wants() && context.keep_going();
+    };
+    while (sessions_.settle(), holding() && deadlines_.has_come(first_end(), context)) {
+      if (!next.wants() || !context.keep_going()) return Ack::pause;
+      advance(emit);
     }
     return Ack::more;
   }
 
+  void persist(Archive& archive) {
+    if constexpr (is_a<A, WindowFold>) archive.calls<decltype(A::adder), State&, const In&>();
+    persist_kind(archive, windows_);
+    archive(clock_.shown);
+    fixed_.persist(archive, windows_);
+    sessions_.persist(archive);
+  }
+
  private:
   using Key = KeyFor<KeyOf, In>;
-  struct Open {
-    Window<Value, Key> window;
-    KeyId key_id{};
-    Open* newer = nullptr;  // of the same key
-  };
-  using Place = typename TimeQueue<Open>::Place;
-  struct OfKey {
-    Open* oldest = nullptr;
-    Place newest{};
-  };
+  using State = StateOf<A, In>;
 
-  void add(Value& value, const In& element) {
-    if constexpr (AddsInPlace<Add, Value, In>) {
-      add_(value, element);
+  /// On the stream's clock.
+  [[nodiscard]] TimePoint first_end() const {
+    return windows_.are_sessions() ? sessions_.first_end() : clock_.to_stream(fixed_.first_end());
+  }
+
+  void follow_the_calendar(const Context& context) {
+    clock_.follow(context);
+    selected_until_ = TimePoint::min();
+  }
+
+  /// Finds the pane of an element. Returns whether the first window now ends at another time, or has ended.
+  [[gnu::noinline]] bool select(TimePoint time, const Context& context) {
+    const TimePoint before = fixed_.empty() ? TimePoint::min() : first_end();
+    follow_the_calendar(context);
+    const Pane pane = clock_.pane_at(windows_, std::max(clock_.from_stream(time), fixed_.closed_until()));
+    fixed_.select(pane);
+    selected_from_ = clock_.to_stream(pane.start);
+    selected_until_ = std::min(clock_.to_stream(pane.end), clock_.good_until());
+    return first_end() != before || before <= context.now();
+  }
+
+  void advance(const auto& emit) {
+    if (windows_.are_sessions()) {
+      sessions_.advance([&](TimePoint start, TimePoint end, const Key& key, State&& state) {
+        emit({start, clock_.offset()}, {end, clock_.offset()}, key, std::move(state));
+      });
     } else {
-      value = add_(std::as_const(value), element);
+      fixed_.advance(aggregate_, [&](TimePoint start, TimePoint end, const Key& key, State&& state) {
+        return emit(clock_.stamp(start), clock_.stamp(end), key, std::move(state));
+      });
     }
   }
 
-  /// Returns the newest of those that have not ended, if any.
-  Open* add_to_open(const OfKey& of_key, const In& element, TimePoint now) {
-    Open* newest = nullptr;
-    for (Open* each = of_key.oldest; each != nullptr; each = each->newer) {
-      if (each->window.end <= now) continue;
-      add(each->window.value, element);
-      newest = each;
-    }
-    return newest;
-  }
-
-  void open(TimePoint start, const Key& key, KeySearch& search, const In& element) {
-    if (by_end_.size() >= max_open_) {
-      throw BufferOverflow{std::to_string(max_open_) + " windows are open already (raise max_open)"};
-    }
-    Open opened{{start, windows_.end_of(start), key, zero_}};
-    add(opened.window.value, element);
-    if (!search.found()) search.id = by_key_.add(search, key, {});
-    opened.key_id = search.id;
-    OfKey& of_key = by_key_[search.id];
-    const Place place = by_end_.push(windows_.end_of(start), std::move(opened));
-    (of_key.oldest != nullptr ? of_key.newest->second->newer : of_key.oldest) = &*place->second;
-    of_key.newest = place;
-  }
-
-  Windows windows_;
+  // An element within these times falls in the pane that `fixed_` has selected.
+  TimePoint selected_from_;
+  TimePoint selected_until_ = TimePoint::min();
   KeyOf key_of_;
-  Value zero_;
-  Add add_;
-  std::size_t max_open_;
-  TimeQueue<Open> by_end_;
-  KeyTable<Key, OfKey> by_key_;
-  bool ended_ = false;
-  TimePoint whole_until_ = TimePoint::max();  // a window that ends later lacks elements
+  A aggregate_;
+  FixedWindows<In, Key, A> fixed_;  // one of these two is in use
+  Sessions<In, Key, A> sessions_;
+  WindowClock clock_;
+  Windows windows_;
+  Deadlines deadlines_;
 };
+
+struct HasMerge {
+  int merge;
+};
+template <class A>
+struct BesideMerge : A, HasMerge {};
+
+/// Tells an aggregate from an `add` before the type of the elements is known. It goes by the name `merge`,
+/// which becomes ambiguous beside another even if it is a template.
+template <class A>
+concept NamesMerge = std::is_class_v<A> && (requires { &A::merge; } ||
+                                            (!std::is_final_v<A> && !requires { &BesideMerge<A>::merge; }));
+
+template <class KeyOf, class A>
+auto window_by_time(const Windows& windows, KeyOf key_of, A aggregate, flow::WindowOptions options,
+                    Where where) {
+  require(options.max_open.value > 0, "flow::window_by_time needs a max_open of at least 1");
+  return flow::make<WindowByTime, KeyOf, A>({"flow::window_by_time", where}, windows, std::move(key_of),
+                                            std::move(aggregate), options.max_open.value);
+}
 
 }  // namespace detail
 
 namespace flow {
 
-/// As the form without a key, with windows of its own for each `key_of(element)`.
+/// Sums up the elements of each window of the stream's clock, which in `on_event_time` or a `Playback` is
+/// event time. `aggregate` is one of `agg::count`, `sum`, `mean`, `min`, `max`, `top` and `all`, or an
+/// `Aggregate` of your own. A window without elements is not emitted, and an element on a boundary belongs to
+/// the later window.
+///
+///     source::tick(10ms) | flow::take(5) | flow::window_by_time(Windows::tumbling(20ms), agg::count()) |
+///         flow::map([](Window<std::size_t> window) { return window.value; })   // 1 2 2
+///
+/// Emits          a `Window` when it ends
+/// Backpressures  while a window that has ended is not wanted
+/// Completes      when upstream has, after the windows that are still open; a failure discards those
+/// Cancels        when downstream does
+/// Holds          a state for each open window, or each pane of sliding ones; at most `max_open`
+template <detail::NamesMerge A>
+auto window_by_time(const Windows& windows, A aggregate, WindowOptions options = {},
+                    Where where = Where::current()) {
+  return detail::window_by_time(windows, detail::OneKey{}, std::move(aggregate), options, where);
+}
+
+/// The same, with windows of its own for each `key_of(element)`.
+///
+///     source::iota(1, 6) |
+///         flow::window_by_time(Windows::tumbling(1s), [](int x) { return x % 2; }, agg::sum()) |
+///         flow::map([](auto window) { return std::pair{window.key, window.value}; })   // (1,9) (0,6)
+///
+/// Emits          a `Window` when it ends, earliest end first; those that end together come in any order
+/// Holds          a state for each open window or pane of each key; at most `max_open`
+template <std::move_constructible KeyOf, detail::NamesMerge A>
+auto window_by_time(const Windows& windows, KeyOf key_of, A aggregate, WindowOptions options = {},
+                    Where where = Where::current()) {
+  return detail::window_by_time(windows, std::move(key_of), std::move(aggregate), options, where);
+}
+
+/// The same with a fold, which sees the elements in order. `add(value, element)` returns the new value, or
+/// returns nothing and changes a `Value&`. It is called for each window that the element is in.
+///
+///     source::tick(10ms) | flow::take(5) |
+///         flow::window_by_time(Windows::tumbling(20ms), 0, [](int n, auto) { return n + 1; }) |
+///         flow::map([](Window<int> window) { return window.value; })   // 1 2 2
+///
+/// Holds          a value for each open window, at most `max_open`
+template <std::copy_constructible Value, std::move_constructible Add>
+  requires(!detail::NamesMerge<Add> && !std::same_as<Add, WindowOptions>)
+auto window_by_time(const Windows& windows, Value zero, Add add, WindowOptions options = {},
+                    Where where = Where::current()) {
+  using Fold = detail::WindowFold<Value, Add>;
+  return detail::window_by_time(windows, detail::OneKey{}, Fold{std::move(zero), std::move(add)}, options,
+                                where);
+}
+
+/// A fold for each `key_of(element)`.
 ///
 ///     source::tick(10ms) | flow::take(5) |
 ///         flow::window_by_time(Windows::session(1s), [](auto x) { return x % 2; }, 0,
 ///                              [](int n, auto) { return n + 1; }) |
 ///         flow::map([](auto window) { return std::pair{window.key, window.value}; })   // (1,2) (0,3)
 ///
-/// Emits          a `Window` when it ends, earliest end first
-/// Backpressures  while a window that has ended is not wanted
-/// Completes      when upstream has, after the windows that are still open; a failure discards those
-/// Cancels        when downstream does
-/// Holds          a value for each open window, at most `max_open`
+/// Holds          a value for each open window of each key, at most `max_open`
 template <std::move_constructible KeyOf, std::copy_constructible Value, std::move_constructible Add>
   requires(!std::same_as<Add, WindowOptions>)
-auto window_by_time(Windows windows, KeyOf key_of, Value zero, Add add, WindowOptions options = {},
+auto window_by_time(const Windows& windows, KeyOf key_of, Value zero, Add add, WindowOptions options = {},
                     Where where = Where::current()) {
-  require(options.max_open.value > 0, "flow::window_by_time needs a max_open of at least 1");
-  return make<detail::WindowByTime, KeyOf, Value, Add>({"flow::window_by_time", where}, windows,
-                                                       std::move(key_of), std::move(zero), std::move(add),
-                                                       options.max_open.value);
-}
-
-/// Folds the elements of each window of the stream's clock, which in a `Playback` is event time.
-/// `add(value, element)` returns the new value, or returns nothing and changes a `Value&`. A window
-/// without elements is not emitted, and an element on a boundary belongs to the later window.
-///
-///     source::tick(10ms) | flow::take(5) |
-///         flow::window_by_time(Windows::tumbling(20ms), 0, [](int n, auto) { return n + 1; }) |
-///         flow::map([](Window<int> window) { return window.value; })   // 1 2 2
-///
-/// Emits          a `Window` when it ends
-/// Backpressures  while a window that has ended is not wanted
-/// Completes      when upstream has, after the windows that are still open; a failure discards those
-/// Cancels        when downstream does
-/// Holds          a value for each open window, at most `max_open`
-template <std::copy_constructible Value, std::move_constructible Add>
-auto window_by_time(Windows windows, Value zero, Add add, WindowOptions options = {},
-                    Where where = Where::current()) {
-  return window_by_time(windows, detail::OneKey{}, std::move(zero), std::move(add), options, where);
+  using Fold = detail::WindowFold<Value, Add>;
+  return detail::window_by_time(windows, std::move(key_of), Fold{std::move(zero), std::move(add)}, options,
+                                where);
 }
 
 }  // namespace flow

@@ -43,6 +43,21 @@ FLOW(throttle_first, 1h);
 CHAIN(timestamp, flow::timestamp());
 CHAIN(time_interval, flow::time_interval());
 
+constexpr auto as_time = [](i64 x) { return Duration{x}; };
+constexpr auto by_turns = [](i64 x) {
+  using Sides = std::variant<i64, i64>;
+  return x % 2 == 0 ? Sides{std::in_place_index<0>, x / 2} : Sides{std::in_place_index<1>, x / 2};
+};
+
+FLOW(
+    reorder, [](i64 x) { return Duration{x ^ 1}; }, 2ns);
+FLOW(window_by_time, Windows::tumbling(1h), block, agg::sum());
+FLOW(merge_by_time, numbers(elements / 100), either(as_time, as_time));
+CHAIN(stateful_by_key, flow::stateful_by_key<i64>(
+                           block, i64{0}, [](i64& sum, i64 x, auto& key) { key.emit(sum += x); }, nothing));
+CHAIN(join_within, flow::map(by_turns) | flow::join_within(either(same, same), {.after = 1ms}));
+CHAIN(join_latest, flow::map(by_turns) | flow::join_latest(either(block, block)));
+
 FLOW(map_async, 4, ready);
 FLOW(map_async_unordered, 4, ready);
 FLOW(fold_async, i64{0}, [](i64 sum, i64 x) { return ready(sum + x); });

@@ -4,11 +4,14 @@
 #include <penstock/core/errors.hpp>
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/stages/key.hpp>
+#include <penstock/core/support/inline.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <variant>
 #include <vector>
 
 namespace penstock::detail {
@@ -25,6 +28,18 @@ struct KeySearch {
   [[nodiscard]] bool found() const { return id != no_key; }
 };
 
+/// The standard hash of an integer is the integer, so ids with a stride would crowd together.
+template <class Key>
+PENSTOCK_INLINE inline std::uint32_t spread_hash(const Key& key) {
+  constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+  const std::uint64_t spread = KeyHash<Key>{}(key)*golden;
+  return static_cast<std::uint32_t>((spread ^ (spread >> 32U)) * golden >> 32U);
+}
+
+inline void require_room_for_key(std::size_t keys) {
+  if (keys > no_key / 4) throw BufferOverflow{"at most 1,073,741,824 keys can be open at once"};
+}
+
 /// A hash table for keys that come and go, which knows the oldest of them. It allocates only to grow,
 /// and a search reads as a rule one cache line of an index, and then only the entry that it finds.
 template <class Key, class Value>
@@ -32,10 +47,21 @@ class KeyTable {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] KeyId oldest() const { return oldest_; }
+  /// The entry that was added next after `id`, or `no_key`.
+  [[nodiscard]] KeyId newer(KeyId id) const { return nodes_[id].newer; }
+  /// Whether `id`, which has named an entry, names one now. That may be another.
+  [[nodiscard]] bool has(KeyId id) const { return nodes_[id].entry.has_value(); }
+  [[nodiscard]] const Key& key(KeyId id) const { return nodes_[id].entry->key; }
   Value& operator[](KeyId id) { return nodes_[id].entry->value; }
 
-  [[nodiscard]] KeySearch find(const Key& key) const {
-    const std::uint32_t hash = hash_of(key);
+  /// Calls `f(key, value)` for each entry, the oldest first.
+  void for_each(auto f) const {
+    for (KeyId id = oldest_; id != no_key; id = newer(id)) f(key(id), nodes_[id].entry->value);
+  }
+
+  [[nodiscard]] PENSTOCK_INLINE KeySearch find(const Key& key) const {
+    if constexpr (std::same_as<Key, std::monostate>) return {oldest_, 0};
+    const std::uint32_t hash = spread_hash(key);
     for (std::size_t at = home(hash); index_[at].found(); at = after(at)) {
       if (index_[at].hash == hash && nodes_[index_[at].id].entry->key == key) return {index_[at].id, hash};
     }
@@ -92,12 +118,6 @@ class KeyTable {
     KeyId newer = no_key;  // or, with no entry, the next that is unused
   };
 
-  // The standard hash of an integer is the integer, so ids with a stride would crowd together.
-  static std::uint32_t hash_of(const Key& key) {
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    const std::uint64_t spread = KeyHash<Key>{}(key)*golden;
-    return static_cast<std::uint32_t>((spread ^ (spread >> 32U)) * golden >> 32U);
-  }
   [[nodiscard]] std::size_t home(std::uint32_t hash) const { return hash & mask_; }
   [[nodiscard]] std::size_t after(std::size_t at) const { return (at + 1) & mask_; }
 
@@ -108,7 +128,7 @@ class KeyTable {
   }
 
   [[gnu::noinline]] void grow_index() {
-    if (size_ > no_key / 4) throw BufferOverflow{"at most 1,073,741,824 keys can be open at once"};
+    require_room_for_key(size_);
     const std::vector<KeySearch> old = std::exchange(index_, std::vector<KeySearch>(index_.size() * 2));
     mask_ = index_.size() - 1;
     for (const KeySearch entry : old) {

@@ -40,7 +40,8 @@ constexpr Family pure_families[] = {
      "restart_on_failure retry sample scan skip_last sliding split_after split_when stateful_map "
      "switch_map take take_last take_until take_while take_within throttle throttle_first "
      "time_interval timestamp watch_termination window_by_time wire_tap with_context with_latest_from zip "
-     "zip_all zip_latest zip_latest_with zip_with zip_with_index "},
+     "zip_all zip_latest zip_latest_with zip_with zip_with_index "
+     "join_latest join_within merge_by_time outer_join_within stateful_by_key "},
     {"sink::",
      "average broadcast cancelled collection count element_at exists first first_optional fold fold_while "
      "forall "
