@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(penstock VERSION 0.3.0 DESCRIPTION "Streams with backpressure, on actors" LANGUAGES CXX)
+project(penstock VERSION 0.4.0 DESCRIPTION "Streams with backpressure, on actors" LANGUAGES CXX)
 
 include(GNUInstallDirs)
 

@@ -18,9 +18,8 @@
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
 #include <map>
-#include <support/scratch.hpp>
+#include "durable.hpp"
 
 namespace penstock::checkpoints_test {
 namespace {
@@ -218,18 +217,17 @@ TEST_F(Checkpointed, ASaveOfVersion1OpensAndOneThatIsDamagedIsKept) {
   const Step step = flow::on_event_time([](int x) { return (x ^ 3) * 1s; }, counted(2), {.disorder = 5s}) |
                     summed().async();
   const Scratch scratch;
-  std::filesystem::copy("version1/checkpoints", scratch / "state");
-  const Checkpoints saved{scratch / "state"};
+  const Checkpoints saved{copy_of_version_1("checkpoints", scratch)};
   const auto stream = log.source() | step | sink::to_vector();
   log.extend_to(12, true);
   const auto expected = collect(range(0, 14) | step);
   EXPECT_EQ(stream.run(rt, saved).get(), expected);
 
-  std::string damaged = scratch.read("state/save");
+  std::string damaged = scratch.read("checkpoints/save");
   damaged.back() ^= 1;
-  scratch.write("state/save", damaged);
+  scratch.write("checkpoints/save", damaged);
   EXPECT_THAT([&] { stream.run(rt, saved); }, ThrowsMessage<Malformed>(HasSubstr("damaged")));
-  EXPECT_EQ(scratch.read("state/save"), damaged);
+  EXPECT_EQ(scratch.read("checkpoints/save"), damaged);
 }
 
 TEST_F(Checkpointed, EachSaveOfABusyRunOnThreadsGivesTheUnbrokenResult) {

@@ -22,8 +22,8 @@ using namespace std::chrono_literals;
 constexpr auto count_all = [](i64 count, const auto& /*element*/) { return count + 1; };
 
 Runnable<Future<i64>> q5_of(i64 events) {
-  const auto bid_at = [](i64 i) { return nexmark::event(i); };
-  return source::iota(i64{0}, events) | flow::map(bid_at) | flow::collect_type<nexmark::Bid>() |
+  const auto event_at = [](i64 i) { return nexmark::event_at(i); };
+  return source::iota(i64{0}, events) | flow::map(event_at) | flow::collect_type<nexmark::Bid>() |
          flow::on_event_time(&nexmark::Bid::time, nexmark::q5() | nexmark::best_by(&nexmark::Row::c),
                              {.disorder = nexmark::disorder}) |
          sink::fold(i64{0}, count_all);

@@ -123,7 +123,7 @@ SaveSlot& Saver::enlist(const Roster::Stage& stage) {
 void Saver::build_driver(Materializer& materializer) {
   is_built_ = true;
   roster_.close();
-  materializer.saver = nullptr;
+  
   const Scoped apart{materializer.place, materializer.new_place()};
   const Scoped on_the_engines_clock{materializer.timing, {}};
   using Driver = Link<DriveSaves, ChainEnd>;

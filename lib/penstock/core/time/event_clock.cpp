@@ -39,6 +39,11 @@ void EventClock::ring_next_alarm() {
   changed_ = true;
 }
 
+bool EventClock::has_followers() {
+  const std::lock_guard lock{followers_mutex_};
+  return !followers_.empty();
+}
+
 bool EventClock::send_mark() {
   mark_wanted_ = false;
   const std::lock_guard lock{followers_mutex_};

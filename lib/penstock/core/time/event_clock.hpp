@@ -89,6 +89,7 @@ class EventClock : public Alarms, public EventTime {
 
   [[nodiscard]] bool is_held() const { return holds_.load(std::memory_order_relaxed) != 0; }
   [[nodiscard]] bool wants_mark() const { return mark_wanted_; }
+  [[nodiscard]] bool has_followers();
   /// Wakes the followers, and returns whether there are any.
   bool send_mark();
 

@@ -81,6 +81,11 @@ class Pacer : public EdgeWriter<Timed<T>> {
   }
 
   bool deliver() {
+    // A mark that changes nothing must not wait for demand, or the ending behind it would too.
+    if (!held_->value && held_->moment.time <= scope_->present && !scope_->has_followers()) {
+      held_.reset();
+      return true;
+    }
     // A flow that refuses an element gets it later, so its moment has not come yet.
     const Moment before{held_->moment.time, held_->value ? 0 : held_->moment.count};
     if (edge_->stopped() || !scope_->advance_to(before)) return false;
