@@ -30,9 +30,15 @@ Reader Reader::of_own(Bytes bytes) {
   return reader;
 }
 
+Reader Reader::of_view(std::string_view bytes) {
+  Reader reader{Bytes{}};
+  reader.rest_ = bytes;
+  return reader;
+}
+
 Bytes Reader::bytes() {
   const std::string_view part = text();
-  if (part.size() < whole_.size() / 4) return Bytes::copy_of(part);
+  if (whole_.empty() || part.size() < whole_.size() / 4) return Bytes::copy_of(part);
   return whole_.slice(static_cast<std::size_t>(part.data() - whole_.data()), part.size());
 }
 

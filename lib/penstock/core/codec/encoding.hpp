@@ -39,6 +39,8 @@ class Reader {
   explicit Reader(Bytes bytes);
   /// For what this program wrote and a checksum has vouched for. It may take any amount of memory.
   static Reader of_own(Bytes bytes);
+  /// For a few bytes that outlive it. What it reads shares nothing with them.
+  static Reader of_view(std::string_view bytes);
 
   template <class T>
   T get() {
@@ -58,6 +60,11 @@ class Reader {
     if (chosen >= choices) malformed("a tag is out of range");
     return chosen;
   }
+  /// What `put_size` wrote.
+  std::size_t size() {
+    const std::size_t first = get<std::uint8_t>();
+    return first < 0x80 ? first : long_size(first);
+  }
   std::string_view text() { return take(size()); }
   /// Shares the buffer if it is much of it, and copies otherwise.
   Bytes bytes();
@@ -71,10 +78,6 @@ class Reader {
   void expect_end() const;
 
  private:
-  std::size_t size() {
-    const std::size_t first = get<std::uint8_t>();
-    return first < 0x80 ? first : long_size(first);
-  }
   std::size_t long_size(std::size_t first);
 
   Bytes whole_;
