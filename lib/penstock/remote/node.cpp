@@ -59,6 +59,11 @@ std::shared_ptr<const detail::Target> Node::target(const std::string& address, d
       detail::Target{sessions_->outbox(), detours_, detail::Address::parse(address).text(), std::move(open)});
 }
 
+std::shared_ptr<const detail::Target> Node::anywhere(detail::Open open) const {
+  return std::make_shared<const detail::Target>(
+      detail::Target{sessions_->outbox(), detours_, "", std::move(open)});
+}
+
 detail::SpreadPlan Node::plan(const Workers& workers, detail::Open open, const SpreadOptions& options) const {
   require(options.in_flight.value > 0 && options.in_flight.value <= 1U << 20,
           "`in_flight` is from 1 to 2^20");

@@ -3,6 +3,7 @@
 #include <penstock/core/blueprint.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/stages/key.hpp>
+#include <penstock/remote/by_key.hpp>
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/offers.hpp>
 #include <penstock/remote/detail/placed.hpp>
@@ -106,13 +107,21 @@ class Node {
   /// Pekko          StreamRefs.sourceRef
   template <Portable T, detail::PortableArgument... Args>
   [[nodiscard]] Source<T> source(const std::string& address, const std::string& name, Args... args) const {
-    return stage_at<void, T>({"remote::Node::source"}, address, request<void, T>("source", name, args...));
+    return stage_at<void, T>({"remote::Node::source"}, address,
+                             detail::request<void, T>("source", name, args...));
   }
 
   /// Ends when and as the flow on the other node does.
   template <Portable In, Portable Out, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> flow(const std::string& address, const std::string& name, Args... args) const {
-    return stage_at<In, Out>({"remote::Node::flow"}, address, request<In, Out>("flow", name, args...));
+    return stage_at<In, Out>({"remote::Node::flow"}, address,
+                             detail::request<In, Out>("flow", name, args...));
+  }
+
+  /// What each worker of a `flow::by_key` offers under `name`.
+  template <Portable In, Portable Out>
+  [[nodiscard]] NamedFlow<In, Out> flow(const std::string& name) const {
+    return NamedFlow<In, Out>{anywhere(detail::request<In, Out>("flow", name))};
   }
 
   /// A sink that runs on another node, which has offered it. Its future gets the result from there.
@@ -133,8 +142,8 @@ class Node {
   [[nodiscard]] Sink<In, Future<Result>> sink(const std::string& address, const std::string& name,
                                               Args... args) const {
     using Answer = detail::Answer<Result>;
-    auto call =
-        stage_at<In, Answer>({"remote::Node::sink"}, address, request<In, Answer>("sink", name, args...));
+    auto call = stage_at<In, Answer>({"remote::Node::sink"}, address,
+                                     detail::request<In, Answer>("sink", name, args...));
     if constexpr (std::is_void_v<Result>) {
       return std::move(call) | penstock::sink::ignore();
     } else {
@@ -146,28 +155,33 @@ class Node {
   template <Portable T, detail::PortableArgument... Args>
   [[nodiscard]] Source<T> task(const std::string& address, const std::string& name, Priority options = {},
                                Args... args) const {
-    detail::Open open = request<void, T>("task", name, args...);
+    detail::Open open = detail::request<void, T>("task", name, args...);
     open.arguments.insert(0, detail::encode(options.priority));
     return stage_at<void, T>({"remote::Node::task"}, address, std::move(open));
   }
 
   /// Runs the flow that every worker offers under `name`, and gives each element to one that has room.
   /// To be ordered or repeatable, the flow must give one result for each element, in their order.
+  /// On event time the workers are shards, as in `flow::by_key`, and `options` do not apply.
   template <Portable In, Portable Out, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> spread(const Workers& workers, const std::string& name,
                                      const SpreadOptions& options = {}, Args... args) const {
-    return spread_with<In, Out>(plan(workers, request<In, Out>("flow", name, args...), options), nullptr);
+    const auto in_turn = [turn = std::size_t{0}](const In& /*element*/, std::size_t shards) mutable {
+      return turn++ % shards;
+    };
+    return spread_with<In, Out>(workers, detail::request<In, Out>("flow", name, args...), options, nullptr,
+                                in_turn);
   }
 
   /// As `spread`, but elements of equal `key(element)` go to one worker, for as long as it lives.
   template <Portable In, Portable Out, std::invocable<const In&> Key, detail::PortableArgument... Args>
   [[nodiscard]] Flow<In, Out> spread_by(Key key, const Workers& workers, const std::string& name,
                                         const SpreadOptions& options = {}, Args... args) const {
-    return spread_with<In, Out>(
-        plan(workers, request<In, Out>("flow", name, args...), options),
-        [key = std::move(key)](const In& element) mutable {
-          return penstock::detail::KeyHash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
-        });
+    const auto hash = [key](const In& element) mutable {
+      return penstock::detail::KeyHash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
+    };
+    return spread_with<In, Out>(workers, detail::request<In, Out>("flow", name, args...), options, hash,
+                                detail::shard_of_key<In>(key));
   }
 
   // Each of these offers a stage, and returns it to run where `NodeOptions::placement` says: on the
@@ -205,21 +219,20 @@ class Node {
   }
 
  private:
-  template <class In, class Out, class... Args>
-  static detail::Open request(const char* kind, const std::string& name, const Args&... args) {
-    return {name, detail::signature<In, Out, detail::Argument<Args>...>(kind),
-            detail::encode(detail::Argument<Args>(args)...)};
-  }
-
   template <class In, class Out>
   [[nodiscard]] auto stage_at(const Label& label, const std::string& address, detail::Open open) const {
     return Blueprint{detail::RemotePart<In, Out>{{}, label, target(address, std::move(open))}};
   }
 
   template <class In, class Out>
-  static Flow<In, Out> spread_with(detail::SpreadPlan how, typename detail::Spread<In, Out>::HashOfKey hash) {
-    return detail::flow_of<detail::Spread<In, Out>>({"remote::Node::spread"}, std::move(how),
-                                                    std::move(hash));
+  Flow<In, Out> spread_with(const Workers& workers, const detail::Open& open, const SpreadOptions& options,
+                            typename detail::Spread<In, Out>::HashOfKey hash,
+                            detail::ShardOf<In> shard_of) const {
+    const Label label{"remote::Node::spread"};
+    const Flow<In, Out> live =
+        detail::flow_of<detail::Spread<In, Out>>(label, plan(workers, open, options), std::move(hash));
+    return Blueprint{
+        detail::OnWorkers<In, Out>{{}, label, anywhere(open), workers, std::move(shard_of), live}};
   }
 
   template <class Part>
@@ -231,6 +244,7 @@ class Node {
   void add(const std::string& name, detail::Offered offered);
   [[nodiscard]] std::shared_ptr<const detail::Target> target(const std::string& address,
                                                              detail::Open open) const;
+  [[nodiscard]] std::shared_ptr<const detail::Target> anywhere(detail::Open open) const;
   [[nodiscard]] detail::SpreadPlan plan(const Workers& workers, detail::Open open,
                                         const SpreadOptions& options) const;
   [[nodiscard]] std::optional<std::string> elsewhere(const std::string& name) const;

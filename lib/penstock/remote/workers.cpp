@@ -35,6 +35,11 @@ void Workers::add(const std::string& address) const {
   }
 }
 
+std::vector<std::string> Workers::addresses() const {
+  std::size_t none_seen = 0;
+  return news(none_seen);
+}
+
 void Workers::watch(const std::shared_ptr<const Waker>& waker) const {
   const std::lock_guard lock{roll_->mutex};
   std::erase_if(roll_->watchers, [](const auto& watcher) { return watcher.expired(); });

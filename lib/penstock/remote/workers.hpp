@@ -24,6 +24,8 @@ class Workers {
 
   /// Has a node join, also in the streams that are running. One that they have lost joins them anew.
   void add(const std::string& address) const;
+  /// Those that it has now, in the order in which they were last added.
+  [[nodiscard]] std::vector<std::string> addresses() const;
 
  private:
   friend class detail::Dispatcher;

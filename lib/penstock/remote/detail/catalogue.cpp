@@ -18,6 +18,10 @@ std::map<std::string, std::string> Catalogue::signatures() const {
 
 Catalogue::Match Catalogue::find(const Open& request) const {
   const std::shared_ptr<const Offered> offered = named(request.name);
+  if (request.pace != Pace::its_own && !request.signature.starts_with("flow(") &&
+      !request.signature.starts_with("sink(")) {
+    throw std::invalid_argument{"only a flow or a sink can be a shard"};
+  }
   try {
     return {offered, Adapters::between(offered->signature, request.signature)};
   } catch (const Malformed& reason) {

@@ -6,6 +6,7 @@
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/adapters.hpp>
 #include <penstock/remote/detail/stream.hpp>
+#include <penstock/remote/detail/timed_coder.hpp>
 
 #include <exception>
 #include <memory>
@@ -31,7 +32,7 @@ class Inflow {
   T read() {
     try {
       reader_.begin_element();
-      T element = detail::read<T>(adapter_ ? adapt_next() : reader_);
+      T element = decode<T>();
       ++read_.elements;
       if (--left_ == 0 || read_.elements == half_window_) give_back();
       return element;
@@ -51,6 +52,14 @@ class Inflow {
   }
 
  private:
+  template <class T>
+  T decode() {
+    if constexpr (std::same_as<T, TimedElement>) {
+      return timed_.read(reader_, adapter_);
+    } else {
+      return detail::read<T>(adapter_ ? adapt_next() : reader_);
+    }
+  }
   bool take_batch();
   /// A reader of the next element, translated.
   Reader& adapt_next();
@@ -62,6 +71,7 @@ class Inflow {
   Reader reader_;
   std::optional<Translation> adapter_;
   Reader adapted_;
+  TimedCoder timed_;
   std::uint32_t left_ = 0;  // of the batch
   std::uint32_t batch_bytes_ = 0;
   std::uint32_t half_window_ = 0;
@@ -98,6 +108,12 @@ class Outflow {
     return stream_->put(bytes_);
   }
 
+  Ack put(TimedElement&& element) {
+    bytes_.clear();
+    timed_.write(bytes_, element, adapter_);
+    return stream_->put(bytes_);
+  }
+
   /// Ends it as the stage's upstream has ended, unless that only seems complete because of a shutdown.
   void finish(const std::exception_ptr& failure, const Context& context) const;
 
@@ -106,6 +122,7 @@ class Outflow {
  private:
   std::shared_ptr<Stream> stream_;
   std::optional<Translation> adapter_;
+  TimedCoder timed_;
   std::string bytes_;
 };
 

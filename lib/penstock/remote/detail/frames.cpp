@@ -44,6 +44,12 @@ Hello read_hello(const Bytes& bytes) {
   return greeting;
 }
 
+Open read_open(const Bytes& bytes) {
+  auto request = read_all<Open>(bytes);
+  if (request.pace > Pace::event_time) malformed("a request is for no known clock");
+  return request;
+}
+
 End read_end(const Bytes& bytes) {
   auto ending = read_all<End>(bytes);
   if (ending.status > Status::echoed) malformed("an ending is of no known kind");
@@ -77,7 +83,7 @@ Frame decode_frame(Bytes body) {
     case ping:
       return {stream, read_all<Ping>(body)};
     case open:
-      return {stream, read_all<Open>(body)};
+      return {stream, read_open(body)};
     case data:
       if (count == 0 || count > body.size()) malformed("a batch does not hold its count");
       return {stream, Data{std::move(body), count}};

@@ -13,7 +13,7 @@
 
 namespace penstock::remote::detail {
 
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 inline constexpr std::size_t trailer_size = 13;
 inline constexpr std::size_t least_frame_limit = 128 << 10;
 /// From this size on, bytes are shared rather than copied.
@@ -31,6 +31,13 @@ struct Hello {
 
 struct Ping {};
 
+/// The clock of an offered stage. With any but its own, it is a shard, and its elements are timed.
+enum class Pace : std::uint8_t {
+  its_own,
+  live,        ///< its node's clock, but its results say which element they are for
+  event_time,  ///< the client's
+};
+
 /// A client starts a stream.
 struct Open {
   std::string name;
@@ -41,6 +48,7 @@ struct Open {
   bool gives_ticket = false;  ///< another node may ask for its output
   bool takes_ticket = false;  ///< its input is to be asked of another node
   std::string ticket{};       ///< if not empty, it starts nothing, but asks for the output that has this code
+  Pace pace = Pace::its_own;
 };
 
 struct Data {

@@ -4,6 +4,7 @@
 
 #include <penstock/core/future.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/remote/detail/shards.hpp>
 #include <penstock/remote/detail/stages.hpp>
 #include <penstock/source/future.hpp>
 
@@ -33,14 +34,16 @@ std::string signature(const char* kind) {
   return start + shape<Out>();
 }
 
+inline constexpr Label client_label{"a remote client"};
+
 template <class T>
 auto received(const Served& served) {
-  return source::make<Receiver<T>>({"a remote client"}, served);
+  return source::make<Receiver<T>>(client_label, served);
 }
 
 template <class T>
 Future<void> send(const Source<T>& elements, Engine& engine, const Served& served) {
-  return (elements | sink::result_of(flow_of<Sender<T>>({"a remote client"}, served))).run(engine);
+  return (elements | sink::result_of(flow_of<Sender<T>>(client_label, served))).run(engine);
 }
 
 /// What is done with each kind of blueprint. One that has an inlet must be erased, to have types.
@@ -66,6 +69,9 @@ struct Serving<Flow<I, O, Mat>> {
   static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/, const Served& served) {
     return received<In>(served).via(offered);
   }
+  static Flow<Encoded, Encoded> on_bytes(const Flow<I, O, Mat>& offered) {
+    return flow_of<Decode<In>>(client_label).via(offered) | flow_of<Encode<Out>>(client_label);
+  }
 };
 
 template <Portable I, class R>
@@ -76,6 +82,11 @@ struct Serving<Sink<I, Future<R>>> {
   static constexpr const char* kind = "sink";
   static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
     return source::future((received<In>(served) | offered).run(engine));
+  }
+  static Sink<Encoded, Future<Encoded>> on_bytes(const Sink<I, Future<R>>& offered) {
+    return (flow_of<Decode<In>>(client_label) | offered).map_materialized([](const Future<R>& result) {
+      return result.then([](auto... value) { return Encoded{encode(Out(std::move(value)...))}; });
+    });
   }
 };
 
@@ -89,8 +100,12 @@ Offered offered(std::function<B(Args...)> make) {
           [make = std::move(make)](Engine& engine, const Served& served, Reader& in) {
             std::tuple<Args...> arguments{read<Args>(in)...};
             in.expect_end();
-            return send(Serve::answers(std::apply(make, std::move(arguments)), engine, served), engine,
-                        served);
+            const B blueprint = std::apply(make, std::move(arguments));
+            if constexpr (!std::is_void_v<typename Serve::In>) {
+              if (served.pace != Pace::its_own)
+                return serve_shard(Serve::on_bytes(blueprint), engine, served);
+            }
+            return send(Serve::answers(blueprint, engine, served), engine, served);
           }};
 }
 
@@ -127,5 +142,10 @@ using Argument = std::conditional_t<std::is_convertible_v<T, std::string_view>, 
 
 template <class T>
 concept PortableArgument = Portable<Argument<T>>;
+
+template <class In, class Out, class... Args>
+Open request(const char* kind, const std::string& name, const Args&... args) {
+  return {name, signature<In, Out, Argument<Args>...>(kind), encode(Argument<Args>(args)...)};
+}
 
 }  // namespace penstock::remote::detail

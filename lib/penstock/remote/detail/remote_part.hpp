@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/remote/detail/shards.hpp>
 #include <penstock/remote/detail/stages.hpp>
 
 #include <concepts>
@@ -9,8 +10,6 @@
 #include <utility>
 
 namespace penstock::remote::detail {
-
-using penstock::detail::Seam;
 
 /// Links that begin with a remote stage, in a type by which the stage before them can tell that.
 template <class T>
@@ -32,6 +31,14 @@ template <class In, class Out>
 struct RemotePart : penstock::detail::Like<penstock::detail::Erased<In, Out, NotUsed>> {
   template <class /*In*/, class Next>
   auto build(Materializer& materializer, Next next, std::optional<NotUsed>& value) const {
+    if constexpr (!std::is_void_v<In>) {
+      if (materializer.timing.clock.is_event_time) {
+        value.emplace();
+        return RemoteInlet<In>{build_shards<In, Out>(materializer, label, *target, {target->address}, {},
+                                                     Seam<Out>{std::move(next)}),
+                               nullptr};
+      }
+    }
     std::shared_ptr<Hop> next_hop;
     if constexpr (std::same_as<Next, Seam<Out>>) next_hop = first_hop_of(next);
     const auto hop = std::make_shared<Hop>(target, std::move(next_hop));

@@ -29,6 +29,7 @@ struct Served {
   bool takes_ticket = false;
   std::shared_ptr<Stream> link{};  ///< for its output, if it has given a ticket
   Adapters adapters{};
+  Pace pace = Pace::its_own;
 };
 
 class InputRoute {

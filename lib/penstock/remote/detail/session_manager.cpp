@@ -64,6 +64,7 @@ std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& 
   const Catalogue::Match match = catalogue_.find(request);
   Served served{std::make_shared<Stream>(outbox_, client, true, request.window), request.takes_ticket};
   served.adapters = match.adapters;
+  served.pace = request.pace;
   std::string code;
   if (request.gives_ticket) {
     served.link = Stream::unclaimed(outbox_);
