@@ -23,7 +23,7 @@ add_library(fuzz_harness STATIC EXCLUDE_FROM_ALL harness.cpp)
 add_compile_options(-fsanitize=fuzzer-no-link)
 add_library(fuzz_formats STATIC EXCLUDE_FROM_ALL ${formats})
 add_library(fuzz_remote STATIC EXCLUDE_FROM_ALL ${lib}/remote/placement.cpp ${lib}/remote/detail/address.cpp
-            ${lib}/remote/detail/frames.cpp ${lib}/remote/detail/gate.cpp)
+            ${lib}/remote/detail/frames.cpp ${lib}/remote/detail/gate.cpp ${lib}/remote/detail/timed_coder.cpp)
 add_library(fuzz_codec STATIC EXCLUDE_FROM_ALL ${codec})
 target_link_libraries(fuzz_core fuzz_codec)
 set(durable checksum queue_files queue_log records save_store)

@@ -3,6 +3,7 @@
 #include <penstock/remote/codec.hpp>
 #include <penstock/remote/detail/frames.hpp>
 #include <penstock/remote/detail/gate.hpp>
+#include <penstock/remote/detail/timed_coder.hpp>
 #include <penstock/remote/errors.hpp>
 #include <penstock/remote/placement.hpp>
 
@@ -39,6 +40,23 @@ void decode_elements(const Bytes& bytes, std::uint32_t count) {
     if (encode(read<Sample>(check)) != again) std::abort();
   }
   in.expect_end();
+}
+
+/// As many of a shard's elements as there are.
+void decode_timed(const Bytes& bytes) {
+  Reader in{bytes};
+  TimedCoder reading;
+  TimedCoder writing;
+  TimedCoder checking;
+  while (!in.rest().empty()) {
+    const TimedElement timed = reading.read(in, {});
+    std::string again;
+    writing.write(again, timed, {});
+    Reader check = Reader::of_view(again);
+    const TimedElement same = checking.read(check, {});
+    if (same.moment != timed.moment || same.ahead != timed.ahead || !check.rest().empty()) std::abort();
+    if (timed.value && (!same.value || same.value->view() != timed.value->view())) std::abort();
+  }
 }
 
 void decode(std::string bytes) {
@@ -139,7 +157,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         place(rest);
         break;
       default:
-        decode_elements(Bytes{rest}, 1);
+        (data[0] & 8) == 0 ? decode_elements(Bytes{rest}, 1) : decode_timed(Bytes{rest});
     }
   } catch (const Malformed&) {  // the one way in which bad bytes may be refused
   }
