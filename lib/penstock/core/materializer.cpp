@@ -127,6 +127,12 @@ void Materializer::check_saving(const detail::AnyStagePointer& stage, const Labe
   detail::Roster::check({stage, label, attributes.get(), no_shard, false});
 }
 
+void Materializer::look_for_state(const detail::AnyStagePointer& stage, const Label& label) const {
+  if (detail::Roster::keeps_state({stage, label, attributes.get(), no_shard, false})) {
+    *stage_with_state = describe(label, attributes.get());
+  }
+}
+
 std::string Materializer::name_shards(const Label& label) const {
   return saver != nullptr
              ? saver->roster().new_group(shard != nullptr ? *shard : no_shard, label, attributes.get())

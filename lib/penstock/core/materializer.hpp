@@ -126,6 +126,10 @@ class Materializer {
   /// A name for the shards that are built next.
   [[nodiscard]] std::string name_shards(const Label& label) const;
 
+  /// If not null, it gets the name of a stage that keeps state, should one be built.
+  std::string* stage_with_state = nullptr;
+  void look_for_state(const detail::AnyStagePointer& stage, const Label& label) const;
+
   /// For all the chains that it has islands drive.
   detail::Drain drain;
   /// The boundary that was built last, if no stage has been built since.

@@ -128,6 +128,9 @@ struct StagePart {
       bool& keeps = materializer.downstream.keeps_views;
       keeps = views.keeps || (views.passes && keeps);
     }
+    if (materializer.stage_with_state != nullptr) [[unlikely]] {
+      materializer.look_for_state({&stage_table<S>, std::addressof(stage)}, label);
+    }
     if (observer != nullptr) observer->leave(materializer);
     return stage;
   }

@@ -58,6 +58,18 @@ void Roster::check(const Stage& stage) {
   }
 }
 
+bool Roster::keeps_state(const Stage& stage) {
+  const StageTable& table = *stage.stage.table;
+  if (is_forgettable(stage.attributes)) return false;
+  if (table.commit != nullptr) return true;
+  if (table.persist == nullptr) return !table.stateless;
+  Archive fresh;
+  table.persist(stage.stage.stage, fresh);
+  return !fresh.refusal_.empty() || std::ranges::any_of(fresh.written_, [](const Archive::Writing& field) {
+    return field.kind != SavedField::Kind::elements;
+  });
+}
+
 std::string Roster::next_id(const ShardPlace& shard, std::string kind, const Attributes* attributes) {
   if (attributes != nullptr && !attributes->name.empty()) kind = attributes->name + '/' + kind;
   return kind + " #" + std::to_string(++counts_[{shard.group, shard.index, kind}]);

@@ -60,6 +60,8 @@ class Roster {
   SaveSlot& enlist(const Stage& stage);
   /// Throws `CannotSave` for a stage that says nothing of its state.
   static void check(const Stage& stage);
+  /// Whether it may keep more than elements on their way, or has effects to commit.
+  static bool keeps_state(const Stage& stage);
   /// A name for a new set of shards inside `outer`.
   std::string new_group(const ShardPlace& outer, const Label& label, const Attributes* attributes);
   /// After the last stage. Throws `SaveDoesNotFit` if the save has state that none has taken.

@@ -217,6 +217,7 @@ class BareInner : public BareChain {
     }
     materializer.last_boundary.reset();
     stages_.emplace(source.part());
+    if (materializer.stage_with_state != nullptr) look_for_state(materializer);
     if (materializer.saver != nullptr) enlist(materializer);
     return {};
   }
@@ -378,6 +379,11 @@ class BareInner : public BareChain {
     failure_ = nullptr;
     early_.reset();
     ticket_.reset();
+  }
+
+  [[gnu::cold]] void look_for_state(const Materializer& materializer) {
+    stages_->each_stage(
+        [&](const AnyStagePointer& stage, const Label& label) { materializer.look_for_state(stage, label); });
   }
 
   /// It is saved as one stage, under the label of its source.
