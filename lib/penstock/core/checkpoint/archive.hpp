@@ -109,6 +109,26 @@ class Archive {
     if (!detail::Stateless<F, Args...>) refuse_function();
   }
 
+  /// For state that the stage deals out itself. It saves `own`, and restoring gives what it saved: in this
+  /// shard, or in each of the old ones if their number has changed.
+  template <Portable T>
+  std::vector<T> of_shards(const T& own) {
+    std::vector<T> saved;
+    if (restoring()) {
+      read_field(Kind::by_key, detail::shape<T>,
+                 [&](detail::Reader& in) { saved.push_back(detail::read<T>(in)); });
+    } else {
+      detail::write(begin_field(Kind::by_key, detail::shape<T>).next(), own);
+    }
+    return saved;
+  }
+  /// While restoring: the stage's shard, if the number of shards has changed.
+  [[nodiscard]] std::optional<detail::ShardPlace> new_shard() const {
+    return deals_out_ ? std::optional{shard_} : std::nullopt;
+  }
+  /// While saving: the stage stands for a source that cannot be asked again.
+  void cannot_replay() { replays_ = false; }
+
   /// The stage cannot be saved just now. The run goes on coming to rest, and tries again.
   void postpone() { is_postponed_ = true; }
   /// It can never be. `reason` follows the stage's name in the error.

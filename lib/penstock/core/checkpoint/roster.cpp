@@ -215,6 +215,7 @@ std::variant<Save, const SaveSlot*> Roster::take_save() {
         Archive archive = archive_for(slot);
         slot.stage.table->persist(slot.stage.stage, archive);
         entry = record(slot, archive);
+        save.replays = replays_ = archive.replays_;
       }
       if (!entry) return &slot;
       save.stages.push_back(*std::move(entry));

@@ -5,6 +5,7 @@
 #include <penstock/core/future.hpp>
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -30,6 +31,10 @@ class SaveTarget {
   virtual std::optional<Save> load() = 0;
   /// Ready once the save is safe. `context` is that of the stage that makes the saves.
   virtual Future<void> store(Save save, Context& context) = 0;
+  /// Follows each `store`, with what acknowledges the sources up to that save. It is empty if nothing does.
+  virtual void acknowledge(const std::function<void()>& sources) {
+    if (sources) sources();
+  }
   /// Asked each time that stage is polled: whether to save now, and not only at the interval.
   virtual bool wants_save(Context& /*context*/) { return false; }
 

@@ -304,7 +304,14 @@ bool Saver::store(Context& context) {
     if (!save_) break;
     awaited_.emplace_back(target_->store(*std::exchange(save_, std::nullopt), context));
   }
-  for (const auto& acknowledge : std::exchange(acknowledgements_, {})) acknowledge ? acknowledge() : void();
+  std::erase(acknowledgements_, nullptr);
+  std::function<void()> all;
+  if (!acknowledgements_.empty()) {
+    all = [each = std::exchange(acknowledgements_, {})] {
+      for (const auto& acknowledge : each) acknowledge();
+    };
+  }
+  target_->acknowledge(all);
   is_storing_ = false;
   last_complaint_.clear();
   return true;

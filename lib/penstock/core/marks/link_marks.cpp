@@ -27,6 +27,7 @@ LinkMarks::LinkMarks(LinkBase& link)
       is_forgettable_(link.attributes() && link.attributes()->forgettable) {}
 
 void LinkMarks::begin_acknowledging() {
+  if (own_) return;
   own_ = std::make_shared<Acknowledgements>(link_);
   link_.has_marks_ = true;
   take(own_->probe(), nullptr);
@@ -112,7 +113,7 @@ void LinkMarks::release(Mark mark, bool from_inside) {
       link_.has_marks_ = true;
       link_.wake();
     }
-    if (table_.copy_mark != nullptr) table_.copy_mark(stage_, mark);
+    if (table_.copy_mark != nullptr && mark.source() != own_) table_.copy_mark(stage_, mark);
     link_.extras().feeds.for_each([&](FeedLine& feed) { feed.give_mark(mark); });
   }
   pass_on(std::move(mark));

@@ -90,7 +90,8 @@ class Link final : public LinkBase {
         threw();
       }
     }
-    if constexpr (Acknowledges<S> && is_source) begin_acknowledging();
+    if constexpr (Acknowledges<S> && is_source && !requires { S::acknowledges_on_demand; })
+      begin_acknowledging();
   }
 
   Ack ready() noexcept {

@@ -37,6 +37,9 @@ class LinkBase : public Context {
   /// Has `feed`, which the stage writes to, get its marks.
   void add_feed(FeedLine& feed);
   void remove_feed(FeedLine& feed) noexcept;
+  /// Makes it a source of marks. A stage that says `acknowledges_on_demand`, or is no source, calls this
+  /// itself.
+  void begin_acknowledging() noexcept;
   /// Those of the marks that have come by.
   [[nodiscard]] std::span<const std::shared_ptr<Acknowledgements>> acknowledging_sources() const;
   /// Restores the stage, and has it saved. Legal if the materializer has a `saver`.
@@ -116,7 +119,6 @@ class LinkBase : public Context {
   /// The stage has ended while one of its inner sources is on the stack. The next call finishes it.
   void end_soon() noexcept;
 
-  void begin_acknowledging() noexcept;
   /// After a hook, while it `has_marks_`. Returns what upstream is told in place of `answer`.
   Ack review_marks(Ack answer, bool after_push) noexcept;
   /// Whether the stage is to hear of upstream's ending only once it has committed.
