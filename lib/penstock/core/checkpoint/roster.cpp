@@ -127,7 +127,7 @@ void Roster::restore(SaveSlot& slot, bool has_keys) {
   archive.replays_ = last_.replays;
   archive.deals_out_ = shards.size() != slot.shard.count;
   if (archive.deals_out_) {
-    slot.entry.reset();
+    if (!slot.is_transit) slot.entry.reset();  // none of those has held any element
     if (!has_keys && !slot.is_transit && !slot.stage.table->same_in_all_shards) {
       refuse_save(slot.name + " has no state by key, so it needs the " + std::to_string(shards.size()) +
                   " shards that it had");
