@@ -214,7 +214,7 @@ Saver::Occasion Saver::next_occasion(Context& context) {
   if (awaits_first_save_ && may_save_) return Occasion::first;
   if (is_shutting_down_) return Occasion::shutdown;
   if (input_has_ended_ && !lets_sources_end_) return Occasion::end_of_input;
-  if (target_->wants_save(context) || is_wanted) return Occasion::routine;
+  if (is_wanted || (!has_failed_ && target_->wants_save(context))) return Occasion::routine;
   return due_ != TimePoint::max() && context.reached(due_) ? Occasion::routine : Occasion::none;
 }
 
