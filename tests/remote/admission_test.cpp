@@ -67,7 +67,7 @@ std::vector<BadInput> bad_inputs(std::uint64_t actor) {
       {"out of turn", opened + frame(actor, {1, Open{}})},
       {"ticket is too long", opened + frame(actor, {1, Ticket{std::string(5000, 'x')}})},
       {"without credit", opened + frame(actor, {1, Data{Bytes{"1234"}, 1}})},
-      {"speaks version 9 of the protocol, and this node version 3",
+      {"speaks version 9 of the protocol, and this node version 4",
        shaken + frame(actor, {0, Hello{.version = 9}}) + basp::Header{.to = actor}.with(ping)},
   };
 }
@@ -102,7 +102,7 @@ TEST_F(RemoteAdmission, AClientNamesBothVersionsAndRefusesGarbage) {
   const std::uint64_t caller = number_in(next_message(newer, 2).substr(16, 8));
   newer.send(frame(caller, {0, detail::Hello{.version = 1}}));
   EXPECT_THAT(failure<PeerLost>(mismatched),
-              HasSubstr("speaks version 1 of the protocol, and this node version 3"));
+              HasSubstr("speaks version 1 of the protocol, and this node version 4"));
 
   const auto garbled = client.list(listener.address());
   const PlainSocket stranger = listener.accept();

@@ -78,7 +78,7 @@ TEST_F(RemoteLimits, ArgumentsMustFitInAFrame) {
   const auto sent = [&](int size) {
     return start(rt, client.source<int>(server.address(), "size", std::string(size, 'x')));
   };
-  constexpr int most = (128 << 10) - 50;  // less the name, the signature and the rest of the request
+  constexpr int most = (128 << 10) - 54;  // less the name, the signature and the rest of the request
   EXPECT_THAT(failure<BufferOverflow>(sent(most + 1)), HasSubstr("a request of 131073 bytes does not fit"));
   EXPECT_EQ(sent(most).get(), Ints{most});
 }

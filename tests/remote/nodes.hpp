@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "support/stream_test.hpp"
 
@@ -18,8 +19,13 @@ using testing::HasSubstr;
 /// Offers what the tests call:
 ///   source "count"(int first, int last), "endless", "idle" (never emits), "running" (runs of these)
 ///   flow   "double", "whose" (the port of the node), "echo" (of `Bytes`)
+///          "recent" (on event time: how many events of each last digit the last 6 s had, every 2 s)
 ///   sink   "sum"
 void offer_samples(Node& node);
+
+/// Starts this program again, with these `NAME=value` in its environment, and `report` as its descriptor 3
+/// unless that is negative.
+pid_t start_again(std::vector<std::string> settings, int report = -1);
 
 /// A node in a process of its own, which offers the samples.
 class PeerProcess {

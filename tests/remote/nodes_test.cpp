@@ -9,8 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <map>
 #include <thread>
 
 #include "certificates.hpp"
@@ -51,6 +53,40 @@ struct Counted : Stage<void, int> {
   Ack ready(auto& next) { return emits && next.wants() ? next.push(0) : Ack::pause; }
 };
 
+/// Sliding windows by key. It emits the end of a window in seconds, and then a digit of key and two of count.
+struct Recent : Stage<int, int> {
+  static constexpr Duration step = 2s;
+  using Ends = std::map<TimePoint, int>;  // the count of each window that is open
+
+  std::map<int, Ends> keys{};
+
+  [[nodiscard]] bool holding() const { return !keys.empty(); }
+  Ack push(int event, auto& next) {
+    const TimePoint pane{next.context().now().time_since_epoch() / step * step};
+    for (int i = 1; i <= 3; ++i) ++keys[event % 10][pane + i * step];
+    return ready(next);
+  }
+  Ack ready(auto& next) {
+    while (next.wants() && !keys.empty()) {
+      const auto first =
+          std::ranges::min_element(keys, {}, [](const auto& key) { return key.second.begin()->first; });
+      const auto [end, count] = *first->second.begin();
+      if (!next.context().reached(end)) break;
+      const int result = static_cast<int>(end.time_since_epoch() / 1s) * 1000 + first->first * 100 + count;
+      first->second.erase(end);
+      if (first->second.empty()) keys.erase(first);
+      next.push(result);
+    }
+    return next.ready();
+  }
+  void persist(Archive& archive) {
+    const auto each = [&](auto put) {
+      for (const auto& [key, ends] : keys) put(key, ends);
+    };
+    archive.by_key<int, Ends>(each, [&](int key, Ends ends) { keys[key] = std::move(ends); });
+  }
+};
+
 }  // namespace
 
 void offer_samples(Node& node) {
@@ -62,28 +98,37 @@ void offer_samples(Node& node) {
   node.offer("double", Flow<int, int>{flow::map([](int x) { return 2 * x; })});
   node.offer("whose", Flow<int, int>{flow::map([port = port_of(node.address())](int) { return port; })});
   node.offer("echo", Flow<Bytes, Bytes>{flow::map([](Bytes bytes) { return bytes; })});
+  node.offer("recent", Flow<int, int>{flow::stage(Recent{})});
   node.offer("sum", Sink<int, Future<int>>{sink::fold(0, std::plus{})});
+}
+
+pid_t start_again(std::vector<std::string> settings, int report) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (report >= 0) posix_spawn_file_actions_adddup2(&actions, report, report_descriptor);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  std::string program = "/proc/self/exe";
+  std::vector<char*> environment;
+  environment.reserve(settings.size());
+  for (std::string& setting : settings) environment.push_back(setting.data());
+  for (char** setting = environ; *setting != nullptr; ++setting) environment.push_back(*setting);
+  environment.push_back(nullptr);
+  const std::array<char*, 2> arguments{program.data(), nullptr};
+  pid_t pid = 0;
+  const int failed =
+      ::posix_spawn(&pid, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (failed != 0) throw Error{"cannot start this program again"};
+  return pid;
 }
 
 PeerProcess::PeerProcess(int port, const std::string& certificates) {
   std::array<int, 2> pipe{};
   if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw Error{"cannot make a pipe"};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, pipe[1], report_descriptor);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  std::string program = "/proc/self/exe";
-  std::string port_setting = "PENSTOCK_PEER_PORT=" + std::to_string(port);
-  std::string tls_setting = "PENSTOCK_PEER_TLS=" + certificates;
-  std::vector<char*> environment{port_setting.data(), tls_setting.data()};
-  for (char** setting = environ; *setting != nullptr; ++setting) environment.push_back(*setting);
-  environment.push_back(nullptr);
-  const std::array<char*, 2> arguments{program.data(), nullptr};
-  const int failed =
-      ::posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
-  posix_spawn_file_actions_destroy(&actions);
+  pid_ = start_again({"PENSTOCK_PEER_PORT=" + std::to_string(port), "PENSTOCK_PEER_TLS=" + certificates},
+                     pipe[1]);
   ::close(pipe[1]);
-  const bool listens = failed == 0 && ::read(pipe[0], &port_, sizeof port_) == sizeof port_;
+  const bool listens = ::read(pipe[0], &port_, sizeof port_) == sizeof port_;
   ::close(pipe[0]);
   if (!listens) throw Error{"the peer did not start"};
 }

@@ -55,6 +55,31 @@ TEST_F(RemoteSpread, RepeatsWhatAKilledOrFrozenWorkerHad) {
   EXPECT_THAT(log.text(), AllOf(HasSubstr("without a worker: lost " + a.address()), HasSubstr(b.address())));
 }
 
+TEST_F(RemoteSpread, RepeatsNothingForALostWorkerWhoseFlowKeepsState) {
+  const auto outcome = [&](const Flow<int, int>& offered) {
+    std::optional<Node> doomed{std::in_place, rt, NodeOptions{.port = 0}};
+    doomed->offer("whose", offered);
+    const int port = port_of(doomed->address());
+    const Workers two{{a.address(), doomed->address()}};
+    const Promise<void> answered;
+    const Flow<int, int> noted = flow::map([=](int x) { return x == 0 ? void(answered.set()) : void(), x; });
+    std::atomic<bool> is_lost = false;
+    const auto done = start(
+        rt, range(0, 1 << 30) | flow::take_while([&](int) { return !is_lost; }) |
+                client.spread_by<int, int>(std::identity{}, two, "whose", {.repeatable = true}) | noted);
+    answered.future().wait();
+    doomed.reset();
+    is_lost = comes_true(
+        [&] { return done.ready() || log.text().find(std::to_string(port)) != std::string::npos; });
+    done.wait();
+    return done;
+  };
+  const Flow<int, int> counting = flow::map([seen = 0](int) mutable { return seen++; });
+  EXPECT_THAT(failure<PeerLost>(outcome(counting)), HasSubstr("the state of flow::map at spread_test.cpp"));
+  EXPECT_FALSE(outcome(counting.forgettable()).error());
+  EXPECT_FALSE(outcome(flow::map([](int) { return 0; }).async()).error());
+}
+
 TEST_F(RemoteSpread, FailsWhenTheLastWorkerIsLost) {
   const auto doubled = client.spread<int, int>(workers, "double", {.repeatable = true});
   EXPECT_THAT(failure<PeerLost>(start(rt, range(0, 1 << 30) | doubled | at(50, [&] { a.kill(), b.kill(); }))),

@@ -66,9 +66,9 @@ TEST_F(RemoteStreams, ListsOffersAndCallsItself) {
   EXPECT_EQ(collect(server.source<int>("localhost:" + std::to_string(port_of(address)), "length", "abc")),
             Ints{3});
   EXPECT_THAT(client.list(address).get(),
-              AllOf(testing::SizeIs(9), testing::IsSupersetOf({Offer{"count", "source(i32, i32): i32"},
-                                                               Offer{"length", "source(bytes): i32"},
-                                                               Offer{"sum", "sink(): i32 -> i32"}})));
+              AllOf(testing::SizeIs(10), testing::IsSupersetOf({Offer{"count", "source(i32, i32): i32"},
+                                                                Offer{"length", "source(bytes): i32"},
+                                                                Offer{"sum", "sink(): i32 -> i32"}})));
 }
 
 TEST_F(RemoteStreams, RefusesAnUnknownNameAndOtherTypes) {

@@ -30,6 +30,7 @@ struct Limits {
   /// How far the sender of a stream may be ahead of its reader here; each at most 2^30.
   Count window_elements = 1 << 14;
   Count window_bytes = 2 << 20;
+  Count state = std::size_t{2} << 30U;  ///< bytes of one stream's saved state that it takes from another node
 };
 
 /// Each is from 10 ms to a day.

@@ -1,5 +1,6 @@
 #include <penstock/remote/detail/dispatcher.hpp>
 
+#include <penstock/core/checkpoint/errors.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/remote/errors.hpp>
 
@@ -18,6 +19,8 @@ std::size_t partition_of(std::uint64_t hash) { return (hash * 0x9E3779B97F4A7C15
 
 void Dispatcher::start(Context& context) {
   context_ = &context;
+  is_saved_ = context.is_saved() && !is_forgettable(context);
+  plan_.request.wants_report = is_saved_ || plan_.options.repeatable;
   waker_ = std::make_shared<const Waker>(context.waker());
   plan_.workers.watch(waker_);
 }
@@ -25,7 +28,43 @@ void Dispatcher::start(Context& context) {
 void Dispatcher::stop(const std::exception_ptr& cause) {
   for (Worker& worker : workers) {
     worker.elements.stop();
+    if (!cause) worker.stream->relent();
     worker.results.stop(cause);
+  }
+}
+
+bool Dispatcher::is_past(std::uint64_t count) const {
+  if (!waiting_.empty() && waiting_.begin()->first < count) return false;
+  return std::ranges::all_of(workers, [count](const Worker& worker) {
+    for (std::size_t i = 0; i < worker.owed.size(); ++i) {
+      if (worker.owed[i].first < count) return false;
+    }
+    return true;
+  });
+}
+
+void Dispatcher::copy_mark(const Mark& mark) {
+  has_marks_ = true;
+  for (const std::list<Worker>* some : {&workers, &finished_}) {
+    for (const Worker& worker : *some) worker.elements.copy_mark(mark);
+  }
+}
+
+std::function<void()> Dispatcher::acknowledgement() {
+  std::function<void()> all;
+  for (std::list<Worker>* some : {&workers, &finished_}) {
+    for (Worker& worker : *some) all = both(std::move(all), worker.results.acknowledgement());
+  }
+  return all;
+}
+
+void Dispatcher::refuse_state_in_saves() {
+  for (const Worker& worker : workers) {
+    const std::string stage = worker.stream->stage_with_state();
+    if (stage.empty()) continue;
+    throw CannotSave{"on " + worker.stream->peer() + ", " + stage + " keeps state, which " +
+                     context_->name() +
+                     " cannot save (use flow::by_key with the workers, or call forgettable() on this part)"};
   }
 }
 
@@ -57,7 +96,13 @@ std::uint64_t Dispatcher::settle(Worker& worker) {
 }
 
 void Dispatcher::advance() {
-  workers.remove_if([this](Worker& worker) { return retire(worker); });
+  if (is_saved_) refuse_state_in_saves();
+  for (auto next = workers.begin(); next != workers.end();) {
+    const auto worker = next++;
+    if (!retire(*worker)) continue;
+    worker->results.failure() ? void(workers.erase(worker))
+                              : finished_.splice(finished_.end(), workers, worker);
+  }
   admit();
   if (workers.empty() && last_loss_ && !done()) std::rethrow_exception(last_loss_);
   deal();
@@ -82,6 +127,8 @@ void Dispatcher::admit() {
     worker.newcomer = under_way;
     worker.elements.start(worker.stream, *context_);
     worker.results.start(worker.stream, *context_);
+    if (has_marks_) worker.stream->watch();
+    if (plan_.options.repeatable) worker.stream->relent();  // a later mark follows what is repeated
     worker.results.ask();
     worker.results.has_element();  // so that the first one wakes the stage
   }
@@ -90,13 +137,7 @@ void Dispatcher::admit() {
 bool Dispatcher::retire(Worker& worker) {
   if (worker.results.has_element() || !worker.results.ended()) return false;
   if (const std::exception_ptr failure = worker.results.failure()) {
-    const bool could_not_join = worker.newcomer && (holds<Refused>(failure) || holds<PeerLost>(failure));
-    if (!could_not_join && !(plan_.options.repeatable && holds<PeerLost>(failure)))
-      std::rethrow_exception(failure);
-    log_message(context_->name() + " goes on without a worker: " + describe(failure));
-    if (!could_not_join) last_loss_ = failure;
-    while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
-    std::ranges::replace(owners_, &worker, nullptr);
+    go_on_without(worker, failure);
   } else if (!worker.owed.empty()) {
     throw Error{worker.stream->peer() + " gave too few results" + needs_one_each};
   } else if (!worker.finished) {
@@ -105,6 +146,24 @@ bool Dispatcher::retire(Worker& worker) {
   worker.elements.stop();
   worker.results.stop(nullptr);
   return true;
+}
+
+void Dispatcher::go_on_without(Worker& worker, const std::exception_ptr& failure) {
+  const bool could_not_join = worker.newcomer && (holds<Refused>(failure) || holds<PeerLost>(failure));
+  if (!could_not_join) {
+    if (!plan_.options.repeatable || !holds<PeerLost>(failure)) std::rethrow_exception(failure);
+    // With no report it has given no result, so all that it had is repeated from the start.
+    if (const std::string stage = worker.stream->stage_with_state(); !stage.empty()) {
+      throw PeerLost{worker.stream->peer(),
+                     "the state of " + stage + " went with it, so its elements cannot be repeated (" +
+                         describe(failure) +
+                         "; if the state is of no account, call forgettable() on that part)"};
+    }
+    last_loss_ = failure;
+  }
+  log_message(context_->name() + " goes on without a worker: " + describe(failure));
+  while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
+  std::ranges::replace(owners_, &worker, nullptr);
 }
 
 void Dispatcher::deal() {

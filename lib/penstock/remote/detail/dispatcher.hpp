@@ -65,11 +65,21 @@ class Dispatcher {
   /// Whether the input has ended, and every result has been read.
   [[nodiscard]] bool done() const { return closed_ && waiting_.empty() && workers.empty(); }
 
+  [[nodiscard]] std::uint64_t added() const { return added_; }
+  /// Whether the first `count` elements have been given to workers, and answered if results are counted.
+  [[nodiscard]] bool is_past(std::uint64_t count) const;
+  void copy_mark(const Mark& mark);
+  /// For all results that have been read.
+  std::function<void()> acknowledgement();
+  [[nodiscard]] bool is_saved() const { return is_saved_; }
+
   std::list<Worker> workers;
 
  private:
   void admit();
   bool retire(Worker& worker);
+  void go_on_without(Worker& worker, const std::exception_ptr& failure);
+  void refuse_state_in_saves();
   void deal();
   void give(Worker& worker, std::uint64_t number, Job job);
   Worker& owner_of(std::size_t partition);
@@ -90,6 +100,9 @@ class Dispatcher {
   std::vector<Worker*> owners_;  // of each partition
   TimePoint alone_since_{};
   std::exception_ptr last_loss_;
+  std::list<Worker> finished_;  // their receipts may be outstanding
+  bool has_marks_ = false;
+  bool is_saved_ = false;
   bool under_way_ = false;
   bool closed_ = false;
 };

@@ -15,6 +15,11 @@ enum Kind : std::uint8_t {
   stop,
   ticket,
   detour,
+  report,
+  watch,
+  safe,
+  save_request,
+  piece,
   kinds
 };  // as in `Frame::body`
 
@@ -47,13 +52,25 @@ Hello read_hello(const Bytes& bytes) {
 Open read_open(const Bytes& bytes) {
   auto request = read_all<Open>(bytes);
   if (request.pace > Pace::event_time) malformed("a request is for no known clock");
+  if (request.is_saved && (request.gives_ticket || request.takes_ticket))
+    malformed("a direct link cannot be saved");
   return request;
+}
+
+void check(const End& ending) {
+  if (ending.status > Status::save_does_not_fit) malformed("an ending is of no known kind");
 }
 
 End read_end(const Bytes& bytes) {
   auto ending = read_all<End>(bytes);
-  if (ending.status > Status::echoed) malformed("an ending is of no known kind");
+  check(ending);
   return ending;
+}
+
+Stop read_stop(const Bytes& bytes) {
+  auto leaving = read_all<Stop>(bytes);
+  check(leaving.cause);
+  return leaving;
 }
 
 }  // namespace
@@ -95,8 +112,18 @@ Frame decode_frame(Bytes body) {
       return {stream, read_all<Ticket>(body)};
     case detour:
       return {stream, read_all<Detour>(body)};
+    case report:
+      return {stream, read_all<Report>(body)};
+    case watch:
+      return {stream, read_all<Watch>(body)};
+    case safe:
+      return {stream, read_all<Safe>(body)};
+    case save_request:
+      return {stream, read_all<SaveRequest>(body)};
+    case piece:
+      return {stream, read_all<Piece>(body)};
     default:
-      return {stream, Stop{read_end(body)}};
+      return {stream, read_stop(body)};
   }
 }
 

@@ -18,6 +18,7 @@ inline constexpr std::size_t trailer_size = 13;
 inline constexpr std::size_t least_frame_limit = 128 << 10;
 /// From this size on, bytes are shared rather than copied.
 inline constexpr std::size_t long_bytes = 16 << 10;
+inline constexpr std::size_t longest_message = 4096;
 inline constexpr Duration least_deadline = std::chrono::milliseconds{10};
 
 using StreamId = std::uint64_t;
@@ -49,6 +50,10 @@ struct Open {
   bool takes_ticket = false;  ///< its input is to be asked of another node
   std::string ticket{};       ///< if not empty, it starts nothing, but asks for the output that has this code
   Pace pace = Pace::its_own;
+  bool wants_report = false;
+  // For a run with checkpoints, which saves.hpp explains.
+  bool is_saved = false;
+  bool restores = false;  ///< its state follows, in pieces
 };
 
 struct Data {
@@ -68,6 +73,8 @@ enum class Status : std::uint8_t {
   refused,
   aborted,  ///< the node is shutting down
   echoed,   ///< failed with the failure that the other side had sent
+  cannot_save,
+  save_does_not_fit,
 };
 
 /// No more elements will be sent.
@@ -79,6 +86,7 @@ struct End {
 /// No more elements are wanted. From a client, it also ends what the client sends.
 struct Stop {
   End cause{};
+  bool owes_receipts = false;  ///< a client stays until it has sent its last `Safe`
 };
 
 /// Where the output of a stream can be had, once. A server gives the code, and its client adds the address
@@ -93,9 +101,37 @@ struct Detour {
   std::string cause;
 };
 
+/// What a server has found in the flow that it has built. It comes before the first result.
+struct Report {
+  std::string stage_with_state;  ///< empty if none keeps any
+};
+
+/// Asks to be told what is safe; see receipts.hpp.
+struct Watch {};
+
+/// So many elements are safe. In a run with checkpoints, it counts snapshots.
+struct Safe {
+  std::uint64_t count = 0;
+  bool is_last = false;
+  std::string loss{};  ///< for the last: if more than those have been read, why they are not safe
+};
+
+/// A client asks for a snapshot, behind all that it has sent.
+struct SaveRequest {
+  bool takes_more = false;  ///< it goes on reading results, so none need lie in the snapshot
+};
+
+/// A part of a snapshot, or of the state that a server is to begin from.
+struct Piece {
+  Bytes bytes;
+  bool is_last = false;
+};
+
 struct Frame {
   StreamId stream = 0;
-  std::variant<Hello, Ping, Open, Data, Credit, End, Stop, Ticket, Detour> body;
+  std::variant<Hello, Ping, Open, Data, Credit, End, Stop, Ticket, Detour, Report, Watch, Safe, SaveRequest,
+               Piece>
+      body;
 };
 
 /// The bytes of a frame, in three parts so that a long middle is never copied on its way to the socket.

@@ -1,6 +1,7 @@
 #include <penstock/remote/detail/hop.hpp>
 
 #include <penstock/core/log.hpp>
+#include <penstock/remote/detail/saves.hpp>
 
 namespace penstock::remote::detail {
 
@@ -26,11 +27,17 @@ Hop::Hop(std::shared_ptr<const Target> target, std::shared_ptr<Hop> next) : targ
   awaiting_ticket_ = std::move(next);
 }
 
-std::shared_ptr<Stream> Hop::open() {
+std::shared_ptr<Stream> Hop::open(Snapshots& snapshots) {
+  if (snapshots.had_ended()) return stream_ = Stream::completed(target_->outbox, target_->address);
+  const Bytes restoration = snapshots.take_restoration();
   Open request = target_->request;
   request.gives_ticket = awaiting_ticket_ != nullptr;
   request.takes_ticket = linked_from_ != nullptr;
-  return stream_ = Stream::open(target_->outbox, target_->address, std::move(request));
+  request.is_saved = snapshots.are_taken();
+  request.restores = !restoration.empty();
+  stream_ = Stream::open(target_->outbox, target_->address, std::move(request));
+  if (!restoration.empty()) stream_->send_state({restoration});
+  return stream_;
 }
 
 void Hop::pass_ticket_on() {

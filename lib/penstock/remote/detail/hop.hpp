@@ -13,6 +13,8 @@
 
 namespace penstock::remote::detail {
 
+class Snapshots;
+
 /// The direct links that could not be made of late. They are not tried again for a while, since each try
 /// may hold a stream up until the deadline for connecting. Any thread may use it.
 class Detours {
@@ -40,7 +42,7 @@ class Hop {
   /// `next` is that of the stage straight after it, if that is remote too.
   Hop(std::shared_ptr<const Target> target, std::shared_ptr<Hop> next);
 
-  std::shared_ptr<Stream> open();
+  std::shared_ptr<Stream> open(Snapshots& snapshots);
   /// For each time that the stage is polled.
   void pass_ticket_on();
   /// For each element that the stage is given.

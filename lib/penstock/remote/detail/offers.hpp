@@ -4,6 +4,7 @@
 
 #include <penstock/core/future.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/remote/detail/served_run.hpp>
 #include <penstock/remote/detail/shards.hpp>
 #include <penstock/remote/detail/stages.hpp>
 #include <penstock/source/future.hpp>
@@ -42,8 +43,9 @@ auto received(const Served& served) {
 }
 
 template <class T>
-Future<void> send(const Source<T>& elements, Engine& engine, const Served& served) {
-  return (elements | sink::result_of(flow_of<Sender<T>>(client_label, served))).run(engine);
+Future<void> send(const Source<T>& elements, Engine& engine, const Served& served, bool takes_input) {
+  return ServedRun{engine, served,
+                   takes_input}(elements | sink::result_of(flow_of<Sender<T>>(client_label, served)));
 }
 
 /// What is done with each kind of blueprint. One that has an inlet must be erased, to have types.
@@ -56,8 +58,8 @@ struct Serving<B> {
   using In = void;
   using Out = ElementOf<B>;
   static constexpr const char* kind = "source";
-  static Source<Out> answers(const B& offered, Engine& /*engine*/, const Served& /*served*/) {
-    return offered.drop_value();
+  static Future<void> run(const B& offered, Engine& engine, const Served& served) {
+    return send<Out>(offered.drop_value(), engine, served, false);
   }
 };
 
@@ -66,8 +68,9 @@ struct Serving<Flow<I, O, Mat>> {
   using In = I;
   using Out = O;
   static constexpr const char* kind = "flow";
-  static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/, const Served& served) {
-    return received<In>(served).via(offered);
+  static Future<void> run(const Flow<I, O, Mat>& offered, Engine& engine, const Served& served) {
+    if (served.pace != Pace::its_own) return serve_shard(on_bytes(offered), engine, served);
+    return send<Out>(received<In>(served).via(offered), engine, served, true);
   }
   static Flow<Encoded, Encoded> on_bytes(const Flow<I, O, Mat>& offered) {
     return flow_of<Decode<In>>(client_label).via(offered) | flow_of<Encode<Out>>(client_label);
@@ -80,8 +83,11 @@ struct Serving<Sink<I, Future<R>>> {
   using In = I;
   using Out = Answer<R>;
   static constexpr const char* kind = "sink";
-  static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
-    return source::future((received<In>(served) | offered).run(engine));
+  static Future<void> run(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
+    if (served.pace != Pace::its_own) return serve_shard(on_bytes(offered), engine, served);
+    Future<R> result = ServedRun{engine, served, true}(received<In>(served) | offered);
+    const Served for_answer{.client = served.client, .link = served.link, .adapters = served.adapters};
+    return send<Out>(source::future(std::move(result)), engine, for_answer, false);
   }
   static Sink<Encoded, Future<Encoded>> on_bytes(const Sink<I, Future<R>>& offered) {
     return (flow_of<Decode<In>>(client_label) | offered).map_materialized([](const Future<R>& result) {
@@ -100,12 +106,7 @@ Offered offered(std::function<B(Args...)> make) {
           [make = std::move(make)](Engine& engine, const Served& served, Reader& in) {
             std::tuple<Args...> arguments{read<Args>(in)...};
             in.expect_end();
-            const B blueprint = std::apply(make, std::move(arguments));
-            if constexpr (!std::is_void_v<typename Serve::In>) {
-              if (served.pace != Pace::its_own)
-                return serve_shard(Serve::on_bytes(blueprint), engine, served);
-            }
-            return send(Serve::answers(blueprint, engine, served), engine, served);
+            return Serve::run(std::apply(make, std::move(arguments)), engine, served);
           }};
 }
 

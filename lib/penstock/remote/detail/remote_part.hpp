@@ -40,7 +40,9 @@ struct RemotePart : penstock::detail::Like<penstock::detail::Erased<In, Out, Not
       }
     }
     std::shared_ptr<Hop> next_hop;
-    if constexpr (std::same_as<Next, Seam<Out>>) next_hop = first_hop_of(next);
+    if constexpr (std::same_as<Next, Seam<Out>>) {
+      if (materializer.saver == nullptr) next_hop = first_hop_of(next);  // a save must see what is on its way
+    }
     const auto hop = std::make_shared<Hop>(target, std::move(next_hop));
     if constexpr (std::is_void_v<In>) {
       const auto stage = source::make<Subscription<Out>>(label, hop);

@@ -16,12 +16,21 @@
 
 #include <penstock/remote/detail/flows.hpp>
 
+#include <atomic>
 #include <exception>
 #include <memory>
 #include <optional>
 #include <utility>
 
 namespace penstock::remote::detail {
+
+/// How many elements a server's run had received and sent when it last stood still for a save.
+struct SavedCounts {
+  std::uint64_t received = 0;
+  std::uint64_t sent = 0;
+  std::atomic<bool> input_has_ended{false};
+  std::atomic<bool> output_has_ended{false};
+};
 
 /// The streams that a server has for one run of an offer.
 struct Served {
@@ -30,12 +39,18 @@ struct Served {
   std::shared_ptr<Stream> link{};  ///< for its output, if it has given a ticket
   Adapters adapters{};
   Pace pace = Pace::its_own;
+  bool wants_report = false;
+  std::shared_ptr<SavedCounts> counts{};  ///< null unless the client saves the run
+  Bytes restoration{};                    ///< until the run is built
 };
 
 class InputRoute {
  public:
   explicit InputRoute(const Served& served)
-      : stream_(served.client), awaits_ticket_(served.takes_ticket), adapter_(served.adapters.input) {}
+      : stream_(served.client),
+        awaits_ticket_(served.takes_ticket),
+        adapter_(served.adapters.input),
+        counts_(served.counts) {}
 
   void start(const Context& context) { client_.start(stream_, context, adapter_); }
   void stop(const std::exception_ptr& cause);
@@ -45,6 +60,11 @@ class InputRoute {
   /// Whether the ending of `current` is that of the input.
   [[nodiscard]] bool is_last(const Inflow& current) const { return &current == &client_; }
 
+  std::function<void()> acknowledgement();
+  /// Takes in all that has arrived, for a save. A run that is saved has no direct links.
+  bool settle();
+  [[nodiscard]] const Inflow& from_client() const { return client_; }
+
  private:
   void leave_link();
 
@@ -53,14 +73,20 @@ class InputRoute {
   std::optional<Translation> adapter_;
   Inflow client_;
   std::optional<Inflow> link_;
+  bool reads_link_ = false;
+  std::shared_ptr<SavedCounts> counts_;
 };
 
 class OutputRoute {
  public:
-  explicit OutputRoute(Served served) : served_(std::move(served)) {}
+  explicit OutputRoute(Served served) : served_(std::move(served)) { served_.restoration = {}; }
 
   void start(const Context& context);
-  void stop();
+  void stop(const std::exception_ptr& cause);
+
+  void copy_mark(const Mark& mark);
+  /// For a save. `is_full` says that the stage has last been told to pause.
+  [[nodiscard]] bool settle(bool is_full) const;
 
   /// As `Stream::room`.
   Ack room();
@@ -83,6 +109,8 @@ class OutputRoute {
   Way way_ = served_.link ? Way::undecided : Way::to_client;
   Outflow client_;
   Outflow link_;
+  const Context* context_ = nullptr;
+  bool has_marks_ = false;
 };
 
 }  // namespace penstock::remote::detail

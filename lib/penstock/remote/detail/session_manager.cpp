@@ -1,7 +1,7 @@
 #include <penstock/remote/detail/session_manager.hpp>
 
 #include <penstock/sink/for_each.hpp>
-#include <penstock/source/single.hpp>
+#include <penstock/source/future.hpp>
 
 namespace penstock::remote::detail {
 namespace {
@@ -37,7 +37,7 @@ SessionManager::SessionManager(Engine& engine, NodeOptions options, const Catalo
       options_(checked(std::move(options))),
       trust_(options_),
       sockets_(Sockets::make(options_, trust_)),
-      outbox_(std::make_shared<Outbox>(window_of(options_.limits),
+      outbox_(std::make_shared<Outbox>(window_of(options_.limits), options_.limits.state.value,
                                        [this] { sockets_->post([this] { empty_outbox(); }); })),
       middleman_(*sockets_, options_.limits, [this](Line& line) {
         return std::make_shared<Session>(static_cast<Host&>(*this), line, true);
@@ -65,6 +65,8 @@ std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& 
   Served served{std::make_shared<Stream>(outbox_, client, true, request.window), request.takes_ticket};
   served.adapters = match.adapters;
   served.pace = request.pace;
+  served.wants_report = request.wants_report;
+  if (request.is_saved) served.counts = std::make_shared<SavedCounts>();
   std::string code;
   if (request.gives_ticket) {
     served.link = Stream::unclaimed(outbox_);
@@ -79,12 +81,16 @@ std::shared_ptr<Stream> SessionManager::launch(Open request, const std::string& 
     served.client->finish(run.error());
   };
   // User code runs in a stream, since on this thread it could hold up every connection.
-  const auto run = [&engine = engine_, offered = match.offered, served, finish](Bytes arguments) {
+  const auto run = [&engine = engine_, offered = match.offered, served, finish,
+                    arguments = Bytes{std::move(request.arguments)}](Bytes restoration) {
     const std::optional<Translation>& adapter = served.adapters.arguments;
-    Reader in{adapter ? Bytes{adapter->applied_to(std::move(arguments))} : std::move(arguments)};
-    offered->run(engine, served, in).on_ready(finish);
+    Reader in{adapter ? Bytes{adapter->applied_to(arguments)} : arguments};
+    Served restored = served;
+    restored.restoration = std::move(restoration);
+    offered->run(engine, restored, in).on_ready(finish);
   };
-  (source::single(Bytes{std::move(request.arguments)}) | sink::for_each(run))
+  (source::future(request.restores ? served.client->await_restoration() : ready_future(Bytes{})) |
+   sink::for_each(run))
       .run(engine_)
       .on_ready([finish](const Future<void>& launched) {
         if (launched.error()) finish(launched);

@@ -51,7 +51,7 @@ Flow<Encoded, Encoded> shards_at(const Label& label, const Target& target,
 }
 
 Future<void> serve_shard(const Flow<Encoded, Encoded>& flow, Engine& engine, const Served& served) {
-  return send(results_of(flow, served), engine, served);
+  return send(results_of(flow, served), engine, served, true);
 }
 
 // The sink is a flow that gives only time marks. Its result follows them, at a moment that has passed.
@@ -65,8 +65,8 @@ Future<void> serve_shard(const Sink<Encoded, Future<Encoded>>& sink, Engine& eng
   });
   const auto swallowed =
       flow::also_to(answering) | flow::filter([](const Encoded& /*any*/) { return false; });
-  return send<TimedElement>(
-      results_of(swallowed, served) | flow::concat_lazy(source::future(answer.future())), engine, served);
+  const auto then_the_answer = flow::concat_lazy(source::future(answer.future())).forgettable();
+  return send<TimedElement>(results_of(swallowed, served) | then_the_answer, engine, served, true);
 }
 
 }  // namespace penstock::remote::detail

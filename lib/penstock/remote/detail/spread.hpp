@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/marks/stage_table.hpp>
 #include <penstock/core/stage.hpp>
 #include <penstock/remote/detail/dispatcher.hpp>
 
@@ -49,7 +50,35 @@ class Spread : public Stage<In, Out> {
     dispatcher_.close();
   }
 
+  /// A mark waits until the results of the elements before it are out, as far as they are counted.
+  penstock::detail::Clearance clearance(const penstock::detail::Chain* /*from*/) {
+    if (is_idle()) return {};
+    return [this, added = dispatcher_.added(), last = std::optional<std::uint64_t>{}]() mutable {
+      if (dispatcher_.ordered()) return emitted_ >= added;
+      if (!last && dispatcher_.is_past(added)) last = arrived_;
+      return last && emitted_ >= *last;
+    };
+  }
+  void copy_mark(const Mark& mark) { dispatcher_.copy_mark(mark); }
+  /// Results that have been read may wait here for their turn, and then so does their acknowledgement.
+  std::function<void()> acknowledgement() {
+    if (!acknowledgement_) {
+      acknowledgement_ = dispatcher_.acknowledgement();
+      acknowledged_up_to_ = results_.empty() ? 0 : results_.rbegin()->first + 1;
+    }
+    if (emitted_ < acknowledged_up_to_) return {};
+    return both(std::exchange(acknowledgement_, nullptr),
+                results_.empty() ? dispatcher_.acknowledgement() : nullptr);
+  }
+
+  void persist(Archive& archive) {
+    if (!dispatcher_.counts())
+      archive.refuse("cannot tell which elements its workers still have (make it ordered or repeatable)");
+  }
+  bool settled() { return !dispatcher_.is_saved() || is_idle(); }
+
  private:
+  [[nodiscard]] bool is_idle() const { return results_.empty() && dispatcher_.is_past(dispatcher_.added()); }
   [[nodiscard]] Ack room() const { return dispatcher_.has_room(emitted_) ? Ack::more : Ack::pause; }
 
   void emit_matched(auto& next) {
@@ -76,6 +105,8 @@ class Spread : public Stage<In, Out> {
   std::uint64_t arrived_ = 0;
   std::uint64_t emitted_ = 0;
   bool asked_ = false;
+  std::function<void()> acknowledgement_;
+  std::uint64_t acknowledged_up_to_ = 0;
 };
 
 }  // namespace penstock::remote::detail

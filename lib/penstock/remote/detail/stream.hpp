@@ -3,8 +3,11 @@
 #include <penstock/core/ack.hpp>
 #include <penstock/core/channel/channel.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/future.hpp>
 #include <penstock/core/waker.hpp>
 #include <penstock/remote/detail/frames.hpp>
+#include <penstock/remote/detail/pieces.hpp>
+#include <penstock/remote/detail/receipts.hpp>
 
 #include <atomic>
 #include <cstddef>
@@ -32,7 +35,8 @@ struct Window {
 class Outbox {
  public:
   /// `ring` is called when the first stream comes in.
-  Outbox(Window node_window, std::function<void()> ring) : window(node_window), ring_(std::move(ring)) {}
+  Outbox(Window node_window, std::size_t most_state, std::function<void()> ring)
+      : window(node_window), state_limit(most_state), ring_(std::move(ring)) {}
 
   /// Returns false once it is closed.
   bool put(std::shared_ptr<Stream> stream);
@@ -41,6 +45,7 @@ class Outbox {
   void close();
 
   const Window window;
+  const std::size_t state_limit;
 
  private:
   std::mutex ring_mutex_;  // apart, or the thread that is rung would wake only to wait for it
@@ -59,6 +64,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
                                       Open request);
   /// The server's end of a direct link, which sends nothing until a session attends to it.
   static std::shared_ptr<Stream> unclaimed(const std::shared_ptr<Outbox>& outbox);
+  /// A client's end that has completed, and calls nobody.
+  static std::shared_ptr<Stream> completed(const std::shared_ptr<Outbox>& outbox, const std::string& address);
   Stream(std::shared_ptr<Outbox> outbox, std::string peer, bool serving, std::uint32_t window_elements);
 
   [[nodiscard]] const std::string& peer() const { return peer_; }
@@ -76,6 +83,39 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// For a client's end that has no session yet: the code that it asks for, or else nothing.
   std::string code_asked_for();
 
+  // For acknowledgements, which receipts.hpp explains.
+
+  void watch();
+  /// Keeps a copy of `mark` until the peer says that all that has been put is safe.
+  void follow(const Mark& mark);
+  void hold_until_safe(std::uint64_t count, std::function<void()> acknowledge);
+  /// See `Receipts`.
+  void relent();
+  void give_up_receipts(const std::exception_ptr& cause);
+  /// Whether the peer wants receipts. It is true by the time that any element which needs one can be taken.
+  [[nodiscard]] bool is_watched() const { return is_watched_.load(std::memory_order_acquire); }
+  void promise_receipts();
+  void send(const Safe& safe);
+
+  // For a flow's state, and for saves, which saves.hpp explains.
+
+  void send(const Report& report);
+  /// What a `Report` has brought. Its coming wakes the stage that was given to `on_cut`, as a snapshot's
+  /// does.
+  std::string stage_with_state();
+  void send(SaveRequest request);
+  /// A snapshot, which answers the request, or what a server is to begin from.
+  void send_state(std::initializer_list<Bytes> parts);
+  /// The newest that has come, once.
+  std::optional<Bytes> take_snapshot();
+  /// For a server's end, before it has a session.
+  Future<Bytes> await_restoration();
+  /// Whether a request has yet to be answered. `saver` is woken by the next.
+  bool wants_snapshot(Waker saver);
+  void forget_request();
+  /// As the last request has said.
+  [[nodiscard]] bool client_takes_more();
+
   // For the stage that sends.
 
   void on_room(Waker waker);
@@ -85,6 +125,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Ack put(std::string& element);
   /// The same for an element that goes on with the long `rest`.
   Ack put(std::string start, Bytes rest);
+  [[nodiscard]] std::uint64_t sent_count();
   /// Ends what is sent, after what was put. Null completes it. The first call counts.
   void finish(const std::exception_ptr& failure);
 
@@ -116,7 +157,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// Throws `Malformed`.
   void receive(Frame frame);
   void lose(const std::exception_ptr& cause);
-  /// Whether a server may forget it: its stages have ended, and the client has left too.
+  /// Whether it may be forgotten: its stages have ended, the client has left, and no receipt is outstanding.
   [[nodiscard]] bool over();
   /// Whether `finish` has been called.
   [[nodiscard]] bool finished();
@@ -140,12 +181,18 @@ class Stream : public std::enable_shared_from_this<Stream> {
   };
 
   Ack room_while_locked();
-  [[nodiscard]] bool over_while_locked() const { return serving_ && finished_ && cut(); }
+  [[nodiscard]] bool over_while_locked() const;
   Ack count_put(std::size_t size, Lock& lock);
   Batch& batch_with_room(std::size_t size);
   void announce(Lock& lock);
   void stop_sender();
   void accept(Data batch);
+  void accept(const End& end);
+  void accept(const Stop& stop);
+  void accept(const Piece& piece);
+  /// Those that need not wait for any batch.
+  void collect_signals(std::vector<Parcel>& frames);
+  Left wait_for_news();
   void cut_while_locked(const std::exception_ptr& cause);
   [[nodiscard]] End ending_for(const std::exception_ptr& failure) const;
   [[nodiscard]] std::exception_ptr failure_for(const End& end) const;
@@ -163,6 +210,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::optional<Open> open_;
   Fifo<Batch> outgoing_;
   std::size_t outgoing_bytes_ = 0;
+  std::uint64_t sent_count_ = 0;
   std::size_t last_batch_size_ = 0;
   std::size_t frame_limit_ = least_frame_limit;
   std::int64_t may_send_elements_ = 0;
@@ -181,6 +229,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Credit credit_;
   std::optional<Stop> stop_;
   bool stopped_ = false;
+  bool has_left_ = false;  // a client has sent its `Stop`
   bool ended_ = false;
   std::exception_ptr received_failure_;
   Waker receiver_;
@@ -190,6 +239,21 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::optional<Ticket> ticket_in_;
   std::optional<Detour> detour_out_;
   Detour detour_in_;
+
+  Receipts receipts_;
+  std::atomic<bool> is_watched_ = false;
+
+  std::optional<Report> report_out_;
+  Report report_in_;
+  std::optional<SaveRequest> request_out_;
+  SaveRequest request_in_;
+  bool wants_snapshot_ = false;
+  Waker saver_;
+  bool wake_saver_ = false;
+  Pieces pieces_;
+  bool takes_snapshots_ = false;
+  std::optional<Bytes> snapshot_;
+  std::optional<Promise<Bytes>> restoration_;
 };
 
 }  // namespace penstock::remote::detail
