@@ -58,6 +58,18 @@ void Roster::check(const Stage& stage) {
   }
 }
 
+bool Roster::keeps_state(const Stage& stage) {
+  const StageTable& table = *stage.stage.table;
+  if (is_forgettable(stage.attributes)) return false;
+  if (table.commit != nullptr) return true;
+  if (table.persist == nullptr) return !table.stateless;
+  Archive fresh;
+  table.persist(stage.stage.stage, fresh);
+  return !fresh.refusal_.empty() || std::ranges::any_of(fresh.written_, [](const Archive::Writing& field) {
+    return field.kind != SavedField::Kind::elements;
+  });
+}
+
 std::string Roster::next_id(const ShardPlace& shard, std::string kind, const Attributes* attributes) {
   if (attributes != nullptr && !attributes->name.empty()) kind = attributes->name + '/' + kind;
   return kind + " #" + std::to_string(++counts_[{shard.group, shard.index, kind}]);
@@ -115,7 +127,7 @@ void Roster::restore(SaveSlot& slot, bool has_keys) {
   archive.replays_ = last_.replays;
   archive.deals_out_ = shards.size() != slot.shard.count;
   if (archive.deals_out_) {
-    slot.entry.reset();
+    if (!slot.is_transit) slot.entry.reset();  // none of those has held any element
     if (!has_keys && !slot.is_transit && !slot.stage.table->same_in_all_shards) {
       refuse_save(slot.name + " has no state by key, so it needs the " + std::to_string(shards.size()) +
                   " shards that it had");
@@ -203,6 +215,7 @@ std::variant<Save, const SaveSlot*> Roster::take_save() {
         Archive archive = archive_for(slot);
         slot.stage.table->persist(slot.stage.stage, archive);
         entry = record(slot, archive);
+        save.replays = replays_ = archive.replays_;
       }
       if (!entry) return &slot;
       save.stages.push_back(*std::move(entry));

@@ -214,7 +214,7 @@ Saver::Occasion Saver::next_occasion(Context& context) {
   if (awaits_first_save_ && may_save_) return Occasion::first;
   if (is_shutting_down_) return Occasion::shutdown;
   if (input_has_ended_ && !lets_sources_end_) return Occasion::end_of_input;
-  if (target_->wants_save(context) || is_wanted) return Occasion::routine;
+  if (is_wanted || (!has_failed_ && target_->wants_save(context))) return Occasion::routine;
   return due_ != TimePoint::max() && context.reached(due_) ? Occasion::routine : Occasion::none;
 }
 
@@ -304,7 +304,14 @@ bool Saver::store(Context& context) {
     if (!save_) break;
     awaited_.emplace_back(target_->store(*std::exchange(save_, std::nullopt), context));
   }
-  for (const auto& acknowledge : std::exchange(acknowledgements_, {})) acknowledge ? acknowledge() : void();
+  std::erase(acknowledgements_, nullptr);
+  std::function<void()> all;
+  if (!acknowledgements_.empty()) {
+    all = [each = std::exchange(acknowledgements_, {})] {
+      for (const auto& acknowledge : each) acknowledge();
+    };
+  }
+  target_->acknowledge(all);
   is_storing_ = false;
   last_complaint_.clear();
   return true;

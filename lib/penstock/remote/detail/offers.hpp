@@ -4,6 +4,8 @@
 
 #include <penstock/core/future.hpp>
 #include <penstock/guard/options.hpp>
+#include <penstock/remote/detail/served_run.hpp>
+#include <penstock/remote/detail/shards.hpp>
 #include <penstock/remote/detail/stages.hpp>
 #include <penstock/source/future.hpp>
 
@@ -33,14 +35,17 @@ std::string signature(const char* kind) {
   return start + shape<Out>();
 }
 
+inline constexpr Label client_label{"a remote client"};
+
 template <class T>
 auto received(const Served& served) {
-  return source::make<Receiver<T>>({"a remote client"}, served);
+  return source::make<Receiver<T>>(client_label, served);
 }
 
 template <class T>
-Future<void> send(const Source<T>& elements, Engine& engine, const Served& served) {
-  return (elements | sink::result_of(flow_of<Sender<T>>({"a remote client"}, served))).run(engine);
+Future<void> send(const Source<T>& elements, Engine& engine, const Served& served, bool takes_input) {
+  return ServedRun{engine, served,
+                   takes_input}(elements | sink::result_of(flow_of<Sender<T>>(client_label, served)));
 }
 
 /// What is done with each kind of blueprint. One that has an inlet must be erased, to have types.
@@ -53,8 +58,8 @@ struct Serving<B> {
   using In = void;
   using Out = ElementOf<B>;
   static constexpr const char* kind = "source";
-  static Source<Out> answers(const B& offered, Engine& /*engine*/, const Served& /*served*/) {
-    return offered.drop_value();
+  static Future<void> run(const B& offered, Engine& engine, const Served& served) {
+    return send<Out>(offered.drop_value(), engine, served, false);
   }
 };
 
@@ -63,8 +68,12 @@ struct Serving<Flow<I, O, Mat>> {
   using In = I;
   using Out = O;
   static constexpr const char* kind = "flow";
-  static Source<Out> answers(const Flow<I, O, Mat>& offered, Engine& /*engine*/, const Served& served) {
-    return received<In>(served).via(offered);
+  static Future<void> run(const Flow<I, O, Mat>& offered, Engine& engine, const Served& served) {
+    if (served.pace != Pace::its_own) return serve_shard(on_bytes(offered), engine, served);
+    return send<Out>(received<In>(served).via(offered), engine, served, true);
+  }
+  static Flow<Encoded, Encoded> on_bytes(const Flow<I, O, Mat>& offered) {
+    return flow_of<Decode<In>>(client_label).via(offered) | flow_of<Encode<Out>>(client_label);
   }
 };
 
@@ -74,8 +83,16 @@ struct Serving<Sink<I, Future<R>>> {
   using In = I;
   using Out = Answer<R>;
   static constexpr const char* kind = "sink";
-  static Source<Out> answers(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
-    return source::future((received<In>(served) | offered).run(engine));
+  static Future<void> run(const Sink<I, Future<R>>& offered, Engine& engine, const Served& served) {
+    if (served.pace != Pace::its_own) return serve_shard(on_bytes(offered), engine, served);
+    Future<R> result = ServedRun{engine, served, true}(received<In>(served) | offered);
+    const Served for_answer{.client = served.client, .link = served.link, .adapters = served.adapters};
+    return send<Out>(source::future(std::move(result)), engine, for_answer, false);
+  }
+  static Sink<Encoded, Future<Encoded>> on_bytes(const Sink<I, Future<R>>& offered) {
+    return (flow_of<Decode<In>>(client_label) | offered).map_materialized([](const Future<R>& result) {
+      return result.then([](auto... value) { return Encoded{encode(Out(std::move(value)...))}; });
+    });
   }
 };
 
@@ -89,8 +106,7 @@ Offered offered(std::function<B(Args...)> make) {
           [make = std::move(make)](Engine& engine, const Served& served, Reader& in) {
             std::tuple<Args...> arguments{read<Args>(in)...};
             in.expect_end();
-            return send(Serve::answers(std::apply(make, std::move(arguments)), engine, served), engine,
-                        served);
+            return Serve::run(std::apply(make, std::move(arguments)), engine, served);
           }};
 }
 
@@ -127,5 +143,10 @@ using Argument = std::conditional_t<std::is_convertible_v<T, std::string_view>, 
 
 template <class T>
 concept PortableArgument = Portable<Argument<T>>;
+
+template <class In, class Out, class... Args>
+Open request(const char* kind, const std::string& name, const Args&... args) {
+  return {name, signature<In, Out, Argument<Args>...>(kind), encode(Argument<Args>(args)...)};
+}
 
 }  // namespace penstock::remote::detail
