@@ -32,6 +32,14 @@ void Archive::time(std::optional<TimePoint>& time) {
   if (restoring()) time = saved ? std::optional{from_saved(*saved)} : std::nullopt;
 }
 
+bool Archive::break_in_input(bool& is_due) {
+  if (input_breaks_ && has_input_in_transit_) postpone();  // it would arrive after the break
+  bool breaks = is_due || input_breaks_;
+  value(breaks);
+  if (restoring()) is_due = breaks;
+  return breaks;
+}
+
 void Archive::refuse(std::string reason) {
   if (refusal_.empty()) refusal_ = std::move(reason);
 }

@@ -109,6 +109,11 @@ class Archive {
     if (!detail::Stateless<F, Args...>) refuse_function();
   }
 
+  /// For a stage that holds a part of something, such as the start of a line. A restore sets `is_due` if the
+  /// input will not go on where the save left it, as that of a socket will not. The stage must then forget
+  /// the part before it takes more. Returns whether that is so.
+  bool break_in_input(bool& is_due);
+
   /// The stage cannot be saved just now. The run goes on coming to rest, and tries again.
   void postpone() { is_postponed_ = true; }
   /// It can never be. `reason` follows the stage's name in the error.
@@ -170,6 +175,8 @@ class Archive {
   void refuse_function();
 
   bool replays_ = false;
+  bool input_breaks_ = false;
+  bool has_input_in_transit_ = false;
   bool is_postponed_ = false;
   Duration calendar_offset_{};
   std::string refusal_;

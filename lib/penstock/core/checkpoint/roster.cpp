@@ -76,6 +76,7 @@ SaveSlot& Roster::enlist(const Stage& stage) {
   SaveSlot& slot = slots_.emplace_back(SaveSlot{describe(stage.label, stage.attributes), stage.stage});
   slot.is_forgettable = is_forgettable(stage.attributes);
   slot.is_on_event_time = stage.is_on_event_time;
+  slot.begins_input = table.is_origin || table.receives;
   slot.is_recorded = table.persist != nullptr && !slot.is_forgettable;
   if (!slot.is_recorded) return slot;
 
@@ -184,6 +185,20 @@ void Roster::keep_last_state(SaveSlot& slot) {
   slot.phase = SaveSlot::Phase::unstarted;
 }
 
+// A run is built from its sinks up, so the slots that follow one are upstream of it, as far as a source.
+void Roster::look_upstream(std::size_t index, const std::vector<bool>& holds, Archive& archive) const {
+  if (replays_ || slots_[index].begins_input) return;
+  while (++index < slots_.size()) {
+    const SaveSlot& slot = slots_[index];
+    if (slot.begins_input) {
+      archive.input_breaks_ = !slot.can_be_asked_again;
+      return;
+    }
+    const bool has_link = slot.phase == SaveSlot::Phase::running && slot.link != nullptr;
+    if (holds[index] || (has_link && slot.link->holds_output())) archive.has_input_in_transit_ = true;
+  }
+}
+
 std::variant<Save, const SaveSlot*> Roster::take_save() {
   // All are asked, as that may be what sets one going.
   const SaveSlot* unsettled = nullptr;
@@ -193,18 +208,22 @@ std::variant<Save, const SaveSlot*> Roster::take_save() {
   if (unsettled != nullptr) return unsettled;
 
   Save save{replays_};
+  std::vector<bool> holds(slots_.size());
   for (const bool transit : {true, false}) {  // those are small, and the likeliest to postpone it
-    for (SaveSlot& slot : slots_) {
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+      SaveSlot& slot = slots_[index];
       if (!slot.is_recorded || slot.is_transit != transit) continue;
       std::optional<SavedStage> entry = slot.entry;
       if (slot.phase == SaveSlot::Phase::ended || (slot.is_at_its_end && slot.stage.table->ends_for_good)) {
         entry = SavedStage{slot.shard, slot.id, true};
       } else if (slot.phase == SaveSlot::Phase::running) {
         Archive archive = archive_for(slot);
+        if (!transit) look_upstream(index, holds, archive);
         slot.stage.table->persist(slot.stage.stage, archive);
         entry = record(slot, archive);
       }
       if (!entry) return &slot;
+      holds[index] = transit && holds_elements(*entry);
       save.stages.push_back(*std::move(entry));
     }
   }

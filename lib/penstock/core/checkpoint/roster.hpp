@@ -29,6 +29,8 @@ struct SaveSlot {
   bool is_transit = false;   ///< it saves nothing but elements on their way
   bool is_forgettable = false;
   bool is_on_event_time = false;
+  bool begins_input = false;  ///< its elements come from outside the run
+  bool can_be_asked_again = false;
   bool had_ended = false;  ///< when the save was made that the run begins from
   bool hosts_bare_source = false;
   bool is_open_origin = false;
@@ -82,6 +84,8 @@ class Roster {
   [[nodiscard]] Archive archive_for(const SaveSlot& slot) const;
   /// Nothing if the stage has postponed it.
   std::optional<SavedStage> record(SaveSlot& slot, Archive& archive) const;
+  /// Tells `archive` of what lies between a slot and its source.
+  void look_upstream(std::size_t index, const std::vector<bool>& holds, Archive& archive) const;
   std::string next_id(const ShardPlace& shard, std::string kind, const Attributes* attributes);
   void restore(SaveSlot& slot, bool has_keys);
 

@@ -107,12 +107,13 @@ void Saver::join(Materializer& materializer) {
 SaveSlot& Saver::enlist(const Roster::Stage& stage) {
   SaveSlot& slot = roster_.enlist(stage);
   const StageTable& table = *stage.stage.table;
+  if (table.receives) roster_.set_replays(false);
   if (!table.is_origin) return slot;
   const bool follows_real_time = table.follows_the_clock && !stage.is_on_event_time;
-  if (table.persist == nullptr || slot.is_forgettable || slot.is_transit || table.accepts ||
-      follows_real_time) {
-    roster_.set_replays(false);
-  }
+  const bool replays = table.persist != nullptr && !slot.is_forgettable && !slot.is_transit &&
+                       !table.accepts && !follows_real_time;
+  if (!replays) roster_.set_replays(false);
+  slot.can_be_asked_again = replays || table.acknowledgement != nullptr;
   if (table.only_paces || slot.had_ended) return slot;
   slot.is_open_origin = true;
   ++open_origins_;

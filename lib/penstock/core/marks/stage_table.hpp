@@ -67,6 +67,7 @@ struct StageTable {
   bool is_source = false;
   bool is_origin = false;
   bool accepts = false;              ///< what it has taken from the outside cannot be had again
+  bool receives = false;             ///< a flow that emits what comes from the outside, as a connection does
   bool only_paces = false;           ///< as a `tick` does
   bool follows_the_clock = false;    ///< a source that emits other elements when it is run at another time
   bool restarts_when_ended = false;  ///< a restored run starts it afresh, if it had ended
@@ -133,6 +134,7 @@ consteval StageTable make_stage_table() {
   table.is_source = std::is_void_v<typename S::Input>;
   table.is_origin = Origin<S>;
   table.accepts = requires { requires S::accepts; };
+  table.receives = requires { requires S::receives; };
   table.only_paces = requires { requires S::only_paces; };
   table.follows_the_clock = requires { requires S::follows_the_clock; };
   table.restarts_when_ended = requires { requires S::restarts_when_ended; };
