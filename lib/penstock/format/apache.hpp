@@ -11,6 +11,8 @@ namespace penstock::format {
 /// The parser of `format::apache`, for `parse_lines`.
 class ApacheParser {
  public:
+  static constexpr bool stateless = true;  // what it keeps only saves time
+
   ApacheParser() = default;
   explicit ApacheParser(LogFormat layout) : layout_(std::move(layout)) {}
 

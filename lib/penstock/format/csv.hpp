@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/checkpoint/errors.hpp>
 #include <penstock/format/detail/csv_parser.hpp>
 #include <penstock/format/detail/csv_writer.hpp>
 
@@ -14,23 +15,43 @@ template <ByteChunk In>
 struct ReadCsv : Stage<In, format::Record> {
   CsvParser parser;
   Bytes chunk{};
+  std::size_t spanned = 0;  // how many chunks the present row is from
+  InputBreak input_break{};
   bool last_due = false;
 
   Ack push(In&& bytes, auto& next) {
+    if (parser.needs_header() && is_behind_acknowledgements(next.context())) {
+      return next.fail(std::make_exception_ptr(
+          CannotSave{next.context().name() +
+                     " keeps a header behind a source that acknowledges, and a crash would "
+                     "lose it (run the stream with Checkpoints, or give `columns`)"}));
+    }
     chunk = to_bytes(std::move(bytes));
+    spanned = parser.within_row() ? spanned + 1 : 1;
     return ready(next);
   }
   // What is left when shutdown cut the source short is only the start of a record.
-  void complete(auto& next) { last_due = !next.context().chain().run->cut_short(); }
+  void complete(auto& next) { last_due = input_break.is_true_end(next.context()); }
   [[nodiscard]] bool holding() const { return !chunk.empty() || last_due; }
+  [[nodiscard]] std::size_t backlog() const { return !chunk.empty() || parser.within_row() ? spanned : 0; }
+
+  void persist(Archive& archive) {
+    parser.persist(archive, chunk);
+    input_break.persist(archive);
+  }
 
   // Supervision is not asked: `skip_bad` is the way to skip.
   Ack ready(auto& next) try {
     while (holding()) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
       const bool last = chunk.empty() && std::exchange(last_due, false);
-      if (auto record = last ? parser.finish() : parser.read(chunk)) next.push(std::move(*record));
+      if (last && input_break.take()) parser.forget_row();
+      if (auto record = last ? parser.finish() : parser.read(chunk)) {
+        spanned = 1;
+        next.push(std::move(*record));
+      }
     }
+    if (input_break.take()) parser.forget_row();
     return next.ready();
   } catch (const BadRecord&) {
     return next.fail(std::current_exception());
@@ -48,6 +69,13 @@ struct WriteCsv : Stage<In, Bytes> {
     return next.ready();
   }
   Ack push(In&& row, auto& next) { return next.push(writer.line_of(row)); }
+
+  // Unless the sink goes back to the save, its output begins anew. A file leaves out a header that it has.
+  void persist(Archive& archive) {
+    bool was_due = header_due;
+    archive(was_due);
+    if (archive.replays()) header_due = was_due;
+  }
 };
 
 }  // namespace detail

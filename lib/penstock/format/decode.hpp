@@ -21,6 +21,7 @@ class Encoding {
   /// Throws `std::invalid_argument` unless iconv knows the name.
   explicit Encoding(std::string name);
   [[nodiscard]] std::unique_ptr<Codec> make_codec() const;
+  static bool decodes() { return true; }
 
  private:
   std::string name_;

@@ -41,6 +41,7 @@ struct ZlibSettings {
 
   static ZlibSettings compressing(Wrapper wrapper, int level, bool flush);
   [[nodiscard]] std::unique_ptr<Codec> make_codec() const;
+  [[nodiscard]] bool decodes() const { return !level; }
 
   Wrapper wrapper;
   std::optional<int> level{};  // none to decompress

@@ -11,9 +11,15 @@ BadRecord format::Place::error(std::string_view cause) const {
 
 namespace detail {
 
-void skip_or_throw(const BadRecord& bad, const std::optional<Tally>& skip_bad) {
-  if (!skip_bad) throw bad;
-  skip_bad->add([&] { return bad.what(); });
+void Skipped::add_or_throw(const BadRecord& bad) {
+  if (!tally_) throw bad;
+  if (count_++ == 0) first_ = bad.what();
+  tally_->add([&] { return bad.what(); });
+}
+
+void Skipped::persist(Archive& archive) {
+  archive(count_, first_);
+  if (archive.restoring() && tally_ && count_ > 0) tally_->add([this] { return first_; }, count_);
 }
 
 std::exception_ptr name_input(const std::exception_ptr& error, const std::string& name) {

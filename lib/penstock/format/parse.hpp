@@ -39,8 +39,21 @@ struct Place {
 
 namespace detail {
 
-/// Counts the record if bad ones are to be skipped, and throws it if not.
-void skip_or_throw(const BadRecord& bad, const std::optional<Tally>& skip_bad);
+/// One stage's share of a `skip_bad` tally, which other stages may add to as well.
+class Skipped {
+ public:
+  explicit Skipped(std::optional<Tally> skip_bad) : tally_(std::move(skip_bad)) {}
+
+  /// Counts the record if bad ones are to be skipped, and throws it if not.
+  void add_or_throw(const BadRecord& bad);
+  void persist(Archive& archive);
+
+ private:
+  std::optional<Tally> tally_;
+  std::uint64_t count_ = 0;
+  std::string first_;
+};
+
 /// A `FramingError` as a `BadRecord` that names the input; any other error as it is.
 std::exception_ptr name_input(const std::exception_ptr& error, const std::string& name);
 /// Throws `BadRecord` unless `text` is UTF-8.
@@ -54,9 +67,11 @@ using ParsedBy = typename ResultOf<Parser, Bytes, const format::Place&>::value_t
 template <std::same_as<Bytes> In, class Parser>
 class ParseLines : public Stage<In, ParsedBy<Parser>> {
  public:
+  static constexpr bool needs_checkpoints = Persists<Parser>;
+
   ParseLines(Parser parser, format::Options options)
       : parser_(std::move(parser)),
-        skip_bad_(std::move(options.skip_bad)),
+        skipped_(std::move(options.skip_bad)),
         place_{std::make_shared<const std::string>(std::move(options.name))} {}
 
   Ack push(Bytes&& line, auto& next) try {
@@ -67,15 +82,26 @@ class ParseLines : public Stage<In, ParsedBy<Parser>> {
     auto record = parser_(std::move(line), std::as_const(place_));
     return record ? next.push(std::move(*record)) : Ack::more;
   } catch (const BadRecord& bad) {
-    skip_or_throw(bad, skip_bad_);
+    skipped_.add_or_throw(bad);
     return Ack::more;
   }
 
   void fail(const std::exception_ptr& error, auto& next) { next.fail(name_input(error, *place_.name)); }
 
+  void persist(Archive& archive) {
+    archive(place_.line);
+    skipped_.persist(archive);
+    if constexpr (Persists<Parser>) {
+      parser_.persist(archive);
+    } else if constexpr (!Stateless<Parser, Bytes, const format::Place&> &&
+                         !requires { requires Parser::stateless; }) {
+      archive.refuse("has a parser that may keep state (make it const, or give it a persist hook)");
+    }
+  }
+
  private:
   Parser parser_;
-  std::optional<Tally> skip_bad_;
+  Skipped skipped_;
   format::Place place_;
 };
 
@@ -91,7 +117,7 @@ namespace format {
 
 /// Reads a format of your own, of a record a line. `parser(line, place)` returns a `std::optional` of
 /// the record, or throws `place.error(cause)`. It is not given blank lines. A line that is not UTF-8 is a
-/// `BadRecord`.
+/// `BadRecord`. For checkpoints, a parser that keeps state has a `persist` hook, as a stage has.
 ///
 ///     source::single(Bytes{"ok\n\nno\n"}) |
 ///         format::parse_lines([](Bytes line, const format::Place& place) {

@@ -19,13 +19,13 @@ class Tally {
     return shared_->first;
   }
 
-  /// Counts one more. `reason()` gives a string, and is called only for the first.
-  void add(const auto& reason) const {
+  /// Counts `count` more. `reason()` gives a string, and is called only for the first.
+  void add(const auto& reason, std::uint64_t count = 1) const {
     if (shared_->count == 0) {
       const std::lock_guard lock{shared_->mutex};
       if (shared_->first.empty()) shared_->first = reason();
     }
-    ++shared_->count;
+    shared_->count += count;
   }
 
  private:

@@ -78,6 +78,20 @@ std::optional<W3cEntry> W3cParser::operator()(Bytes line, const Place& place) {
   return W3cEntry{std::move(record), time};
 }
 
+void W3cParser::persist(Archive& archive) {
+  auto names = columns_ ? std::optional{columns_->names()} : std::nullopt;
+  archive(names, last_time_);
+  if (archive.restoring() && names) use_columns(*std::move(names), {});
+}
+
+void W3cParser::use_columns(std::vector<std::string> names, const Place& place) {
+  columns_.reset();  // if this line is skipped as bad, the old columns must not be used
+  auto columns = std::make_shared<const detail::Columns>(std::move(names));
+  date_column_ = columns->find("date", place);
+  time_column_ = columns->find("time", place);
+  columns_ = std::move(columns);
+}
+
 void W3cParser::read_directive(std::string_view line, const Place& place) {
   const std::string_view name = line.substr(0, line.find(':') + 1);
   std::string value{line.substr(name.size())};
@@ -87,11 +101,7 @@ void W3cParser::read_directive(std::string_view line, const Place& place) {
   for (const auto [offset, length] : fields_) words.push_back(value.substr(offset, length));
 
   if (name == "#Fields:") {
-    columns_.reset();  // if this line is skipped as bad, the old columns must not be used
-    auto columns = std::make_shared<const detail::Columns>(std::move(words));
-    date_column_ = columns->find("date", place);
-    time_column_ = columns->find("time", place);
-    columns_ = std::move(columns);
+    use_columns(std::move(words), place);
   } else if (name == "#Date:") {
     last_time_.reset();
     try {

@@ -16,8 +16,10 @@ class W3cParser {
  public:
   /// Gives nothing for a directive.
   std::optional<W3cEntry> operator()(Bytes line, const Place& place);
+  void persist(Archive& archive);
 
  private:
+  void use_columns(std::vector<std::string> names, const Place& place);
   void read_directive(std::string_view line, const Place& place);
   std::chrono::sys_time<Duration> time_of(const Record& record);
 

@@ -60,15 +60,15 @@ using Path = std::filesystem::path;
 
 namespace penstock::detail {
 
-OpenReader file_reader(const file::Path& path, const file::ReadOptions& options);
+Readable<ReadPosition> file_reader(const file::Path& path, const file::ReadOptions& options);
 OpenReader standard_input_reader();
-OpenReaderEarly file_follower(const file::Path& path, const file::FollowOptions& options);
+Readable<FollowPosition> file_follower(const file::Path& path, const file::FollowOptions& options);
 /// Each chunk is a path.
-OpenReader glob_reader(std::string pattern, const file::GlobOptions& options);
-OpenWriter file_writer(const file::Path& path, const file::WriteOptions& options);
-OpenWriter standard_output_writer();
-OpenHeadedWriter appending_writer(const file::Path& path, const file::WriteOptions& options);
-OpenHeadedWriter rotating_writer(const file::Path& path, const file::RotateOptions& options);
+Readable<GlobPosition> glob_reader(std::string pattern, const file::GlobOptions& options);
+OpenOutput file_writer(const file::Path& path, const file::WriteOptions& options);
+OpenOutput standard_output_writer();
+OpenOutput appending_writer(const file::Path& path, const file::WriteOptions& options);
+OpenOutput rotating_writer(const file::Path& path, const file::RotateOptions& options);
 
 }  // namespace penstock::detail
 
@@ -83,7 +83,8 @@ namespace penstock::file {
 /// Holds          up to 8 chunks, read ahead
 /// Pekko          FileIO.fromPath
 inline auto read(const Path& path, const ReadOptions& options = {}, Where where = Where::current()) {
-  return source::make<detail::ReadBytes<>>({"file::read", where}, detail::file_reader(path, options));
+  return source::make<detail::ReadFrom<detail::ReadPosition>>({"file::read", where},
+                                                              detail::file_reader(path, options));
 }
 
 /// Reads the process's standard input, in chunks as they come. A cancel does not wait for input.
@@ -121,7 +122,8 @@ inline auto follow(const Path& path, const FollowOptions& options = {}, Where wh
 /// Holds          the names that matched
 inline auto glob(std::string pattern, const GlobOptions& options = {}, Where where = Where::current()) {
   const Label label{"file::glob", where};
-  return source::make<detail::ReadBytes<>>(label, detail::glob_reader(std::move(pattern), options)) |
+  using List = detail::ReadFrom<detail::GlobPosition>;
+  return source::make<List>(label, detail::glob_reader(std::move(pattern), options)) |
          flow::make<detail::ToPath>(label);
 }
 
@@ -137,7 +139,7 @@ inline auto glob(std::string pattern, const GlobOptions& options = {}, Where whe
 /// Pekko          FileIO.toPath
 inline auto write(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteBytes>({"file::write", where}, detail::file_writer(path, options)));
+      flow::make<detail::WriteFile>({"file::write", where}, detail::file_writer(path, options)));
 }
 
 /// As `file::write`, but adds to the end of a file that is there. Half an element that a killed run left
@@ -150,7 +152,7 @@ inline auto write(const Path& path, const WriteOptions& options = {}, Where wher
 /// Holds          twice 256 KB and an element
 inline auto append(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteHeadedBytes>({"file::append", where}, detail::appending_writer(path, options)));
+      flow::make<detail::WriteFile>({"file::append", where}, detail::appending_writer(path, options)));
 }
 
 /// As `file::append`, but before an element would take the file over `max_bytes`, `app.log` is renamed
@@ -164,7 +166,7 @@ inline auto append(const Path& path, const WriteOptions& options = {}, Where whe
 /// Holds          twice 256 KB and an element
 inline auto rotate(const Path& path, const RotateOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteHeadedBytes>({"file::rotate", where}, detail::rotating_writer(path, options)));
+      flow::make<detail::WriteFile>({"file::rotate", where}, detail::rotating_writer(path, options)));
 }
 
 /// As `file::write`, to the process's standard output, which stays open. A closed pipe is a
@@ -177,7 +179,7 @@ inline auto rotate(const Path& path, const RotateOptions& options = {}, Where wh
 /// Holds          twice 256 KB and an element
 inline auto standard_output(Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteBytes>({"file::standard_output", where}, detail::standard_output_writer()));
+      flow::make<detail::WriteFile>({"file::standard_output", where}, detail::standard_output_writer()));
 }
 
 }  // namespace penstock::file

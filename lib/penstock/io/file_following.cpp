@@ -2,11 +2,13 @@
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/io/detail/blocking_bytes.hpp>
 #include <penstock/io/detail/file_cursor.hpp>
+#include <penstock/io/detail/file_resumption.hpp>
 #include <penstock/io/detail/file_trail.hpp>
 #include <penstock/io/file.hpp>
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <vector>
 
 namespace penstock::detail {
@@ -18,13 +20,16 @@ constexpr std::size_t followed_chunk = std::size_t{64} * 1024;
 /// until its grace is over.
 class RotationFollower final : public BlockingReader {
  public:
-  RotationFollower(OpenFile first, const file::FollowOptions& options, const Clock& clock)
+  RotationFollower(OpenFile first, const file::FollowOptions& options, const Clock& clock,
+                   const FollowPosition& saved)
       : path_(first.path()),
         options_(options),
         clock_(clock),
         trail_(path_, std::move(first), options.every) {
     const auto lock = trail_.lock();
-    if (admit() && options.from_end && readings_[0].cursor.generation().file()) {
+    if (!saved.generations.empty()) {
+      resume(saved);
+    } else if (admit() && options.from_end && readings_[0].cursor.generation().file()) {
       readings_[0].cursor.pass_all_lines();
     }
   }
@@ -41,6 +46,14 @@ class RotationFollower final : public BlockingReader {
     return lines;
   }
 
+  std::any position() override {
+    const auto lock = trail_.lock();
+    FollowPosition position{.begun = begun_};
+    for (const Reading& reading : readings_) position.generations.push_back(position_of(reading));
+    if (finished_newest_) position.generations.push_back(*finished_newest_);
+    return position;
+  }
+
  private:
   using State = Generation::State;
 
@@ -52,6 +65,31 @@ class RotationFollower final : public BlockingReader {
     std::string begun{};                    // the start of its first line, from the generation before
     std::optional<TimePoint> grace_ends{};  // once a newer generation has lines
   };
+
+  static GenerationPosition position_of(const Reading& reading) {
+    const Generation& generation = reading.cursor.generation();
+    return {generation.head, reading.cursor.tail(), generation.head_time, generation.file().id().inode,
+            generation.size, reading.begun};
+  }
+
+  void resume(const FollowPosition& saved) {
+    begun_ = saved.begun;
+    Resumption resumption{trail_,
+                          std::ranges::min(saved.generations, {}, &GenerationPosition::head_time).head_time};
+    for (const GenerationPosition& own : saved.generations) {
+      std::shared_ptr<Generation> found = resumption.find(own);
+      newest_time_ = own.head_time;
+      finished_newest_.reset();
+      if (found && (!own.is_finished || found->state == State::live)) {
+        readings_.push_back({FileCursor{std::move(found), own.tail}, own.begun});
+      } else {
+        finished_newest_ = own;
+        if (!own.is_finished) begun_.insert(0, own.begun);
+        finished_newest_->is_finished = true;
+      }
+    }
+    resumption.queue_files_after(saved.generations.back());
+  }
 
   /// Empty if there are none for now.
   Bytes next_lines() {
@@ -87,6 +125,10 @@ class RotationFollower final : public BlockingReader {
     const bool may_grow = generation.state == State::renamed && fresh && in_grace(index);
     if (generation.state == State::live || may_grow) return {};
     Bytes last = finish(reading, fresh);
+    if (index + 1 == readings_.size() && !finished_newest_) {
+      finished_newest_ = position_of(reading);
+      finished_newest_->is_finished = true;
+    }
     readings_.erase(readings_.begin() + static_cast<std::ptrdiff_t>(index));
     return last;
   }
@@ -140,6 +182,10 @@ class RotationFollower final : public BlockingReader {
     if (!next || (!next->file() && !gives_up_opening(*next))) return false;
     stuck_since_.reset();
     trail_.drop_oldest();
+    finished_newest_.reset();
+    if (next->file() && next->state != State::live) next->measure();
+    if (next->head_time == Duration::zero()) next->head_time = newest_time_;  // it was never opened
+    newest_time_ = next->head_time;
     readings_.push_back({FileCursor{std::move(next)}, std::exchange(begun_, {})});
     return true;
   }
@@ -159,7 +205,9 @@ class RotationFollower final : public BlockingReader {
   const Clock& clock_;
   Bytes::Buffer buffer_{followed_chunk};
   std::vector<Reading> readings_;
-  std::string begun_;  // for the next reading
+  std::string begun_;                                  // for the next reading
+  std::optional<GenerationPosition> finished_newest_;  // which tells a restored run what comes next
+  Duration newest_time_{};
   std::optional<TimePoint> stuck_since_;
   std::vector<file::Loss> losses_;  // until the lock is let go
   FileTrail trail_;
@@ -204,8 +252,8 @@ class PipeFollower final : public BlockingReader {
 /// Opens the path as it is made, inside `run`. A failure to do so is kept for the first demand.
 class PathFollower final : public BlockingReader {
  public:
-  PathFollower(std::string path, file::FollowOptions options, const Clock& clock)
-      : path_(std::move(path)), options_(std::move(options)), clock_(clock) {
+  PathFollower(std::string path, file::FollowOptions options, const Clock& clock, FollowPosition saved)
+      : path_(std::move(path)), options_(std::move(options)), clock_(clock), saved_(std::move(saved)) {
     try {
       open();
     } catch (const std::exception&) {
@@ -219,12 +267,14 @@ class PathFollower final : public BlockingReader {
     return follower_ ? follower_->read() : FileWait{};
   }
 
+  std::any position() override { return follower_ ? follower_->position() : std::any{}; }
+
  private:
   void open() {
     OpenFile file = OpenFile::unless_busy(path_, O_RDONLY);
     if (!file) return;
     if (file.regular()) {
-      follower_ = std::make_unique<RotationFollower>(std::move(file), options_, clock_);
+      follower_ = std::make_unique<RotationFollower>(std::move(file), options_, clock_, saved_);
     } else {
       follower_ = std::make_unique<PipeFollower>(std::move(file), options_.every);
     }
@@ -233,18 +283,20 @@ class PathFollower final : public BlockingReader {
   std::string path_;
   file::FollowOptions options_;
   const Clock& clock_;
+  FollowPosition saved_;
   std::unique_ptr<BlockingReader> follower_;
   std::exception_ptr failure_;
 };
 
 }  // namespace
 
-OpenReaderEarly file_follower(const file::Path& path, const file::FollowOptions& options) {
+Readable<FollowPosition> file_follower(const file::Path& path, const file::FollowOptions& options) {
   require(options.every > Duration::zero(), "file::follow needs `every` above zero");
   require(options.grace >= Duration::zero(), "file::follow needs a grace that is not negative");
-  return [name = path.string(), options](Engine& engine) {
-    return read_ahead(std::make_unique<PathFollower>(name, options, engine.clock()));
+  const auto open = [name = path.string(), options](Engine& engine, const FollowPosition& saved) {
+    return read_ahead(std::make_unique<PathFollower>(name, options, engine.clock(), saved));
   };
+  return {open, path};
 }
 
 }  // namespace penstock::detail

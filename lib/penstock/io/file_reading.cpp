@@ -1,3 +1,4 @@
+#include <penstock/core/checkpoint/errors.hpp>
 #include <penstock/io/detail/blocking_bytes.hpp>
 #include <penstock/io/detail/open_file.hpp>
 #include <penstock/io/file.hpp>
@@ -16,27 +17,40 @@ class FileReader final : public BlockingReader {
  public:
   /// Gives no file if it is busy.
   using Open = std::function<OpenFile()>;
-  FileReader(Open open, std::size_t chunk_size) : open_(std::move(open)), buffer_(chunk_size) {}
-
-  static OpenReader opener(Open open, std::size_t chunk_size) {
-    return [open = std::move(open), chunk_size](Context& /*context*/) {
-      return read_ahead(std::make_unique<FileReader>(open, chunk_size));
-    };
-  }
+  FileReader(Open open, std::size_t chunk_size, ReadPosition position)
+      : open_(std::move(open)), buffer_(chunk_size), position_(std::move(position)) {}
 
   Result read() override {
-    if (!file_) file_ = open_();
-    if (!file_) return FileWait{};
+    if (!file_ && !open()) return FileWait{};
     // A named pipe that has had no writer yet is not ready, though a read would find its end.
     const auto count = file_.ready(Direction::in) ? file_.read(buffer_.room()) : std::nullopt;
     if (!count) return FileWait{file_.descriptor(), Direction::in};
-    return buffer_.take(*count);
+    Bytes chunk = buffer_.take(*count);
+    position_.head.bytes.append(chunk.view().substr(0, Excerpt::longest - position_.head.bytes.size()));
+    position_.tail.pass(chunk);
+    return chunk;
   }
 
+  std::any position() override { return position_; }
+
  private:
+  bool open() {
+    file_ = open_();
+    if (!file_) return false;
+    const auto& [head, tail] = position_;
+    if (!tail.bytes.empty() && !(file_.regular() && head.is_in(file_) && tail.is_in(file_))) {
+      throw SaveDoesNotFit{
+          file_.name() + " has been replaced or cut since the last save, which had read it up to byte " +
+          std::to_string(tail.end()) + " (put that file back, or move the save away to start afresh)"};
+    }
+    if (tail.end() != 0) file_.seek(tail.end());
+    return true;
+  }
+
   Open open_;
   Bytes::Buffer buffer_;
   OpenFile file_;
+  ReadPosition position_;
 };
 
 /// A name with its numbers padded to one width, so that they sort by value.
@@ -56,12 +70,17 @@ std::string sort_key(std::string_view name) {
 
 class GlobReader final : public BlockingReader {
  public:
-  GlobReader(std::string pattern, bool allow_none) : pattern_(std::move(pattern)), allow_none_(allow_none) {}
+  GlobReader(std::string pattern, bool allow_none, GlobPosition position)
+      : pattern_(std::move(pattern)), allow_none_(allow_none), position_(std::move(position)) {}
 
   Result read() override {
     if (next_ == 0) list();
-    return next_ < matches_.size() ? Bytes{std::move(matches_[next_++].second)} : Bytes{};
+    if (next_ == matches_.size()) return Bytes{};
+    position_.last_name = std::move(matches_[next_++].second);
+    return Bytes{position_.last_name};
   }
+
+  std::any position() override { return position_; }
 
  private:
   void list() {
@@ -78,38 +97,51 @@ class GlobReader final : public BlockingReader {
     for (const std::string_view name : std::span{found.gl_pathv, found.gl_pathc}) {
       if (!name.ends_with('/')) matches_.emplace_back(sort_key(name), name);
     }
-    if (matches_.empty() && !allow_none_) throw IoError{"cannot find " + pattern_, ENOENT};
+    const std::string& last = position_.last_name;
+    if (matches_.empty() && !allow_none_ && last.empty()) throw IoError{"cannot find " + pattern_, ENOENT};
+    std::erase_if(matches_,
+                  [done = std::pair{sort_key(last), last}](const auto& match) { return match <= done; });
     std::ranges::sort(matches_);
   }
 
   std::string pattern_;
   bool allow_none_;
+  GlobPosition position_;
   std::vector<std::pair<std::string, std::string>> matches_;  // each name after its key
   std::size_t next_ = 0;
 };
 
 }  // namespace
 
-OpenReader file_reader(const file::Path& path, const file::ReadOptions& options) {
+bool is_special_file(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::is_other(path, missing);
+}
+
+Readable<ReadPosition> file_reader(const file::Path& path, const file::ReadOptions& options) {
   require(options.chunk_size.value > 0 && options.chunk_size.value <= std::size_t{1} << 30,
           "file::read needs a chunk_size from 1 byte to 1 GB");
-  const auto open = [name = path.string(), offset = options.offset.value] {
-    OpenFile file = OpenFile::unless_busy(name, O_RDONLY);
-    if (file && offset != 0) file.seek(offset);
-    return file;
+  const auto open = [name = path.string(), options](Engine& /*engine*/, const ReadPosition& saved) {
+    const Excerpt start{options.offset.value};
+    return read_ahead(std::make_unique<FileReader>(
+        [name] { return OpenFile::unless_busy(name, O_RDONLY); }, options.chunk_size.value,
+        saved.tail.bytes.empty() ? ReadPosition{start, start} : saved));
   };
-  return FileReader::opener(open, options.chunk_size.value);
+  return {open, path};
 }
 
 OpenReader standard_input_reader() {
-  const auto open = [] { return OpenFile::inherited("standard input", STDIN_FILENO, Direction::in); };
-  return FileReader::opener(open, file::ReadOptions{}.chunk_size.value);
+  return [](Context& /*context*/) {
+    const auto open = [] { return OpenFile::inherited("standard input", STDIN_FILENO, Direction::in); };
+    return read_ahead(
+        std::make_unique<FileReader>(open, file::ReadOptions{}.chunk_size.value, ReadPosition{}));
+  };
 }
 
-OpenReader glob_reader(std::string pattern, const file::GlobOptions& options) {
-  return [pattern = std::move(pattern), options](Context& /*context*/) {
-    return read_ahead(std::make_unique<GlobReader>(pattern, options.allow_none));
-  };
+Readable<GlobPosition> glob_reader(std::string pattern, const file::GlobOptions& options) {
+  return {[pattern = std::move(pattern), options](Engine& /*engine*/, const GlobPosition& saved) {
+    return read_ahead(std::make_unique<GlobReader>(pattern, options.allow_none, saved));
+  }};
 }
 
 }  // namespace penstock::detail

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 
 namespace penstock::detail {
 namespace {
@@ -35,20 +36,26 @@ class CalendarPeriods {
 
 class RotatingWriter final : public FileWriter {
  public:
-  RotatingWriter(const file::Path& path, const file::RotateOptions& options, const Context& context)
-      : FileWriter(opening(path, O_APPEND), MidLine::ended, {options.sync, options.sync_every}, context),
+  RotatingWriter(const file::Path& path, const file::RotateOptions& options, const Context& context,
+                 const WriteStart& start)
+      : FileWriter(opening(path, O_APPEND), MidLine::ended, {options.sync, options.sync_every}, context,
+                   start),
         path_(path),
-        max_bytes_(options.max_bytes.value) {
+        max_bytes_(options.max_bytes.value),
+        heading_(start.back_to.heading) {
     if (options.keep) keep_ = options.keep->value;
     if (options.every) periods_.emplace(*options.every, clock_);
   }
 
   std::optional<FileWait> open() override {
+    const std::optional<FileEnd> saved = back_to_.end;
+    if (is_saved_ && !series_ && !is_special_file(path_)) take_up_series();
     const auto wait = FileWriter::open();
     heading_checked_ = false;
     period_.reset();
     if (periods_ && output_ && output_->file().size() > 0) {
-      period_ = periods_->of(time_modified(output_->file().status()));
+      period_ =
+          periods_->of(output_->went_back() ? saved->modified : time_modified(output_->file().status()));
     }
     return wait;
   }
@@ -61,7 +68,44 @@ class RotatingWriter final : public FileWriter {
     return period_ ? std::min(period_ends, sync_due.value_or(period_ends)) : sync_due;
   }
 
+  // A save is stored before the next is tried.
+  WritePosition position() override {
+    WritePosition position = FileWriter::position();
+    if (!series_ || !output_) return position;
+    position.last_rotated = series_->last();
+    position.heading = heading_;
+    if (std::exchange(is_committed_, false)) spared_[0] = spared_[1];
+    spared_[1] = series_->last() + 1;
+    return position;
+  }
+
+  void commit() override {
+    FileWriter::commit();
+    is_committed_ = true;
+  }
+
+  void close() override {
+    FileWriter::close();
+    if (!is_saved_ || !series_) return;
+    if (is_committed_) spared_[0] = spared_[1];
+    rotating([this] { series_->prune(spared_); });
+  }
+
  private:
+  void rotating(auto action) const try { action(); } catch (const std::filesystem::filesystem_error& error) {
+    throw IoError{"cannot rotate " + path_, error.code()};
+  }
+
+  void take_up_series() {
+    // A kill may have come between a rename and the making of the next file.
+    const OpenFile made = OpenFile::unless_busy(path_, O_WRONLY | O_CREAT);
+    rotating([this] {
+      series_.emplace(std::filesystem::canonical(path_), keep_);
+      if (back_to_.end) series_->go_back(back_to_.last_rotated, back_to_.end->tail);
+    });
+    spared_.fill(series_->last() + 1);
+  }
+
   void write_to_file(ElementRun elements, bool headed) override {
     if (headed) {
       heading_ = elements.first(1).bytes();
@@ -86,7 +130,7 @@ class RotatingWriter final : public FileWriter {
   /// Sees that the open file is the one at the path, is of this period, and begins with the heading.
   void make_current() {
     if (id_of(path_) != output_->file().id()) {
-      close();
+      FileWriter::close();
       reopen();
     }
     const bool has_other_heading = !std::exchange(heading_checked_, true) && !heading_.empty() &&
@@ -105,7 +149,7 @@ class RotatingWriter final : public FileWriter {
 
   void rotate() {
     const FileId full = output_->file().id();
-    close();
+    FileWriter::close();
     const bool retired = retire(full);
     reopen();
     // A path such as /dev/stdout leads to the same file whatever its name is.
@@ -119,6 +163,7 @@ class RotatingWriter final : public FileWriter {
     if (!series_ || series_->live() != live) series_.emplace(live, keep_);
     if (id_of(live) != full) return false;
     series_->retire();
+    series_->prune(spared_);
     return true;
   } catch (const std::filesystem::filesystem_error& error) {
     if (error.code() == std::errc::no_such_file_or_directory && id_of(path_) != full) return false;
@@ -136,18 +181,21 @@ class RotatingWriter final : public FileWriter {
   std::optional<CalendarPeriods> periods_;
   std::optional<std::int64_t> period_;  // in which the open file got its elements
   std::string heading_;
+  // The numbers that the live file gets, as of the last save that is stored and the one after it.
+  std::array<std::uint64_t, 2> spared_{};
+  bool is_committed_ = false;  // since the last try to save
   bool heading_checked_ = false;
   bool rotates_ = true;
 };
 
 }  // namespace
 
-OpenHeadedWriter rotating_writer(const file::Path& path, const file::RotateOptions& options) {
+OpenOutput rotating_writer(const file::Path& path, const file::RotateOptions& options) {
   require(options.max_bytes.value > 0, "file::rotate needs max_bytes above zero");
   require(!options.every || *options.every > Duration::zero(), "file::rotate needs `every` above zero");
   FileWriter::check({options.sync, options.sync_every});
-  return [path, options](Context& context) {
-    return write_behind(std::make_unique<RotatingWriter>(path, options, context));
+  return [path, options](Context& context, const WriteStart& start) {
+    return write_behind(std::make_unique<RotatingWriter>(path, options, context, start));
   };
 }
 

@@ -152,10 +152,11 @@ namespace penstock::sink {
 Sink<Bytes, Future<std::uint64_t>> to_ostream(std::function<std::shared_ptr<std::ostream>()> open,
                                               Where where) {
   require(open != nullptr, "sink::to_ostream needs a function");
-  const detail::OpenWriter writer = [open = std::move(open)](Context& /*context*/) {
+  const detail::OpenOutput writer = [open = std::move(open)](Context& /*context*/,
+                                                             const detail::WriteStart& /*start*/) {
     return detail::write_behind(std::make_unique<detail::OstreamWriter>(open));
   };
-  return result_of(flow::make<detail::WriteBytes>({"sink::to_ostream", where}, writer));
+  return result_of(flow::make<detail::WriteFile>({"sink::to_ostream", where}, writer));
 }
 
 Sink<Bytes, std::shared_ptr<std::istream>> as_istream(Where where) {

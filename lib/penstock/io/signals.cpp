@@ -108,6 +108,7 @@ class Subscription {
 
 struct Signals : Stage<void, int> {
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+  static constexpr bool stateless = true;
   std::uint64_t wanted;
   std::unique_ptr<Subscription> subscription{};
 

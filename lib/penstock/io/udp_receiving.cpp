@@ -61,9 +61,13 @@ class DatagramBatch {
 class ReceiveDatagrams : public Stage<void, udp::Datagram> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+  static constexpr bool stateless = true;
+
   explicit ReceiveDatagrams(std::shared_ptr<UdpPort> port = nullptr) : port_(std::move(port)) {}
 
   [[nodiscard]] bool holding() const { return !received_.empty(); }
+  // A crash loses what it has received, as it does what is in the socket.
+  static bool settled() { return true; }
   void complete(auto& /*next*/) { shutting_down_ = true; }
 
   Ack ready(auto& next) {

@@ -30,6 +30,8 @@ class ByteWriter {
   virtual bool ready(Context& /*context*/) { return true; }
   /// How many of `bytes` it took. If not all, it has the stage woken to offer the rest.
   virtual std::size_t write(std::string_view bytes, Context& context) = 0;
+  /// Whether it has passed on all that it took. If not, it has the stage woken when it has.
+  [[nodiscard]] virtual bool is_flushed() const { return true; }
   /// Whether all is delivered and the direction is closed. If not, it has the stage woken to ask again.
   /// `whole` is false if upstream failed.
   virtual bool finish(bool whole, Context& context) = 0;
@@ -61,9 +63,11 @@ bool emit_chunk(std::unique_ptr<ByteReader>& reader, auto& next) {
   return true;
 }
 
+/// Reads what cannot be asked for again.
 template <AtShutdown Policy = AtShutdown::cut_short>
 struct ReadBytes : Stage<void, Bytes> {
   static constexpr AtShutdown at_shutdown = Policy;
+  static constexpr bool stateless = true;
   OpenReader open;
   std::unique_ptr<ByteReader> reader{};
 
@@ -86,6 +90,10 @@ class Outgoing {
   /// Whether the writer has yet to finish.
   [[nodiscard]] bool busy() const { return writer_ != nullptr; }
   [[nodiscard]] std::uint64_t total() const { return total_; }
+  void count_from(std::uint64_t total) { total_ = total; }
+  /// Whether the writer has yet to take some of the last element.
+  [[nodiscard]] bool has_element() const { return element_.has_value(); }
+  [[nodiscard]] bool is_flushed() const { return !element_ && (!writer_ || writer_->is_flushed()); }
 
   /// Takes an element, and says whether it could take another.
   Ack put(In&& element, Context& context) {
@@ -135,7 +143,12 @@ class Outgoing {
 template <ByteChunk In, class Out>
 struct Writing : Stage<In, Out> {
   static constexpr bool keeps_elements = false;
+  static constexpr bool stateless = true;
+  static constexpr bool drains_for_marks = true;
   Outgoing<In> outgoing{};
+
+  // The writer does not say which elements it still has bytes of.
+  [[nodiscard]] std::size_t backlog() const { return outgoing.is_flushed() ? 0 : SIZE_MAX; }
 
   // Supervision is not asked: to resume would leave a hole in the bytes.
   Ack push(In&& element, auto& next) {
@@ -175,6 +188,8 @@ enum class Duplex : unsigned char { until_both_end, until_reader_ends };
 /// The writer's failure follows what had been received.
 template <ByteChunk In>
 struct ExchangeBytes : Writing<In, Bytes> {
+  static constexpr bool receives = true;
+
   explicit ExchangeBytes(OpenChannel opener, Duplex until = Duplex::until_both_end)
       : open(std::move(opener)), duplex(until) {}
   OpenChannel open;

@@ -61,6 +61,12 @@ FirstRow::FirstRow(const CsvRow& row, format::Place place, std::uint64_t title_l
   if (row.count(first) + 1 == fields_.size()) only_separator_ = first;
 }
 
+FirstRow::FirstRow(const Saved& saved, std::shared_ptr<const std::string> name)
+    : FirstRow({saved.text, saved.fields, saved.has_quotes}, {std::move(name), saved.line},
+               saved.title_line) {
+  empty_row_follows_ = saved.empty_row_follows;
+}
+
 bool FirstRow::is_title_above(const CsvRow& next) const {
   return (!alone() || empty_row_follows_) && row().blank(1) && could_be_header(next);
 }
@@ -91,6 +97,11 @@ HeaderRepeats::HeaderRepeats(const std::vector<std::string>& names, bool has_quo
     return;
   sorted_ = sorted_in_lower_case(names);
   for (const std::string& name : names) initials_.add(initial_of(name));
+}
+
+void HeaderRepeats::persist(Archive& archive) {
+  archive(names_, has_quotes_);
+  if (archive.restoring()) *this = HeaderRepeats{names_, has_quotes_};
 }
 
 bool HeaderRepeats::may_match(const CsvRow& row) const {

@@ -15,9 +15,23 @@ char choose_separator(const CsvRow& row, const std::function<std::size_t(char)>&
 /// The first row of a file. The next row shows whether it is the header, and which is its separator.
 class FirstRow {
  public:
+  /// What a save holds of it.
+  struct Saved {
+    std::string text;
+    std::vector<format::Record::Extent> fields;
+    bool has_quotes;
+    std::uint64_t line;
+    std::uint64_t title_line;
+    bool empty_row_follows;
+  };
+
   /// `title_line` is that of a title which was passed over, or zero.
   FirstRow(const CsvRow& row, format::Place place, std::uint64_t title_line);
+  FirstRow(const Saved& saved, std::shared_ptr<const std::string> name);
 
+  [[nodiscard]] Saved saved() const {
+    return {text_, fields_, has_quotes_, place_.line, title_line_, empty_row_follows_};
+  }
   [[nodiscard]] CsvRow row() const { return {text_, fields_, has_quotes_}; }
   [[nodiscard]] const format::Place& place() const { return place_; }
   void note_empty_row() { empty_row_follows_ = true; }
@@ -49,6 +63,8 @@ class HeaderRepeats {
   /// It matches no row.
   HeaderRepeats() = default;
   HeaderRepeats(const std::vector<std::string>& names, bool has_quotes);
+
+  void persist(Archive& archive);
 
   /// Whether `row`, without its quotes, has the same names in any order and any case.
   [[nodiscard]] bool matches(const CsvRow& row) const {

@@ -11,10 +11,17 @@ std::optional<char> separator_named_by(std::string_view line) {
   return names_one ? std::optional{line.back()} : std::nullopt;
 }
 
+struct SavedColumns {
+  std::vector<std::string> names;
+  std::string doubt;
+  Notation::Seen first_seen;
+};
+
 }  // namespace
 
 CsvParser::CsvParser(format::CsvOptions options)
     : options_(std::move(options)),
+      skipped_(options_.skip_bad),
       splitter_(options_.max_length.value),
       place_{std::make_shared<const std::string>(options_.name), 1} {
   require(options_.max_length.value > 0, "format::csv needs a max_length above zero");
@@ -46,6 +53,24 @@ std::optional<format::Record> CsvParser::finish() {
   }
   Bytes newline{"\n"};
   return read(newline);
+}
+
+void CsvParser::persist(Archive& archive, Bytes& chunk) {
+  auto first_row = first_row_ ? std::optional{first_row_->saved()} : std::nullopt;
+  std::optional<SavedColumns> columns;
+  if (columns_) columns = {columns_->names(), columns_->doubt(), columns_->notation().first_seen()};
+  archive(place_.line, options_.separator, separator_, title_, first_row, columns);
+  splitter_.persist(archive, chunk);
+  repeats_.persist(archive);
+  skipped_.persist(archive);
+  if (!archive.restoring()) return;
+
+  if (first_row) first_row_.emplace(*first_row, place_.name);
+  if (columns) {
+    use_columns(std::move(columns->names), std::move(columns->doubt));
+    columns_->notation().recall(columns->first_seen);
+  }
+  configure_splitter();
 }
 
 bool CsvParser::passes_over(const CsvRow& row) {
@@ -121,11 +146,12 @@ std::optional<format::Record> CsvParser::record_of(CsvRow& row, std::uint64_t li
   return std::optional<format::Record>{std::in_place, columns_, row.text, row.fields, place_};
 } catch (const BadRecord& bad) {
   if (row.has_quotes && quotes_may_be_text() && is_utf8(row.text)) {
+    const std::string message = bad.what() + std::string{quotes_advice};
     // A stray quote may have joined any number of records, so they are not one to skip.
-    skip_or_throw(BadRecord{bad.what() + std::string{quotes_advice}},
-                  lines == 1 ? options_.skip_bad : std::nullopt);
+    if (lines != 1) throw BadRecord{message};
+    skipped_.add_or_throw(BadRecord{message});
   } else {
-    skip_or_throw(bad, options_.skip_bad);
+    skipped_.add_or_throw(bad);
   }
   return std::nullopt;
 }

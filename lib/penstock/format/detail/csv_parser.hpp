@@ -39,6 +39,12 @@ class CsvParser {
   /// The last record, if it has no newline.
   std::optional<format::Record> finish();
 
+  [[nodiscard]] bool needs_header() const { return options_.columns.empty(); }
+  [[nodiscard]] bool within_row() const { return splitter_.within_row(); }
+  void forget_row() { splitter_.forget_row(); }
+  /// `chunk` is what has yet to be read.
+  void persist(Archive& archive, Bytes& chunk);
+
  private:
   /// Whether the row is neither a header nor a record.
   bool passes_over(const CsvRow& row);
@@ -53,6 +59,7 @@ class CsvParser {
   [[nodiscard]] bool quotes_may_be_text() const;
 
   format::CsvOptions options_;
+  Skipped skipped_;
   CsvSplitter splitter_;
   format::Place place_;  // of the row that is being read
   std::string room_;     // for a row with doubled quotes

@@ -46,6 +46,11 @@ CsvRow* CsvSplitter::read(Bytes& chunk, const format::Place& place) {
   return &row_;
 }
 
+void CsvSplitter::persist(Archive& archive, Bytes& chunk) {
+  persist_unread(archive, within_row() ? std::string_view{held_} : "", chunk);
+  archive(after_cr_);
+}
+
 void CsvSplitter::begin_row() {
   state_ = State::row_start;
   row_.fields.clear();

@@ -24,6 +24,11 @@ class CsvSplitter {
   /// null if it has not ended.
   CsvRow* read(Bytes& chunk, const format::Place& place);
 
+  /// A row that was begun is restored as the start of `chunk`, to be read again.
+  void persist(Archive& archive, Bytes& chunk);
+  [[nodiscard]] bool within_row() const { return state_ != State::row_ended && !held_.empty(); }
+  void forget_row() { state_ = State::row_ended; }
+
  private:
   enum class State : unsigned char {
     row_ended,

@@ -30,6 +30,8 @@ class LineRule : public EndByteRule<'\n'> {
   }
   bool unwrap_last(Bytes& line);
   [[noreturn]] void throw_too_long();
+  void persist(Archive& archive) { archive(first_); }
+  void begin_anew() { first_ = true; }
 
  private:
   void trim(Bytes& line) {
@@ -118,6 +120,8 @@ class JsonObjectRule : public FrameRule {
   std::size_t find_end(std::string_view held, std::string_view fresh);
   bool unwrap(const Bytes& frame);
   [[nodiscard]] bool unwrap_last(const Bytes& rest) const;
+  void persist(Archive& archive) { archive(in_array_); }
+  void begin_anew() { *this = JsonObjectRule{max_length}; }
 
  private:
   std::size_t depth_ = 0;

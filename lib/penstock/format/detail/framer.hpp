@@ -2,6 +2,7 @@
 
 #include <penstock/core/bytes.hpp>
 #include <penstock/core/operator.hpp>
+#include <penstock/format/detail/saving.hpp>
 #include <penstock/format/detail/write_bytes.hpp>
 #include <penstock/format/framing_error.hpp>
 
@@ -29,6 +30,10 @@ struct FrameRule {
 
   /// How many of the last bytes held `find_end` looks at.
   static std::size_t lookback() { return 0; }
+  /// Only for what it knows between frames, as a frame that was begun is read again.
+  static void persist(Archive& /*archive*/) {}
+  /// The next byte begins a stream.
+  static void begin_anew() {}
   void check_length(std::size_t length) const {
     if (length > max_length) [[unlikely]]
       throw_too_long();
@@ -52,12 +57,21 @@ class Framer : public Stage<In, Bytes> {
 
   Ack push(In&& chunk, auto& next) {
     chunk_ = to_bytes(std::move(chunk));
+    spanned_ = held_.empty() ? 1 : spanned_ + 1;
     return ready(next);
   }
 
   // What is left when shutdown cut the source short is only the start of a frame.
-  void complete(auto& next) { last_due_ = !next.context().chain().run->cut_short(); }
+  void complete(auto& next) { last_due_ = break_.is_true_end(next.context()); }
   [[nodiscard]] bool holding() const { return !chunk_.empty() || last_due_; }
+  [[nodiscard]] std::size_t backlog() const { return chunk_.empty() && held_.empty() ? 0 : spanned_; }
+
+  void persist(Archive& archive) {
+    persist_unread(archive, held_, chunk_);
+    archive(count_, skipping_);
+    rule_.persist(archive);
+    break_.persist(archive);
+  }
 
   Ack ready(auto& next) {
     while (holding()) {
@@ -74,6 +88,8 @@ class Framer : public Stage<In, Bytes> {
       }
     }
     chunk_ = {};
+    if (break_.take()) [[unlikely]]
+      begin_anew();
     return next.ready();
   }
 
@@ -116,6 +132,7 @@ class Framer : public Stage<In, Bytes> {
     if (skipping_ || held_.size() + part.size() > rule_.max_raw_length) return skip(part, ends);
     held_.append(part);
     if (!ends) return;
+    spanned_ = 1;
     Bytes frame = take_held();
     emit(frame, next);
   }
@@ -138,8 +155,15 @@ class Framer : public Stage<In, Bytes> {
 
   void emit_last(auto& next) {
     last_due_ = false;
+    if (break_.take()) begin_anew();
     Bytes frame = take_held();
     if (!skipping_ && rule_.unwrap_last(frame)) next.push(std::move(frame));
+  }
+
+  void begin_anew() {
+    held_.clear();
+    skipping_ = false;
+    rule_.begin_anew();
   }
 
   Bytes take_held() {
@@ -152,6 +176,8 @@ class Framer : public Stage<In, Bytes> {
   Bytes chunk_;       // what has not been looked at
   std::string held_;  // the start of a frame, from earlier chunks
   std::uint64_t count_ = 0;
+  std::size_t spanned_ = 0;  // how many chunks those two are from
+  InputBreak break_;
   bool scanned_ = false;  // the rule has seen the chunk, and found no end in it
   bool skipping_ = false;
   bool last_due_ = false;
@@ -160,6 +186,8 @@ class Framer : public Stage<In, Bytes> {
 /// Makes a chunk of each message.
 template <ByteChunk In, class Encode>
 struct FrameEncoder : Stage<In, Bytes> {
+  static constexpr bool stateless = true;
+
   Encode encode;
   Ack push(In&& message, auto& next) { return next.push(encode(std::string_view{message})); }
 };

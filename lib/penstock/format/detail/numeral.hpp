@@ -46,6 +46,8 @@ struct DecimalMark {
 /// Decides which numbers of one file can be trusted. Any thread may ask.
 class Notation {
  public:
+  enum class Seen : unsigned char { nothing, both_ways, other_mark };
+
   explicit Notation(DecimalMark mark) : mark_(mark) {}
 
   [[nodiscard]] std::optional<char> given_mark() const { return mark_.given; }
@@ -54,9 +56,11 @@ class Notation {
   /// number with the other mark.
   [[nodiscard]] bool trusts(const Numeral& number) const;
 
- private:
-  enum class Seen : unsigned char { nothing, both_ways, other_mark };
+  // For saves.
+  [[nodiscard]] Seen first_seen() const { return first_seen_; }
+  void recall(Seen first) const { first_seen_ = first; }
 
+ private:
   DecimalMark mark_;
   mutable std::atomic<Seen> first_seen_{Seen::nothing};
 };

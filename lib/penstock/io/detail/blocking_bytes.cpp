@@ -43,8 +43,10 @@ struct Handover : std::enable_shared_from_this<Handover> {
 
   void conclude(Lock lock, std::exception_ptr failure, const Waker& waker) {
     running = false;
-    error = std::move(failure);
+    error = failure;
+    const std::optional<Promise<void>> unkept = failure ? std::exchange(commit, std::nullopt) : std::nullopt;
     lock.unlock();
+    if (unkept) unkept->fail(failure);
     waker.wake();
   }
 
@@ -55,7 +57,8 @@ struct Handover : std::enable_shared_from_this<Handover> {
   }
 
   std::mutex mutex;
-  std::optional<FileWait> wait;  // why the last job left work undone
+  std::optional<FileWait> wait;         // why the last job left work undone
+  std::optional<Promise<void>> commit;  // that a writer owes
   std::exception_ptr error;
   bool running = false;
 };
@@ -96,30 +99,39 @@ void Handover::launch(Lock lock, const Context& context) {
 }
 
 struct Ahead final : Handover {
+  struct Chunk {
+    Bytes bytes;
+    std::any position_after;
+  };
+
   void work(Lock& lock, const Waker& waker) override {
     while (chunks.size() < chunks_ahead && !ended && !wait && !unwanted) {
       lock.unlock();
       BlockingReader::Result result = reader->read();
       Bytes* const chunk = std::get_if<Bytes>(&result);
+      std::any after = tracks ? reader->position() : std::any{};
       if (chunk != nullptr && chunk->empty()) reader.reset();
       lock.lock();
       ended = !reader;
       if (chunk == nullptr) {
         wait = std::get<FileWait>(result);
+        if (chunks.empty()) position = std::move(after);
       } else {
-        chunks.push(std::move(*chunk));
+        chunks.push({std::move(*chunk), std::move(after)});
         if (chunks.size() == 1) waker.wake();
       }
     }
   }
 
   std::unique_ptr<BlockingReader> reader;
-  Fifo<Bytes> chunks;
+  Fifo<Chunk> chunks;
+  std::any position;  // before the chunks
+  bool tracks = false;
   bool ended = false;
   std::atomic<bool> unwanted{false};
 };
 
-class ReadAhead final : public ByteReader {
+class ReadAhead final : public PositionedReader {
  public:
   explicit ReadAhead(std::unique_ptr<BlockingReader> reader) { shared_->reader = std::move(reader); }
   ~ReadAhead() override { shared_->unwanted = true; }
@@ -129,7 +141,9 @@ class ReadAhead final : public ByteReader {
     Lock lock{shared.mutex};
     std::optional<Bytes> chunk;
     if (!shared.chunks.empty()) {
-      chunk = shared.chunks.pop();
+      Ahead::Chunk oldest = shared.chunks.pop();
+      chunk = std::move(oldest.bytes);
+      shared.position = std::move(oldest.position_after);
     } else if (shared.error) {
       std::rethrow_exception(shared.error);
     } else if (!shared.wait_is_over(waiter_, context)) {
@@ -139,6 +153,15 @@ class ReadAhead final : public ByteReader {
       shared.launch(std::move(lock), context);
     }
     return chunk;
+  }
+
+  void track() override {
+    shared_->tracks = true;
+    shared_->position = shared_->reader->position();
+  }
+  [[nodiscard]] std::any position() const override {
+    const Lock lock{shared_->mutex};
+    return shared_->position;
   }
 
  private:
@@ -172,11 +195,15 @@ struct Behind final : Handover {
       opened = !busy;
     }
     while (!wait) {
-      if (writing.empty()) std::swap(collecting, writing);
+      if (writing.empty()) {
+        std::swap(collecting, writing);
+        covers_commit = commit.has_value();
+      }
       write_and_tend(lock, waker);
-      if (wait || collecting.empty()) break;
+      if (covers_commit && !wait) keep_commit(lock);
+      if (wait || (collecting.empty() && !commit)) break;
       // More came during the write, so the stream is fast. To keep taking scraps would only slow it down.
-      gathered.wait_for(lock, time_to_gather, [this] { return collecting.full() || closing; });
+      gathered.wait_for(lock, time_to_gather, [this] { return collecting.full() || closing || commit; });
     }
     if (wait || !closing) return;
     lock.unlock();
@@ -185,6 +212,18 @@ struct Behind final : Handover {
     lock.lock();
     due.reset();
     closed = true;
+    if (commit) keep_commit(lock);
+  }
+
+  void keep_commit(Lock& lock) {
+    lock.unlock();
+    if (writer) writer->commit();
+    lock.lock();
+    covers_commit = false;
+    const Promise<void> kept = *std::exchange(commit, std::nullopt);
+    lock.unlock();
+    kept.set();
+    lock.lock();
   }
 
   void write_and_tend(Lock& lock, const Waker& waker) {
@@ -204,12 +243,13 @@ struct Behind final : Handover {
   Batch writing;
   std::condition_variable gathered;
   std::optional<TimePoint> due;  // when the writer is to be tended
+  bool covers_commit = false;    // all that `commit` is for is safe once `writing` is
   bool opened = false;
   bool closing = false;
   bool closed = false;
 };
 
-class WriteBehind final : public HeadedWriter {
+class WriteBehind final : public CommittingWriter {
  public:
   explicit WriteBehind(std::unique_ptr<BlockingWriter> writer) { shared_->writer = std::move(writer); }
 
@@ -244,6 +284,29 @@ class WriteBehind final : public HeadedWriter {
     return false;
   }
 
+  // A file that is not open yet has been given nothing. One that is being closed is left to end first.
+  [[nodiscard]] bool is_flushed() const override {
+    const Behind& shared = *shared_;
+    const Lock lock{shared_->mutex};
+    const bool is_idle = !shared.running && !shared.closing && !shared.error;
+    return is_idle && (shared.opened || shared.wait) && shared.collecting.empty() && shared.writing.empty();
+  }
+
+  Future<void> commit(Context& context) override {
+    Lock lock = lock_unless_failed();
+    const Promise<void> done;
+    if (!shared_->opened || shared_->closed) {
+      done.set();
+      return done.future();
+    }
+    shared_->commit = done;
+    shared_->gathered.notify_one();
+    if (!shared_->wait) shared_->launch(std::move(lock), context);
+    return done.future();
+  }
+
+  WritePosition position() override { return shared_->writer->position(); }
+
  private:
   Lock lock_unless_failed() {
     Lock lock{shared_->mutex};
@@ -258,11 +321,11 @@ class WriteBehind final : public HeadedWriter {
 
 }  // namespace
 
-std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader) {
+std::unique_ptr<PositionedReader> read_ahead(std::unique_ptr<BlockingReader> reader) {
   return std::make_unique<ReadAhead>(std::move(reader));
 }
 
-std::unique_ptr<HeadedWriter> write_behind(std::unique_ptr<BlockingWriter> writer) {
+std::unique_ptr<CommittingWriter> write_behind(std::unique_ptr<BlockingWriter> writer) {
   return std::make_unique<WriteBehind>(std::move(writer));
 }
 

@@ -20,6 +20,8 @@ class BlockingReader {
 
   virtual ~BlockingReader() = default;
   virtual Result read() = 0;
+  /// After what has been read. It is empty if there is nothing to go on from.
+  [[nodiscard]] virtual std::any position() { return {}; }
 };
 
 class BlockingWriter {
@@ -30,14 +32,18 @@ class BlockingWriter {
   virtual std::optional<FileWait> write(ElementRun elements, bool headed) = 0;
   /// Does the work that goes by the clock, and returns when there is more. It follows every write too.
   virtual std::optional<TimePoint> tend() { return std::nullopt; }
+  /// Waits until all that was written is safe.
+  virtual void commit() {}
+  /// Called for each try to save, between the other calls but not on the pool.
+  virtual WritePosition position() { return {}; }
   virtual void close() = 0;
 };
 
 /// Reads up to 8 chunks ahead, from the first demand on.
-std::unique_ptr<ByteReader> read_ahead(std::unique_ptr<BlockingReader> reader);
+std::unique_ptr<PositionedReader> read_ahead(std::unique_ptr<BlockingReader> reader);
 
 /// Collects elements, up to 256 KB and one more, while the ones before them are written. What it
 /// has taken is written even if the stream is cancelled, as far as that needs no `FileWait`.
-std::unique_ptr<HeadedWriter> write_behind(std::unique_ptr<BlockingWriter> writer);
+std::unique_ptr<CommittingWriter> write_behind(std::unique_ptr<BlockingWriter> writer);
 
 }  // namespace penstock::detail

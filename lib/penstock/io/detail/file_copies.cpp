@@ -1,9 +1,10 @@
 #include <penstock/io/detail/file_copies.hpp>
 
+#include <penstock/io/detail/file_rotations.hpp>
 #include <penstock/io/io_error.hpp>
 
 #include <algorithm>
-#include <functional>
+#include <ranges>
 #include <vector>
 
 namespace penstock::detail {
@@ -13,21 +14,6 @@ constexpr std::size_t most_copies = 16;
 constexpr std::chrono::seconds copy_to_truncation{10};
 
 std::string_view without_folder(std::string_view name) { return name.substr(name.rfind('/') + 1); }
-
-/// Such as `app.log.1` or `app.log-20240530`, for `app.log`.
-bool is_numbered_after(std::string_view name, const std::string& original) {
-  return name.starts_with(original) && name.find_first_of(".-_", original.size()) == original.size() &&
-         name.find_first_not_of(".-_0123456789", original.size()) == std::string::npos;
-}
-
-/// Calls `visit` for each entry of a directory, as far as that can be listed.
-void for_each_entry(const std::filesystem::path& directory, auto visit) {
-  std::error_code failed;
-  for (std::filesystem::directory_iterator at{directory, failed}, end; !failed && at != end;
-       at.increment(failed)) {
-    visit(*at);
-  }
-}
 
 }  // namespace
 
@@ -92,21 +78,10 @@ FileNames::Tracked FileCopies::take_copy_of(const Generation& generation) {
 // For a copy that no event has told of, as on a network file system.
 FileNames::Tracked FileCopies::search_for(const Generation& generation) const {
   if (generation.head.bytes.empty()) return nullptr;
-  std::vector<std::pair<Duration, std::filesystem::path>> recent;
-  const auto consider = [&](const std::filesystem::directory_entry& entry) {
-    struct stat status {};
-    if (!may_have(entry.path().filename()) || ::stat(entry.path().c_str(), &status) != 0) return;
-    if (FileId{status.st_dev, status.st_ino} == generation.file().id()) return;
-    const Duration written = time_modified(status);
-    if (written >= generation.head_time) recent.emplace_back(written, entry.path());
-  };
-  for_each_entry(live_.parent_path(), [&](const std::filesystem::directory_entry& entry) {
-    std::error_code unknown;
-    entry.is_directory(unknown) ? for_each_entry(entry.path(), consider) : consider(entry);
-  });
-  std::ranges::sort(recent, std::greater{});
-
-  for (const auto& [written, path] : recent) {
+  const std::vector<FileBeside> recent = files_beside(live_, generation.head_time);
+  for (const FileBeside& candidate : std::views::reverse(recent)) {
+    if (candidate.id == generation.file().id()) continue;
+    const std::filesystem::path path = live_.parent_path() / candidate.name;
     for (const std::filesystem::path& name : {path, std::filesystem::path{path} += ".gz"}) {
       try {
         OpenFile file = open_rotated(name, name.extension() == ".gz");

@@ -35,11 +35,8 @@ std::optional<Bytes> FileCursor::fresh(Bytes::Buffer& buffer) {
 }
 
 void FileCursor::pass(std::string_view bytes) {
-  const std::uint64_t end = offset() + bytes.size();
-  std::string& kept = tail_.bytes;
-  kept.append(bytes.substr(bytes.size() - std::min(bytes.size(), Excerpt::longest)));
-  kept.erase(0, kept.size() - std::min(kept.size(), Excerpt::longest));
-  tail_.offset = end - kept.size();
+  if (tail_.bytes.empty()) tail_.offset = offset();
+  tail_.pass(bytes);
 }
 
 void FileCursor::pass_all_lines() {

@@ -18,10 +18,12 @@ std::size_t whole_lines_in(std::string_view text);
 /// again with its end.
 class FileCursor {
  public:
-  explicit FileCursor(std::shared_ptr<Generation> generation) : generation_(std::move(generation)) {}
+  explicit FileCursor(std::shared_ptr<Generation> generation, Excerpt tail = {})
+      : generation_(std::move(generation)), tail_(std::move(tail)) {}
 
   [[nodiscard]] Generation& generation() const { return *generation_; }
   [[nodiscard]] std::uint64_t offset() const { return std::max(tail_.end(), generation_->head.offset); }
+  [[nodiscard]] const Excerpt& tail() const { return tail_; }
   /// Whether it has passed a part of a line that was too long.
   [[nodiscard]] bool within_line() const { return !tail_.bytes.empty() && !tail_.bytes.ends_with('\n'); }
 

@@ -33,10 +33,10 @@ void Generation::measure() {
   const bool head_may_grow = size < head.offset + Excerpt::longest && present_size > size;
   size = std::max(size, present_size);
   if (head.bytes.empty()) {
+    head_time = time_modified(status);
     const auto start = start_of_text(file());
     if (!start) return;
     head.offset = *start;
-    head_time = time_modified(status);
   } else if (!head_may_grow) {
     return;
   }
@@ -49,6 +49,12 @@ void Generation::measure() {
 bool Generation::begins_as(const OpenFile& copy) const {
   const std::string text = copy.text_at(head.offset, head.bytes.size());
   return !text.empty() && head.bytes.starts_with(text);
+}
+
+bool continues(const OpenFile& file, const OpenFile& copy) {
+  const std::uint64_t size = copy.size();
+  const std::uint64_t offset = size - std::min<std::uint64_t>(size, Excerpt::longest);
+  return Excerpt{offset, copy.text_at(offset, Excerpt::longest)}.is_in(file);
 }
 
 }  // namespace penstock::detail

@@ -1,23 +1,13 @@
 #pragma once
 
 #include <penstock/io/detail/file_names.hpp>
+#include <penstock/io/detail/file_positions.hpp>
 
 #include <cstdint>
 #include <memory>
 #include <string>
 
 namespace penstock::detail {
-
-/// Some bytes of a file. A file that no longer has them there has been truncated, however long it is now.
-struct Excerpt {
-  static constexpr std::size_t longest = 1024;
-
-  std::uint64_t offset = 0;
-  std::string bytes{};
-
-  [[nodiscard]] std::uint64_t end() const { return offset + bytes.size(); }
-  [[nodiscard]] bool is_in(const OpenFile& file) const { return file.text_at(offset, bytes.size()) == bytes; }
-};
 
 /// What was written to a followed path between two rotations. Its `head` tells it from the others, in
 /// whichever file it is by now. That and an offset name a place in the log.
@@ -51,5 +41,8 @@ struct Generation {
   /// Whether `copy` begins as this does. It may have been made before all of the head was written.
   [[nodiscard]] bool begins_as(const OpenFile& copy) const;
 };
+
+/// Whether `file` goes on from `copy`, as far as the copy's end can show.
+bool continues(const OpenFile& file, const OpenFile& copy);
 
 }  // namespace penstock::detail

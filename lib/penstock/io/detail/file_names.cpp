@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include <array>
 #include <cerrno>
 
 namespace penstock::detail {
@@ -27,6 +28,9 @@ OpenFile open_rotated(const std::filesystem::path& path, bool compressed) {
   int result = Z_OK;
   ::gzerror(gzip.get(), &result);
   if (result != Z_OK) throw IoError{"cannot expand " + path.string(), EBADMSG};
+  const struct stat status = file.status();
+  const std::array times{status.st_atim, status.st_mtim};
+  ::futimens(expanded.descriptor(), times.data());
   return expanded;
 }
 

@@ -23,6 +23,10 @@ struct TrackedFile {
   [[nodiscard]] bool gone() const { return !file && deleted; }
 };
 
+inline std::shared_ptr<TrackedFile> lost_file() {
+  return std::make_shared<TrackedFile>(TrackedFile{.deleted = true});
+}
+
 /// Opens a rotated file to read. One that is `compressed` is first expanded into a temporary file.
 OpenFile open_rotated(const std::filesystem::path& path, bool compressed);
 

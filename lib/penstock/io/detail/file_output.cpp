@@ -96,12 +96,44 @@ std::string_view without_byte_order_mark(std::string_view text) {
 
 }  // namespace
 
-OutputFile::OutputFile(OpenFile file, MidLine mid_line) : file_(std::move(file)) {
-  end_is_doubtful_ = !mend() && mid_line == MidLine::ended;
+OutputFile::OutputFile(OpenFile file, MidLine mid_line, const std::optional<FileEnd>& back_to)
+    : file_(std::move(file)) {
+  went_back_ = back_to && go_back(*back_to);
+  end_is_doubtful_ = went_back_ ? back_to->is_doubtful : !mend() && mid_line == MidLine::ended;
 }
 
 OutputFile::~OutputFile() {
   if (file_) leave_note();
+}
+
+bool OutputFile::go_back(const FileEnd& end) {
+  const Excerpt& tail = end.tail;
+  const std::uint64_t size = file_.size();
+  if (end.owner != 0) claim_.emplace(file_, end.owner);
+  if (size < tail.end() || text_at(tail.offset, tail.bytes.size()) != tail.bytes) return false;
+  const bool is_known_file = !tail.bytes.empty();
+  if (claim_ && size > tail.end() && !claim_->covers(tail.end(), size).value_or(is_known_file)) return false;
+
+  if (!note_.read().empty()) note_.remove();
+  size > tail.end() ? file_.truncate(tail.end()) : file_.seek(size);
+  if (claim_) claim_->cut_to(tail.end());
+  return true;
+}
+
+void OutputFile::claim_writes() {
+  if (!claim_) claim_.emplace(file_, 0);
+}
+
+FileEnd OutputFile::end() const {
+  const struct stat status = file_.status();
+  FileEnd end{written_, time_modified(status), end_is_doubtful_, claim_ ? claim_->owner() : 0};
+  if (written_.bytes.empty()) {
+    const auto size = static_cast<std::uint64_t>(status.st_size);
+    const std::size_t length = std::min<std::uint64_t>(size, Excerpt::longest);
+    end.tail.bytes = text_at(size - length, length);
+    end.tail.offset = size - end.tail.bytes.size();
+  }
+  return end;
 }
 
 // Returns whether the file is known to end with a whole element.
@@ -161,7 +193,10 @@ void OutputFile::write(ElementRun elements) {
     in_progress.emplace(file_);
     noted_ |= note_.write(NotedWrite{begin, end, newlines_show_the_ends(elements, begin)}.text().data());
   }
+  if (claim_) claim_->extend(begin, end);
   put(elements);
+  if (written_.end() != begin) written_ = {begin};
+  written_.pass(elements.bytes());
   if (ends_within_a_line(elements.bytes())) whole_mid_line_ = end;
 }
 

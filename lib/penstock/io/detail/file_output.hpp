@@ -1,7 +1,9 @@
 #pragma once
 
+#include <penstock/io/detail/file_claim.hpp>
 #include <penstock/io/detail/file_elements.hpp>
 #include <penstock/io/detail/file_note.hpp>
+#include <penstock/io/detail/file_positions.hpp>
 #include <penstock/io/detail/open_file.hpp>
 
 #include <cstdint>
@@ -19,7 +21,8 @@ class OutputFile {
   /// Whether the text in the file may stop within a line that the first element is meant to complete.
   enum class MidLine : bool { ended, continued };
 
-  OutputFile(OpenFile file, MidLine mid_line);
+  /// With `back_to`, it cuts off what was written after that, unless the file has been changed by others.
+  OutputFile(OpenFile file, MidLine mid_line, const std::optional<FileEnd>& back_to);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -28,12 +31,18 @@ class OutputFile {
   /// It allows for a byte-order mark, and for another line ending, as an editor may have saved them.
   [[nodiscard]] bool begins_with(std::string_view heading) const;
 
+  [[nodiscard]] bool went_back() const { return went_back_; }
+  /// Has it note which bytes are its own, for a file that others may append to.
+  void claim_writes();
+  [[nodiscard]] FileEnd end() const;
+
   void write(ElementRun elements);
   void write(std::string_view element);
   void sync() { file_.sync(); }
   void close();
 
  private:
+  bool go_back(const FileEnd& end);
   bool mend();
   void end_last_line(std::string_view first_element);
   void put(ElementRun elements);
@@ -43,6 +52,9 @@ class OutputFile {
 
   OpenFile file_;
   FileNote note_{file_, "writing"};
+  std::optional<FileClaim> claim_;
+  Excerpt written_;  // the last that it has written
+  bool went_back_ = false;
   bool noted_ = false;
   bool end_is_doubtful_ = false;
   std::uint64_t whole_mid_line_ = 0;  // the size, if the last element is text with no newline at its end

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 #include <vector>
 
 namespace penstock::detail {
@@ -35,6 +36,13 @@ void add_to_series(const std::filesystem::path& full) {
   log_message("file::rotate cannot mark " + full.string() + " as its own, and so will never delete it");
 }
 
+void leave_series(const std::filesystem::path& file) {
+  with_series_note(file, [](FileNote& note) {
+    if (!note.read().empty()) note.remove();
+    return true;
+  });
+}
+
 void delete_from_series(const std::filesystem::path& full) {
   with_series_note(full, [&](FileNote& note) {
     if (note.read() != full.filename()) return false;
@@ -59,10 +67,11 @@ std::filesystem::path FileSeries::numbered(std::uint64_t number) const {
 
 // The count goes on after files that have lost their note, to keep the order. It does not go on after
 // another program's dated files, since it would take that program's next name.
-void FileSeries::list() {
+std::vector<std::uint64_t> FileSeries::list() {
   const std::string prefix = live_.stem().string() + '.';
   const std::string extension = live_.extension();
-  std::vector<std::uint64_t> own;
+  std::vector<std::uint64_t> numbers;
+  kept_.clear();
   for (const auto& entry : std::filesystem::directory_iterator{live_.parent_path()}) {
     const std::string name = entry.path().filename();
     if (!name.starts_with(prefix)) continue;
@@ -72,11 +81,13 @@ void FileSeries::list() {
     if (static_cast<std::size_t>(rest - digits) < series_digits || rest != extension) continue;
 
     const bool is_own = (keep_ || number >= least_date) && is_in_series(entry.path());
-    if (is_own || number < least_date) last_ = std::max(last_, number);
-    if (is_own && keep_) own.push_back(number);
+    if (is_own || number < least_date) numbers.push_back(number);
+    if (is_own && keep_) kept_.push_back(number);
   }
-  std::ranges::sort(own);
-  for (const std::uint64_t number : own) kept_.push(number);
+  std::ranges::sort(kept_);
+  std::ranges::sort(numbers);
+  last_ = numbers.empty() ? 0 : numbers.back();
+  return numbers;
 }
 
 void FileSeries::retire() {
@@ -84,9 +95,34 @@ void FileSeries::retire() {
   while (std::filesystem::exists(std::filesystem::symlink_status(full))) full = numbered(++last_);
   std::filesystem::rename(live_, full);
   add_to_series(full);
-  if (!keep_) return;
-  kept_.push(last_);
-  while (kept_.size() > *keep_) delete_from_series(numbered(kept_.pop()));
+  if (keep_) kept_.push_back(last_);
+}
+
+void FileSeries::prune(std::span<const std::uint64_t> spared) {
+  for (auto oldest = kept_.begin(); keep_ && std::cmp_greater(kept_.end() - oldest, *keep_);) {
+    if (std::ranges::find(spared, *oldest) != spared.end()) {
+      ++oldest;
+    } else {
+      delete_from_series(numbered(*oldest));
+      oldest = kept_.erase(oldest);
+    }
+  }
+}
+
+// The rename comes last, so that the next run can do the rest if this one is killed.
+void FileSeries::go_back(std::uint64_t last, const Excerpt& tail) {
+  std::vector<std::uint64_t> since = list();
+  std::erase_if(since, [last](std::uint64_t number) { return number <= last; });
+  if (!since.empty() && tail.is_in(OpenFile{numbered(since.front()), O_RDONLY})) {
+    for (; since.size() > 1; since.pop_back()) {
+      leave_series(numbered(since.back()));
+      std::filesystem::remove(numbered(since.back()));
+    }
+    std::filesystem::rename(numbered(since.front()), live_);
+    leave_series(live_);
+    list();
+  }
+  last_ = std::max(last_, last);
 }
 
 }  // namespace penstock::detail

@@ -17,15 +17,6 @@ void close_if_descriptors_are_scarce(TrackedFile& tracked) {
   if (static_cast<rlim_t>(tracked.file.descriptor()) > limit.rlim_cur / 2) tracked.file = OpenFile{};
 }
 
-FileNames::Tracked lost_file() { return std::make_shared<TrackedFile>(TrackedFile{.deleted = true}); }
-
-/// Whether `file` goes on from `copy`, as far as the copy's end can show.
-bool continues(const OpenFile& file, const OpenFile& copy) {
-  const std::uint64_t size = copy.size();
-  const std::uint64_t offset = size - std::min<std::uint64_t>(size, Excerpt::longest);
-  return Excerpt{offset, copy.text_at(offset, Excerpt::longest)}.is_in(file);
-}
-
 }  // namespace
 
 FileTrail::FileTrail(const std::string& path, OpenFile first, Duration every)
@@ -210,6 +201,12 @@ void FileTrail::cut(FileNames::Tracked copy) {
   const State fate = copy ? State::copied : State::erased;
   live_->head.bytes.clear();  // the copy's may be shorter
   succeed(std::exchange(live_->source, copy ? std::move(copy) : lost_file()), fate);
+}
+
+// One that is compressed is not expanded before its turn.
+void FileTrail::put_first(FileNames::Tracked source, State state) {
+  if (!source->compressed) unopened_.push_back(source);
+  waiting_.push_front(std::make_shared<Generation>(Generation{std::move(source), state}));
 }
 
 void FileTrail::insert_before_live(FileNames::Tracked source) {

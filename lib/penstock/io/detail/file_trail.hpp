@@ -28,6 +28,14 @@ class FileTrail {
   std::shared_ptr<Generation> oldest();
   void drop_oldest() { waiting_.pop_front(); }
 
+  // For the files that were rotated before the trail began.
+  [[nodiscard]] const std::filesystem::path& real_path() const { return real_path_; }
+  /// `name` is relative to the folder of `real_path`.
+  FileNames::Tracked track(const std::string& name) { return names_.track(name); }
+  /// Opens it, if it can.
+  void open(TrackedFile& tracked);
+  void put_first(FileNames::Tracked source, Generation::State state);
+
  private:
   using State = Generation::State;
 
@@ -36,7 +44,6 @@ class FileTrail {
   bool take_events();
   bool apply(const DirectoryEvent& event);
   void open_new_files();
-  void open(TrackedFile& tracked);
 
   void notice_replacement();
   void notice_truncation();

@@ -1,5 +1,6 @@
 #include <penstock/io/detail/file_writer.hpp>
 
+#include <penstock/core/log.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 
 #include <fcntl.h>
@@ -15,23 +16,42 @@ void FileWriter::check(const file::WriteOptions& options) {
           "a file's sync_every cannot be negative");
 }
 
-FileWriter::FileWriter(Open open, MidLine mid_line, const file::WriteOptions& options, const Context& context)
-    : clock_(context.engine().clock()), open_(std::move(open)), mid_line_(mid_line), options_(options) {}
+FileWriter::FileWriter(Open open, MidLine mid_line, const file::WriteOptions& options, const Context& context,
+                       const WriteStart& start)
+    : clock_(context.engine().clock()),
+      is_saved_(start.is_saved),
+      back_to_(start.back_to),
+      open_(std::move(open)),
+      mid_line_(mid_line),
+      options_(options),
+      syncs_at_close_(options.sync || options.sync_every || is_saved_) {}
 
 std::optional<FileWait> FileWriter::open() {
   OpenFile file = open_();
   if (!file) return FileWait{};
-  if (file.regular()) {
-    output_.emplace(std::move(file), mid_line_);
-  } else {
+  const std::optional<FileEnd> end = std::exchange(back_to_, {}).end;
+  if (!file.regular()) {
     pipe_ = std::move(file);
+    return std::nullopt;
+  }
+  output_.emplace(std::move(file), mid_line_, end);
+  needs_sync_ = true;
+  if (end && !output_->went_back()) {
+    cannot_go_back(output_->file().name() +
+                   " has been replaced or changed since the last save, when it had " +
+                   std::to_string(end->tail.end()) + " bytes");
   }
   return std::nullopt;
+}
+
+void FileWriter::cannot_go_back(const std::string& why) const {
+  log_message(why + "; all that is there stays, and what was written after that save is written again");
 }
 
 std::optional<FileWait> FileWriter::write(ElementRun elements, bool headed) {
   if (pipe_) return write_to_pipe(elements.bytes());
   write_to_file(elements, headed);
+  needs_sync_ = true;
   if (options_.sync_every && !sync_due_) sync_due_ = later(clock_.now(), *options_.sync_every);
   return std::nullopt;
 }
@@ -44,9 +64,20 @@ std::optional<TimePoint> FileWriter::tend() {
   return sync_due_;
 }
 
+// A sink learns that it has to commit only from the first commit, and may have rotated files by then.
+void FileWriter::commit() {
+  syncs_at_close_ = true;
+  if (pipe_) return;
+  if (std::exchange(has_closed_unsynced_, false)) output_->file().sync_file_system();
+  if (std::exchange(needs_sync_, false)) output_->sync();
+}
+
+WritePosition FileWriter::position() { return output_ ? WritePosition{output_->end()} : back_to_; }
+
 void FileWriter::close() {
   if (pipe_) return pipe_.close();
-  if (options_.sync || options_.sync_every) output_->sync();
+  if (syncs_at_close_) output_->sync();
+  has_closed_unsynced_ = has_closed_unsynced_ || !syncs_at_close_;
   sync_due_.reset();
   output_->close();
   output_.reset();

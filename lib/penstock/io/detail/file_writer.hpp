@@ -13,22 +13,30 @@ class FileWriter : public BlockingWriter {
   /// Gives no file if it is busy.
   using Open = std::function<OpenFile()>;
 
-  /// `flag` is O_TRUNC or O_APPEND.
+  /// `flag` is O_TRUNC, O_APPEND or 0.
   static Open opening(const file::Path& path, int flag);
   /// Refuses options that make no sense.
   static void check(const file::WriteOptions& options);
 
-  FileWriter(Open open, MidLine mid_line, const file::WriteOptions& options, const Context& context);
+  FileWriter(Open open, MidLine mid_line, const file::WriteOptions& options, const Context& context,
+             const WriteStart& start);
 
   std::optional<FileWait> open() override;
   std::optional<FileWait> write(ElementRun elements, bool headed) final;
   std::optional<TimePoint> tend() override;
-  void close() final;
+  void commit() override;
+  WritePosition position() override;
+  void close() override;
 
  protected:
   virtual void write_to_file(ElementRun elements, bool /*headed*/) { output_->write(elements); }
 
+  /// The file is not as the save left it. If this returns, the sink adds to what is there.
+  virtual void cannot_go_back(const std::string& why) const;
+
   const Clock& clock_;
+  const bool is_saved_;
+  WritePosition back_to_;  // until the file is open
   std::optional<OutputFile> output_;
 
  private:
@@ -38,6 +46,9 @@ class FileWriter : public BlockingWriter {
   MidLine mid_line_;
   file::WriteOptions options_;
   std::optional<TimePoint> sync_due_;
+  bool syncs_at_close_;
+  bool needs_sync_ = false;
+  bool has_closed_unsynced_ = false;
   OpenFile pipe_;
   std::size_t piped_ = 0;  // of the elements that are being written
 };

@@ -170,7 +170,7 @@ std::size_t OpenFile::write(std::string_view bytes) {
 
 void OpenFile::truncate(std::uint64_t size) {
   if (despite_signals([&] { return ::ftruncate(descriptor(), static_cast<off_t>(size)); }) != 0) {
-    fail("cut half an element from");
+    fail("cut the end from");
   }
   seek(size);
 }
@@ -179,6 +179,10 @@ void OpenFile::sync() {
   if (!regular_) return;
   if (!synced(descriptor_, ::fdatasync)) fail("write to");
   if (std::exchange(may_be_new_, false)) sync_directory();
+}
+
+void OpenFile::sync_file_system() const {
+  if (!synced(descriptor_, ::syncfs)) fail("write to the file system of");
 }
 
 void OpenFile::close() {

@@ -70,6 +70,8 @@ class OpenFile {
   void truncate(std::uint64_t size);
   /// Waits until the disk has the data, and the name of a file that the open may have made.
   void sync();
+  /// The same for all files of its file system.
+  void sync_file_system() const;
   void close();
 
  private:

@@ -40,6 +40,10 @@ class StreamSocket::Writer final : public ByteWriter {
   std::size_t write(std::string_view bytes, Context& context) override {
     return socket_->write(bytes, context);
   }
+  [[nodiscard]] bool is_flushed() const override {
+    const std::lock_guard lock{socket_->mutex_};
+    return !socket_->transport_ || socket_->transport_->is_flushed();
+  }
   bool finish(bool whole, Context& context) override { return !whole || socket_->finish(context); }
   void abandon() noexcept override { socket_->abandon(); }
 

@@ -39,6 +39,8 @@ template <class Port>
 class Listen : public Stage<void, typename Port::Connection> {
  public:
   static constexpr AtShutdown at_shutdown = AtShutdown::complete;
+  static constexpr bool stateless = true;
+
   explicit Listen(Port port) : port_(std::move(port)) {}
 
   auto materialize(Materializer& /*materializer*/) {

@@ -50,6 +50,8 @@ class Server {
 
 template <class Peer>
 struct Serve : Stage<SocketConnection<Peer>, void> {
+  static constexpr bool stateless = true;  // a client's run does not outlast its connection
+
   Serve(Flow<Bytes, Bytes> handler, std::size_t limit, Where where)
       : server(std::move(handler), limit, where) {}
   Server server;
@@ -59,6 +61,7 @@ struct Serve : Stage<SocketConnection<Peer>, void> {
     return ready(next);
   }
   [[nodiscard]] bool holding() const { return server.busy(); }
+  static std::size_t backlog() { return 0; }
   Ack ready(auto& next) { return server.advance(next.context()) ? Ack::more : Ack::pause; }
   void end(const std::exception_ptr& /*cause*/) { server.cancel_all(); }
 };

@@ -140,7 +140,7 @@ bool Transport::flush(Context& context) {
     unsent_.erase(0, sent);
     if (unsent_.empty()) unsent_.shrink_to_fit();
   }
-  return unsent_.empty() && !write_error_;
+  return is_flushed();
 }
 
 bool Transport::can_encrypt(Context& context) {

@@ -37,6 +37,8 @@ class Transport {
   std::size_t write(std::string_view bytes, Context& context);
   /// Whether all that it took is in the socket.
   bool flush(Context& context);
+  /// The same, without trying.
+  [[nodiscard]] bool is_flushed() const { return unsent_.empty() && !write_error_; }
   /// Whether the peer has been told that nothing follows.
   bool shut(Context& context);
   /// Whether the peer has acknowledged all that it took.

@@ -34,6 +34,8 @@ using OpenMessageWriter = std::function<std::unique_ptr<MessageWriter<Message>>(
 /// Writes each element as one message, and at the end emits how many were sent.
 template <class In, class Message>
 struct WriteMessages : Stage<In, std::uint64_t> {
+  static constexpr bool stateless = true;
+
   explicit WriteMessages(OpenMessageWriter<Message> opener) : open(std::move(opener)) {}
   OpenMessageWriter<Message> open;
   std::unique_ptr<MessageWriter<Message>> writer;
