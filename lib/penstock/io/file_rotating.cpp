@@ -130,7 +130,7 @@ class RotatingWriter final : public FileWriter {
   /// Sees that the open file is the one at the path, is of this period, and begins with the heading.
   void make_current() {
     if (id_of(path_) != output_->file().id()) {
-      FileWriter::close();
+      close_file();
       reopen();
     }
     const bool has_other_heading = !std::exchange(heading_checked_, true) && !heading_.empty() &&
@@ -149,7 +149,7 @@ class RotatingWriter final : public FileWriter {
 
   void rotate() {
     const FileId full = output_->file().id();
-    FileWriter::close();
+    close_file();
     const bool retired = retire(full);
     reopen();
     // A path such as /dev/stdout leads to the same file whatever its name is.

@@ -3,6 +3,7 @@
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/support/recycler.hpp>
+#include <penstock/format/detail/saving.hpp>
 
 #include <atomic>
 #include <condition_variable>
@@ -206,7 +207,9 @@ struct Behind final : Handover {
       gathered.wait_for(lock, time_to_gather, [this] { return collecting.full() || closing || commit; });
     }
     if (wait || !closing) return;
+    const bool commits = commits_at_close;
     lock.unlock();
+    if (commits) writer->commit();
     writer->close();
     writer.reset();
     lock.lock();
@@ -246,6 +249,7 @@ struct Behind final : Handover {
   bool covers_commit = false;    // all that `commit` is for is safe once `writing` is
   bool opened = false;
   bool closing = false;
+  bool commits_at_close = false;  // as a mark may come too late for a commit of its own
   bool closed = false;
 };
 
@@ -279,6 +283,7 @@ class WriteBehind final : public CommittingWriter {
     Lock lock = lock_unless_failed();
     if (shared_->closed) return true;
     shared_->closing = true;
+    shared_->commits_at_close = is_behind_acknowledgements(context);
     shared_->gathered.notify_one();
     if (!shared_->wait) shared_->launch(std::move(lock), context);
     return false;

@@ -62,8 +62,14 @@ struct FileEnd {
   std::uint64_t owner = 0;   ///< the number that the sink marks its bytes with, or 0
 };
 
+struct EarlyElement {
+  std::string bytes;
+  bool is_heading;
+};
+
 struct WritePosition {
-  std::optional<FileEnd> end{};  ///< none for a pipe, or before the file is open
+  std::optional<FileEnd> end{};       ///< none for a pipe, or before the file is open
+  std::vector<EarlyElement> early{};  ///< which came before the first save, and are not yet written
   std::uint64_t last_rotated = 0;
   std::string heading{};
 };

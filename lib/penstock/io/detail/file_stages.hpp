@@ -130,7 +130,7 @@ class WriteFile : public WriteBytes<In> {
     if (!archive.restoring()) return;
     this->outgoing.count_from(total);
     adds_ = !archive.replays();
-    if (adds_) position_ = {};
+    if (adds_) position_ = {.early = std::move(position_.early)};
   }
 
  private:

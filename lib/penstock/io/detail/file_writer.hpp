@@ -31,6 +31,7 @@ class FileWriter : public BlockingWriter {
  protected:
   virtual void write_to_file(ElementRun elements, bool /*headed*/) { output_->write(elements); }
 
+  void close_file();
   /// The file is not as the save left it. If this returns, the sink adds to what is there.
   virtual void cannot_go_back(const std::string& why) const;
 
@@ -40,12 +41,20 @@ class FileWriter : public BlockingWriter {
   std::optional<OutputFile> output_;
 
  private:
+  enum class FirstSave : unsigned char { to_come, being_stored, stored };
+
+  /// Returns whether it has kept them for later.
+  bool keep_if_early(ElementRun elements, bool headed);
+  void write_early_elements();
   std::optional<FileWait> write_to_pipe(std::string_view bytes);
 
   Open open_;
   MidLine mid_line_;
   file::WriteOptions options_;
   std::optional<TimePoint> sync_due_;
+  FirstSave first_save_ = FirstSave::stored;
+  std::vector<EarlyElement> early_;
+  std::size_t early_size_ = 0;
   bool syncs_at_close_;
   bool needs_sync_ = false;
   bool has_closed_unsynced_ = false;
