@@ -42,6 +42,7 @@ endforeach()
 
 find_package(OpenSSL 3 REQUIRED)
 target_link_libraries(io_tests PRIVATE penstock::tls)
+target_link_options(durable_tests PRIVATE LINKER:--wrap=fdatasync)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
 target_link_libraries(connect_tests PRIVATE penstock::modbus PkgConfig::penstock_libmodbus)
 target_link_libraries(service_tests PRIVATE penstock::service)
