@@ -1,4 +1,5 @@
 // Asks three questions of W3C or Apache logs in one pass, and of the same logs live.
+#include <penstock/durable/checkpoints.hpp>
 #include <penstock/io/file.hpp>
 #include <penstock/penstock.hpp>
 
@@ -18,6 +19,7 @@ namespace {
 struct Settings {
   std::vector<std::string> files;
   std::optional<format::LogFormat> layout;
+  std::optional<std::string> state;
   bool follow = false;
   bool skip_bad = false;
   std::size_t top = 10;
@@ -37,6 +39,14 @@ Source<Bytes> bytes_of(const std::string& name, bool follow) {
   return file::read(name);
 }
 
+/// A flow that is chosen by the first bytes cannot be saved, so this goes by the name.
+Source<Request> saved_requests(const format::Options& options,
+                               const std::optional<format::LogFormat>& layout) {
+  Source<Bytes> bytes = bytes_of(options.name, true);
+  if (options.name.ends_with(".gz")) bytes = bytes | unzipped(options.name);
+  return bytes | format::parse_lines(RequestParser{layout}, options);
+}
+
 /// Prints the report every two seconds, if it has changed. The ticks are events too, at the playback's
 /// present time, so they take their turn among the requests.
 void print_as_it_changes(Playback& playback, const Report& report, std::size_t top) {
@@ -44,7 +54,7 @@ void print_as_it_changes(Playback& playback, const Report& report, std::size_t t
   playback.add(source::tick(2s) | flow::map([](auto /*tick*/) { return Refresh{}; }),
                [&playback](Refresh /*refresh*/) { return playback.clock().now(); }, {.idle = 1ms});
   (playback.get<Refresh>() | flow::map([&report](Refresh /*refresh*/) { return report.total(); }) |
-   flow::distinct_until_changed() | sink::for_each([&report, top](std::uint64_t /*total*/) {
+   flow::distinct_until_changed().forgettable() | sink::for_each([&report, top](std::uint64_t /*total*/) {
      report.print(std::cout, top);
      std::cout << std::endl;
    })).run(playback);
@@ -60,15 +70,20 @@ void analyse(const Settings& settings) {
   const Tally bad;
   std::atomic<std::uint64_t> bytes_read{0};
   Runtime rt;
-  Playback playback{rt};
+  Playback playback = settings.state ? Playback{rt, Checkpoints{*settings.state}} : Playback{rt};
 
+  const auto options_for = [&](const std::string& name) {
+    return format::Options{.name = name, .skip_bad = settings.skip_bad ? std::optional{bad} : std::nullopt};
+  };
   const auto read = [&](const Source<Bytes>& bytes, const std::string& name) -> Source<Request> {
     return bytes | flow::do_on_next([&](const Bytes& chunk) { bytes_read += chunk.size(); }) |
-           requests({.name = name, .skip_bad = settings.skip_bad ? std::optional{bad} : std::nullopt},
-                    settings.layout);
+           requests(options_for(name), settings.layout);
   };
   std::vector<Source<Request>> logs;
-  for (const auto& name : settings.files) logs.push_back(read(bytes_of(name, settings.follow), name));
+  for (const auto& name : settings.files) {
+    logs.push_back(settings.state ? saved_requests(options_for(name), settings.layout)
+                                  : read(bytes_of(name, settings.follow), name));
+  }
   if (logs.empty()) logs.push_back(read(generated(8), "the generated log"));
   // No answer depends on the order, so late lines may pass, and whole files are read one at a time.
   if (!settings.follow) logs = {source::from(logs) | flow::flat_map_concat(std::identity{})};
@@ -98,8 +113,11 @@ int main(int argc, char** argv) try {
   auto* files =
       app.add_option("files", settings.files,
                      "W3C or Apache logs, gzipped or not; - for standard input. With none, a made-up log");
-  app.add_flag("-f,--follow", settings.follow, "Go on reading as the files grow, until interrupted")
-      ->needs(files);
+  auto* follow =
+      app.add_flag("-f,--follow", settings.follow, "Go on reading as the files grow, until interrupted")
+          ->needs(files);
+  app.add_option("--state", settings.state, "A folder to save the counts in, and to go on from after a kill")
+      ->needs(follow);
   app.add_option_function<std::string>(
          "--log-format", [&](const std::string& text) { settings.layout.emplace(text); },
          "The server's LogFormat or log_format string, for a layout other than the combined one")

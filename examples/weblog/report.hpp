@@ -22,10 +22,37 @@ class Counts {
     ++last_->second;
   }
   [[nodiscard]] const std::map<Key, std::uint64_t>& all() const { return counts_; }
+  void persist(penstock::Archive& archive) { archive(counts_); }
 
  private:
   std::map<Key, std::uint64_t> counts_;
   std::pair<const Key, std::uint64_t>* last_ = nullptr;
+};
+
+class PathCounts {
+ public:
+  void add(const penstock::Bytes& path) {
+    const auto known = counts_.find(path);
+    ++(known != counts_.end() ? known->second : counts_[penstock::Bytes::copy_of(path)]);
+  }
+  [[nodiscard]] const std::unordered_map<penstock::Bytes, std::uint64_t>& all() const { return counts_; }
+  void persist(penstock::Archive& archive) { archive(counts_); }
+
+ private:
+  std::unordered_map<penstock::Bytes, std::uint64_t> counts_;
+};
+
+/// A sink that adds the key of each request to some counts, and has those saved in checkpoints.
+template <class Totals, class KeyOf>
+struct CountBy : penstock::Stage<Request, void> {
+  Totals* totals;
+  KeyOf key_of;
+
+  penstock::Ack push(const Request& request, auto& /*next*/) {
+    totals->add(key_of(request));
+    return penstock::Ack::more;
+  }
+  void persist(penstock::Archive& archive) { totals->persist(archive); }
 };
 
 /// The queries of one playback never run at once, so they can share this with no lock.
@@ -33,15 +60,13 @@ class Report {
  public:
   /// Starts the queries. A request counts in the hour that it names, in whatever order it comes.
   void subscribe(penstock::Playback& playback) {
-    const auto each_request = [&](auto count) {
-      futures_.push_back((playback.get<Request>() | penstock::sink::for_each(count)).run(playback));
+    const auto count = [&]<class Totals, class KeyOf>(Totals& totals, KeyOf key_of) {
+      const auto counting = penstock::sink::stage(CountBy<Totals, KeyOf>{{}, &totals, key_of});
+      futures_.push_back((playback.get<Request>() | counting).run(playback));
     };
-    each_request([this](const Request& r) { hours_.add(std::chrono::floor<std::chrono::hours>(r.time)); });
-    each_request([this](const Request& r) { statuses_.add(r.status); });
-    each_request([this](const Request& r) {
-      const auto known = paths_.find(r.path);
-      ++(known != paths_.end() ? known->second : paths_[penstock::Bytes::copy_of(r.path)]);
-    });
+    count(hours_, [](const Request& r) { return std::chrono::floor<std::chrono::hours>(r.time); });
+    count(statuses_, [](const Request& r) { return r.status; });
+    count(paths_, [](const Request& r) -> const penstock::Bytes& { return r.path; });
   }
 
   /// Throws if a query failed.
@@ -80,8 +105,8 @@ class Report {
   using PathCount = std::pair<std::string_view, std::uint64_t>;
 
   [[nodiscard]] std::vector<PathCount> top_paths(std::size_t top) const {
-    std::vector<PathCount> best(std::min(top, paths_.size()));
-    std::partial_sort_copy(paths_.begin(), paths_.end(), best.begin(), best.end(),
+    std::vector<PathCount> best(std::min(top, paths_.all().size()));
+    std::partial_sort_copy(paths_.all().begin(), paths_.all().end(), best.begin(), best.end(),
                            [](const PathCount& a, const PathCount& b) {
                              return a.second != b.second ? a.second > b.second : a.first < b.first;
                            });
@@ -90,6 +115,6 @@ class Report {
 
   Counts<std::chrono::sys_time<std::chrono::hours>> hours_;
   Counts<int> statuses_;
-  std::unordered_map<penstock::Bytes, std::uint64_t> paths_;
+  PathCounts paths_;
   std::vector<penstock::Future<void>> futures_;
 };

@@ -40,6 +40,11 @@ class RequestParser {
                    path_in(entry->line, entry->target.empty() ? entry->request : entry->target)};
   }
 
+  void persist(penstock::Archive& archive) {
+    archive(is_w3c_);
+    w3c_.persist(archive);
+  }
+
  private:
   static penstock::Bytes path_in(const penstock::Bytes& line, std::string_view target) {
     const std::string_view path = target.substr(0, target.find('?'));
@@ -55,16 +60,21 @@ class RequestParser {
   bool is_w3c_ = false;
 };
 
+inline penstock::Flow<penstock::Bytes, penstock::Bytes> unzipped(const std::string& name) {
+  using namespace penstock;
+  return compression::gunzip() | flow::map_error<CompressionError>([name](const CompressionError& error) {
+           return CompressionError{name + ": " + error.what()};
+         });
+}
+
+/// It looks at the first bytes to see whether they are gzipped.
 inline penstock::Flow<penstock::Bytes, Request> requests(
     const penstock::format::Options& options, const std::optional<penstock::format::LogFormat>& layout = {}) {
   using namespace penstock;
   const auto unzip_if_zipped = [name = options.name](const std::vector<Bytes>& first) -> Flow<Bytes, Bytes> {
     Flow<Bytes, Bytes> whole = flow::prepend(source::from(first));
     if (first.empty() || !first[0].view().starts_with('\x1F')) return whole;
-    return whole | compression::gunzip() |
-           flow::map_error<CompressionError>([name](const CompressionError& error) {
-             return CompressionError{name + ": " + error.what()};
-           });
+    return whole | unzipped(name);
   };
   return flow::flat_map_prefix(1, unzip_if_zipped).drop_value() |
          format::parse_lines(RequestParser{layout}, options);
