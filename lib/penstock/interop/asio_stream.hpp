@@ -155,6 +155,8 @@ class AsioWriter final : public ByteWriter {
     return bytes.size();
   }
 
+  [[nodiscard]] bool is_flushed() const override { return !hold_.busy(); }
+
   bool finish(bool whole, Context& context) override {
     if (!whole || context.chain().run->cut_short() || !std::exchange(half_close_, false)) return true;
     hold_.begin([]([[maybe_unused]] S& stream, auto done) {
