@@ -23,8 +23,8 @@ struct ReadCsv : Stage<In, format::Record> {
     if (parser.needs_header() && is_behind_acknowledgements(next.context())) {
       return next.fail(std::make_exception_ptr(
           CannotSave{next.context().name() +
-                     " keeps a header behind a source that acknowledges, and a crash would "
-                     "lose it (run the stream with Checkpoints, or give `columns`)"}));
+                     " follows a source that acknowledges, but keeps a header that a crash would "
+                     "lose (run the stream with Checkpoints, or give `columns`)"}));
     }
     chunk = to_bytes(std::move(bytes));
     spanned = parser.within_row() ? spanned + 1 : 1;

@@ -148,7 +148,7 @@ struct Writing : Stage<In, Out> {
   Outgoing<In> outgoing{};
 
   // The writer does not say which elements it still has bytes of.
-  [[nodiscard]] std::size_t backlog() const { return outgoing.is_flushed() ? 0 : SIZE_MAX; }
+  [[nodiscard]] std::size_t backlog() const { return outgoing.is_flushed() ? 0 : unknown_backlog; }
 
   // Supervision is not asked: to resume would leave a hole in the bytes.
   Ack push(In&& element, auto& next) {

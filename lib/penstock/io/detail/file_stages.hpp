@@ -48,10 +48,13 @@ class ReadFrom : public Stage<void, Bytes> {
     return chunk->empty() ? next.complete() : next.push(*std::move(chunk));
   }
 
-  // A pipe saves nothing, which tells the run that it cannot be replayed.
   void persist(Archive& archive) {
     if (!is_special_) is_special_ = is_special_file(input_.path);
-    if (*is_special_) return;
+    if (*is_special_) {
+      std::optional<Bytes> none;
+      return archive.elements(
+          none);  // a source that saves only elements counts as one that cannot be replayed
+    }
     if (const std::any now = reader_ ? reader_->position() : std::any{}; now.has_value()) {
       position_ = std::any_cast<const Position&>(now);
     }
