@@ -293,12 +293,21 @@ TEST_F(SavedFiles, WithoutReplayAGzipFileHasOnlyWholeMembers) {
   EXPECT_EQ(through(compression::gunzip(), scratch.read("out")), "one\ntwo\n");
 }
 
-TEST_F(SavedFiles, AFramerBehindAFileKeepsItsFrameBesideAQueue) {
+TEST_F(SavedFiles, AFramerBehindAFileKeepsItsFrameBesideASocket) {
+  struct Silent : detail::ByteReader {
+    std::optional<Bytes> read(Context& context) override {
+      waker = context.waker();
+      return std::nullopt;
+    }
+    Waker waker;
+  };
+  const detail::OpenReader open = [](Context& /*context*/) { return std::make_unique<Silent>(); };
+  const Source<Bytes> socket = source::make<detail::ReadBytes<>>({"socket"}, open);
   scratch.write("in", "a long line\nand another\n");
-  const Source<Bytes> both =
-      read() | paced() | lines() | flow::merge(Source<Bytes>{source::queue<Bytes>(1).drop_value()});
+  const Source<Bytes> both = read() | paced() | lines() | flow::merge(socket);
   crash_after(1500ms, both, out);
   crash_after(10s, both, out);
+  EXPECT_FALSE(detail::decode_save(Bytes{saves.all().back()}).replays);
   EXPECT_EQ(scratch.read("out"), "a long line\nand another\n");
 }
 

@@ -53,7 +53,8 @@ struct ZlibSettings {
 namespace compression {
 
 /// Compresses into the format of a `.gz` file. If upstream fails, what came is emitted without the
-/// trailer, so that a reader can recover it but does not take it for whole.
+/// trailer, so that a reader can recover it but does not take it for whole. Where a crash must lose
+/// nothing and no sink goes back, it emits whole members of up to 512 KB of input: see docs/io.md.
 ///
 ///     source::single(Bytes{"hello"}) | compression::gzip({.level = 9}) | compression::gunzip()   // hello
 ///
@@ -61,7 +62,7 @@ namespace compression {
 /// Backpressures  until the element is used up
 /// Completes      when upstream has, after the trailer
 /// Cancels        when downstream does
-/// Holds          one element, and about 330 KB
+/// Holds          one element, and about 400 KB; with checkpoints, 1 MB
 /// Pekko          Compression.gzip
 inline auto gzip(GzipOptions options = {}, Where where = Where::current()) {
   using detail::ZlibSettings;
@@ -79,7 +80,7 @@ inline auto gzip(GzipOptions options = {}, Where where = Where::current()) {
 /// Backpressures  until the element is used up
 /// Completes      when upstream has, at the end of a member
 /// Cancels        when downstream does
-/// Holds          one element, and about 110 KB
+/// Holds          one element, and about 110 KB; with checkpoints, also the input since a recent block
 /// Pekko          Compression.gunzip
 inline auto gunzip(Where where = Where::current()) {
   using detail::ZlibSettings;
@@ -94,7 +95,7 @@ inline auto gunzip(Where where = Where::current()) {
 /// Backpressures  until the element is used up
 /// Completes      when upstream has, after the last block
 /// Cancels        when downstream does
-/// Holds          one element, and about 330 KB
+/// Holds          one element, and about 400 KB; with checkpoints, 1 MB
 /// Pekko          Compression.deflate
 inline auto deflate(DeflateOptions options = {}, Where where = Where::current()) {
   using detail::ZlibSettings;
@@ -112,7 +113,7 @@ inline auto deflate(DeflateOptions options = {}, Where where = Where::current())
 /// Backpressures  until the element is used up
 /// Completes      when upstream has, at the end of the data
 /// Cancels        when downstream does
-/// Holds          one element, and about 110 KB
+/// Holds          one element, and about 110 KB; with checkpoints, also the input since a recent block
 /// Pekko          Compression.inflate
 inline auto inflate(InflateOptions options = {}, Where where = Where::current()) {
   using detail::ZlibSettings;

@@ -47,7 +47,10 @@ struct Handover : std::enable_shared_from_this<Handover> {
     error = failure;
     const std::optional<Promise<void>> unkept = failure ? std::exchange(commit, std::nullopt) : std::nullopt;
     lock.unlock();
-    if (unkept) unkept->fail(failure);
+    if (unkept) {
+      unkept->fail(failure);
+      static_cast<void>(unkept->future().error());  // the stage fails with it, and may never look at this
+    }
     waker.wake();
   }
 
