@@ -63,6 +63,7 @@ if(PENSTOCK_BUILD_EXAMPLES)
 endif()
 
 add_subdirectory(conformance)
+add_subdirectory(connect)
 add_subdirectory(devices)
 add_subdirectory(docs)
 target_link_libraries(docs_tests PRIVATE penstock::caf)

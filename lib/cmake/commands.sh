@@ -10,8 +10,8 @@ builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
-deb_packages=("${library_packages[@]}" libssl-dev pkgconf libmodbus-dev libsystemd-dev)
-example_packages=("${deb_packages[@]}" libcli11-dev)
+deb_packages=("${library_packages[@]}" libssl-dev pkgconf libmodbus-dev libsystemd-dev libmosquitto-dev librdkafka-dev)
+example_packages=("${deb_packages[@]}" libcli11-dev mosquitto)
 package_check_packages=("${example_packages[@]}" git openssl python3)
 api_packages=(doxygen python3)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev logrotate openssl python3 socat)

@@ -20,3 +20,11 @@ optional_library(modbus DESCRIPTION "Modbus RTU and TCP for Penstock"
 optional_library(service DESCRIPTION "Supervised streams for Penstock, with health, metrics and a live page"
                  FILES service/* MODULE libsystemd DEBIAN libsystemd-dev PRIVATE $<BUILD_INTERFACE:Boost::headers> UNITY)
 set_source_files_properties(penstock/service/detail/http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The headers that the clients of brokers share are installed with each.
+optional_library(mqtt DESCRIPTION "Penstock's source and sink for MQTT"
+                 FILES connect/mqtt* connect/monitor.hpp connect/broker_*
+                 MODULE libmosquitto DEBIAN libmosquitto-dev UNITY)
+optional_library(kafka DESCRIPTION "Penstock's source and sink for Kafka"
+                 FILES connect/kafka* connect/monitor.hpp connect/broker_*
+                 MODULE rdkafka DEBIAN librdkafka-dev UNITY)

@@ -70,7 +70,11 @@ foreach(page IN LISTS pages)
     string(REGEX REPLACE "}[ \n]*$" "return 0; }\n" code "${code}")
     string(APPEND snippets "namespace ${name} {\n#line ${line} \"${page}\"\n${code}"
                            "const docs::Snippet snippet_registration{\"${name}\", &${name}::main};\n}\n")
-    add_output_test(docs.${name} docs "${expected}" "$<TARGET_FILE:docs_tests>;${name}")
+    set(command $<TARGET_FILE:docs_tests> ${name})
+    if(code MATCHES "(mqtt|kafka)::(Broker|Cluster)")
+      list(PREPEND command $<TARGET_FILE:with_broker> ${CMAKE_MATCH_1})
+    endif()
+    add_output_test(docs.${name} docs "${expected}" "${command}")
   endwhile()
 endforeach()
 
@@ -83,6 +87,12 @@ target_include_directories(docs_tests PRIVATE .)
 # After a #line, GCC takes the code for a header, and warns about the frames that it makes for coroutines.
 target_compile_options(docs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_link_libraries(docs_tests PRIVATE penstock::remote penstock::modbus penstock::service)
+target_link_libraries(docs_tests PRIVATE penstock::mqtt penstock::kafka)
+
+add_executable(with_broker with_broker.cpp)
+target_link_libraries(with_broker PRIVATE penstock::penstock PkgConfig::penstock_rdkafka)
+target_compile_definitions(with_broker PRIVATE MOSQUITTO="${PENSTOCK_MOSQUITTO}")
+add_dependencies(docs_tests with_broker)
 
 # What sharing a unit hides, a missing include, is found by a script. It also checks the links.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
