@@ -14,6 +14,11 @@ target_link_libraries(operator_bench PRIVATE penstock::penstock)
 find_package(OpenSSL REQUIRED)
 target_link_libraries(bench PRIVATE penstock::remote penstock::service penstock::caf_io OpenSSL::SSL)
 
+find_program(PENSTOCK_MOSQUITTO mosquitto PATHS /usr/sbin REQUIRED)
+target_compile_definitions(bench PRIVATE MOSQUITTO="${PENSTOCK_MOSQUITTO}")
+target_link_libraries(bench PRIVATE penstock::mqtt penstock::kafka PkgConfig::penstock_libmosquitto
+                                    PkgConfig::penstock_rdkafka)
+
 find_package(Threads REQUIRED)
 function(add_peer name)
   add_executable(${name}_peer EXCLUDE_FROM_ALL peers/${name}_peer.cpp)
