@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 if(NOT TARGET penstock::penstock)
   project(penstock_examples LANGUAGES CXX)
-  find_package(penstock REQUIRED COMPONENTS remote modbus)
+  find_package(penstock REQUIRED COMPONENTS remote modbus mqtt service)
 endif()
 find_package(CLI11 REQUIRED)
 
@@ -17,3 +17,4 @@ foreach(main IN LISTS mains)
 endforeach()
 target_link_libraries(cluster_example PRIVATE penstock::remote)
 target_link_libraries(modbus_example PRIVATE penstock::modbus)
+target_link_libraries(gateway_example PRIVATE penstock::modbus penstock::mqtt penstock::service penstock::tls)
