@@ -124,7 +124,7 @@ SaveSlot& Saver::enlist(const Roster::Stage& stage) {
 void Saver::build_driver(Materializer& materializer) {
   is_built_ = true;
   roster_.close();
-  
+
   const Scoped apart{materializer.place, materializer.new_place()};
   const Scoped on_the_engines_clock{materializer.timing, {}};
   using Driver = Link<DriveSaves, ChainEnd>;
@@ -327,7 +327,10 @@ void Saver::give_up() {
 
 void Saver::conclude(const Context& context) {
   const Occasion occasion = std::exchange(occasion_, Occasion::none);
-  due_ = has_failed_ ? TimePoint::max() : later(context.now(), options_.every);
+  // A save from while the stages end would keep the next run from going on with more input. So one is made
+  // only if that takes long.
+  const Duration interval = input_has_ended_ ? std::max(options_.every, options_.patience) : options_.every;
+  due_ = has_failed_ ? TimePoint::max() : later(context.now(), interval);
   if (occasion == Occasion::first) awaits_first_save_ = false;
   if (occasion == Occasion::end_of_input || occasion == Occasion::shutdown) lets_sources_end_ = true;
   if (occasion == Occasion::shutdown) {
