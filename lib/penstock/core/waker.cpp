@@ -13,7 +13,7 @@ Waker::Waker(std::shared_ptr<detail::WakeCell> cell, Kind kind) noexcept
 
 Waker::~Waker() {
   if (!cell_ || kind_ == Kind::passive) return;
-  count().fetch_sub(1, std::memory_order_relaxed);
+  count().fetch_sub(1, std::memory_order_release);
   if (cell_->island->run().rest()) cell_->island->run().report_deadlock();
 }
 

@@ -32,9 +32,9 @@ bool TimeScope::is_at_rest() const {
 }
 
 bool TimeScope::advance_to(Moment moment) {
-  if (!pacer_->has_time()) return false;  // the island may have news for one of the chains
   pacer_waits_ = true;
-  if (!is_at_rest()) return false;
+  // In this order: work on another thread posts its news to the island before it lets go of its waker.
+  if (!is_at_rest() || !pacer_->has_time()) return false;
   if (next_alarm() <= moment.time) {
     ring_as_input();
     pacer_->wake();  // the alarm's chain may have gone
@@ -88,10 +88,8 @@ void TimeScope::note_polled(Chain& chain) {
   for (TimeScope* scope = this; scope != nullptr && scope->woken_ == 0; scope = scope->outer_.get()) {
     if (scope->pacer_ != nullptr && std::exchange(scope->pacer_waits_, false)) scope->pacer_->wake();
     if (!scope->has_ended_ || scope->next_alarm() == TimePoint::max()) continue;
-    if (!chain.budget->interrupted()) {
-      if (!scope->is_at_rest()) return;
-      scope->ring_as_input();
-    }
+    if (!scope->is_at_rest()) return;
+    if (!chain.budget->interrupted()) scope->ring_as_input();
     chain.wake();  // so that it comes here again
   }
 }
