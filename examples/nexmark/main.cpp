@@ -1,16 +1,19 @@
-// Runs nine Nexmark queries on one core and on all, and checks each answer.
+// Runs nine Nexmark queries on one core, on all, and on worker processes, and checks each answer.
 #include <CLI/CLI.hpp>
 #include <iomanip>
 #include <iostream>
+#include <list>
 #include <penstock/flow/identity.hpp>
 #include <penstock/hot/by_key.hpp>
 #include <penstock/hot/on_event_time.hpp>
+#include <penstock/remote/node.hpp>
 #include <penstock/runtime/runtime.hpp>
 #include <penstock/sink/to_vector.hpp>
 #include <penstock/source/from.hpp>
 #include <span>
 #include <thread>
 
+#include "../cluster/worker_process.hpp"
 #include "loops.hpp"
 #include "queries.hpp"
 
@@ -60,19 +63,33 @@ void check(Runtime& rt, Id count, const Source<Event>& input, const Flow<Event, 
   if (rows != right) throw std::logic_error{"the answer is wrong"};
 }
 
-void direct(Id count, unsigned shards) {
+[[noreturn]] void work(const remote::NodeOptions& options) {
   Runtime rt;
+  remote::Node node{rt, options};
+  for (const Query& query : queries()) node.offer(query.name, query.for_each_key);
+  std::cout << node.address() << std::endl;
+  for (;;) ::pause();
+}
+
+void direct(Id count, unsigned shards) {
+  const std::list<WorkerProcess> processes(shards);
+  std::vector<std::string> addresses;
+  for (const WorkerProcess& process : processes) addresses.push_back(process.address());
+  const remote::Workers workers{addresses};
+  Runtime rt;
+  const remote::Node node{rt};
   const std::vector<Event> events = generate(count);
   const auto answers = right_answers(events);
 
   std::cout << "Nanoseconds for each of " << count << " events:\n"
-            << "query      rows    one core   all cores\n";
+            << "query      rows    one core   all cores   processes\n";
   for (const auto& [name, reads, key_of, for_each_key, for_all_keys] : queries()) {
     const loop::Rows& right = answers.at(name);
     const Source<Event> input = source::from(std::span{events}) | flow::filter(reads);
     std::cout << std::left << std::setw(5) << name << std::right << std::setw(10) << right.size();
     check(rt, count, input, for_each_key | for_all_keys, right);
     check(rt, count, input, flow::by_key(shards, key_of, for_each_key) | for_all_keys, right);
+    check(rt, count, input, flow::by_key(workers, key_of, node.flow<Event, Row>(name)) | for_all_keys, right);
     std::cout << '\n';
   }
   std::cout << "Every answer is that of a plain loop.\n";
@@ -82,6 +99,7 @@ void direct(Id count, unsigned shards) {
 }  // namespace nexmark
 
 int main(int argc, char** argv) try {
+  penstock::remote::NodeOptions options;
   nexmark::Id count = 20'000;
   unsigned shards = std::clamp(std::thread::hardware_concurrency(), 1U, 64U);
 
@@ -89,9 +107,13 @@ int main(int argc, char** argv) try {
   app.add_option("--events", count, "How many; 10,000 are a second of the auction site")
       ->check(CLI::Range(1, 100'000'000))
       ->capture_default_str();
-  app.add_option("--shards", shards, "How many cores")->check(CLI::Range(1, 64))->capture_default_str();
+  app.add_option("--shards", shards, "How many cores, and how many worker processes")
+      ->check(CLI::Range(1, 64))
+      ->capture_default_str();
+  app.add_option("--listen", options.port, "Be a worker on this port; 0 for a free one");
   CLI11_PARSE(app, argc, argv);
 
+  if (options.port) nexmark::work(options);
   nexmark::direct(count, shards);
 } catch (const std::exception& error) {
   std::cerr << '\n' << error.what() << '\n';
