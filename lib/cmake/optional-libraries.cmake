@@ -9,7 +9,9 @@ include(${CMAKE_CURRENT_LIST_DIR}/penstock-remote.cmake) # for the place of CAF'
 get_target_property(boost_headers Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
 optional_library(remote DESCRIPTION "Penstock's streams across nodes"
                  FILES remote/* USES tls PUBLIC Boost::headers PRIVATE penstock::caf_io OpenSSL::SSL
-                 PC CAF ${PENSTOCK_CAF_IO_LIBRARY} HEADERS ${boost_headers})
+                 PC CAF ${PENSTOCK_CAF_IO_LIBRARY} HEADERS ${boost_headers} UNITY)
+set_source_files_properties(penstock/remote/detail/middleman.cpp penstock/remote/detail/sockets.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(PENSTOCK_SANITIZE MATCHES thread) # as for the runtime's use of CAF
   set_source_files_properties(penstock/remote/detail/middleman.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-O2")
 endif()
