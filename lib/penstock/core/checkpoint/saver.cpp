@@ -234,8 +234,9 @@ void Saver::begin(Occasion occasion, const Context& context) {
 bool Saver::take_save(Context& context) {
   if (!may_save_) return true;  // nothing has been read
   if (has_failed_) {
+    // As a rule the run is about to fail, and then that is all there is to say.
     in_the_way_ = "a stage that has failed";
-    give_up();
+    if (std::exchange(knows_of_failure_, true) && occasion_ == Occasion::routine) give_up();
     return true;
   }
   if (pause_ == Pause::closing) {
@@ -320,7 +321,7 @@ bool Saver::store(Context& context) {
 
 void Saver::give_up() {
   const std::string complaint = "cannot save the run, because of " + in_the_way_;
-  if (occasion_ == Occasion::first && !has_failed_) throw CannotSave{complaint};
+  if (occasion_ == Occasion::first) throw CannotSave{complaint};
   if (std::exchange(last_complaint_, complaint) != complaint)
     log_message(complaint + "; a crash would go back to the last save");
 }
@@ -329,8 +330,8 @@ void Saver::conclude(const Context& context) {
   const Occasion occasion = std::exchange(occasion_, Occasion::none);
   // A save from while the stages end would keep the next run from going on with more input. So one is made
   // only if that takes long.
-  const Duration interval = input_has_ended_ ? std::max(options_.every, options_.patience) : options_.every;
-  due_ = has_failed_ ? TimePoint::max() : later(context.now(), interval);
+  const bool is_ending = input_has_ended_ || has_failed_;
+  due_ = later(context.now(), is_ending ? std::max(options_.every, options_.patience) : options_.every);
   if (occasion == Occasion::first) awaits_first_save_ = false;
   if (occasion == Occasion::end_of_input || occasion == Occasion::shutdown) lets_sources_end_ = true;
   if (occasion == Occasion::shutdown) {

@@ -117,6 +117,7 @@ class Saver : public std::enable_shared_from_this<Saver> {
   std::vector<std::function<void()>> acknowledgements_;
   bool is_storing_ = false;
   bool was_at_rest_ = false;
+  bool knows_of_failure_ = false;
 };
 
 /// Ties a link to its slot, which it marks as ended when it goes.
