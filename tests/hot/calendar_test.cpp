@@ -33,7 +33,7 @@ TEST(Calendar, ALiveWindowBeginsOnTheMinuteAndKnowsItsDate) {
 }
 
 TEST(Calendar, ATimestampKeepsItsDateOnTheWire) {
-  for (const Timestamp time : {Timestamp{TimePoint{5s}}, Timestamp{TimePoint{5s}, 9h}}) {
+  for (const DatedTime time : {DatedTime{TimePoint{5s}}, DatedTime{TimePoint{5s}, 9h}}) {
     detail::Reader in{Bytes{detail::encode(Window<int>{time, time, {}, 1})}};
     const auto window = detail::read<Window<int>>(in);
     EXPECT_EQ(window.end, time);

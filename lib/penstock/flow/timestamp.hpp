@@ -1,7 +1,7 @@
 #pragma once
 
+#include <penstock/core/dated_time.hpp>
 #include <penstock/core/operator.hpp>
-#include <penstock/core/timestamp.hpp>
 #include <penstock/flow/detail/calendar_offset.hpp>
 
 #include <utility>
@@ -9,14 +9,14 @@
 namespace penstock::detail {
 
 template <class In>
-struct AddTimestamp : Stage<In, std::pair<In, Timestamp>> {
+struct AddTimestamp : Stage<In, std::pair<In, DatedTime>> {
   static constexpr bool stateless = true;
 
   CalendarOffset offset{};
 
   Ack push(In&& element, auto& next) {
     const TimePoint now = next.context().now();
-    return next.push({std::move(element), Timestamp{now, offset.at(now, next.context())}});
+    return next.push({std::move(element), DatedTime{now, offset.at(now, next.context())}});
   }
 };
 
@@ -35,7 +35,7 @@ struct TimeInterval : Stage<In, std::pair<In, Duration>> {
 
 namespace penstock::flow {
 
-/// Pairs each element with the time at which it passes. That is a `Timestamp`: a `TimePoint` on the stream's
+/// Pairs each element with the time at which it passes. That is a `DatedTime`: a `TimePoint` on the stream's
 /// clock, whose date `calendar_time` gives.
 ///
 ///     source::tick(10ms) | flow::timestamp() | flow::take(3) |

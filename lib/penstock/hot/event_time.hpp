@@ -3,8 +3,8 @@
 // What a playback and the event-time operators share: the time of an event, and the fate of a late one.
 
 #include <penstock/core/clock.hpp>
+#include <penstock/core/dated_time.hpp>
 #include <penstock/core/errors.hpp>
-#include <penstock/core/timestamp.hpp>
 #include <penstock/format/tally.hpp>
 
 #include <chrono>
@@ -49,7 +49,7 @@ constexpr TimePoint event_time(std::chrono::time_point<AnyClock, Length> time) {
   return event_time(time.time_since_epoch());
 }
 /// By its date, so that the windows of a live runtime can be played back.
-constexpr TimePoint event_time(const Timestamp& time) { return event_time(calendar_time(time)); }
+constexpr TimePoint event_time(const DatedTime& time) { return event_time(calendar_time(time)); }
 
 /// A function or a member that gives the time of a `T`, as a `std::chrono` time point or duration.
 template <class F, class T>

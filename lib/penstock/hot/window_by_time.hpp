@@ -108,7 +108,7 @@ class WindowByTime : public Stage<In, Window<AggregateResult<A, In>, KeyFor<KeyO
   [[gnu::noinline]] Ack ready(Next& next) {
     Context& context = next.context();
     follow_the_calendar(context);
-    const auto emit = [&](Timestamp start, Timestamp end, const Key& key, State&& state) {
+    const auto emit = [&](DatedTime start, DatedTime end, const Key& key, State&& state) {
       next.push({start, end, key, detail::result_from(aggregate_, std::move(state))});
       return next.wants() && context.keep_going();
     };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <penstock/core/clock.hpp>
-#include <penstock/core/timestamp.hpp>
+#include <penstock/core/dated_time.hpp>
 
 #include <chrono>
 #include <functional>
@@ -67,8 +67,8 @@ class Windows {
 /// What was made of the elements from `start` up to, but not including, `end`.
 template <class Value, class Key = std::monostate>
 struct Window {
-  Timestamp start;
-  Timestamp end;
+  DatedTime start;
+  DatedTime end;
   Key key;
   Value value;
 };

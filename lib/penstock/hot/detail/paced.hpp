@@ -82,7 +82,8 @@ class Pacer : public EdgeWriter<Timed<T>> {
 
   bool deliver() {
     // A mark that changes nothing must not wait for demand, or the ending behind it would too.
-    if (!held_->value && held_->moment.time <= scope_->present && !scope_->has_followers()) {
+    if (!held_->value && held_->moment.time <= scope_->present && scope_->is_held() &&
+        !scope_->has_followers()) {
       held_.reset();
       return true;
     }

@@ -30,7 +30,7 @@ class WindowClock {
 
   [[nodiscard]] TimePoint from_stream(TimePoint time) const { return later(time, offset_ + lead_); }
   [[nodiscard]] TimePoint to_stream(TimePoint time) const { return shifted(time, -(offset_ + lead_)); }
-  [[nodiscard]] Timestamp stamp(TimePoint time) const { return {to_stream(time), offset_}; }
+  [[nodiscard]] DatedTime stamp(TimePoint time) const { return {to_stream(time), offset_}; }
   [[nodiscard]] Pane pane_at(const Windows& windows, TimePoint time) const;
 
   /// What it showed when it was last followed. A save keeps this, in case the calendar is behind it by then.

@@ -12,10 +12,10 @@ namespace penstock {
 
 /// A time on a stream's clock that also knows its date. A live runtime's clock counts from the machine's
 /// start, so a plain `TimePoint` of it has none.
-class Timestamp : public TimePoint {
+class DatedTime : public TimePoint {
  public:
-  constexpr Timestamp() = default;
-  constexpr Timestamp(TimePoint time, Duration calendar_offset = {})
+  constexpr DatedTime() = default;
+  constexpr DatedTime(TimePoint time, Duration calendar_offset = {})
       : TimePoint(time), calendar_offset_(calendar_offset) {}
 
   /// How far the calendar was ahead of the stream's clock. It is zero on event time and on virtual time.
@@ -23,15 +23,15 @@ class Timestamp : public TimePoint {
 
   template <class Rep, class Period>
     requires std::convertible_to<std::chrono::duration<Rep, Period>, Duration>
-  friend constexpr Timestamp operator+(const Timestamp& time,
+  friend constexpr DatedTime operator+(const DatedTime& time,
                                        const std::chrono::duration<Rep, Period>& delay) {
-    return Timestamp{TimePoint{time} + delay, time.calendar_offset_};
+    return DatedTime{TimePoint{time} + delay, time.calendar_offset_};
   }
   template <class Rep, class Period>
     requires std::convertible_to<std::chrono::duration<Rep, Period>, Duration>
-  friend constexpr Timestamp operator-(const Timestamp& time,
+  friend constexpr DatedTime operator-(const DatedTime& time,
                                        const std::chrono::duration<Rep, Period>& delay) {
-    return Timestamp{TimePoint{time} - delay, time.calendar_offset_};
+    return DatedTime{TimePoint{time} - delay, time.calendar_offset_};
   }
 
  private:
@@ -44,15 +44,15 @@ constexpr std::chrono::sys_time<Duration> calendar_time(TimePoint time) {
 }
 
 /// The date of a window's start or end, or of what `flow::timestamp` gave, on a live runtime too.
-constexpr std::chrono::sys_time<Duration> calendar_time(const Timestamp& time) {
+constexpr std::chrono::sys_time<Duration> calendar_time(const DatedTime& time) {
   return std::chrono::sys_time<Duration>{later(time, time.calendar_offset()).time_since_epoch()};
 }
 
 template <>
-struct Codec<Timestamp> {
+struct Codec<DatedTime> {
   static std::string name() { return "timestamp"; }
-  static std::string encode(const Timestamp& time);
-  static Timestamp decode(std::string_view bytes);
+  static std::string encode(const DatedTime& time);
+  static DatedTime decode(std::string_view bytes);
 };
 
 }  // namespace penstock
