@@ -76,7 +76,7 @@ std::string Roster::next_id(const ShardPlace& shard, std::string kind, const Att
 }
 
 std::string Roster::new_group(const ShardPlace& outer, const Label& label, const Attributes* attributes) {
-  const std::string own = next_id(outer, std::string{"the shards of "} + label.kind, attributes);
+  std::string own = next_id(outer, std::string{"the shards of "} + label.kind, attributes);
   if (outer.group.empty()) return own;
   return own + " in shard " + std::to_string(outer.index) + '/' + std::to_string(outer.count) + " of " +
          outer.group;
