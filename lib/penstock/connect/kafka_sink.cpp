@@ -17,9 +17,12 @@ class KafkaProducer final : public KafkaClient {
 
   static KafkaConfiguration configure(const Settings& settings) {
     const kafka::Settings defaults{
-        {"enable.idempotence", "true"}, {"partitioner", "murmur2_random"},  // as Java's clients, so that a
-                                                                            // key has one partition for all
-        {"message.timeout.ms", "0"},    {most_records, "100000"},          {most_kilobytes, "32768"},
+        {"enable.idempotence", "true"},
+        // As Java's clients, so that a key has one partition for all.
+        {"partitioner", "murmur2_random"},
+        {"message.timeout.ms", "0"},
+        {most_records, "100000"},
+        {most_kilobytes, "32768"},
     };
     return configure_kafka(defaults, settings.cluster, settings.options.settings);
   }

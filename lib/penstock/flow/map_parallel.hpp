@@ -63,7 +63,7 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   }
 
   [[nodiscard]] std::size_t backlog() const
-    requires Ordered::value
+    requires(Ordered::value)
   {
     return pending_.size();
   }

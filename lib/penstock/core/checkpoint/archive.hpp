@@ -140,7 +140,7 @@ class Archive {
   void refuse(std::string reason);
 
  private:
-  friend detail::Roster;
+  friend class detail::Roster;
   using Kind = detail::SavedField::Kind;
   using Shape = std::string (*)();
 

@@ -42,7 +42,7 @@ class Acknowledgements : public std::enable_shared_from_this<Acknowledgements> {
   [[nodiscard]] std::exception_ptr failure();
 
  private:
-  friend Mark::Fate;
+  friend struct Mark::Fate;
   using Serial = std::uint64_t;
 
   struct Pending {

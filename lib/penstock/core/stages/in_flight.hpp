@@ -72,7 +72,7 @@ struct InFlight : Stage<In, ValueOrDone<typename Work::Value>> {
   }
 
   [[nodiscard]] std::size_t backlog() const
-    requires Work::is_ordered
+    requires(Work::is_ordered)
   {
     return refusal ? unknown_backlog : work.size();
   }
