@@ -45,12 +45,15 @@ class KafkaProducer final : public KafkaClient {
 
     const Receipt receipt{deliveries_.round(), bytes};
     const bool has_room = deliveries_.add(bytes);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"  // librdkafka's macros are statement expressions
     const rd_kafka_resp_err_t error = rd_kafka_producev(
         handle(), RD_KAFKA_V_TOPIC(record.topic.c_str()), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
         RD_KAFKA_V_KEY(record.key.empty() ? nullptr : record.key.data(), record.key.size()),
         RD_KAFKA_V_VALUE(record.tombstone ? nullptr : record.value.data(), record.value.size()),
         RD_KAFKA_V_TIMESTAMP(record.time.time_since_epoch().count()), RD_KAFKA_V_HEADERS(headers.get()),
         RD_KAFKA_V_OPAQUE(receipt.packed()), RD_KAFKA_V_END);
+#pragma GCC diagnostic pop
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
       deliveries_.confirm(receipt.round, {1, bytes});
       throw refusal(record.topic, bytes, error);

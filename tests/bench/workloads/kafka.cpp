@@ -57,6 +57,8 @@ void time_bare_sink(i64 count) {
     const KafkaHandle producer = kafka_handle(RD_KAFKA_PRODUCER, std::move(configuration));
     for (i64 number = 0; number < count; ++number) {
       const std::string key = std::to_string(number);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"  // librdkafka's macros are statement expressions
       while (rd_kafka_producev(producer.get(), RD_KAFKA_V_TOPIC("numbers"),
                                RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
                                RD_KAFKA_V_KEY(key.data(), key.size()),
@@ -64,6 +66,7 @@ void time_bare_sink(i64 count) {
                                RD_KAFKA_V_END) == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
         rd_kafka_poll(producer.get(), 1);
       }
+#pragma GCC diagnostic pop
       if (number % 1024 == 0) rd_kafka_poll(producer.get(), 0);
     }
     rd_kafka_flush(producer.get(), -1);
