@@ -50,8 +50,7 @@ struct Insert : Stage<int, void> {
   [[nodiscard]] Future<void> commit() const {
     const std::lock_guard lock{table->mutex};
     EXPECT_FALSE(table->committing);
-    const Future<void> done =
-        table->committing.emplace(Promise<void>{}, table->written.size()).first.future();
+    Future<void> done = table->committing.emplace(Promise<void>{}, table->written.size()).first.future();
     if (!table->is_slow) table->finish_commit();
     return done;
   }

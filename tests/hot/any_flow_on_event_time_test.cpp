@@ -265,7 +265,7 @@ TEST_F(AnyFlowOnEventTime, ACancelReachesUpstreamBeforeTheFirstEventAndAfter) {
   for (const int sent : {0, 1}) {
     for (const Step& step : {same(), sharded(2, same())}) {
       SourceProbe<int> in;
-      const Source<Seen> inner = in.source() | timed(step) | flow::take_within(1s);
+      Source<Seen> inner = in.source() | timed(step) | flow::take_within(1s);
       auto out = probe(source::single(0) | flow::flat_map_concat([&](int) { return inner; }) |
                        flow::concat(source::never<Seen>()));
       out.request(9);

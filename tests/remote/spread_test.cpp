@@ -64,7 +64,7 @@ TEST_F(RemoteSpread, RepeatsNothingForALostWorkerWhoseFlowKeepsState) {
     const Promise<void> answered;
     const Flow<int, int> noted = flow::map([=](int x) { return x == 0 ? void(answered.set()) : void(), x; });
     std::atomic<bool> is_lost = false;
-    const auto done = start(
+    auto done = start(
         rt, range(0, 1 << 30) | flow::take_while([&](int) { return !is_lost; }) |
                 client.spread_by<int, int>(std::identity{}, two, "whose", {.repeatable = true}) | noted);
     answered.future().wait();
