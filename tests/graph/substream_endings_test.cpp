@@ -46,8 +46,8 @@ TEST(AGroupThatTimesOutWhileUpstreamBlocks, LosesNoElement) {
     return x;
   });
   Runtime rt;
-  for (const Step& each :
-       {until_idle, Step{until_idle.async()}, Step{flow::take_within(2ms)}, Step{flow::take_within(1ns)}}) {
+  for (const Step& each : {until_idle, Step{until_idle.async()}, Step{flow::take_within(2ms)},
+                           Step{flow::take_within(1ns)}, Step{flow::take_within(1ns).async()}}) {
     const auto groups = source::iota(0, 150) | now_and_then_slow | SubstreamEndings::groups(3);
     EXPECT_EQ((groups | flow::merge_substreams(each) | sink::count()).run(rt).get(), 150U);
   }

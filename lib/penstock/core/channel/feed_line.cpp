@@ -138,7 +138,7 @@ void FeedLine::start_reading(Context& context) {
   const Lock lock{mutex_};
   const Island* const island = context.chain().island;
   reading_stage_ = &context;
-  context.chain().is_punctual = is_punctual_;
+  if (is_punctual_) context.chain().make_punctual();
   if (writer_ != nullptr || writer_gone_) return decide(writer_gone_ || first_island_ == island);
   first_island_ = island;
   wake_reader_ = foreign_ ? context.waker() : context.passive_waker();

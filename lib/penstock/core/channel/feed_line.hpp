@@ -128,6 +128,7 @@ class FeedLineOf final : private Edge<T>, public FeedLine {
     pass_marks_from_channel(next.context());
     const bool spent = channel_ ? channel().emit_elements(next) : this->emit_elements(next);
     pass_marks_from_channel(next.context());
+    next.context().chain().note_first_offered();
     reader_wants_ = next.wants();
     if (!spent || (boundary_ && !boundary_->emptied())) return Ack::pause;
     return end_as_writer(channel_ ? *channel_->ending() : this->failure(), next);

@@ -183,7 +183,7 @@ void Ring::close(const std::exception_ptr& error) {
 
 void Ring::start_reading(const Context& context) {
   wake_reader_ = context.passive_waker();
-  context.chain().is_punctual = is_punctual_;
+  if (is_punctual_) context.chain().make_punctual();
   drain_ = context.drain().within(context.chain().effective_drain());
   reader_started_ = true;
 }

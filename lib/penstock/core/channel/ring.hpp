@@ -97,6 +97,7 @@ class Ring {
   void pass_marks_on(Context& context) { marks_.pass_on(read_count_, context); }
   /// While both sides stand still.
   void for_each_unread(const std::function<void(const void*)>& f) const;
+  [[nodiscard]] bool has_been_read() const { return read_count_ != 0; }
   void note_polled() { polled_ = true; }
   [[nodiscard]] Supply supply() const;
   /// The next elements. With none, the reader will be woken when there are.

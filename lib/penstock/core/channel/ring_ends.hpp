@@ -101,6 +101,7 @@ class RingReader : public Stage<void, T> {
       }
     }
     if (caught_up) hold_up(nullptr);
+    if (!caught_up || ring_->has_been_read()) context.chain().note_first_offered();
     const bool is_drained = ring_->drained();
     ring_->pass_marks_on(context);
     return is_drained ? end_as_writer(ring_->failure(), next) : Ack::pause;

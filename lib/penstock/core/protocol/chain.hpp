@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <utility>
 
 namespace penstock {
 
@@ -93,6 +94,11 @@ class Chain {
   [[nodiscard]] Drain effective_drain() const;
   /// Shutdown has stopped a source of its elements that had more.
   void mark_cut_short();
+  void make_punctual() { is_punctual = awaits_first = true; }
+  /// From now on its timers may end it.
+  void note_first_offered() {
+    if (std::exchange(awaits_first, false)) wake();
+  }
 
   static constexpr std::uint16_t no_bit = 0x8000;  ///< of the links for which none is left; always active
 
@@ -111,7 +117,8 @@ class Chain {
   bool cut_short = false;
   bool upstream_outlasts = false;  ///< for the links that have yet to start
   bool bounded = false;            ///< a stage ends it, after a count or a time
-  bool is_punctual = false;  ///< its feeder lets its timers go off first, so what it is given is not late
+  bool is_punctual = false;   ///< its feeder lets its timers go off first, so what it is given is not late
+  bool awaits_first = false;  ///< it is punctual, and has yet to be offered the element that it was made for
   Drain drain;
 
  protected:

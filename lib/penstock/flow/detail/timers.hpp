@@ -29,14 +29,9 @@ class Countdown {
   /// For `ready`.
   bool over(Context& context) { return over_ = over_ || context.reached(end_); }
 
-  /// The same for a stage that then ends. A punctual chain has its first turn however late that comes, so
-  /// that it takes its first element.
-  bool ends_stage(Context& context) {
-    const bool is_spared = !std::exchange(has_had_a_turn_, true) && context.chain().is_punctual;
-    if (!over(context) || !is_spared) return over_;
-    context.wake();
-    return over_ = false;
-  }
+  /// The same for a stage that then ends. A punctual chain is offered its first element however late that
+  /// comes.
+  bool ends_stage(Context& context) { return over_ = !context.chain().awaits_first && over(context); }
 
   /// For `push`. An alarm that went off while upstream was blocked has interrupted the slice, so the
   /// clock is read only then.
@@ -48,7 +43,6 @@ class Countdown {
   TimePoint end_{};
   bool over_ = true;
   bool has_begun_ = false;
-  bool has_had_a_turn_ = false;
 };
 
 /// Back-to-back periods on a fixed grid. It has an alarm only from `watch` to the end of that
