@@ -5,6 +5,8 @@
 
 #include <boost/core/demangle.hpp>
 
+#include <algorithm>
+
 namespace penstock {
 
 namespace {
@@ -53,6 +55,13 @@ void Archive::refuse_function() {
   refuse(
       "has a function that may keep state, as a mutable lambda or a std::function does (keep that in the "
       "operator's value)");
+}
+
+// The stream stands still meanwhile, mostly for the first touch of each page. Room that is never touched
+// costs nothing, so it grows in few steps, as far as there are addresses to spare.
+void Archive::Writing::grow() {
+  bytes.reserve(bytes.size() + std::min(bytes.size(), SIZE_MAX / 256) * 7);
+  nearly_full = bytes.capacity() - bytes.capacity() / 16;
 }
 
 Archive::Writing& Archive::begin_field(Kind kind, Shape shape) {

@@ -146,14 +146,17 @@ class Archive {
 
   struct Writing {
     std::string& next() {
+      if (bytes.size() >= nearly_full) grow();
       ++count;
       return bytes;
     }
+    void grow();
 
     Kind kind;
     Shape shape;
     std::uint64_t count = 0;
     std::string bytes{};
+    std::size_t nearly_full = std::size_t{1} << 19U;
   };
 
   /// A function that lives on the caller's stack.
