@@ -90,13 +90,9 @@ class PollListSource : public Stage<void, Reading> {
 
   Ack ready(auto& next) {
     Context& context = next.context();
-    if (tasks_.open() > 0) {
-      const auto failure = tasks_.forward(next);
-      if (tasks_.open() > 0) return Ack::pause;
-      if (failure && tasks_.guard_closed()) return Ack::stop;
-      polls_[turn_++]->schedule.poll_ended(context, failure);
-    }
-    if (context.shutting_down(AtShutdown::complete)) return Ack::stop;
+    const Ack state = penstock::detail::finish_poll(
+        tasks_, next, [&]() -> PollSchedule& { return polls_[turn_++]->schedule; });
+    if (state != Ack::more) return state;
     if (replacements_ != list_->replacements.count()) take_up_list(context);
     if (next.wants()) post_one_that_is_due(context);
     return Ack::pause;

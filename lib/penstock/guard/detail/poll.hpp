@@ -35,6 +35,18 @@ class PollSchedule {
   std::uint64_t reconnections_ = 0;      // before the last poll
 };
 
+/// Emits the result of the poll that is queued, and tells `its_schedule()`. Returns `more` if the stage may
+/// queue another, and else what its `ready` returns.
+Ack finish_poll(auto& tasks, auto& next, auto its_schedule) {
+  if (tasks.open() > 0) {
+    const auto failure = tasks.forward(next);
+    if (tasks.open() > 0) return Ack::pause;
+    if (failure && tasks.guard_closed()) return Ack::stop;
+    its_schedule().poll_ended(next.context(), failure);
+  }
+  return next.context().shutting_down(AtShutdown::complete) ? Ack::stop : Ack::more;
+}
+
 /// The stage of `Guard::poll`.
 template <class R, class F>
 class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
@@ -55,13 +67,8 @@ class PollSource : public Stage<void, typename StreamTasks<R, F>::Out> {
 
   Ack ready(auto& next) {
     Context& context = next.context();
-    if (tasks_.open() > 0) {
-      const auto failure = tasks_.forward(next);
-      if (tasks_.open() > 0) return Ack::pause;
-      if (failure && tasks_.guard_closed()) return Ack::stop;
-      schedule_.poll_ended(context, failure);
-    }
-    if (context.shutting_down(AtShutdown::complete)) return Ack::stop;
+    const Ack state = finish_poll(tasks_, next, [&]() -> PollSchedule& { return schedule_; });
+    if (state != Ack::more) return state;
     if (next.wants() && schedule_.begin_poll(context)) tasks_.post(context);
     return Ack::pause;
   }
