@@ -12,6 +12,8 @@
 #include <set>
 #include <span>
 
+#include "support/decoded.hpp"
+
 namespace penstock::codec_test {
 
 /// It can only be moved, and has no default.
@@ -94,14 +96,6 @@ static_assert(none_is_portable<WithAnonymous, WithDeprecated>);
 static_assert(none_is_portable<WithBits, WithUnion, WithView, WithOwner, WithAnything, WithAtomic>);
 static_assert(none_is_portable<WithVolatile, WithIncomplete, WithGreedy, std::optional<WithView>>);
 static_assert(none_is_portable<std::set<int, bool (*)(int, int)>, std::map<int, std::variant<int, Tree>>>);
-
-template <class T>
-T decoded(std::string bytes) {
-  detail::Reader in{Bytes{std::move(bytes)}};
-  T value = detail::read<T>(in);
-  in.expect_end();
-  return value;
-}
 
 template <class To, class From>
 To translated(const From& value) {

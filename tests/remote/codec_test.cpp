@@ -6,6 +6,8 @@
 
 #include "nodes.hpp"
 
+#include "support/decoded.hpp"
+
 namespace penstock::remote::codec_test {
 
 class Secret {
@@ -58,14 +60,6 @@ static_assert(!Portable<Tree> && !Portable<int*> && !Portable<std::string_view> 
               !Portable<std::unique_ptr<int>>);
 
 namespace {
-
-template <class T>
-T decoded(std::string bytes) {
-  detail::Reader in{Bytes{std::move(bytes)}};
-  T value = detail::read<T>(in);
-  in.expect_end();
-  return value;
-}
 
 Everything sample() {
   return {true,
