@@ -11,7 +11,7 @@
 
 namespace penstock::remote {
 
-/// A private authority with certificates for "server" and "client", made as docs/deployment.md says.
+/// A private authority with certificates for "server" and "client", made as docs/node-security.md says.
 class Certificates {
  public:
   Certificates() {
