@@ -1,3 +1,5 @@
+#include <penstock/flow/delay.hpp>
+#include <penstock/graph/also_to.hpp>
 #include <penstock/hot/on_event_time.hpp>
 #include <penstock/hot/playback.hpp>
 #include <support/stream_test.hpp>
@@ -87,6 +89,32 @@ TEST_F(OnEventTime, AnEventThatWaitsForDemandGoesBeforeTheEnding) {
   in.send(0).send(22).send(33).complete();
   out.expect({static_cast<int>(JoinOutcome::timed_out), 0, 0}).expect_nothing();
   out.request(1).expect({static_cast<int>(JoinOutcome::matched), 22, 33}).expect_complete();
+}
+
+/// Takes up to `room` elements, which another thread never gets round to.
+struct SlowWriter : Stage<int, void> {
+  Ints* taken = nullptr;
+  std::size_t room = 0;
+  Waker* waker = nullptr;
+
+  [[nodiscard]] bool holding() const { return !taken->empty(); }
+  Ack ready(auto& /*next*/) const { return taken->size() < room ? Ack::more : Ack::pause; }
+  Ack push(int event, auto& next) {
+    taken->push_back(event);
+    *waker = next.context().waker();
+    return ready(next);
+  }
+};
+
+TEST_F(OnEventTime, WaitsForASinkThatWritesElsewhereOnlyOnceThatIsFull) {
+  Ints taken;
+  Waker waker;
+  const auto written = flow::also_to(sink::stage(SlowWriter{{}, &taken, 3, &waker})).drop_value();
+  auto out = probe(ints({10, 20, 30, 40, 50, 60}) | flow::on_event_time(time_of, written | flow::delay(1s)));
+  out.request(9).expect(10).expect(20).expect_nothing();
+  EXPECT_EQ(taken, (Ints{10, 20, 30}));
+  waker = {};  // a job lets go of it only after its last wake
+  out.expect(30).cancel();
 }
 
 TEST_F(OnEventTime, ALateEventFailsOrIsCounted) {

@@ -13,7 +13,8 @@ Waker::Waker(std::shared_ptr<detail::WakeCell> cell, Kind kind) noexcept
 
 Waker::~Waker() {
   if (!cell_ || kind_ == Kind::passive) return;
-  count().fetch_sub(1, std::memory_order_release);
+  const bool was_last = count().fetch_sub(1) == 1 && kind_ == Kind::outside;
+  if (was_last && cell_->is_watched && cell_->is_watched.exchange(false)) wake();
   if (cell_->island->run().rest()) cell_->island->run().report_deadlock();
 }
 

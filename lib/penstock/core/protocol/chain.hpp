@@ -31,9 +31,10 @@ struct EventTime;
 /// What a `Waker` points to. It outlives its chain.
 struct WakeCell : Listed<WakeCell> {
   std::shared_ptr<Island> island;
-  Chain* chain = nullptr;              // used on the island only
-  std::shared_ptr<WakeCell> posted{};  // itself, while it is in the island's inbox; under the island's lock
-  std::atomic<int> outside{0};         // how many of its wakers are of that kind
+  Chain* chain = nullptr;               // used on the island only
+  std::shared_ptr<WakeCell> posted{};   // itself, while it is in the island's inbox; under the island's lock
+  std::atomic<int> outside{0};          // how many of its wakers are of that kind
+  std::atomic<bool> is_watched{false};  // the last of those is to wake the chain as it goes
 };
 
 /// Lives for as long as something that a chain has set going elsewhere does: an actor behind a boundary,
@@ -90,6 +91,12 @@ class Chain {
   Waker waker(Waker::Kind kind);
   /// Whether a waker from `Context::waker` exists.
   [[nodiscard]] bool waits_for_outside() const { return cell_ && cell_->outside.load() > 0; }
+  /// The same, and if so the chain is woken when the last has gone. That is later than its last `wake`.
+  [[nodiscard]] bool watch_outside_work() const {
+    if (!waits_for_outside()) return false;
+    cell_->is_watched = true;
+    return waits_for_outside();
+  }
   /// Its own `drain`, within those of the chains around it.
   [[nodiscard]] Drain effective_drain() const;
   /// Shutdown has stopped a source of its elements that had more.

@@ -34,7 +34,7 @@ class Link final : public LinkBase {
   static constexpr bool is_plain = !is_source && !Has::ready && !Has::holding && !Has::end && !Has::start &&
                                    std::is_trivially_destructible_v<S>;
 
-  static constexpr Role role = std::is_void_v<Out>                                   ? Role::sink
+  static constexpr Role role = std::is_void_v<Out> || requires { S::emits_only_its_result; } ? Role::sink
                                : is_source && S::at_shutdown != AtShutdown::complete ? Role::finite_source
                                                                                      : Role::other;
 
@@ -98,10 +98,10 @@ class Link final : public LinkBase {
     const Ack answer = ask_stage();
     if constexpr (delays_marks || Commits<S> || Acknowledges<S>) {
       if (has_marks_) [[unlikely]] {
-        return review_after_ready(answer);
+        return noted(review_after_ready(answer));
       }
     }
-    return answer;
+    return noted(answer);
   }
 
   template <class T>
@@ -116,19 +116,19 @@ class Link final : public LinkBase {
       enter();
       answer = stage_.push(std::forward<T>(element), next);
     } catch (...) {
-      return not_more(threw_on_element(next.demand_, next.finished_));
+      return noted(not_more(threw_on_element(next.demand_, next.finished_)));
     }
     if (delays_marks && has_marks_) [[unlikely]] {
-      return review_marks(settle(answer, next.demand_, next.finished_), true);
+      return noted(review_marks(settle(answer, next.demand_, next.finished_), true));
     }
     if (!next.unusual_) [[likely]] {
       if constexpr (is_plain) {
         if (answer == next.demand_) return answer;
       } else if (answer != Ack::stop && next.demand_ != Ack::stop) [[likely]] {
-        return pass_on(answer, next.demand_, runs_ahead);
+        return noted(pass_on(answer, next.demand_, runs_ahead));
       }
     }
-    return not_more(settle(answer, next.demand_, next.finished_));
+    return noted(not_more(settle(answer, next.demand_, next.finished_)));
   }
 
   void close(const std::exception_ptr& error) noexcept {
@@ -184,6 +184,11 @@ class Link final : public LinkBase {
   }
 
  private:
+  PENSTOCK_INLINE Ack noted(Ack answer) {
+    if constexpr (role == Role::sink && Has::holding) takes_more_ = answer == Ack::more;
+    return answer;
+  }
+
   /// Keeps arrivals out of the link while it is being called.
   struct OnStack {
     PENSTOCK_INLINE explicit OnStack(Link& own) : link(own) {

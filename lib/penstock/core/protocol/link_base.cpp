@@ -15,7 +15,8 @@ LinkBase::LinkBase(const Label& label, const std::shared_ptr<const Attributes>& 
     : Context(label, attributes), role_(role), can_hold_(can_hold), has_attributes_(attributes != nullptr) {}
 
 bool LinkBase::works_outside() const {
-  return chain_->waits_for_outside() && (role_ == Role::finite_source ? demand_ == Ack::more : holding());
+  if (takes_more_ && phase_ == Phase::open) return false;
+  return (role_ == Role::finite_source ? demand_ == Ack::more : holding()) && chain_->watch_outside_work();
 }
 
 void LinkBase::stop_taking() noexcept {

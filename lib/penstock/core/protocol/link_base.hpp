@@ -26,9 +26,9 @@ class LinkBase : public Context {
   /// Downstream's last answer, for a link that takes arrivals.
   [[nodiscard]] Ack& demand() { return demand_; }
   /// Whether an element that it has been given, or asked for, is with another thread. Event time waits for
-  /// that.
+  /// that, except in a sink that has room for more, where it holds nothing up.
   [[nodiscard]] bool works_outside() const;
-  [[nodiscard]] bool is_waiting_sink() const { return role_ == Role::sink && chain_->waits_for_outside(); }
+  [[nodiscard]] bool is_waiting_sink() const { return role_ == Role::sink && chain_->watch_outside_work(); }
 
   [[nodiscard]] bool holds_output() const { return holding(); }
 
@@ -143,6 +143,7 @@ class LinkBase : public Context {
   bool has_marks_ = false;  // its `LinkMarks` have work to do
   bool ends_soon_ : 1 = false;
   bool out_of_memory_ : 1 = false;  // when it was to keep a failure
+  bool takes_more_ : 1 = false;     // it is a sink that can hold elements, and has asked for another
 
  private:
   friend LinkMarks;

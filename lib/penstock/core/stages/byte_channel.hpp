@@ -168,6 +168,8 @@ struct Writing : Stage<In, Out> {
 /// Writes its input, and emits the count of bytes once the writer has finished.
 template <ByteChunk In>
 struct WriteBytes : Writing<In, std::uint64_t> {
+  static constexpr bool emits_only_its_result = true;
+
   explicit WriteBytes(OpenWriter opener) : open(std::move(opener)) {}
   OpenWriter open;
 
