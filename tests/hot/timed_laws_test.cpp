@@ -75,9 +75,11 @@ class TimedLaws : public StreamTest {
         ASSERT_EQ(sorted(rows), expected);
         ASSERT_TRUE(std::ranges::is_sorted(rows, {}, [](const Ints& row) { return row[0]; }));
       }
-      if (seed % 2 == 0) continue;
-      ASSERT_EQ(sorted(across_crashes(unsorted, query, seed % 4 == 1)), expected)
-          << "restored, seed " << seed;
+      SCOPED_TRACE("restored, seed " + std::to_string(seed));
+      ASSERT_EQ(across_crashes(unsorted, query, false), collect(ways.at("unsorted")));
+      if (seed % 4 == 1) {
+        ASSERT_EQ(sorted(across_crashes(unsorted, query, true)), expected);
+      }
     }
   }
 

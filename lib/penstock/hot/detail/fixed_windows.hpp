@@ -77,6 +77,12 @@ class FixedWindows {
   /// Closed panes are restored as open ones. They close again, but what has come out of them is passed over.
   void persist(Archive& archive, const Windows& windows) {
     archive(closed_until_);
+    const auto each_in_order = [&](auto put) {
+      for (KeyId id = sliding_.first_key(); id != no_key; id = sliding_.key_after(id))
+        put(sliding_.key(id), {});
+    };
+    archive.by_key<Key, std::monostate>(
+        each_in_order, [&](Key&& key, std::monostate /*nothing*/) { sliding_.keep_place(std::move(key)); });
     TimePoint earliest = TimePoint::max();
     const auto restore = [&](Key&& key, SavedPane<State>&& saved) {
       const TimePoint end = saved.end.value_or(later(saved.start, length_));
@@ -163,7 +169,7 @@ class FixedWindows {
     if (next_key_ == no_key) next_key_ = sliding_.first_key();
     for (bool goes_on = true; goes_on && next_key_ != no_key; next_key_ = sliding_.key_after(next_key_)) {
       const Key& key = sliding_.key(next_key_);
-      if (next_start(key, start_) != start_) continue;
+      if (!sliding_.has_state(next_key_) || next_start(key, start_) != start_) continue;
       goes_on = emit(start_, end, key, sliding_.total(aggregate, next_key_));
     }
     if (next_key_ != no_key) return;

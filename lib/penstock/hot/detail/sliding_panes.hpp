@@ -26,6 +26,15 @@ class SlidingPanes {
   [[nodiscard]] KeyId key_after(KeyId id) const { return totals_.newer(id); }
   [[nodiscard]] const Key& key(KeyId id) const { return totals_.key(id); }
 
+  /// After a restore, gives a key its place in that order. It has no state until one is pushed, and is
+  /// dropped with the next panes if none is.
+  void keep_place(Key&& own_key) {
+    if (const KeySearch search = totals_.find(own_key); !search.found())
+      totals_.add(search, std::move(own_key), {});
+    has_kept_places_ = true;
+  }
+  [[nodiscard]] bool has_state(KeyId id) { return totals_[id].older || totals_[id].newer; }
+
   [[nodiscard]] State total(auto& aggregate, KeyId id) {
     const Totals& own = totals_[id];
     State all = own.older ? *own.older : *own.newer;
@@ -43,13 +52,14 @@ class SlidingPanes {
 
   /// Drops the panes that begin before `time`, and returns how many states they had.
   std::size_t drop_before(auto& aggregate, TimePoint time) {
+    if (std::exchange(has_kept_places_, false)) drop_keys_without_state();
     const std::size_t before = closed_.size();
     for (; !closed_.empty() && closed_.front().pane_start < time; --older_) {
       if (older_ == 0) make_all_older(aggregate);
       Closed& first = closed_.front();
       Totals& own = totals_[first.id];
       own.older = std::move(first.rest);
-      if (!own.older && !own.newer) totals_.remove(first.id);
+      if (!has_state(first.id)) totals_.remove(first.id);
       closed_.drop_front();
     }
     return before - closed_.size();
@@ -77,6 +87,12 @@ class SlidingPanes {
     sum ? aggregate.merge(*sum, state) : void(sum.emplace(state));
   }
 
+  void drop_keys_without_state() {
+    for (KeyId next = first_key(); next != no_key;) {
+      if (const KeyId id = std::exchange(next, key_after(next)); !has_state(id)) totals_.remove(id);
+    }
+  }
+
   void make_all_older(auto& aggregate) {
     older_ = closed_.size();
     for (std::size_t i = older_; i-- > 0;) {
@@ -89,6 +105,7 @@ class SlidingPanes {
 
   Fifo<Closed> closed_;
   std::size_t older_ = 0;  // of those, from the front
+  bool has_kept_places_ = false;
   KeyTable<Key, Totals> totals_;
 };
 
