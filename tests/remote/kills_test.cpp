@@ -1,6 +1,9 @@
 // Kills the processes of a job at random moments. PENSTOCK_KILLS says how often.
 #include <penstock/durable/checkpoints.hpp>
+#include <penstock/flow/do_on_next.hpp>
+#include <penstock/graph/also_to.hpp>
 #include <penstock/hot/on_event_time.hpp>
+#include <penstock/io/file.hpp>
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,14 +14,13 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <iterator>
-#include <map>
 #include <optional>
 #include <random>
-#include <set>
 #include <sstream>
 #include <thread>
 
+#include "../../examples/nexmark/loops.hpp"
+#include "../../examples/nexmark/queries.hpp"
 #include "nodes.hpp"
 
 namespace penstock::remote::kills_test {
@@ -26,36 +28,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int event_count = 3000;
+using nexmark::Bid;
+using nexmark::Row;
 
-/// Its last digit is its key, and the rest its time in seconds, which is up to 3 s out of order.
-int event_at(int index) {
-  const auto scrambled = static_cast<int>((static_cast<unsigned>(index) * 2'654'435'761U) >> 16U);
-  return 10 * (index / 8 + scrambled % 4) + scrambled / 4 % 10;
+/// A sample of the bids of a minute.
+std::vector<Bid> bids() {
+  std::vector<nexmark::Event> events;
+  for (nexmark::Id index = 0; index < 600'000; index += 199) events.push_back(nexmark::event_at(index));
+  return nexmark::only<Bid>(events);
 }
-int key_of(int event) { return event % 10; }
-std::chrono::seconds time_of(int event) { return event / 10 * 1s; }
 
-/// Writes a line for each number, and goes back to the save.
-struct WriteLines : Stage<int, void> {
-  std::string path;
-  std::uint64_t size = 0;
-  std::shared_ptr<std::ofstream> file{};
-
-  void start(Context& /*context*/) {
-    file = std::make_shared<std::ofstream>(path, std::ios::app);
-    fs::resize_file(path, size);
-    std::ofstream{path + ".began"} << size;
-  }
-  Ack push(int x, auto& /*next*/) {
-    const std::string line = std::to_string(x) + '\n';
-    *file << line;
-    size += line.size();
-    return Ack::more;
-  }
-  void commit() const { file->flush(); }
-  void persist(Archive& archive) { archive(size); }
-};
+Bytes line_of(const Row& row) {
+  return Bytes{std::to_string(row.a) + ' ' + std::to_string(row.b) + ' ' + std::to_string(row.c) + '\n'};
+}
 
 /// Turns this program into the client of the job if it was started as that.
 struct ClientMain : testing::Environment {
@@ -63,32 +48,30 @@ struct ClientMain : testing::Environment {
     const char* const setting = std::getenv("PENSTOCK_JOB_FOLDER");
     if (setting == nullptr) return;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    set_log_handler([](std::string_view /*message*/) {});
+    set_log_handler([](std::string_view message) {
+      if (message.starts_with("cannot save")) std::cerr << message << '\n', std::_Exit(3);
+    });
     const fs::path folder = setting;
     const Workers workers{{std::getenv("PENSTOCK_JOB_FIRST"), std::getenv("PENSTOCK_JOB_SECOND")}};
     Runtime rt{{.threads = 2}};
     const Node node{rt, {.limits = {.window_elements = 64}}};
-    const Flow<int, int> counts = flow::by_key(workers, key_of, node.flow<int, int>("recent"));
-    const auto job = range(0, event_count) | flow::map([](int index) { return event_at(index); }) |
-                     flow::on_event_time(time_of, counts, {.disorder = 3s}) |
-                     sink::stage(WriteLines{{}, folder / "output"});
-    const std::exception_ptr error = job.run(rt, Checkpoints{folder / "state", {.every = 2ms}}).error();
+    bool has_begun = false;
+    const auto note_first = flow::do_on_next([&](const Bid& bid) {
+      if (!std::exchange(has_begun, true)) std::ofstream{folder / "began"} << bid.time.count();
+    });
+    const Sink<Row> all_counts = (flow::map(line_of) | file::write(folder / "counts")).drop_value();
+    const Flow<Bid, Row> q5 = flow::by_key(workers, &Bid::auction, node.flow<Bid, Row>("q5")) |
+                              flow::also_to(all_counts) | nexmark::best_by(&Row::c);
+    const auto job = source::from(bids()) | note_first |
+                     flow::on_event_time(&Bid::time, q5, {.disorder = nexmark::disorder}) |
+                     flow::map(line_of) | file::write(folder / "output");
+    const std::exception_ptr error =
+        job.run(rt, Checkpoints{folder / "state", {.every = 2ms, .patience = 30s}}).error();
     if (error && !holds<PeerLost>(error)) std::cerr << describe(error) << '\n';
     std::_Exit(!error ? 0 : holds<PeerLost>(error) ? 1 : 2);
   }
 };
 const auto* const client_main = testing::AddGlobalTestEnvironment(new ClientMain);
-
-std::multiset<int> windows_by_loop() {
-  std::map<int, int> counts;
-  for (int index = 0; index < event_count; ++index) {
-    const int event = event_at(index);
-    for (int i = 1; i <= 3; ++i) ++counts[(event / 20 + i) * 2000 + key_of(event) * 100];
-  }
-  std::multiset<int> results;
-  for (const auto& [window, count] : counts) results.insert(window + count);
-  return results;
-}
 
 class RemoteKills : public testing::Test {
  protected:
@@ -110,23 +93,26 @@ class RemoteKills : public testing::Test {
     EXPECT_TRUE(WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) <= 1) << status;
     return status == 0;
   }
-  [[nodiscard]] std::string output() const {
-    return (std::ostringstream{} << std::ifstream{folder / "output"}.rdbuf()).str();
+  [[nodiscard]] std::string text_of(const char* file) const {
+    return (std::ostringstream{} << std::ifstream{folder / file}.rdbuf()).str();
   }
 
   const fs::path folder = fs::temp_directory_path() / ("penstock-kills-" + std::to_string(::getpid()));
   std::array<std::optional<PeerProcess>, 2> workers;
 };
 
-TEST_F(RemoteKills, AShardedJobWritesWhatAnUnbrokenRunDoes) {
+TEST_F(RemoteKills, ShardedQ5WritesWhatAnUnbrokenRunDoes) {
   for (auto& worker : workers) worker.emplace();
   start_afresh();
   const auto began = std::chrono::steady_clock::now();
   ASSERT_TRUE(wait_for(start_client()));
   const Duration whole_run = std::chrono::steady_clock::now() - began;
-  const std::string unbroken = output();
-  std::istringstream lines{unbroken};
-  ASSERT_EQ(std::multiset<int>(std::istream_iterator<int>{lines}, {}), windows_by_loop());
+  const std::vector<Bid> all = bids();
+  std::string answer;
+  for (const Row& row : nexmark::loop::q5(all)) answer += line_of(row).view();
+  ASSERT_EQ(text_of("output"), answer);
+  const std::string counts = text_of("counts");
+  ASSERT_GT(counts.size(), answer.size());
 
   const char* const setting = std::getenv("PENSTOCK_KILLS");
   const int wanted = setting != nullptr ? std::stoi(setting) : 6;
@@ -143,13 +129,14 @@ TEST_F(RemoteKills, AShardedJobWritesWhatAnUnbrokenRunDoes) {
       }
       is_done = wait_for(client);
       kills += is_done ? 0 : 1;
-      std::size_t size = 0;
-      std::ifstream{folder / "output.began"} >> size;
-      resumed_halfway += size > 0 && size < unbroken.size() * 9 / 10 ? 1 : 0;
+      nexmark::Id first_time = 0;
+      std::ifstream{folder / "began"} >> first_time;
+      resumed_halfway += nexmark::Ms{first_time} > all.front().time + nexmark::length ? 1 : 0;
     }
-    ASSERT_TRUE(output() == unbroken) << "after " << kills << " kills";
+    ASSERT_EQ(text_of("output"), answer) << "after " << kills << " kills";
+    ASSERT_TRUE(text_of("counts") == counts) << "after " << kills << " kills";
   }
-  std::cout << resumed_halfway << " runs began in the middle of the output\n";
+  std::cout << resumed_halfway << " runs began in the middle of the input\n";
   EXPECT_GE(resumed_halfway, wanted / 50);
 }
 

@@ -19,7 +19,7 @@ using testing::HasSubstr;
 /// Offers what the tests call:
 ///   source "count"(int first, int last), "endless", "idle" (never emits), "running" (runs of these)
 ///   flow   "double", "whose" (the port of the node), "echo" (of `Bytes`)
-///          "recent" (on event time: how many events of each last digit the last 6 s had, every 2 s)
+///          "q5" (on event time: the first step of that Nexmark query)
 ///   sink   "sum"
 void offer_samples(Node& node);
 

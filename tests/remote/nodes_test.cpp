@@ -12,9 +12,9 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <map>
 #include <thread>
 
+#include "../../examples/nexmark/queries.hpp"
 #include "certificates.hpp"
 
 namespace penstock::remote {
@@ -53,40 +53,6 @@ struct Counted : Stage<void, int> {
   Ack ready(auto& next) { return emits && next.wants() ? next.push(0) : Ack::pause; }
 };
 
-/// Sliding windows by key. It emits the end of a window in seconds, and then a digit of key and two of count.
-struct Recent : Stage<int, int> {
-  static constexpr Duration step = 2s;
-  using Ends = std::map<TimePoint, int>;  // the count of each window that is open
-
-  std::map<int, Ends> keys{};
-
-  [[nodiscard]] bool holding() const { return !keys.empty(); }
-  Ack push(int event, auto& next) {
-    const TimePoint pane{next.context().now().time_since_epoch() / step * step};
-    for (int i = 1; i <= 3; ++i) ++keys[event % 10][pane + i * step];
-    return ready(next);
-  }
-  Ack ready(auto& next) {
-    while (next.wants() && !keys.empty()) {
-      const auto first =
-          std::ranges::min_element(keys, {}, [](const auto& key) { return key.second.begin()->first; });
-      const auto [end, count] = *first->second.begin();
-      if (!next.context().reached(end)) break;
-      const int result = static_cast<int>(end.time_since_epoch() / 1s) * 1000 + first->first * 100 + count;
-      first->second.erase(end);
-      if (first->second.empty()) keys.erase(first);
-      next.push(result);
-    }
-    return next.ready();
-  }
-  void persist(Archive& archive) {
-    const auto each = [&](auto put) {
-      for (const auto& [key, ends] : keys) put(key, ends);
-    };
-    archive.by_key<int, Ends>(each, [&](int key, Ends ends) { keys[key] = std::move(ends); });
-  }
-};
-
 }  // namespace
 
 void offer_samples(Node& node) {
@@ -98,7 +64,7 @@ void offer_samples(Node& node) {
   node.offer("double", Flow<int, int>{flow::map([](int x) { return 2 * x; })});
   node.offer("whose", Flow<int, int>{flow::map([port = port_of(node.address())](int) { return port; })});
   node.offer("echo", Flow<Bytes, Bytes>{flow::map([](Bytes bytes) { return bytes; })});
-  node.offer("recent", Flow<int, int>{flow::stage(Recent{})});
+  node.offer("q5", Flow<nexmark::Bid, nexmark::Row>{nexmark::q5()});
   node.offer("sum", Sink<int, Future<int>>{sink::fold(0, std::plus{})});
 }
 
