@@ -96,18 +96,19 @@ add_dependencies(docs_tests with_broker)
 
 # What sharing a unit hides, a missing include, is found by a script. It also checks the links.
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
-foreach(script includes links scripts_test)
+foreach(script includes links scripts_test reference_test)
   add_output_test(docs.${script} docs "" "${Python3_EXECUTABLE};-B;${CMAKE_CURRENT_SOURCE_DIR}/${script}.py")
 endforeach()
 
-# The operator reference: its page is up to date and complete, and its examples give what they say.
-set(reference ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
-file(GLOB_RECURSE comments CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
-     ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt)
+# The operator reference: its pages are up to date and complete, and its examples have the types and give the results
+# that it says. The script runs Doxygen.
+set(reference ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
+file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
+     ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt operator_reference/*.py operator_reference/*.ini operator_reference/*.json)
 foreach(part 1 2 3 interop)
   list(APPEND examples ${CMAKE_CURRENT_BINARY_DIR}/reference_${part}/snippets.cpp)
 endforeach()
-add_custom_command(OUTPUT ${examples} COMMAND ${reference} examples ${examples} DEPENDS reference.py ${comments}
+add_custom_command(OUTPUT ${examples} COMMAND ${reference} examples ${examples} DEPENDS reference.py ${inputs}
                    VERBATIM)
 
 add_executable(reference_examples example.cpp ${examples})

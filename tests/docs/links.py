@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
-"""Checks that each relative link and anchor of the manual resolves, and that its index lists each page.
+"""Checks that each relative link and anchor of the manual resolves, and that an index lists each page.
 
   links.py [FOLDER]    the folder that holds README.md and docs/; the checkout unless given
 """
 import re
 import sys
+from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
 FENCED = re.compile(r"^ *```.*?^ *```", re.MULTILINE | re.DOTALL)
+HEADING = re.compile(r"#+ +(.*\S)")
 LINK = re.compile(r"\]\(([^)\s]+)[^)]*\)|^\[[^\]]+\]: *(\S+)")
 
 
@@ -18,17 +20,18 @@ def prose(page):
     return FENCED.sub(lambda block: "\n" * block[0].count("\n"), page.read_text()).splitlines()
 
 
+def anchors_of(headings):
+    """Those that GitHub gives to the headings of one page."""
+    seen = Counter()
+    for heading in headings:
+        slug = re.sub(r"[^\w\- ]", "", re.sub(r"\]\([^)]*\)", "", heading).lower()).replace(" ", "-")
+        yield f"{slug}-{seen[slug]}" if seen[slug] else slug
+        seen[slug] += 1
+
+
 @lru_cache(maxsize=None)
 def anchors(page):
-    """Those that GitHub gives to the page's headings."""
-    slugs, found = [], set()
-    for line in prose(page):
-        if heading := re.match(r"#+ +(.*\S)", line):
-            words = re.sub(r"\]\([^)]*\)", "", heading[1])
-            slug = re.sub(r"[^\w\- ]", "", words.lower()).replace(" ", "-")
-            found.add(f"{slug}-{slugs.count(slug)}" if slug in slugs else slug)
-            slugs.append(slug)
-    return found
+    return list(anchors_of(heading[1] for heading in map(HEADING.match, prose(page)) if heading))
 
 
 def links(page):
@@ -40,17 +43,23 @@ def links(page):
                 yield number, (page.parent / path).resolve() if path else page, anchor
 
 
+@lru_cache(maxsize=None)
+def listed_in(index):
+    return {file for _, file, _ in links(index)}
+
+
 def faults(root):
-    pages = sorted(root.glob("docs/*.md"))
+    pages = sorted([*root.glob("docs/*.md"), *root.glob("docs/reference/*.md")])
     for page in [root / "README.md", *pages]:
         for number, file, anchor in links(page):
             if not file.exists():
                 yield f"{page.relative_to(root)}:{number}: there is no {file.name}"
             elif anchor and file.suffix == ".md" and anchor not in anchors(file):
                 yield f"{page.relative_to(root)}:{number}: {file.name} has no heading #{anchor}"
-    index = root / "docs/README.md"
-    listed = {index} | {file for _, file, _ in links(index)}
-    yield from (f"docs/README.md: {page.name} is not listed" for page in pages if page not in listed)
+    for page in pages:
+        index = root / ("docs/operators.md" if page.parent.name == "reference" else "docs/README.md")
+        if page != index and page not in listed_in(index):
+            yield f"{index.relative_to(root)}: {page.name} is not listed"
 
 
 if __name__ == "__main__":

@@ -1,0 +1,110 @@
+"""Writes one entry as Markdown."""
+import re
+from textwrap import dedent
+
+from . import markdown
+from .example_types import UNNAMED
+
+# Nearly every entry names a type of these, so the index explains them instead.
+COMMON_HEADERS = ("core/blueprint.hpp", "core/count.hpp", "core/future.hpp", "core/values.hpp")
+
+
+def prose_of(comment):
+    """With indented lines as a block of code, and `docs/page.md` as a link."""
+    prose = re.sub(r"\bdocs/([\w-]+\.md)", r"[\1](../\1)", comment.prose)
+    return re.sub(r"(?m)(?:^    .*\n?)+", lambda block: markdown.code(dedent(block[0]).rstrip()) + "\n", prose).strip()
+
+
+def example_of(comment):
+    return markdown.code(f"{comment.code}\n// {comment.expected}") if comment.code else ""
+
+
+def bullets(rows):
+    return "\n".join(f"- **{row}** {text}" for row, text in rows.items() if text)
+
+
+def sentence_of(types):
+    said = [f"{role} `{name}`" for role, name in types.items() if name not in ("NotUsed", UNNAMED)]
+    return said and " and ".join(filter(None, [", ".join(said[:-1]), said[-1]])) + " in the example"
+
+
+def default_of(field):
+    if field.default == "{}":
+        return "none" if re.match(r"std::(optional|function|\w+_ptr)\b", field.type) else "`{}`"
+    return f"`{field.default}`" if field.default else ""
+
+
+def fields_of(declaration, title):
+    if declaration.kind == "enum":
+        return markdown.table([title, "Meaning"], [(f"`{each.name}`", each.comment.prose) for each in declaration.fields])
+    return markdown.table([title, "Type", "Default", "Meaning"],
+                          [(f"`{each.short_name}`", f"`{each.type}`", default_of(each), each.comment.prose)
+                           for each in declaration.fields])
+
+
+def overloads(declarations):
+    """Groups each commented declaration with the uncommented ones that follow it."""
+    groups = []
+    for each in sorted(declarations, key=lambda each: each is declarations[0] and not each.comment.prose):
+        if each.comment.prose or not groups:
+            groups.append([])
+        groups[-1].append(each)
+    return groups
+
+
+def members_of(declaration):
+    """A class's constructors, and those of its other functions that have no entry of their own."""
+    if plain := [each.signature for each in declaration.methods if not each.comment.prose]:
+        yield markdown.code("\n".join(plain))
+    for each in declaration.methods:
+        if each.comment.prose:
+            yield from (markdown.code(each.signature), prose_of(each.comment))
+
+
+class EntryWriter:
+    def __init__(self, reference, types, link):
+        """`link(entry, from_topic)` gives a link to an entry."""
+        self.reference, self.link = reference, link
+        self.types_at = {each.comment.place: types[each.key] for each in reference.examples if each.key in types}
+        self.entry_of = {entry.name: entry for entry in reference.entries if not entry.recipe}
+
+    def options_in(self, entry):
+        found = (options for outer in entry.declarations for each in (outer, *outer.methods)
+                 for options in self.reference.options_of(each))
+        return list({options.name: options for options in found}.values())
+
+    def related(self, entry):
+        """Links to the types that the entry names."""
+        texts = []
+        for each in (*entry.declarations, *self.options_in(entry)):
+            texts += [(each.signature, each.name), *((field.type, each.name) for field in each.fields),
+                      *((name, "") for name in self.types_at.get(each.comment.place, {}).values())]
+        names = (found.name for text, scope in texts for found in self.reference.types_in(text, scope)
+                 if found.header not in COMMON_HEADERS and found.name != entry.name)
+        return ", ".join(self.link(self.entry_of[name], entry.topic) for name in dict.fromkeys(names)
+                         if name in self.entry_of)
+
+    def group(self, declarations):
+        first = declarations[0]
+        types = sentence_of(self.types_at.get(first.comment.place, {}))
+        yield markdown.code("\n\n".join(each.signature for each in declarations))
+        yield from (prose_of(first.comment), example_of(first.comment), bullets({"Types": types, **first.comment.rows}))
+        if first.fields:
+            yield fields_of(first, "Value" if first.kind == "enum" else "Field")
+        yield from members_of(first)
+
+    def paragraphs(self, entry):
+        yield f"### `{entry.name}`"
+        if entry.recipe:
+            yield from (prose_of(entry.recipe), example_of(entry.recipe), bullets(entry.recipe.rows))
+            return
+        for declarations in overloads(entry.declarations):
+            yield from self.group(declarations)
+        for options in self.options_in(entry):
+            yield from (prose_of(options.comment), fields_of(options, f"`{options.short_name}`"))
+        headers = ", ".join(dict.fromkeys(f"`<penstock/{each.header}>`" for each in entry.declarations))
+        related = self.related(entry)
+        yield f"Declared in {headers}." + (f" See also {related}." if related else "")
+
+    def text(self, entry):
+        return "\n\n".join(filter(None, self.paragraphs(entry)))
