@@ -48,8 +48,12 @@ def listed_in(index):
     return {file for _, file, _ in links(index)}
 
 
+def pages_of(root):
+    return sorted([*root.glob("docs/*.md"), *root.glob("docs/reference/*.md")])
+
+
 def faults(root):
-    pages = sorted([*root.glob("docs/*.md"), *root.glob("docs/reference/*.md")])
+    pages = pages_of(root)
     for page in [root / "README.md", *pages]:
         for number, file, anchor in links(page):
             if not file.exists():

@@ -76,7 +76,7 @@ class Reader:
         if kind == "function" and not signatures.is_internal(node):
             return self.declaration(kind, name, node, signature=signatures.of_function(name, node),
                                     parameter_types=[text_of(each.find("type")) for each in node.findall("param")])
-        if kind == "variable":
+        if kind == "variable" and not ("detail::" in text_of(node.find("type")) and scope.split("::")[-1][0].isupper()):
             return self.declaration(kind, name, node, signature=signatures.of_variable(name, node),
                                     type=signatures.type_of(node), default=signatures.default_of(node))
         if kind == "typedef":

@@ -28,28 +28,23 @@ def sentence_of(types):
     return said and " and ".join(filter(None, [", ".join(said[:-1]), said[-1]])) + " in the example"
 
 
-def default_of(field):
-    if field.default == "{}":
-        return "none" if re.match(r"std::(optional|function|\w+_ptr)\b", field.type) else "`{}`"
-    return f"`{field.default}`" if field.default else ""
+def without_empty_columns(head, rows):
+    kept = [column for column in range(len(head)) if any(row[column] for row in rows)]
+    return markdown.table([head[column] for column in kept], [[row[column] for column in kept] for row in rows])
 
 
-def fields_of(declaration, title):
-    if declaration.kind == "enum":
-        return markdown.table([title, "Meaning"], [(f"`{each.name}`", each.comment.prose) for each in declaration.fields])
-    return markdown.table([title, "Type", "Default", "Meaning"],
-                          [(f"`{each.short_name}`", f"`{each.type}`", default_of(each), each.comment.prose)
-                           for each in declaration.fields])
+def says_nothing(signature):
+    return bool(re.fullmatch(r"((class|struct) [\w:]+;)?", signature))
 
 
 def overloads(declarations):
-    """Groups each commented declaration with the uncommented ones that follow it."""
+    """Groups each commented declaration with the uncommented ones that follow it. One that is "As `another`" goes last."""
     groups = []
     for each in sorted(declarations, key=lambda each: each is declarations[0] and not each.comment.prose):
         if each.comment.prose or not groups:
             groups.append([])
         groups[-1].append(each)
-    return groups
+    return sorted(groups, key=lambda group: group[0].comment.prose.startswith("As `"))
 
 
 def members_of(declaration):
@@ -73,6 +68,20 @@ class EntryWriter:
                  for options in self.reference.options_of(each))
         return list({options.name: options for options in found}.values())
 
+    def default_of(self, field):
+        """A default that is another struct's, such as `PollOptions{}.backoff`, is looked up there."""
+        if borrowed := re.fullmatch(r"([\w:]+)\{\}\.(\w+)", field.default):
+            if lender := self.reference.type_named(borrowed[1], field.name):
+                return self.default_of(next(each for each in lender.fields if each.short_name == borrowed[2]))
+        if field.default == "{}":
+            return "none" if re.match(r"std::(optional|function|\w+_ptr)\b", field.type) else "`{}`"
+        return field.default and f"`{field.type * field.default.startswith('{')}{field.default}`"
+
+    def fields_of(self, declaration, title):
+        return without_empty_columns([title, "Type", "Default", "Meaning"], [
+            (f"`{each.short_name}`", each.type and f"`{each.type}`", self.default_of(each), each.comment.prose)
+            for each in declaration.fields])
+
     def related(self, entry):
         """Links to the types that the entry names."""
         texts = []
@@ -87,10 +96,11 @@ class EntryWriter:
     def group(self, declarations):
         first = declarations[0]
         types = sentence_of(self.types_at.get(first.comment.place, {}))
-        yield markdown.code("\n\n".join(each.signature for each in declarations))
+        if not says_nothing(first.signature):
+            yield markdown.code("\n\n".join(each.signature for each in declarations))
         yield from (prose_of(first.comment), example_of(first.comment), bullets({"Types": types, **first.comment.rows}))
         if first.fields:
-            yield fields_of(first, "Value" if first.kind == "enum" else "Field")
+            yield self.fields_of(first, "Value" if first.kind == "enum" else "Field")
         yield from members_of(first)
 
     def paragraphs(self, entry):
@@ -101,7 +111,7 @@ class EntryWriter:
         for declarations in overloads(entry.declarations):
             yield from self.group(declarations)
         for options in self.options_in(entry):
-            yield from (prose_of(options.comment), fields_of(options, f"`{options.short_name}`"))
+            yield from (prose_of(options.comment), self.fields_of(options, f"`{options.short_name}`"))
         headers = ", ".join(dict.fromkeys(f"`<penstock/{each.header}>`" for each in entry.declarations))
         related = self.related(entry)
         yield f"Declared in {headers}." + (f" See also {related}." if related else "")

@@ -3,8 +3,8 @@
 Where a signature says `auto`, only the compiler knows them. `ask_compiler` has GCC name them, and types.json keeps its
 answers. Every build of the examples asserts those answers, with whatever compiler and target it has.
 
-On a 64-bit target GCC has one name for `std::size_t` and `std::uint64_t`. A new answer says `std::size_t`. If a
-32-bit build refuses that, write `std::uint64_t` in types.json; it stays there.
+On a 64-bit target GCC has one name for `std::size_t` and `std::uint64_t`, and one for `std::int64_t` and `long`. A new
+answer has the first of each pair. If a 32-bit build refuses that, write the second in types.json; it stays there.
 """
 import json
 import os
@@ -73,6 +73,10 @@ def spelt(name):
     return UNNAMED if re.search(r"detail::|lambda", name) else name
 
 
+def as_on_64_bits(name):
+    return re.sub(r"(?<!long )\blong\b(?! (long|double))", "std::int64_t", name.replace("std::uint64_t", "std::size_t"))
+
+
 def is_asked(example):
     return bool(re.search(r"^auto ", example.signature, re.MULTILINE) and examples.call_in(example))
 
@@ -99,7 +103,7 @@ def ask_compiler(all_examples):
             raise Fault(f"{example.comment.place}: the compiler has not named this example's types; is CXX a GCC?")
         types = {role: spelt(name) for role, name in zip(ROLES, arguments(answers[number])) if name != "void"}
         old = before.get(example.key, {})
-        if types == {role: name.replace("std::uint64_t", "std::size_t") for role, name in old.items()}:
+        if types == {role: as_on_64_bits(name) for role, name in old.items()}:
             types = old
         now[example.key] = types
     lines = (f"  {json.dumps(key)}: {json.dumps(types)}" for key, types in sorted(now.items()))

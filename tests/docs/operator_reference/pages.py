@@ -50,6 +50,10 @@ def page_of(topic):
     return f"reference/{topic.name}.md"
 
 
+def title_of(topic):
+    return f"Reference: {topic.title}"
+
+
 def joined(*paragraphs):
     return "\n\n".join(filter(None, [MADE_BY, *paragraphs])) + "\n"
 
@@ -67,7 +71,7 @@ class Pages:
         self.writer = EntryWriter(reference, types, lambda entry, topic: self.link(entry, page_of(topic)))
         self.anchors = {}
         for topic in self.topics:
-            outline = [topic.title]
+            outline = [title_of(topic)]
             for section, entries in self.sections(topic):
                 outline += [section, *entries]
             anchors = links.anchors_of(getattr(each, "name", each) for each in outline)
@@ -85,7 +89,7 @@ class Pages:
         rows = [(self.link(entry, page), summary_of(entry)) for entry in dict(sections).get(OPERATORS, [])]
         others = [f"{section}: {', '.join(self.link(entry, page) for entry in entries)}."
                   for section, entries in sections if section != OPERATORS]
-        return joined(f"# {topic.title}", topic.opening, markdown.table(["Name", "What it does"], rows), *others,
+        return joined(f"# {title_of(topic)}", topic.opening, markdown.table(["Name", "What it does"], rows), *others,
                       f"[Reading an entry](../{INDEX}#reading-an-entry) explains the signatures, examples and rows.",
                       *(text for section, entries in sections
                         for text in (f"## {section}", *map(self.writer.text, entries))))

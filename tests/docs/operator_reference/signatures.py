@@ -23,7 +23,7 @@ def type_of(node):
 
 def default_of(node):
     """A variable's initializer."""
-    return re.sub(r"^= ?", "", tidy(text_of(node.find("initializer"))))
+    return re.sub(r"^= ?", "", tidy(text_of(node.find("initializer")))).replace("{ }", "{}")
 
 
 def parameter(node):
@@ -44,7 +44,7 @@ def is_internal(function):
     name = text_of(function.find("name"))
     return (any("detail::" in each and "type_identity" not in each for each in types) or
             re.match(r"(const )?(std::\w+_ptr< ?)?detail::", text_of(function.find("type"))) or
-            name.startswith("~") or name in ("operator=", "operator==", "operator<=>") or
+            name.startswith("~") or name in ("operator=", "operator==", "operator<=>", "operator<<") or
             re.search(r"= ?delete|\) ?->.*Valued", text_of(function.find("argsstring"))))
 
 
