@@ -8,12 +8,12 @@ import links
 
 
 class Links(unittest.TestCase):
-    def faults(self, readme, index="[a](a.md)"):
+    def faults(self, readme, index="[a](a.md)", more=None):
         pages = {"README.md": readme, "docs/README.md": index, "docs/a.md": "# A `b::c`\n## D\n## D\n```\n# E\n```\n"}
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder).resolve()
-            (root / "docs").mkdir()
-            for name, text in pages.items():
+            (root / "docs/reference").mkdir(parents=True)
+            for name, text in {**pages, **(more or {})}.items():
                 (root / name).write_text(text)
             return list(links.faults(root))
 
@@ -25,6 +25,10 @@ class Links(unittest.TestCase):
         self.assertEqual(["README.md:2: there is no b.png"], self.faults("\n![b](docs/b.png)"))
         self.assertEqual(["README.md:1: a.md has no heading #e"], self.faults("[`e`](docs/a.md#e)"))
         self.assertEqual(["docs/README.md: a.md is not listed"], self.faults("", index=""))
+
+    def test_wants_a_page_of_the_reference_in_its_own_index(self):
+        pages = {"docs/operators.md": "[b](reference/b.md)", "docs/reference/b.md": "", "docs/reference/c.md": ""}
+        self.assertEqual(["docs/operators.md: c.md is not listed"], self.faults("", "[a](a.md) [o](operators.md)", pages))
 
 
 class Includes(unittest.TestCase):

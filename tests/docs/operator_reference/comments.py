@@ -59,31 +59,37 @@ def parse(path, start, lines):
     return comment
 
 
+def code_of(line):
+    return line.partition("//")[0].rstrip()
+
+
 class CommentedFile:
     def __init__(self, path):
         text = path.read_text("utf-8")
-        self.lines = text.splitlines()
+        self.path, self.lines = path, text.splitlines()
         self.comments = [parse(path, text.count("\n", 0, block.start()) + 1,
                                [re.sub(r"^ */// ?", "", line) for line in block[0].splitlines()])
                          for block in BLOCK.finditer(text)]
-        self.path = path
+        self.ending_at = {comment.last_line: comment for comment in self.comments}
 
-    def comment_of(self, line):
+    def comment_of(self, line, is_field):
         """The comment on the declaration whose name is in `line`. It has no prose if there is none."""
-        if beside := re.search(r"///< *(.*)", self.lines[line - 1]):
-            return Comment(self.path, line, line, beside[1])
-        ending_at = {comment.last_line: comment for comment in self.comments}
-        for above in range(line - 1, 0, -1):
-            if above in ending_at:
-                return ending_at[above]
-            code = self.lines[above - 1].partition("//")[0].rstrip()
-            if not self.lines[above - 1].strip() or (code.endswith((";", "{", "}", ",", ":")) and
-                                                     not re.match(r" *(template|requires)\b", code)
-                                                     and not self.is_in_template_head(above)):
-                break
-        return Comment(self.path, line, line)
+        return self.comment_above(line) or Comment(self.path, line, line, self.words_beside(line) if is_field else "")
 
-    def is_in_template_head(self, line):
-        """Whether `line` goes on with the parameters of a template that began further up."""
-        head = re.split(r"[;{}]|\n\n", "\n".join(self.lines[max(line - 6, 0):line]))[-1]
-        return "template <" in head and head.count("<") > head.count(">")
+    def comment_above(self, line):
+        """Only the declaration's own first lines, such as `template <...>`, may lie between."""
+        for above in range(line - 1, 0, -1):
+            text = self.lines[above - 1]
+            if above in self.ending_at:
+                return self.ending_at[above]
+            ends_another = code_of(text).endswith((";", "{", "}", ":")) or "///<" in text or re.fullmatch(r" *\w+,", text)
+            if not text.strip() or (ends_another and not re.match(r" *requires\b", text)):
+                break
+        return None
+
+    def words_beside(self, line):
+        """Those of a `///<` at the end of a field, which may be wrapped."""
+        for text in self.lines[line - 1:line + 2]:
+            if "///<" in text or code_of(text).endswith((";", ",")):
+                return text.partition("///<")[2].strip()
+        return ""

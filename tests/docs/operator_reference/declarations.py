@@ -1,5 +1,6 @@
 """Asks Doxygen what the public headers declare. The comments are read from the headers, where they are Markdown."""
 import os
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from .signatures import text_of
 SETTINGS = """
 @INCLUDE           = docs/api/Doxyfile
 INPUT              = {headers}
+EXCLUDE_SYMBOLS    =
 STRIP_FROM_PATH    = "{library}"
 GENERATE_HTML      = NO
 GENERATE_XML       = YES
@@ -60,13 +62,25 @@ class Reader:
     def __init__(self, library):
         self.files = {str(path.relative_to(library)): CommentedFile(path) for path in sorted(library.glob("**/*.hpp"))
                       if "detail" not in path.relative_to(library).parts}
+        self.compounds = run_doxygen(library, [file.path for file in self.files.values()])
+        self.variables = {f"{node.findtext('compoundname')}::{each.findtext('name')}": each
+                          for node in self.compounds for each in node.iterfind("*/memberdef[@kind='variable']")}
+
+    def default_of(self, name):
+        """One that is borrowed, such as `PollOptions{}.backoff`, is looked up, even in a namespace `detail`."""
+        node, scopes = self.variables[name], name.split("::")
+        borrowed = re.sub(r"^= ?", "", text_of(node.find("initializer"))).replace("{}.", "::")
+        lenders = ("::".join([*scopes[:length], borrowed]) for length in range(len(scopes) - 2, 0, -1))
+        lender = next((each for each in lenders if each in self.variables and "::priority::" not in each), None)
+        return self.default_of(lender) if lender else signatures.default_of(node)
 
     def declaration(self, kind, name, node, **details):
         place = node.find("location")
         header, line = place.get("declfile", place.get("file")), int(place.get("declline", place.get("line")))
         if kind == "class" and place.get("bodyfile"):  # not where it is only announced
             header, line = place.get("bodyfile"), int(place.get("bodystart"))
-        return Declaration(kind, name[len("penstock::"):], header, line, self.files[header].comment_of(line), **details)
+        comment = self.files[header].comment_of(line, is_field=kind == "variable")
+        return Declaration(kind, name[len("penstock::"):], header, line, comment, **details)
 
     def member(self, scope, node):
         """None for what users do not call."""
@@ -78,7 +92,7 @@ class Reader:
                                     parameter_types=[text_of(each.find("type")) for each in node.findall("param")])
         if kind == "variable" and not ("detail::" in text_of(node.find("type")) and scope.split("::")[-1][0].isupper()):
             return self.declaration(kind, name, node, signature=signatures.of_variable(name, node),
-                                    type=signatures.type_of(node), default=signatures.default_of(node))
+                                    type=signatures.type_of(node), default=self.default_of(name))
         if kind == "typedef":
             return self.declaration("alias", name, node, signature=signatures.of_alias(name, node),
                                     type=signatures.type_of(node))
@@ -94,7 +108,7 @@ class Reader:
         line = next((number for number, text in enumerate(file.lines[enum.line:], enum.line + 1)
                      if text.replace(",", " ").split()[:1] == [name]), None)
         is_alone = line and "}" not in "".join(text.partition("//")[0] for text in file.lines[enum.line - 1:line])
-        comment = file.comment_of(line) if is_alone else Comment(file.path, enum.line, enum.line)
+        comment = file.comment_of(line, is_field=True) if is_alone else Comment(file.path, enum.line, enum.line)
         return Declaration("enumerator", name, enum.header, enum.line, comment)
 
     def compound(self, node):
@@ -116,8 +130,7 @@ class Reader:
 def read(library=LIB / "penstock"):
     """Every public name in a namespace, in the order of the headers."""
     reader = Reader(library)
-    found = [each for node in run_doxygen(library, [file.path for file in reader.files.values()])
-             for each in reader.compound(node)]
+    found = [each for node in reader.compounds for each in reader.compound(node)]
     placed = {each.comment.place for outer in found for each in (outer, *outer.methods)}
     lost = [comment.place for file in reader.files.values() for comment in file.comments
             if comment.rows and comment.place not in placed]

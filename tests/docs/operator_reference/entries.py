@@ -100,16 +100,12 @@ def examples_of(entries):
     return examples
 
 
-def read():
-    all_topics, found = topics.read(), declarations.read()
+def gather(found, all_topics):
     homes = {each.header: topics.topic_of(each.header, all_topics) for each in found}
     homeless = {each.header for each in found for inner in (each, *each.methods)
                 if inner.comment.rows and not homes[each.header]}
-    faults = [f"{topics.FILE}: no topic has the header {header}" for header in sorted(homeless)]
-    faults += [f"{file}: there is no topic {file.stem}" for file in RECIPE_FOLDER.glob("*.txt")
-               if file.stem not in [topic.name for topic in all_topics]]
-    if faults:
-        raise Fault("\n".join(faults))
+    if homeless:
+        raise Fault(f"{topics.FILE}: no topic has the header {', '.join(sorted(homeless))}")
 
     entries = [entry for topic in all_topics for entry in
                entries_of(topic, [each for each in found if homes[each.header] is topic]) + recipes_of(topic)]
@@ -121,3 +117,11 @@ def read():
              for options in reference.options_of(each)}
     reference.entries = [entry for entry in entries if entry.name not in shown]
     return reference
+
+
+def read():
+    all_topics = topics.read()
+    for file in RECIPE_FOLDER.glob("*.txt"):
+        if file.stem not in [topic.name for topic in all_topics]:
+            raise Fault(f"{file}: there is no topic {file.stem}")
+    return gather(declarations.read(), all_topics)

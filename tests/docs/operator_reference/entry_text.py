@@ -1,5 +1,6 @@
 """Writes one entry as Markdown."""
 import re
+from itertools import compress
 from textwrap import dedent
 
 from . import markdown
@@ -28,9 +29,19 @@ def sentence_of(types):
     return said and " and ".join(filter(None, [", ".join(said[:-1]), said[-1]])) + " in the example"
 
 
-def without_empty_columns(head, rows):
-    kept = [column for column in range(len(head)) if any(row[column] for row in rows)]
-    return markdown.table([head[column] for column in kept], [[row[column] for column in kept] for row in rows])
+def default_of(field):
+    if field.default == "{}":
+        return "none" if re.match(r"std::(optional|function|\w+_ptr)\b", field.type) else "`{}`"
+    return field.default and f"`{field.type * field.default.startswith('{')}{field.default}`"
+
+
+def fields_of(declaration, title):
+    """A table, without the columns that would be empty."""
+    rows = [(f"`{each.short_name}`", each.type and f"`{each.type}`", default_of(each), each.comment.prose)
+            for each in declaration.fields]
+    kept = [any(column) for column in zip(*rows)]
+    return markdown.table(list(compress([title, "Type", "Default", "Meaning"], kept)),
+                          [compress(row, kept) for row in rows])
 
 
 def says_nothing(signature):
@@ -68,20 +79,6 @@ class EntryWriter:
                  for options in self.reference.options_of(each))
         return list({options.name: options for options in found}.values())
 
-    def default_of(self, field):
-        """A default that is another struct's, such as `PollOptions{}.backoff`, is looked up there."""
-        if borrowed := re.fullmatch(r"([\w:]+)\{\}\.(\w+)", field.default):
-            if lender := self.reference.type_named(borrowed[1], field.name):
-                return self.default_of(next(each for each in lender.fields if each.short_name == borrowed[2]))
-        if field.default == "{}":
-            return "none" if re.match(r"std::(optional|function|\w+_ptr)\b", field.type) else "`{}`"
-        return field.default and f"`{field.type * field.default.startswith('{')}{field.default}`"
-
-    def fields_of(self, declaration, title):
-        return without_empty_columns([title, "Type", "Default", "Meaning"], [
-            (f"`{each.short_name}`", each.type and f"`{each.type}`", self.default_of(each), each.comment.prose)
-            for each in declaration.fields])
-
     def related(self, entry):
         """Links to the types that the entry names."""
         texts = []
@@ -100,7 +97,7 @@ class EntryWriter:
             yield markdown.code("\n\n".join(each.signature for each in declarations))
         yield from (prose_of(first.comment), example_of(first.comment), bullets({"Types": types, **first.comment.rows}))
         if first.fields:
-            yield self.fields_of(first, "Value" if first.kind == "enum" else "Field")
+            yield fields_of(first, "Value" if first.kind == "enum" else "Field")
         yield from members_of(first)
 
     def paragraphs(self, entry):
@@ -111,7 +108,7 @@ class EntryWriter:
         for declarations in overloads(entry.declarations):
             yield from self.group(declarations)
         for options in self.options_in(entry):
-            yield from (prose_of(options.comment), self.fields_of(options, f"`{options.short_name}`"))
+            yield from (prose_of(options.comment), fields_of(options, f"`{options.short_name}`"))
         headers = ", ".join(dict.fromkeys(f"`<penstock/{each.header}>`" for each in entry.declarations))
         related = self.related(entry)
         yield f"Declared in {headers}." + (f" See also {related}." if related else "")
