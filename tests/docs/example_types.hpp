@@ -1,8 +1,8 @@
 #pragma once
 
-// Finds the types of the operator that an example shows. `reference.py` wraps the operator's call in `made` or
-// `piped`, which pass it on unchanged. Their argument is either the types that the reference gives, which the
-// compiler checks, or a `Question`, which the compiler answers.
+// Finds the types of the operator that an example shows. `reference.py` wraps the operator's call in `made`
+// or `piped`, which pass it on unchanged. Their argument is either the types that the reference gives, which
+// the compiler checks, or a `Question`, which the compiler answers.
 
 #include <penstock/core/blueprint.hpp>
 
@@ -34,7 +34,7 @@ void compare(Found /*found*/, Question<Number> /*question*/) {
 
 template <class... Found, class... Said>
 void compare(Types<Found...> /*found*/, Types<Said...> /*said*/) {
-  static_assert(((std::is_same_v<Found, Said> || std::is_same_v<Said, Unnamed>) && ...),
+  static_assert(((std::is_same_v<Found, Said> || std::is_same_v<Said, Unnamed>)&&...),
                 "the reference gives other types for this example: run tests/docs/reference.py");
 }
 
