@@ -15,7 +15,7 @@ namespace docs {
 template <class Takes, class Emits, class Materializes, class Returns>
 struct Types {};
 
-/// Stands for a type that users cannot write, such as that of a blueprint that is not erased.
+/// Stands for a type that users cannot write, or that the example does not show.
 struct Unnamed {};
 
 template <int Number>
@@ -46,8 +46,9 @@ template <class Said, class T>
 T made(T value) {
   if constexpr (!penstock::AnyBlueprint<T>) {
     compare(Types<void, void, void, T>{}, Said{});
+  } else if constexpr (T::Part::inlet) {
+    compare(Types<Unnamed, Unnamed, Unnamed, void>{}, Said{});
   } else {
-    static_assert(!T::Part::inlet, "the example must put this operator straight after a source and a |");
     compare(TypesOf<T, void>{}, Said{});
   }
   return value;

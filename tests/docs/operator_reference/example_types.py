@@ -102,6 +102,8 @@ def ask_compiler(all_examples):
         if number not in answers:
             raise Fault(f"{example.comment.place}: the compiler has not named this example's types; is CXX a GCC?")
         types = {role: spelt(name) for role, name in zip(ROLES, arguments(answers[number])) if name != "void"}
+        if set(types.values()) == {UNNAMED}:
+            print(f"{example.comment.place}: the entry has no types; put the operator straight after a source and a |")
         old = before.get(example.key, {})
         if types == {role: as_on_64_bits(name) for role, name in old.items()}:
             types = old
