@@ -82,13 +82,11 @@ def navigation():
     for line in links.prose(DOCS / "README.md"):
         if line.startswith("## "):
             sections.append({line[3:]: (items := [])})
-        elif line.startswith("| API reference"):
-            items.append({"API reference": "api/index.html"})
         elif line.startswith("|"):
             for title, path in re.findall(r"\[([^\]]+)\]\(([^)#]+)", line.split("|")[1]):
                 place = str(place_of((DOCS / path).resolve()))
                 items.append({title.replace("`", ""): reference_pages() if place == "operators.md" else place})
-    return [section for section in sections if all(section.values())]
+    return [section for section in sections if all(section.values())] + [{"API reference": "api/index.html"}]
 
 
 def main(api, folder):

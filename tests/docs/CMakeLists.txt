@@ -104,7 +104,8 @@ endforeach()
 # that it says. The script runs Doxygen.
 set(reference ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/reference.py)
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/penstock/*.hpp
-     ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt operator_reference/*.py operator_reference/*.ini operator_reference/*.json)
+     ${PROJECT_SOURCE_DIR}/docs/recipes/*.txt operator_reference/*.py operator_reference/topics.ini
+     operator_reference/types.json)
 foreach(part 1 2 3 interop)
   list(APPEND examples ${CMAKE_CURRENT_BINARY_DIR}/reference_${part}/snippets.cpp)
 endforeach()

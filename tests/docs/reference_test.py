@@ -106,7 +106,8 @@ class Names(unittest.TestCase):
         for name, spelt in [
             ("std::vector<std::__cxx11::basic_string<char>, std::allocator<std::__cxx11::basic_string<char> > >",
              "std::vector<std::string>"),
-            ("penstock::Blueprint<penstock::detail::Erased<void, long int, penstock::NotUsed> >", "Source<std::int64_t>"),
+            ("penstock::Blueprint<penstock::detail::Erased<void, long int, penstock::NotUsed> >",
+             "Source<std::int64_t>"),
             ("penstock::Future<penstock::detail::Hidden>", example_types.UNNAMED),
         ]:
             self.assertEqual(spelt, example_types.spelt(name))

@@ -28,7 +28,8 @@ class Links(unittest.TestCase):
 
     def test_wants_a_page_of_the_reference_in_its_own_index(self):
         pages = {"docs/operators.md": "[b](reference/b.md)", "docs/reference/b.md": "", "docs/reference/c.md": ""}
-        self.assertEqual(["docs/operators.md: c.md is not listed"], self.faults("", "[a](a.md) [o](operators.md)", pages))
+        self.assertEqual(["docs/operators.md: c.md is not listed"],
+                         self.faults("", "[a](a.md) [o](operators.md)", pages))
 
 
 class Includes(unittest.TestCase):

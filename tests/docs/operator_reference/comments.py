@@ -82,7 +82,7 @@ class CommentedFile:
             text = self.lines[above - 1]
             if above in self.ending_at:
                 return self.ending_at[above]
-            ends_another = code_of(text).endswith((";", "{", "}", ":")) or "///<" in text or re.fullmatch(r" *\w+,", text)
+            ends_another = code_of(text).endswith((";", "{", "}", ":")) or re.search(r"///<|^ *\w+,$", text)
             if not text.strip() or (ends_another and not re.match(r" *requires\b", text)):
                 break
         return None

@@ -1,6 +1,6 @@
 """Writes one entry as Markdown."""
 import re
-from itertools import compress
+from itertools import compress, groupby
 from textwrap import dedent
 
 from . import markdown
@@ -49,7 +49,7 @@ def says_nothing(signature):
 
 
 def overloads(declarations):
-    """Groups each commented declaration with the uncommented ones that follow it. One that is "As `another`" goes last."""
+    """Groups each commented declaration with the uncommented ones after it. One that is "As `another`" goes last."""
     groups = []
     for each in sorted(declarations, key=lambda each: each is declarations[0] and not each.comment.prose):
         if each.comment.prose or not groups:
@@ -60,11 +60,8 @@ def overloads(declarations):
 
 def members_of(declaration):
     """A class's constructors, and those of its other functions that have no entry of their own."""
-    if plain := [each.signature for each in declaration.methods if not each.comment.prose]:
-        yield markdown.code("\n".join(plain))
-    for each in declaration.methods:
-        if each.comment.prose:
-            yield from (markdown.code(each.signature), prose_of(each.comment))
+    for prose, methods in groupby(declaration.methods, lambda each: prose_of(each.comment)):
+        yield from (markdown.code("\n".join(each.signature for each in methods)), prose)
 
 
 class EntryWriter:

@@ -65,7 +65,8 @@ def write(examples, types, files):
     `types` maps an example's key to the `Types<...>` that the compiler is to check.
     """
     def is_plain(example):
-        return example.comment.path.parent.name not in ("interop", "remote") and not FOREIGN.search(example.comment.code)
+        folder = example.comment.path.parent.name
+        return folder not in ("interop", "remote") and not FOREIGN.search(example.comment.code)
 
     plain = sorted(filter(is_plain, examples), key=lambda each: (each.comment.path, each.comment.line))
     share = -(-len(plain) // (len(files) - 1))

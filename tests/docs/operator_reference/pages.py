@@ -35,13 +35,16 @@ the elements of a source, or the result of a whole stream. `[1 2]` is a range, a
 
 | Row | Says |
 |---|---|
-| Types | for a signature that says `auto`, the type of element that the operator takes and emits in the example, as the compiler names it. It also gives the materialized value, which is what `run` returns for this operator, unless that is `NotUsed`. |
+| Types | for a signature that says `auto`, what the operator takes, emits and materializes in the example |
 | Emits | what the operator sends downstream, and when |
 | Backpressures | when it makes upstream wait |
 | Completes | when it ends the stream |
 | Cancels | when it stops upstream |
 | Holds | what bounds its memory |
 | Pekko, Rx | its names in those libraries. Akka Streams has Pekko's names. |
+
+The *materialized value* is what `run` returns for an operator, such as a sink's `Future`. The row Types leaves it out
+if the operator has none. The compiler checks that row.
 
 A *recipe* stands for an operator of Pekko or Rx that takes a short expression here."""
 

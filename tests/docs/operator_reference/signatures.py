@@ -18,7 +18,8 @@ def tidy(code):
 
 
 def type_of(node):
-    return "static " * (node.get("static") == "yes") + tidy(text_of(node.find("type")) + text_of(node.find("argsstring")))
+    declared = tidy(text_of(node.find("type")) + text_of(node.find("argsstring")))
+    return f"static {declared}" if node.get("static") == "yes" else declared
 
 
 def default_of(node):
@@ -40,12 +41,14 @@ def is_hidden(node):
 
 def is_internal(function):
     """Whether only the library can call it, or nobody calls it by name."""
+    name, result, rest = (text_of(function.find(part)) for part in ("name", "type", "argsstring"))
     types = [text_of(each.find("type")) for each in function.findall("param") if not is_hidden(each)]
-    name = text_of(function.find("name"))
-    return (any("detail::" in each and "type_identity" not in each for each in types) or
-            re.match(r"(const )?(std::\w+_ptr< ?)?detail::", text_of(function.find("type"))) or
-            name.startswith("~") or name in ("operator=", "operator==", "operator<=>", "operator<<") or
-            re.search(r"= ?delete|\) ?->.*Valued", text_of(function.find("argsstring"))))
+    has_hidden_type = (any("detail::" in each and "type_identity" not in each for each in types) or
+                       re.match(r"(const )?(std::\w+_ptr< ?)?detail::", result))
+    is_implicit = name.startswith("~") or name in ("operator=", "operator==", "operator<=>", "operator<<")
+    is_deduction_guide = not result and "->" in rest
+    only_refuses = re.search(r"= ?delete", rest) or (name == "operator|" and function.find("param/declname") is None)
+    return bool(has_hidden_type or is_implicit or is_deduction_guide or only_refuses)
 
 
 def wrapped(start, items, end):
@@ -65,14 +68,19 @@ def head(node):
     """The lines `template` and `requires`, if there are any."""
     parameters = [parameter(each) for each in node.findall("templateparamlist/param")]
     clause = tidy(text_of(node.find("requiresclause")))
-    return (wrapped("template <", parameters, ">\n") if parameters else "") + (f"  requires {clause}\n" if clause else "")
+    template = wrapped("template <", parameters, ">\n") if parameters else ""
+    return template + (f"  requires {clause}\n" if clause else "")
 
 
 def of_function(name, node):
-    result = ("static " if node.get("static") == "yes" else "") + tidy(text_of(node.find("type")))
+    start, result = head(node), ("static " if node.get("static") == "yes" else "") + tidy(text_of(node.find("type")))
+    end = ")" + " const" * (node.get("const") == "yes") + {"lvalue": "&", "rvalue": "&&"}.get(node.get("refqual"), "")
+    if result.startswith("::"):  # Doxygen has cut a constructor's `requires A::template b<C>` in two
+        start, result = f"{start.rstrip()}{result}\n", ""
+    if start.startswith("  requires"):  # it is no template, so the clause comes last
+        start, end = "", f"{end}\n{start.rstrip()}"
     parameters = [parameter(each) for each in node.findall("param") if not is_hidden(each)]
-    return head(node) + wrapped(f"{result} {tidy(name)}(".lstrip(), parameters,
-                                ") const;" if node.get("const") == "yes" else ");")
+    return start + wrapped(f"{result} {tidy(name)}(".lstrip(), parameters, end + ";")
 
 
 def bases_of(node):
