@@ -4,6 +4,7 @@
 #include <penstock/hot/partition_hub.hpp>
 #include <support/stream_test.hpp>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <numeric>
@@ -141,7 +142,7 @@ TEST_F(PartitionHub, FollowsItsConsumersAsTheyJoinAndLeave) {
   in.send(2).send(3).send(5).expect_no_demand();  // 3 fills the second, and 5 waits for it
   first.expect(2).expect_nothing();
   second.cancel();
-  first.expect(5);
+  first.expect(3).expect(5);
   in.complete();
   first.expect_complete();
   probe(hub).expect_complete();
@@ -155,6 +156,55 @@ TEST_F(PartitionHub, AnIndexThatNoConsumerHasFailsItOrIsSkippedOnRequest) {
       .expect_all({1, 2})
       .expect_failure<Error>("consumer -1 of 1");
   EXPECT_EQ(collect((range(1, 6) | ToHub{faulty.supervised(Directive::resume)}).run(rt)), (Ints{1, 2, 4, 5}));
+}
+
+int to_the_first(std::size_t /*consumers*/, int /*x*/) { return 0; }
+
+TEST_F(PartitionHub, WhatAConsumerLeavesUnreadIsDealtAgainInOrderEvenAfterUpstreamHasCompleted) {
+  for (const int buffer : {1, 2, 4, 100}) {
+    const Source<int> hub =
+        (range(0, 10) | partition(to_the_first, {.buffer = buffer, .wait_for = 3})).run(rt);
+    const auto first = (hub | flow::take(1) | all()).run(rt);
+    const auto second = (hub | flow::take(2) | all()).run(rt);
+    EXPECT_EQ(collect(hub), (Ints{3, 4, 5, 6, 7, 8, 9})) << buffer;
+    EXPECT_EQ(first.get(), Ints{0});
+    EXPECT_EQ(second.get(), (Ints{1, 2}));
+  }
+}
+
+TEST_F(PartitionHub, ItsConsumersCompleteOnceEveryElementIsRead) {
+  const Source<int> hub = (range(0, 3) | partition(by_remainder, {.wait_for = 2})).run(rt);
+  auto slow = probe(hub);
+  auto quick = probe(hub);
+  quick.request(9).expect(1).expect_nothing();
+  slow.request(2).expect_all({0, 2}).expect_complete();
+  quick.expect_complete();
+}
+
+TEST_F(PartitionHub, WhatTheLastConsumerLeavesWaitsForLaterOnesAndHoldsNoRunUp) {
+  const Source<int> hub = (range(0, 5) | partition(to_the_first, {})).run(rt);
+  auto only = probe(hub);
+  only.request(1).expect(0).cancel();
+  rt.wait();
+  EXPECT_EQ(collect(hub | flow::take(1)), Ints{1});
+  EXPECT_EQ(collect(hub), (Ints{2, 3, 4}));
+}
+
+TEST(HubsOnThreads, ConsumersThatKeepLeavingAPartitionHubLoseNothing) {
+  Runtime rt{{.threads = 2}};
+  for (int round = 0; round < 20; ++round) {
+    const Source<int> hub = (range(0, 500) | partition(by_remainder, {.buffer = 16})).run(rt);
+    Ints seen;
+    for (std::size_t before = 1; std::exchange(before, seen.size()) != seen.size();) {
+      const auto taking = [&](int count) { return (hub | flow::take(count) | all()).run(rt); };
+      for (const auto& part : {taking(3), taking(20), taking(41)}) {
+        std::ranges::copy(part.get(), std::back_inserter(seen));
+      }
+    }
+    std::ranges::sort(seen);
+    EXPECT_EQ(seen, below(500));
+  }
+  rt.wait();
 }
 
 TEST(HubsOnThreads, PartitionedAndMergedAgainNothingIsLost) {

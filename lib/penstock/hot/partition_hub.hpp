@@ -1,7 +1,10 @@
 #pragma once
 
+#include <penstock/core/fifo.hpp>
+#include <penstock/core/log.hpp>
 #include <penstock/hot/detail/hub_stages.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <concepts>
 #include <functional>
@@ -16,7 +19,8 @@ namespace penstock {
 
 namespace detail {
 
-/// Where the consumers of a partition hub, each with a hub of its own, wait to be taken on.
+/// Where the consumers of a partition hub, each with a hub of its own, wait to be taken on, and leave
+/// what they have not read.
 template <class T>
 struct PartitionDoor {
   struct Consumer {
@@ -27,6 +31,8 @@ struct PartitionDoor {
   std::mutex mutex;
   std::vector<Consumer> arrivals;
   std::atomic<bool> knocked{false};  // by one that has come or gone
+  std::atomic<bool> closing{false};  // upstream has completed, and the producer waits until all is read
+  Fifo<T> unread;                    // for the producer; after its ending, for any consumer
   std::optional<std::exception_ptr> ending;
   Waker waker;
 };
@@ -37,6 +43,11 @@ class FromPartition : public FromHub<T, true> {
   FromPartition(std::shared_ptr<PartitionDoor<T>> door, const HotOptions& options)
       : FromHub<T, true>(std::make_shared<Hub<T>>(Audience::sole, options, usual_hub_buffer)),
         door_(std::move(door)) {}
+  FromPartition(FromPartition&&) noexcept = default;
+  // A stage that never started is not told of its end.
+  ~FromPartition() {
+    if (door_ && this->reader_) hand_back();
+  }
 
   void materialize(Materializer& materializer) {
     FromHub<T, true>::materialize(materializer);
@@ -47,11 +58,45 @@ class FromPartition : public FromHub<T, true> {
     door_->waker.wake();
   }
   void end(const std::exception_ptr& cause) {
+    hand_back();
     FromHub<T, true>::end(cause);
-    door_->knocked = true;
+  }
+
+  Ack ready(auto& next) {
+    if (this->emit(next)) return emit_left_over(next) ? next.fail(this->reader_->failure()) : Ack::pause;
+    if (door_->closing && !this->hub_->has_unread()) {
+      const std::lock_guard lock{door_->mutex};
+      door_->waker.wake();
+    }
+    return Ack::pause;
   }
 
  private:
+  /// Emits what the producer had no consumer for when it ended. Returns whether that is all out.
+  bool emit_left_over(auto& next) {
+    for (;;) {
+      std::unique_lock lock{door_->mutex};
+      if (door_->unread.empty()) return true;
+      if (!next.wants()) return false;
+      T element = door_->unread.pop();
+      lock.unlock();
+      next.push(std::move(element));
+    }
+  }
+
+  // Under one lock, so that the producer gets the elements when it finds the consumer gone.
+  void hand_back() noexcept try {
+    const auto door = std::move(door_);
+    const std::lock_guard lock{door->mutex};
+    if (door->ending) return;
+    door->knocked = true;
+    door->waker.wake();
+    this->hub_->close(nullptr);
+    this->hub_->take_rest(this->reader_->next, door->unread);
+  } catch (...) {
+    log_exception("a consumer of sink::partition_hub could not hand back what it had not read: ");
+  }
+
   std::shared_ptr<PartitionDoor<T>> door_;
 };
 
@@ -83,27 +128,38 @@ class IntoPartitions : public Stage<In, void> {
 
   Ack push(In&& element, auto& next) {
     if (door_->knocked.load(std::memory_order_relaxed)) call_the_roll();
-    if (!consumers_.empty()) {
+    if (!consumers_.empty() && returned_.empty()) {
       target_ = chosen_for(element);
       if (target_->hub->write(element, nullptr) == HubWrite::done) return Ack::more;
+      held_.emplace(std::move(element));
+    } else {
+      returned_.push(std::move(element));
     }
-    held_.emplace(std::move(element));
     return ready(next);
   }
+  void complete(auto& /*next*/) { door_->closing = upstream_ended_ = true; }
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { upstream_ended_ = true; }
 
-  [[nodiscard]] bool holding() const { return held_.has_value(); }
+  // An element is not safe until it is read: its consumer may yet leave. One that has left has nothing
+  // unread, but has knocked by then.
+  [[nodiscard]] bool holding() const {
+    if (!upstream_ended_) return held_ || !returned_.empty();
+    const auto is_behind = [](const auto& consumer) { return consumer->hub->has_unread(); };
+    return (door_->closing && std::ranges::any_of(consumers_, is_behind)) || door_->knocked ||
+           (!consumers_.empty() && (held_ || !returned_.empty()));
+  }
 
   Ack ready(auto& next) {
     for (;;) {
-      call_the_roll();
+      if (door_->knocked.load(std::memory_order_relaxed)) call_the_roll();
       if (consumers_.size() < options_.wait_for.value || consumers_.empty()) return Ack::pause;
       options_.wait_for = 0;
-      if (!held_) return Ack::more;
+      if (!held_ && returned_.empty()) return Ack::more;
       try {
-        if (target_ == nullptr) target_ = chosen_for(*held_);
+        if (!held_) target_ = chosen_for(held_.emplace(returned_.pop()));
       } catch (...) {
-        if (next.context().supervise(std::current_exception()) == Directive::stop) throw;
         held_.reset();
+        if (next.context().supervise(std::current_exception()) == Directive::stop) throw;
         continue;
       }
       if (target_->feeder->ready(*context_) == Ack::pause) return Ack::pause;
@@ -121,23 +177,23 @@ class IntoPartitions : public Stage<In, void> {
     return consumers_[static_cast<std::size_t>(index)].get();
   }
 
-  /// Takes on the consumers that have come, and forgets those that have gone.
+  /// Takes on the consumers that have come, and forgets those that have gone. What they had not read is
+  /// older than what waits here, and so goes first.
   void call_the_roll() {
-    if (door_->knocked.load(std::memory_order_relaxed)) {
-      const std::lock_guard lock{door_->mutex};
-      door_->knocked = false;
-      for (Consumer& arrival : door_->arrivals) {
-        consumers_.push_back(std::make_unique<Consumer>(std::move(arrival)));
-      }
-      door_->arrivals.clear();
-    } else if (target_ == nullptr || !target_->hub->closed()) {
-      return;
+    const std::lock_guard lock{door_->mutex};
+    door_->knocked = false;
+    for (Consumer& arrival : door_->arrivals) {
+      consumers_.push_back(std::make_unique<Consumer>(std::move(arrival)));
     }
-    std::erase_if(consumers_, [this](const auto& consumer) {
-      const bool gone = consumer->hub->closed();
-      if (gone && consumer.get() == target_) target_ = nullptr;
-      return gone;
-    });
+    door_->arrivals.clear();
+    if (held_ && target_->hub->closed()) {
+      door_->unread.push(std::move(*held_));
+      held_.reset();
+    }
+    std::erase_if(consumers_, [](const auto& consumer) { return consumer->hub->closed(); });
+    if (door_->unread.empty()) return;
+    while (!returned_.empty()) door_->unread.push(returned_.pop());
+    returned_ = std::move(door_->unread);
   }
 
   void shut(const std::exception_ptr& ending) {
@@ -145,6 +201,9 @@ class IntoPartitions : public Stage<In, void> {
     const std::lock_guard lock{door->mutex};
     door->ending = ending;
     door->waker = {};
+    // Only a failure ends it with both consumers and elements to deal, and then those go to nobody.
+    if (!consumers_.empty()) returned_.clear();
+    std::swap(door->unread, returned_);
     for (const auto& consumer : consumers_) consumer->feeder->end(ending);
     for (const Consumer& arrival : std::exchange(door->arrivals, {})) arrival.feeder->end(ending);
   }
@@ -155,8 +214,10 @@ class IntoPartitions : public Stage<In, void> {
   std::shared_ptr<PartitionDoor<In>> door_ = std::make_shared<PartitionDoor<In>>();
   Context* context_ = nullptr;
   std::vector<std::unique_ptr<Consumer>> consumers_;
-  std::optional<In> held_;
-  Consumer* target_ = nullptr;  // of the held element; null if that has yet to be chosen
+  std::optional<In> held_;      // until its consumer has room
+  Consumer* target_ = nullptr;  // of the held element
+  Fifo<In> returned_;           // those whose consumer has yet to be chosen
+  bool upstream_ended_ = false;
 };
 
 }  // namespace detail
@@ -165,7 +226,7 @@ namespace sink {
 
 /// Gives a `Source` that any number of consumers can run, and leave. Each element goes to the one whose
 /// index `choose(consumers, element)` gives, counting from 0 in the order in which they joined. It may
-/// keep state, and is asked again if that consumer has left. What one leaves unread goes with it.
+/// keep state, and is asked again for each element that a consumer leaves unread.
 ///
 ///     source::from_materializer([](Materializer& materializer) {
 ///       const auto by_turns = [](std::size_t consumers, int x) { return x % consumers; };
@@ -175,9 +236,9 @@ namespace sink {
 ///     })   // 1 5
 ///
 /// Backpressures  while the chosen consumer is full or there is none, and until there have been `wait_for`
-/// Cancels        if `choose` throws, or gives an index that no consumer has
-/// Holds          `buffer` elements for each consumer, and one more
-/// Pekko          PartitionHub.sink, PartitionHub.statefulSink
+/// Completes      when upstream has and every element is read; if no consumer is left, later ones get the
+/// rest Cancels        if `choose` throws, or gives an index that no consumer has Holds          `buffer`
+/// elements for each consumer, and one more Pekko          PartitionHub.sink, PartitionHub.statefulSink
 template <std::move_constructible F>
 auto partition_hub(F choose, const HubOptions& options = {}, Where where = Where::current()) {
   detail::check_hub({.buffer = options.buffer});

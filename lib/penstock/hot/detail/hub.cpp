@@ -170,4 +170,9 @@ std::size_t AnyHub::subscribers() {
   return subscribers_;
 }
 
+bool AnyHub::has_unread() {
+  const std::lock_guard lock{mutex_};
+  return unread_ != tail();
+}
+
 }  // namespace penstock::detail

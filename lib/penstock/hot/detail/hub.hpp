@@ -9,6 +9,7 @@
 #include <penstock/core/channel/ledger.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
+#include <penstock/core/fifo.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/support/inline.hpp>
 #include <penstock/core/support/spinning.hpp>
@@ -75,6 +76,7 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   /// Whether it has closed, and the calling stage's island is not still reading what came before.
   [[nodiscard]] bool over();
   [[nodiscard]] std::size_t subscribers();
+  [[nodiscard]] bool has_unread();
 
  protected:
   AnyHub(Audience audience, const HotOptions& options, Bounds bounds);
@@ -186,6 +188,11 @@ class Hub final : public AnyHub {
       return HubWrite::done;
     }
     return write_under_lock(element, clock);
+  }
+
+  /// Moves out the elements from `position` on. For the sole reader of a hub that has closed.
+  void take_rest(HubPosition position, Fifo<T>& into) {
+    for (; position != tail(); ++position) into.push(std::move(slots()[position]));
   }
 
   [[nodiscard]] Slots slots() const { return {static_cast<T*>(ring_), mask_}; }

@@ -36,20 +36,23 @@ class FromHub : public Stage<void, T> {
   void start(Context& context) { reader_->start(context); }
   void end(const std::exception_ptr& cause) { reader_->leave(cause); }
 
-  Ack ready(auto& next) {
+  Ack ready(auto& next) { return emit(next) ? next.fail(reader_->failure()) : Ack::pause; }
+
+ protected:
+  /// Emits as far as there is demand and time. Returns whether only the ending is left.
+  PENSTOCK_INLINE bool emit(auto& next) {
     do {
       const HubReader::Turn turn = reader_->begin_turn(next.wants());
-      if (turn == HubReader::Turn::end) return next.fail(reader_->failure());
-      if (turn == HubReader::Turn::wait) break;
+      if (turn != HubReader::Turn::emit) return turn == HubReader::Turn::end;
       Cursor cursor{slots_, reader_.get(), reader_->next};
       next.push_each(cursor, HubPosition{reader_->limit});
       reader_->finish_turn(cursor.position);
     } while (next.ready() != Ack::stop && next.context().keep_going());
-    return Ack::pause;
+    return false;
   }
 
- protected:
   std::shared_ptr<Hub<T>> hub_;
+  std::unique_ptr<HubReader> reader_;
 
  private:
   /// Keeps the reader up to date, since any element may make another subscriber.
@@ -70,7 +73,6 @@ class FromHub : public Stage<void, T> {
     friend HubPosition operator-(HubPosition end, const Cursor& from) { return end - from.position; }
   };
 
-  std::unique_ptr<HubReader> reader_;
   typename Hub<T>::Slots slots_{};
 };
 
