@@ -43,7 +43,18 @@ TEST_F(OfferedQueue, CountsWhatItDrops) {
   }
 }
 
+TEST_F(OfferedQueue, OffersOverTheBoundAreCountedAndTheFirstIsLogged) {
+  CapturedLog log;
+  auto [queue, out] = start(source::queue<int>(16));
+  for (int x = 0; x < 2000; ++x) (void)queue.offer(x);
+  queue.complete();
+  EXPECT_EQ(out.request(2000).received().size() + queue.dropped(), 2000U);
+  EXPECT_TRUE(log.text().starts_with("source::queue refuses elements, as 1024 offers are waiting"));
+  EXPECT_EQ(std::ranges::count(log.text(), '\n'), 1);
+}
+
 TEST_F(OfferedQueue, OffersWaitInOrderUpToABound) {
+  const CapturedLog quiet;
   auto [queue, out] = start(source::queue<int>(1));
   std::vector<Future<Offer>> answers;
   for (int x = 0; x <= int{SourceQueue<int>::most_waiting}; ++x) answers.push_back(queue.offer(x));

@@ -15,8 +15,8 @@ namespace penstock {
 template <Element T>
 class SourceQueue {
  public:
-  /// How many offers may wait at once, or fewer once they own 32 MiB. One more is answered `failed`, and the
-  /// stream goes on.
+  /// How many offers may wait at once, or fewer once they own 32 MiB. One more is answered `failed` and
+  /// counts as dropped, and the stream goes on. The first such refusal is logged.
   static constexpr std::size_t most_waiting = detail::AnyChannel::most_waiting;
 
   explicit SourceQueue(std::shared_ptr<detail::Channel<T>> channel)

@@ -1,8 +1,10 @@
 #include <penstock/core/channel/any_channel.hpp>
 
 #include <penstock/core/awaited.hpp>
+#include <penstock/core/log.hpp>
 
 #include <array>
+#include <string>
 
 namespace penstock::detail {
 
@@ -116,6 +118,18 @@ std::exception_ptr AnyChannel::read_ending() const {
   if (stopped_) return cause_;
   if (unread_) unread_->mark_read();
   return failure_;
+}
+
+const Future<Offer>& AnyChannel::refuse_to_wait(Lock& lock) {
+  ++dropped_;
+  const bool is_first = !std::exchange(has_refused_, true);
+  const std::size_t waiting = waiting_;
+  lock.unlock();
+  if (is_first) {
+    log_message(std::string{name_} + " refuses elements, as " + std::to_string(waiting) +
+                " offers are waiting for room (wait for the answer to each offer, or raise the capacity)");
+  }
+  return answered(Offer::failed);
 }
 
 void AnyChannel::begin_wait(std::shared_ptr<Wait> wait) {

@@ -112,6 +112,8 @@ class AnyChannel : public std::enable_shared_from_this<AnyChannel> {
   void removed(Lock& lock);
   void close(Lock& lock, const std::exception_ptr& error) noexcept;
 
+  /// Answers an offer when too many wait. Its producer may not look at the answer, so the first is logged.
+  const Future<Offer>& refuse_to_wait(Lock& lock);
   void begin_wait(std::shared_ptr<Wait> wait);
   std::shared_ptr<Wait> end_wait(Wait& wait);
   /// What a pull gets once all is read.
@@ -124,6 +126,7 @@ class AnyChannel : public std::enable_shared_from_this<AnyChannel> {
   bool last_pulls_ = false;
   bool writer_waits_ = false;  // for room
   bool crosses_runs_ = true;
+  bool has_refused_ = false;
   const Overflow overflow_;
   const Bounds bounds_;
   const char* const name_;

@@ -28,7 +28,7 @@ class Channel final : public AnyChannel {
   Future<Offer> offer(T&& element) {
     Lock lock{mutex_};
     if (const std::optional<Offer> answer = admit(lock, element)) return answered(*answer);
-    if (waiting_ == most_waiting || bytes_waiting_ >= waiting_bytes) return answered(Offer::failed);
+    if (waiting_ == most_waiting || bytes_waiting_ >= waiting_bytes) return refuse_to_wait(lock);
     const auto wait = std::allocate_shared<WaitingOffer>(Recycling<char>{}, std::move(element));
     wait->answer.produced_by(wait);
     begin_wait(wait);
