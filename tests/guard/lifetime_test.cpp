@@ -1,5 +1,8 @@
+#include <support/stream_test.hpp>
+
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "fixture.hpp"
 
@@ -104,6 +107,28 @@ TEST_F(GuardLifetime, AHandleMayOutliveItsRuntime) {
   brief.reset();
   EXPECT_TRUE(alive.expired());
   EXPECT_THROW(counter.submit(increment).get(), Aborted);
+}
+
+TEST_F(GuardLifetime, ACloseAndADestructorThatAreHeldUpSayByWhat) {
+  CapturedLog log;
+  occupy();
+  const std::jthread closing{[&] { guard.close(); }};
+  const std::jthread destroying{[&] {
+    Gate begun;
+    Runtime doomed{{.threads = 1}};
+    const Guard<int> stuck{doomed, 0};
+    stuck.submit([&](int& /*resource*/) { begun.open(), release.wait(); });
+    doomed.spawn_blocking([&] { release.wait(); });
+    begun.wait();
+  }};
+  EXPECT_TRUE(guard_helpers::eventually([&] { return std::ranges::count(log.text(), '\n') == 3; }));
+  release.open();
+  for (const char* message :
+       {"close.. is still waiting for the guard at fixture.hpp",
+        "destructor is still waiting for the guard at lifetime_test.cpp",
+        "destructor is still waiting for blocking work, with 1 running.*lifetime_test.cpp"}) {
+    EXPECT_THAT(log.text(), testing::ContainsRegex(message));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,9 @@
+#include <penstock/flow/throttle.hpp>
+#include <penstock/flow/timeout.hpp>
+#include <penstock/guard/guard.hpp>
 #include <support/stream_test.hpp>
 
+#include <latch>
 #include <set>
 #include <thread>
 
@@ -48,6 +52,49 @@ TEST_F(VirtualTime, RunsStreamsOnTheTestsThreadAndOnlyWhenAsked) {
   EXPECT_TRUE(threads.empty());
   rt.settle();
   EXPECT_EQ(threads, std::set{std::this_thread::get_id()});
+}
+
+int slow_task(int& calls) {
+  std::this_thread::sleep_for(2ms);
+  return ++calls;
+}
+
+TEST_F(VirtualTime, StandsStillWhileAGuardWorks) {
+  const Guard<int> guard{rt, 0};
+  EXPECT_EQ(collect(guard.task(slow_task) | flow::idle_timeout(1h)), Ints{1});
+  EXPECT_EQ(clock.elapsed(), 0s);
+
+  auto polled = probe(guard.poll(slow_task, {.every = 1s}));
+  polled.request(9);
+  clock.advance(3s);
+  EXPECT_EQ(polled.received(), (Ints{2, 3, 4, 5}));
+}
+
+TEST_F(VirtualTime, MovesWhileATaskWaitsForAFutureOrForRoomToEmit) {
+  CapturedLog log;
+  const Guard<int> guard{rt, 0};
+  const auto drowsy = [&](int& calls, Emitter<int>& out) {
+    rt.sleep(1h).get();
+    for (int i = 0; i < 5; ++i) out.emit(slow_task(calls));
+  };
+  EXPECT_EQ(collect(guard.task(drowsy, {.buffer = 1}) | flow::throttle(1, 1h)), (Ints{1, 2, 3, 4, 5}));
+  EXPECT_EQ(clock.elapsed(), 5h);
+  EXPECT_EQ(log.text(), "");
+}
+
+TEST_F(VirtualTime, GoesOnInTheEndWithoutATaskThatTheTestHolds) {
+  CapturedLog log;
+  std::latch release{1};
+  const Guard<int> guard{rt, 0};
+  const auto held = guard.submit([&](int& /*calls*/) { release.wait(); });
+  auto out = probe(guard.task(slow_task) | flow::idle_timeout(1h));
+  out.request(1).expect_nothing();
+  EXPECT_EQ(log.text(), "");
+  clock.advance(1h);
+  out.expect_failure();
+  EXPECT_TRUE(log.text().starts_with("the virtual clock goes on without a guard"));
+  release.count_down();
+  held.get();
 }
 
 TEST(VirtualShuffle, VariesTheOrderOfActorsAndRepeatsItForASeed) {

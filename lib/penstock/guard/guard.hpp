@@ -141,7 +141,7 @@ class Guard {
       return hook ? std::function<void()>{[target, hook] { hook(*target); }} : nullptr;
     };
     return {std::move(object),   bound(options.prepare), bound(options.recover), bound(options.interrupt),
-            bound(options.idle), bound(options.wake),    bound(options.finish)};
+            bound(options.idle), bound(options.wake),    bound(options.finish),  bound(options.hurry)};
   }
 
   static TaskOptions checked(const TaskOptions& options) {

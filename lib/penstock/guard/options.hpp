@@ -74,6 +74,9 @@ struct GuardOptions {
   std::function<void(R&)> wake{};
   /// Runs last of all, on the guard's thread, however the guard ended. No `interrupt` comes after it starts.
   std::function<void(R&)> finish{};
+  /// Runs on the thread that calls `close(last)`, perhaps beside a task or a hook, to make `recover` and
+  /// `prepare` brief from then on.
+  std::function<void(R&)> hurry{};
 };
 
 }  // namespace penstock

@@ -2,6 +2,7 @@
 
 #include <penstock/core/errors.hpp>
 #include <penstock/core/fifo.hpp>
+#include <penstock/core/log.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/scheduler/counted_slices.hpp>
 
@@ -18,6 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto patience = 10s;
+constexpr auto patience_with_a_guard = 5s;
 
 TimePoint real_time() { return std::chrono::steady_clock::now(); }
 
@@ -33,6 +35,9 @@ class VirtualRuntime::OneThread final : public detail::Executor {
     threads_.emplace_back(std::move(body));
   }
   [[nodiscard]] bool has_backlog() const override { return true; }
+  void blocking_job_rests() noexcept override { ++rests_; }
+  /// How often a job or a guard has stopped working.
+  [[nodiscard]] std::uint64_t rests() const { return rests_; }
 
   /// Runs one slice. Returns false if no actor had work.
   bool run_one() {
@@ -75,6 +80,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
   bool shuffled_;
   std::mt19937_64 random_;
   std::atomic<std::uint64_t> spawned_{0};
+  std::atomic<std::uint64_t> rests_{0};
   std::mutex mutex_;
   std::condition_variable scheduled_;
   Fifo<Queued*> queue_;
@@ -84,8 +90,9 @@ class VirtualRuntime::OneThread final : public detail::Executor {
 void VirtualClock::advance(Duration time) {
   require(time >= Duration::zero(), "a clock cannot go back");
   const TimePoint target = later(now(), time);
-  runtime_.settle();
-  while (step(target)) runtime_.settle();
+  do {
+    runtime_.come_to_rest(VirtualRuntime::Guards::awaited);
+  } while (step(target));
   now_ = target;
 }
 
@@ -104,12 +111,36 @@ VirtualRuntime::~VirtualRuntime() { abort_and_wait(Aborting::quietly); }
 
 VirtualRuntime::OneThread& VirtualRuntime::actors() const { return static_cast<OneThread&>(executor()); }
 
-void VirtualRuntime::settle() {
+// One that has been looked at may be set going by another, which then stops before it is looked at.
+bool VirtualRuntime::others_at_work(Guards guards) {
+  const std::uint64_t rests = actors().rests();
+  return blocking_pool().working() || (guards == Guards::awaited && waits_for_a_guard()) ||
+         actors().rests() != rests;
+}
+
+// A test may hold a task until the clock has moved, so the wait has an end.
+bool VirtualRuntime::waits_for_a_guard() {
+  if (!has_working_service()) return false;
+  const std::uint64_t rests = actors().rests();
+  if (!guard_wait_ || guard_wait_->rests != rests) guard_wait_ = {rests, real_time() + patience_with_a_guard};
+  if (real_time() < guard_wait_->until) return true;
+  if (!std::exchange(guard_wait_->logged, true)) {
+    log_message(
+        "the virtual clock goes on without a guard that has been busy for 5 s (to hold a task, have it wait "
+        "for "
+        "the future of a Promise)");
+  }
+  return false;
+}
+
+void VirtualRuntime::settle() { come_to_rest(Guards::ignored); }
+
+void VirtualRuntime::come_to_rest(Guards guards) {
   const TimePoint deadline = real_time() + patience;
   for (;;) {
-    const bool jobs_at_work = blocking_pool().working();  // first, since a job wakes actors as it ends
+    const bool at_work = others_at_work(guards);  // first, since a job wakes actors as it ends
     if (!actors().run_one()) {
-      if (!jobs_at_work) return;
+      if (!at_work) return;
       actors().wait_briefly();
     }
     if (real_time() > deadline) {
@@ -138,11 +169,11 @@ bool VirtualRuntime::run_one() {
 
 bool VirtualRuntime::work_until(const std::function<bool()>& done, TimePoint deadline, bool time_passes) {
   for (;;) {
-    const bool jobs_at_work = blocking_pool().working();
+    const bool clock_stands = !time_passes || others_at_work(Guards::awaited);
     if (done()) return true;
     const bool ran = run_one();
     if (real_time() > deadline) return done();
-    if (!ran && (!time_passes || jobs_at_work || !clock().step(TimePoint::max()))) actors().wait_briefly();
+    if (!ran && (clock_stands || !clock().step(TimePoint::max()))) actors().wait_briefly();
   }
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace penstock::testkit {
 
@@ -41,7 +42,8 @@ struct VirtualOptions {
 /// A runtime for tests. Its streams run on the thread that made it, and only while that thread
 /// waits for one of them, advances the clock or uses a probe. Waiting for a future moves the clock
 /// as far as it takes, so an hour of timers costs no time. Use one at a time on a thread.
-/// Blocking jobs run on real threads, and take no virtual time: the clock stands while one works.
+/// Blocking jobs and guards run on real threads, and take no virtual time: the clock stands while one works.
+/// It waits for a guard for five seconds of real time at most, and logs it if it then goes on.
 class VirtualRuntime final : public Engine, private detail::Pump {
  public:
   explicit VirtualRuntime(const VirtualOptions& options = {});
@@ -54,7 +56,20 @@ class VirtualRuntime final : public Engine, private detail::Pump {
   void settle();
 
  private:
+  friend class VirtualClock;
   class OneThread;
+
+  /// Only the clock waits for guards, so that a test can hold a task while it uses probes.
+  enum class Guards : bool { ignored, awaited };
+  struct GuardWait {
+    std::uint64_t rests;  // of jobs and guards, when it began
+    TimePoint until;
+    bool logged = false;
+  };
+
+  void come_to_rest(Guards guards);
+  bool others_at_work(Guards guards);
+  bool waits_for_a_guard();
 
   bool run_until(const std::function<bool()>& done, TimePoint deadline) override;
   bool settle_until(const std::function<bool()>& done, TimePoint deadline) override;
@@ -64,6 +79,7 @@ class VirtualRuntime final : public Engine, private detail::Pump {
 
   std::size_t slices_ = 0;  // since the last look for deadlocks
   std::size_t surveyed_stages_ = 0;
+  std::optional<GuardWait> guard_wait_;
 };
 
 }  // namespace penstock::testkit

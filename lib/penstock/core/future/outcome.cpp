@@ -30,6 +30,20 @@ WaitingRoom& room_of(const Outcome* outcome) {
   return (*rooms)[reinterpret_cast<std::uintptr_t>(outcome) % rooms->size()];
 }
 
+/// Tells the calling thread's work, if it has any, of a sleep.
+class Asleep {
+ public:
+  explicit Asleep(const Outcome& until) { tell(&until); }
+  Asleep(const Asleep&) = delete;
+  Asleep& operator=(const Asleep&) = delete;
+  ~Asleep() { tell(nullptr); }
+
+ private:
+  static void tell(const Outcome* outcome) {
+    if (BlockingWork::current != nullptr) BlockingWork::current->sleeps_until(outcome);
+  }
+};
+
 }  // namespace
 
 UnreadFailure::~UnreadFailure() {
@@ -75,6 +89,7 @@ bool Outcome::wait_until(TimePoint deadline) {
   thread_local SpinPolicy spin_policy;
   spin_policy.wait(done, [&] {
     const BlockingPool::Waiting lending{done};
+    const Asleep asleep{*this};
     WaitingRoom& room = room_of(this);
     std::unique_lock lock{room.mutex};
     state_.fetch_or(is_slept_on, std::memory_order_acq_rel);

@@ -49,6 +49,8 @@ class BlockingWork : public Producer {
   };
 
   void add_needs(Needs& needs) override;
+  /// Told that its thread sleeps until `outcome` is ready, and with null that it has woken.
+  virtual void sleeps_until(const Outcome* /*outcome*/) noexcept {}
 
   /// The work that this thread is doing, or null.
   static inline constinit thread_local BlockingWork* current = nullptr;

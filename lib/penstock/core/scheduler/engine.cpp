@@ -37,6 +37,17 @@ struct Engine::State {
         blocking(*actors, limits),
         executor(std::move(actors)) {}
 
+  /// Calls `f` with each service, without the lock and without more memory.
+  void for_each_service(auto f) {
+    for (std::size_t i = 0;; ++i) {
+      std::unique_lock lock{mutex};
+      if (i >= services.size()) return;
+      const std::shared_ptr<detail::Service> service = services[i].lock();
+      lock.unlock();
+      if (service) f(*service);
+    }
+  }
+
   Engine lasting;
   detail::ProcessStamp process;
   detail::RunList runs;
@@ -121,7 +132,22 @@ void Engine::abort_and_wait(Aborting manner) noexcept {
   is_own_thread() ? end_on_another_thread() : wait_for_user_code();
 }
 
+void Engine::log_what_lingers() noexcept try {
+  const TimePoint deadline = std::chrono::steady_clock::now() + detail::unlogged_wait;
+  const auto log = [](const std::string& what) {
+    log_message("the runtime's destructor is still waiting for " + what);
+  };
+  if (!wait_for_runs(deadline)) log("a stream, one of whose functions has not returned");
+  if (!state_->blocking.wait_idle(deadline)) log("blocking work, with " + state_->blocking.unfinished());
+  state_->for_each_service([&](detail::Service& service) {
+    if (!service.wait_idle(deadline) && !service.name().empty()) log(service.name());
+  });
+} catch (...) {
+  detail::log_exception("the runtime's destructor cannot say what it is waiting for: ");
+}
+
 void Engine::wait_for_user_code() {
+  log_what_lingers();
   do {  // a stream may spawn a job as it ends, and a job may run a stream
     wait_for_runs(TimePoint::max());
     state_->blocking.wait_idle(TimePoint::max());
@@ -237,13 +263,15 @@ std::size_t Engine::abort_all(const char* reason) noexcept {
   std::unique_lock lock{state_->mutex};
   state_->refusing = state_->aborted = true;
   state_->runs.for_each([&](detail::Run& run) { count += run.abort(cause) ? 1 : 0; });
-  for (std::size_t i = 0; i < state_->services.size(); ++i) {  // none is removed any more
-    const std::weak_ptr known = state_->services[i];
-    lock.unlock();
-    if (const auto service = known.lock()) service->abort();
-    lock.lock();
-  }
+  lock.unlock();
+  state_->for_each_service([](detail::Service& service) { service.abort(); });  // none is removed any more
   return count;
+}
+
+bool Engine::has_working_service() const {
+  bool found = false;
+  state_->for_each_service([&](detail::Service& service) { found = found || service.working(); });
+  return found;
 }
 
 Engine::Runs Engine::runs() {

@@ -4,7 +4,9 @@
 #include <penstock/core/scheduler/blocking_pool.hpp>
 #include <penstock/core/scheduler/executor.hpp>
 
+#include <chrono>
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace penstock {
@@ -16,6 +18,9 @@ namespace detail {
 class Watchdog;
 class Run;
 
+/// A wait for the user's code that has no limit is logged once it has lasted this long.
+inline constexpr std::chrono::seconds unlogged_wait{3};
+
 /// Something that works outside any run, such as a guard, and that a runtime waits for and stops.
 class Service {
  public:
@@ -24,6 +29,10 @@ class Service {
   virtual bool wait_idle(TimePoint deadline) = 0;
   /// Fails what is queued, refuses more, and lets its thread end. Does not wait.
   virtual void abort() = 0;
+  /// Whether a thread of its own is at work, other than waiting for a future that is not ready.
+  [[nodiscard]] virtual bool working() { return false; }
+  /// What a message calls it, if it runs the user's code.
+  [[nodiscard]] virtual std::string name() const { return {}; }
 
  private:
   friend Engine;
@@ -104,6 +113,7 @@ class Engine {
   void abort_and_wait(Aborting manner) noexcept;
   /// Aborts every stream, now and later, and does not wait. Returns how many were running.
   std::size_t abort_all(const char* reason) noexcept;
+  [[nodiscard]] bool has_working_service() const;
 
  private:
   friend class detail::Run;
@@ -120,6 +130,7 @@ class Engine {
   bool wait_until(TimePoint deadline);
   bool wait_for_runs(TimePoint deadline);
   void wait_for_user_code();
+  void log_what_lingers() noexcept;
   void end_on_another_thread();
 
   detail::Executor* executor_;

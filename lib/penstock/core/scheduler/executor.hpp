@@ -56,7 +56,8 @@ class Executor {
   [[nodiscard]] virtual std::size_t threads() const { return 1; }
   [[nodiscard]] virtual bool knows_its_threads() const { return false; }
 
-  /// Told, under the blocking pool's lock, when a job has ended or has begun to wait for a future.
+  /// Told, under the pool's or the guard's lock, when a job has ended, a guard has run out of tasks, or
+  /// either has begun to wait for a future.
   virtual void blocking_job_rests() noexcept {}
 
   /// The executor to which this thread belongs, or null.

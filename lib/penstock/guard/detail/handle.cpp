@@ -12,7 +12,7 @@ std::shared_ptr<GuardHandle> GuardHandle::start(Engine& engine, AnyResource reso
                                                 std::shared_ptr<DeviceNews> news, const Where& where) {
   require(capacity > 0, "a guard's capacity must be at least 1");
   require(!resource.idle || resource.wake, "a guard's idle hook needs a wake hook");
-  const auto loop = std::make_shared<GuardLoop>(std::move(resource), capacity, where);
+  const auto loop = std::make_shared<GuardLoop>(engine.executor(), std::move(resource), capacity, where);
   engine.check_process();
   engine.executor().spawn_detached([loop] { loop->serve(); });
   try {

@@ -25,6 +25,7 @@ struct AnyResource {
   std::function<void()> idle;
   std::function<void()> wake;
   std::function<void()> finish;
+  std::function<void()> hurry;
 };
 
 /// Starts a loop, and retires it when it goes. A guard's copies and its streams share one.

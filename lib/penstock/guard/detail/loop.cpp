@@ -5,6 +5,7 @@
 #include <penstock/core/scheduler/island.hpp>
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,8 +57,9 @@ class GuardLoop::Refused {
   IntrusiveList<GuardTask> tasks_;
 };
 
-GuardLoop::GuardLoop(AnyResource resource, std::size_t capacity, const Where& where)
+GuardLoop::GuardLoop(Executor& executor, AnyResource resource, std::size_t capacity, const Where& where)
     : mailbox_(capacity),
+      executor_(executor),
       interruptible_(resource.interrupt != nullptr),
       idles_(resource.idle != nullptr),
       where_(where),
@@ -93,10 +95,27 @@ std::vector<PriorityLoad> GuardLoop::load() {
 
 bool GuardLoop::has_work() const { return mailbox_.first() != nullptr && !mailbox_.first()->reserved; }
 
+bool GuardLoop::is_ending() const {
+  return closed_by_ != nullptr || (retired_ && mailbox_.first() == nullptr);
+}
+
+bool GuardLoop::working() {
+  const Lock lock{mutex_};
+  if (awaited_ != nullptr) return awaited_->ready();
+  return !released_ && (busy_ || has_work() || is_ending());
+}
+
+void GuardLoop::sleeps_until(const Outcome* outcome) noexcept {
+  const Lock lock{mutex_};
+  awaited_ = outcome;
+  if (outcome != nullptr) executor_.blocking_job_rests();
+}
+
 // Returns false if there will be none.
 bool GuardLoop::await_work(Lock& lock) {
   while (!has_work()) {
-    if (closed_by_ != nullptr || (retired_ && mailbox_.first() == nullptr)) return false;
+    if (is_ending()) return false;
+    executor_.blocking_job_rests();
     if (watchers_ > 0) progress_.notify_all();
     doze(lock);
   }
@@ -162,6 +181,7 @@ void GuardLoop::release_resource(bool by_runtime) {
   by_runtime ? ended_.fail(aborted("the runtime shut down")) : ended_.set();
   const std::lock_guard lock{mutex_};
   released_ = true;
+  executor_.blocking_job_rests();
   progress_.notify_all();
 }
 
@@ -290,9 +310,10 @@ void GuardLoop::refuse_tasks(Lock& lock, const char* reason, std::shared_ptr<Gua
   alert(lock);
 
   if (running) running->interrupt();
-  if (at_once) {
+  {
     const std::lock_guard alive{resource_lifetime_};
-    call_and_log(resource_.interrupt, "a guard's interrupt hook threw: ");
+    at_once ? call_and_log(resource_.interrupt, "a guard's interrupt hook threw: ")
+            : call_and_log(resource_.hurry, "a guard's hurry hook threw: ");
   }
   taken.tell(aborted(reason));
 }
@@ -318,10 +339,17 @@ void GuardLoop::await_release(TimePoint deadline) {
     Lock lock{mutex_};
     return progress_.wait_until(lock, time, [this] { return released_; });
   };
-  if (current == nullptr || deadline != TimePoint::max()) return void(released_by(deadline));
-  const Wait wait{weak_from_this()};
-  while (!released_by(std::chrono::steady_clock::now() + std::chrono::milliseconds{20}))
-    wait.refuse_a_cycle();
+  if (deadline != TimePoint::max()) return void(released_by(deadline));
+  std::optional<Wait> wait;
+  if (current != nullptr) wait.emplace(weak_from_this());
+  TimePoint log_at = std::chrono::steady_clock::now() + unlogged_wait;
+  while (!released_by(wait ? std::chrono::steady_clock::now() + std::chrono::milliseconds{20} : log_at)) {
+    if (wait) wait->refuse_a_cycle();
+    if (std::chrono::steady_clock::now() < log_at) continue;
+    log_at = TimePoint::max();
+    log_message("close() is still waiting for " + name() +
+                " (have its task check its stop token, or give the guard an interrupt hook)");
+  }
 }
 
 bool GuardLoop::wait_idle(TimePoint deadline) {

@@ -20,7 +20,7 @@ namespace penstock::detail {
 /// All but `serve` is for any thread. No user code runs under its lock.
 class GuardLoop final : public Service, public BlockingWork, public std::enable_shared_from_this<GuardLoop> {
  public:
-  GuardLoop(AnyResource resource, std::size_t capacity, const Where& where);
+  GuardLoop(Executor& executor, AnyResource resource, std::size_t capacity, const Where& where);
 
   /// The actor's body. It returns once the guard has closed and the resource is gone.
   void serve() noexcept;
@@ -53,6 +53,8 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
 
   bool wait_idle(TimePoint deadline) override;
   void abort() override;
+  [[nodiscard]] bool working() override;
+  void sleeps_until(const Outcome* outcome) noexcept override;
   void cancel() override {}  // no future is its own
   [[nodiscard]] std::string name() const override;
 
@@ -61,6 +63,7 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
   class Refused;
 
   [[nodiscard]] bool has_work() const;
+  [[nodiscard]] bool is_ending() const;
   bool await_work(Lock& lock);
   void doze(Lock& lock);
   void sleep();
@@ -95,6 +98,8 @@ class GuardLoop final : public Service, public BlockingWork, public std::enable_
   // The running task, if it may wait. The actor sets it, under the lock.
   alignas(cache_line) std::shared_ptr<GuardTask> waiting_task_;
 
+  Executor& executor_;                // for the actor's own thread, which it outlives
+  const Outcome* awaited_ = nullptr;  // by the task or hook that is asleep; under the lock
   std::atomic<bool> resource_in_use_{false};
   bool needs_recovery_ = false;
   const bool interruptible_;
