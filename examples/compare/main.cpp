@@ -60,7 +60,9 @@ int main(int argc, char** argv) try {
   app.add_option("--page", page, "Where to write the page")->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
-  show_three_pipelines({.sample = std::chrono::milliseconds{sample}, .repeats = repeats}, page);
+  // `Work` has a member, so `compare` must be told that several threads may call it.
+  show_three_pipelines(
+      {.sample = std::chrono::milliseconds{sample}, .repeats = repeats, .try_parallel = true}, page);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

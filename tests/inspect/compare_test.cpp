@@ -84,7 +84,7 @@ TEST_F(Compare, TriesMapParallelOnlyWhereItIsSafe) {
   const auto hiding = flow::map(std::function<int(int)>{[calls = 0](int x) mutable { return x + ++calls; }});
   const auto viewing = flow::map([](int x) { return std::string_view{"ab"}.substr(x % 2); });
   const auto sizing = flow::map([](std::string_view text) { return static_cast<int>(text.size()); });
-  const auto pure = flow::map([offset = 1](int x) { return x + offset; }).named("pure");
+  const auto pure = flow::map([](int x) { return x + 1; }).named("pure");
   auto stream = source::iota(0, 100) | viewing | sizing | pure | counting | hiding | sink::to_vector();
 
   const auto report = compare_whole_runs(stream);
@@ -92,9 +92,20 @@ TEST_F(Compare, TriesMapParallelOnlyWhereItIsSafe) {
   EXPECT_EQ(report.results, Results::same);
   EXPECT_EQ(report.advised().run(rt).get(), stream.run(rt).get());
 
-  const auto afresh = [&] { return stream; };
-  EXPECT_FALSE(inspect::compare(rt, afresh, brief).parallel);
   EXPECT_FALSE(inspect::compare(rt, stream, {.sample = 30ms, .repeats = 1, .try_parallel = false}).parallel);
+}
+
+TEST_F(Compare, TriesMapParallelOnAFunctionThatCapturesOnlyWhenAsked) {
+  const int offset = 1;
+  auto stream =
+      source::iota(0, 100) | flow::map([by = &offset](int x) { return x + *by; }) | sink::to_vector();
+  EXPECT_FALSE(inspect::compare(rt, stream, brief).parallel);
+
+  inspect::CompareOptions asked = brief;
+  asked.try_parallel = true;
+  EXPECT_TRUE(inspect::compare(rt, stream, asked).parallel);
+  const auto afresh = [&] { return stream; };
+  EXPECT_FALSE(inspect::compare(rt, afresh, asked).parallel);
 }
 
 TEST_F(Compare, CannotTellWithFewerThreadsThanItPlansFor) {

@@ -76,12 +76,12 @@ Costs costs_of(Engine& engine, Trials& trials, std::size_t cores) {
 }
 
 /// The way out of the busiest map that may be shared, or null.
-const Pipe* after_heaviest_shareable_map(const Trials& trials) {
+const Pipe* after_heaviest_shareable_map(const Trials& trials, std::optional<bool> try_parallel) {
   const auto busy_before = [&](const Pipe& pipe) { return trials.fused_readings().stages[pipe.from].busy; };
   const Pipe* heaviest = nullptr;
   for (const auto& [pipe, elements] : trials.pipes()) {
-    if (pipe.from_shareable && (heaviest == nullptr || busy_before(pipe) > busy_before(*heaviest)))
-      heaviest = &pipe;
+    if (!pipe.from_shareable || !try_parallel.value_or(pipe.from_stateless)) continue;
+    if (heaviest == nullptr || busy_before(pipe) > busy_before(*heaviest)) heaviest = &pipe;
   }
   return heaviest;
 }
@@ -181,7 +181,7 @@ class Contest {
 
   void choose_entrants() {
     const Pipe* const after_map =
-        options_.try_parallel && cores_ > 1 ? after_heaviest_shareable_map(trials_) : nullptr;
+        cores_ > 1 ? after_heaviest_shareable_map(trials_, options_.try_parallel) : nullptr;
     std::optional<SharedMap> shared;
     if (after_map != nullptr) {
       shared = {after_map->gap, cores_};

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <concepts>
 #include <functional>
+#include <optional>
 
 namespace penstock::inspect {
 
@@ -17,8 +18,8 @@ struct CompareOptions {
   Count repeats = 5;
   Count cores = 0;  ///< to plan for; 0 for all that the runtime can use
   /// Whether to try `flow::map_parallel` for a `flow::map`, and so call its function on several threads at
-  /// once.
-  bool try_parallel = true;
+  /// once. By default it does so only if the function captures nothing.
+  std::optional<bool> try_parallel{};
 };
 
 /// Findings, and the stream in the layout that they advise.

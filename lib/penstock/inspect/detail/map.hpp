@@ -35,6 +35,7 @@ struct Pipe {
   const Tally* tally = nullptr;
   bool cuttable = false;
   bool from_shareable = false;  ///< it leaves a `flow::map` whose function several threads may call
+  bool from_stateless = false;  ///< and that function captures nothing
 };
 
 /// A stream as the user thinks of it: the ends of a junction are one node, and in a stream that is

@@ -20,6 +20,10 @@ constexpr bool may_hide_state<std::function<Signature>> = true;
 template <class F>
 constexpr bool may_hide_state<std::reference_wrapper<F>> = true;
 
+template <class F>
+constexpr bool captures_nothing =
+    std::is_empty_v<F> || std::is_function_v<std::remove_pointer_t<F>> || std::is_member_pointer_v<F>;
+
 /// Whether `flow::map_parallel` can take the place of a `flow::map` of `F`.
 template <class F, class In>
 concept Shareable =
@@ -34,7 +38,7 @@ struct ShareableMap : Like<MapPart<F>> {
     if constexpr (!Shareable<F, In>) {
       return part.template build<In>(materializer, std::move(next), value);
     } else {
-      const std::size_t workers = Surveyor::of(materializer).offer_shareable_map(std::is_empty_v<F>);
+      const std::size_t workers = Surveyor::of(materializer).offer_shareable_map(captures_nothing<F>);
       if (workers == 0) return Seam<In>(part.template build<In>(materializer, std::move(next), value));
       const auto shared =
           flow::map_parallel(workers, part.recipe.template make<F>(part.label), part.label.where);

@@ -107,7 +107,10 @@ void Surveyor::vet(Materializer& materializer, const Label& label, const StageNo
 
 std::size_t Surveyor::offer_shareable_map(bool is_stateless) {
   // In a stream that touches the world, what a function has captured may be part of that world.
-  if (open_pipe_) open_pipe_->from_shareable = is_stateless || plan_.admit == Admit::pure;
+  if (open_pipe_) {
+    open_pipe_->from_shareable = is_stateless || plan_.admit == Admit::pure;
+    open_pipe_->from_stateless = is_stateless;
+  }
   const std::optional<SharedMap>& shared = plan_.cuts.shared;
   return shared && shared->before == gap_ ? shared->workers : 0;
 }
