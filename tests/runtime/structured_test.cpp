@@ -134,6 +134,33 @@ TEST(Scope, CancelsAndJoinsOnlyItsOwnWhenItGoes) {
   rt.wait();
 }
 
+TEST(Scope, WaitsInsideAStageToo) {
+  Runtime rt{{.threads = 2}};
+  const auto token = std::make_shared<int>();
+  const auto work_in_a_scope = [&](int /*round*/) {
+    {
+      Scope scope{rt};
+      scope.run(source::never<int>() | sink::for_each([token](int /*x*/) {}));
+    }
+    EXPECT_EQ(token.use_count(), 1);
+  };
+  (range(0, 20) | sink::for_each(work_in_a_scope)).run(rt).get();
+}
+
+Future<void> scoped_after_a_sleep(Engine& rt) {
+  co_await rt.sleep(1s);
+  EXPECT_TRUE(detail::in_a_stage());
+  Scope scope{rt};
+  scope.adopt(rt.sleep(1h));
+  scope.cancel();
+  co_await scope.done();
+}
+
+TEST_F(Structured, ACoroutineMayMakeAScopeThoughItGoesOnInsideAStage) {
+  scoped_after_a_sleep(rt).get();
+  EXPECT_EQ(clock.elapsed(), 1s);
+}
+
 TEST_F(Structured, AScopeThatCannotWaitSaysSo) {
   CapturedLog log;
   (range(0, 1) | sink::for_each([&](int) { Scope{rt}.adopt(rt.sleep(1s)); })).run(rt).get();

@@ -1,7 +1,9 @@
 #include <penstock/runtime/scope.hpp>
 
 #include <penstock/core/log.hpp>
+#include <penstock/core/scheduler/waiting.hpp>
 
+#include <chrono>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -71,7 +73,8 @@ Scope::Scope(Engine& engine) : engine_(engine), members_(std::make_shared<Member
 Scope::~Scope() {
   cancel();
   try {
-    join();
+    // A stage's thread may be the one that the work needs, so there the wait has a limit.
+    if (!detail::in_a_stage() || !done().wait_for(std::chrono::seconds{1})) join();
   } catch (...) {
     log_message("a Scope was destroyed before its work had ended (co_await its done() first): " +
                 describe(std::current_exception()));

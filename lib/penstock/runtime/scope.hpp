@@ -18,7 +18,7 @@ class Scope {
   explicit Scope(Engine& engine);
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  /// Inside a stage it cannot wait, and logs that it did not: `co_await done()` first.
+  /// Inside a stage it waits for a second at most, and logs it if work is left: `co_await done()` first.
   ~Scope();
 
   /// As `stream.run(engine)`.
