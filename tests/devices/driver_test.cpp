@@ -166,6 +166,14 @@ TEST_F(SerialDriver, AByteWithWrongParityFailsTheReadThatMeetsItAndNoOther) {
   EXPECT_THROW(port.read_frame(1ms), serial::ParityError);
 }
 
+TEST_F(SerialDriver, WithoutParityABreakOrWrongFramingFailsTheReadToo) {
+  Port port{device.path(), devices::patient};
+  device.send("a\xff\0\0z\nc\xff\0?d\nwhole\n"s);
+  EXPECT_THROW(port.read_line(), serial::ParityError);
+  EXPECT_THROW(port.read_line(), serial::ParityError);
+  EXPECT_EQ(port.read_line(), "whole");
+}
+
 TEST_F(SerialDriver, AMarkMayComeInPiecesAndMayBeTheEndOfTheLine) {
   Port port{device.path(), even};
   for (const std::string& piece : {"42\xff"s, "\0"s}) {

@@ -124,6 +124,19 @@ TEST_F(SerialGuard, DrainingLastsUntilTheLineHasBeenQuietForATimeout) {
   EXPECT_GE(std::chrono::steady_clock::now() - last_sent, 50ms);
 }
 
+TEST_F(SerialGuard, TheLastTaskDoesNotWaitOutTheDrainOfADeviceThatKeepsSending) {
+  SimulatedDevice device{silent()};
+  const auto port = serial::open(rt, device.path(), {.timeout = 200ms, .settle = 0s, .drain = never});
+  const std::jthread chatter{[&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(1ms)) device.send("t=21\n");
+  }};
+  const Request garbled = [](Port& line) -> std::string { throw Error{line.read_line(never)}; };
+  EXPECT_THROW(port.submit(garbled).get(), Error);
+  const auto last = port.close([](Port& line) { line.write("motors off\n", never); });
+  ASSERT_TRUE(last.wait_for(20s));
+  heard.wait();
+}
+
 TEST_F(SerialGuard, UnpluggingDuringAReadAnswersEveryTaskAndLeavesTheProcessorIdle) {
   SimulatedDevice device{silent()};
   const auto port = serial::open(rt, device.path(), patient);

@@ -150,9 +150,9 @@ TEST(SerialOpen, SetsStopBitsAndFlowControlAndTheNextOpenClearsThem) {
   };
   using Modes = std::pair<tcflag_t, tcflag_t>;
   EXPECT_EQ(modes({.stop_bits = 2, .flow_control = serial::FlowControl::rts_cts}),
-            Modes(CSTOPB | CRTSCTS, 0));
-  EXPECT_EQ(modes({.flow_control = serial::FlowControl::xon_xoff}), Modes(0, IXON | IXOFF));
-  EXPECT_EQ(modes({}), Modes(0, 0));
+            Modes(CSTOPB | CRTSCTS, INPCK | PARMRK));
+  EXPECT_EQ(modes({.flow_control = serial::FlowControl::xon_xoff}), Modes(0, INPCK | PARMRK | IXON | IXOFF));
+  EXPECT_EQ(modes({}), Modes(0, INPCK | PARMRK));
 }
 
 // A pseudo-terminal has none of these, so only the request and the refusal can be checked.

@@ -100,7 +100,8 @@ Guard<Client> rtu(Engine& engine, const std::string& path, const RtuOptions& opt
            .interrupt = on_port(hooks.interrupt),
            .idle = on_port(hooks.idle),
            .wake = on_port(hooks.wake),
-           .finish = on_port(hooks.finish)},
+           .finish = on_port(hooks.finish),
+           .hurry = on_port(hooks.hurry)},
           std::move(news)};
 }
 

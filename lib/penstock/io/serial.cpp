@@ -11,7 +11,7 @@
 
 namespace penstock::detail {
 
-/// Takes a guard's port from open to ready, through unplugs, to closed. All but `wake` runs on the
+/// Takes a guard's port from open to ready, through unplugs, to closed. All but `wake` and `hurry` run on the
 /// guard's thread.
 class SerialLifeCycle {
  public:
@@ -52,6 +52,7 @@ class SerialLifeCycle {
   }
 
   void wake() { wire().wake(); }
+  void hurry() { dialogue_.hurry(); }
 
   void finish(serial::Port& port) {
     wire().resume();
@@ -151,7 +152,8 @@ SerialResource serial_resource(const std::string& path, const serial::Options& o
            .interrupt = &Port::interrupt,
            .idle = [life](Port& port) { life->idle(port); },
            .wake = [life](Port& /*port*/) { life->wake(); },
-           .finish = [life](Port& port) { life->finish(port); }},
+           .finish = [life](Port& port) { life->finish(port); },
+           .hurry = [life](Port& /*port*/) { life->hurry(); }},
           life->news()};
 }
 

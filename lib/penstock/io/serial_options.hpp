@@ -29,7 +29,7 @@ struct Options {
   /// Any rate that the driver can do.
   int baud = 115200;
   int data_bits = 8;
-  /// A read that meets a byte which fails the check throws `ParityError`.
+  /// A read throws `ParityError` if it meets a byte which fails the check, a break, or wrong framing.
   Parity parity = Parity::none;
   int stop_bits = 1;
   FlowControl flow_control = FlowControl::none;

@@ -316,13 +316,14 @@ bool SerialDialogue::settle(Wakes wakes) {
 }
 
 void SerialDialogue::drain() {
-  const auto give_up = later(now(), options_.drain);
+  const TimePoint began = now();
   // The start of a line is no sign of life only if it may turn out to be an unasked one.
   for (TimePoint& last_sign = *suspect_since_;;) {
     const bool line_came = pass_on_lines();
     if (line_came || (!input_.empty() && !options_.unasked)) last_sign = std::max(last_sign, last_heard_);
-    if (last_sign >= give_up) {
-      throw serial::Timeout{wire_.path() + " is still sending " + in_ms(options_.drain) +
+    const Duration limit = hurried_ ? std::min(options_.drain, options_.timeout) : options_.drain;
+    if (last_sign >= later(began, limit)) {
+      throw serial::Timeout{wire_.path() + " is still sending " + in_ms(limit) +
                             " after a failed task (if the device talks unasked, set unasked or resync)"};
     }
     const TimePoint quiet = later(last_sign, options_.timeout);

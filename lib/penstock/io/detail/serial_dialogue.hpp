@@ -3,6 +3,7 @@
 #include <penstock/guard/detail/bulletin.hpp>
 #include <penstock/io/detail/serial_wire.hpp>
 
+#include <atomic>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -37,6 +38,8 @@ class SerialDialogue {
   /// What follows is another exchange, even without `begin_exchange` and its waits.
   void end_exchange() { used_ = false; }
   void abandon_exchange();
+  /// For any thread: from now on, a drain gives a device that keeps sending only one timeout.
+  void hurry() { hurried_ = true; }
   /// Between exchanges: waits for input, a wake or an unplug.
   void listen();
   /// Leaves no more input than the start of a line. Returns whether any may have been a reply.
@@ -89,6 +92,7 @@ class SerialDialogue {
   std::size_t stale_ = 0;  // bytes at the start of `input_`: a line that began before the request
   TimePoint opened_{};
   TimePoint last_heard_{};
+  std::atomic<bool> hurried_ = false;
   bool greeted_ = false;
   bool settled_ = false;
   bool damage_logged_ = false;              // since the last line that was whole

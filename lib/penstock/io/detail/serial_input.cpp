@@ -12,6 +12,7 @@ bool SerialInput::damaged_from(std::size_t offset) const {
 
 void SerialInput::add_marked(std::string_view bytes) {
   constexpr char escape = '\xFF';
+  if (mark_length_ == 0 && bytes.find(escape) == std::string_view::npos) return void(bytes_.append(bytes));
   for (const char byte : bytes) {
     if (mark_length_ == 2) {
       bytes_ += '\0';

@@ -16,7 +16,6 @@ class SerialInput {
   [[nodiscard]] bool damaged_within(std::size_t count) const;
   [[nodiscard]] bool damaged_from(std::size_t offset) const;
 
-  void add(std::string_view bytes) { bytes_.append(bytes); }
   /// Adds what a terminal in the mode PARMRK gives, wherever that is cut. There, 0xFF 0xFF is the byte 0xFF,
   /// and 0xFF 0x00 comes before a damaged byte. That is kept as 0, so that it ends no line.
   void add_marked(std::string_view bytes);

@@ -137,10 +137,9 @@ void configure_rs485(const std::string& path, int descriptor, const Rs485& wante
 Modes modes_for(const Options& options) {
   constexpr std::array<tcflag_t, 4> sizes{CS5, CS6, CS7, CS8};
   Modes modes{.control = sizes.at(static_cast<std::size_t>(options.data_bits - 5))};
-  if (options.parity != Parity::none) {
+  modes.input = INPCK | PARMRK;  // which mark a break and a byte with wrong framing too
+  if (options.parity != Parity::none)
     modes.control |= options.parity == Parity::odd ? PARENB | PARODD : PARENB;
-    modes.input |= INPCK | PARMRK;
-  }
   if (options.stop_bits == 2) modes.control |= CSTOPB;
   if (options.flow_control == FlowControl::rts_cts) modes.control |= CRTSCTS;
   if (options.flow_control == FlowControl::xon_xoff) modes.input |= IXON | IXOFF;

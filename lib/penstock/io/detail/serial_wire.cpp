@@ -49,7 +49,6 @@ void SerialWire::open(const serial::Options& options) {
   driver_ = terminal::driver_of(io_->port.native_handle());
   byte_time_ = terminal::byte_time(options);
   sent_by_ = {};
-  checks_parity_ = options.parity != serial::Parity::none;
   kernel_drives_rts_ = options.rs485.has_value();
   if (driver_.only_counts_errors) errors_counted_ = terminal::errors_counted(io_->port.native_handle());
 }
@@ -142,8 +141,8 @@ bool SerialWire::receive(SerialInput& input, TimePoint deadline, Wakes wakes) {
   const std::string_view bytes = read(deadline, wakes);
   if (bytes.empty()) return false;
   const std::size_t earlier = input.size();
-  checks_parity_ ? input.add_marked(bytes) : input.add(bytes);
-  if (checks_parity_ && driver_.only_counts_errors) {
+  input.add_marked(bytes);
+  if (driver_.only_counts_errors) {
     const int errors = terminal::errors_counted(io_->port.native_handle());
     if (std::exchange(errors_counted_, errors) != errors) input.damage_from(earlier);
   }

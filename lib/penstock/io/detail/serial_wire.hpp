@@ -84,7 +84,6 @@ class SerialWire {
   Duration close_patience_{};
   Duration byte_time_{};
   TimePoint sent_by_{};
-  bool checks_parity_ = false;
   bool kernel_drives_rts_ = false;
   int errors_counted_ = 0;
   std::unique_ptr<Io> io_;
