@@ -194,6 +194,25 @@ TEST_F(Asio, APipeWillDoAndEndsWhenItsLastOwnerGoes) {
   EXPECT_EQ(received.get(), "hello");
 }
 
+TEST_F(Asio, AReadThatFinishesAsItsSourceIsCancelledGoesToTheNextSource) {
+  for (const bool finishes_first : {true, false}) {
+    testkit::VirtualRuntime on_this_thread;
+    const Source<Bytes> bytes = source::asio(far, {.chunk = 2});
+    near->send(net::buffer("abcd", 4));
+    auto cancelled = testkit::probe(on_this_thread, bytes);
+    cancelled.request(1).expect_nothing();
+    io.restart();
+    if (finishes_first) io.poll();
+    cancelled.cancel();
+    on_this_thread.settle();
+
+    const auto next = (bytes | flow::take(2) | sink::to_vector()).run(on_this_thread);
+    run_until([&] { return next.ready(); });
+    ASSERT_TRUE(next.ready());
+    EXPECT_EQ(next.get(), (std::vector{Bytes{"ab"}, Bytes{"cd"}}));
+  }
+}
+
 TEST_F(Asio, TheSourceReadsOnlyOnDemandAndLeavesTheRest) {
   near->send(net::buffer("abcdef", 6));
   const auto first = text_of(source::asio(far, {.chunk = 2}) | flow::take(1));

@@ -6,8 +6,10 @@
 // Asio raises SIGPIPE when it writes to a pipe with no reader; a program that has one should ignore that.
 
 #include <penstock/core/awaited.hpp>
+#include <penstock/core/log.hpp>
 #include <penstock/core/stages/byte_channel.hpp>
 #include <penstock/interop/asio_future.hpp>
+#include <penstock/interop/detail/last_reads.hpp>
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/buffer.hpp>
@@ -80,6 +82,15 @@ class AsioHold {
   /// Not while it is busy.
   [[nodiscard]] Buffer& buffer() const { return state_->buffer; }
 
+  [[nodiscard]] const std::shared_ptr<S>& stream() const { return state_->stream; }
+
+  /// Gives the operation up, and calls `f(count, buffer)` once that is over. Only while it is busy.
+  void abandon(auto f) {
+    operation_.take().on_ready([state = state_, f](const Future<Result>& result) {
+      f(result.error() ? 0 : result.get().count, state->buffer);
+    });
+  }
+
   /// Calls `start(stream, handler)` on the executor.
   void begin(auto start) {
     const Promise<Result> promise;
@@ -117,8 +128,26 @@ template <class S>
 class AsioReader final : public ByteReader {
  public:
   AsioReader(std::shared_ptr<S> stream, std::size_t chunk) : hold_(std::move(stream), Bytes::Buffer{chunk}) {}
+  ~AsioReader() override {
+    try {
+      if (!earlier_.empty()) keep_last_read(hold_.stream(), earlier_.take());
+      if (!hold_.busy()) return;
+      const Promise<Bytes> bytes;
+      keep_last_read(hold_.stream(), bytes.future());
+      hold_.abandon([bytes](std::size_t count, Bytes::Buffer& buffer) { bytes.set(buffer.take(count)); });
+    } catch (...) {
+      log_exception("source::asio could not keep its last read: ");
+    }
+  }
 
   std::optional<Bytes> read(Context& context) override {
+    if (!std::exchange(has_begun_, true)) {
+      if (auto last = take_last_read(hold_.stream().get())) earlier_ = Awaited{*std::move(last)};
+    }
+    if (!earlier_.empty()) {
+      if (earlier_.poll(context) == nullptr) return std::nullopt;
+      if (Bytes bytes = earlier_.take().get(); !bytes.empty()) return bytes;
+    }
     for (;;) {
       if (!hold_.busy()) {
         hold_.begin([room = hold_.buffer().room()](S& stream, auto done) {
@@ -135,6 +164,8 @@ class AsioReader final : public ByteReader {
 
  private:
   AsioHold<S, Bytes::Buffer> hold_;
+  Awaited<Bytes> earlier_;  // the last read of the stream's previous reader
+  bool has_begun_ = false;
 };
 
 template <class S>
@@ -203,6 +234,7 @@ struct AsioSink : WriteBytes<In> {
 namespace source {
 
 /// Emits the bytes of an Asio stream as they come. It reads only on demand, and leaves the stream open.
+/// If a read finishes just as it ends, the next `source::asio` on that stream emits those bytes first.
 ///
 ///     [] {
 ///       boost::asio::io_context io;
