@@ -2,6 +2,7 @@
 #include <penstock/source/restart.hpp>
 
 #include <csignal>
+#include <filesystem>
 
 #include "nodes.hpp"
 #include "proxy.hpp"
@@ -24,6 +25,30 @@ TEST_F(RemoteFaults, AKilledPeerFailsItsStreams) {
   EXPECT_EQ(failure<PeerLost>(done), "lost " + peer.address() + ": the connection was closed");
   EXPECT_THAT(failure<PeerLost>(sum), HasSubstr(peer.address()));
   EXPECT_THAT(failure<PeerLost>(client.list(peer.address())), HasSubstr("cannot connect"));
+}
+
+TEST_F(RemoteFaults, WhatCameBeforeALossIsReadBeforeIt) {
+  std::optional<Node> server{std::in_place, rt, NodeOptions{.port = 0}};
+  SourceProbe<int> in;
+  server->offer("probe", in.source());
+  const std::string address = server->address();
+  auto out = testkit::probe(rt, client.source<int>(address, "probe"));
+  for (int x = 0; x < 4; ++x) in.send(x);
+  out.request(1).expect(0);
+  EXPECT_TRUE(comes_true([&] { return in.taken() == 4 && !client.list(address).error(); }));
+  server.reset();
+  EXPECT_THAT(failure<PeerLost>(client.list(address)), HasSubstr(address));
+  out.request(9).expect_all({1, 2, 3}).expect_failure<PeerLost>();
+}
+
+TEST_F(RemoteFaults, ANodeKeepsNoConnectionToAPeerThatHasGone) {
+  const auto descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/fd"});
+  };
+  client.list(peer.address()).get();
+  const auto before = descriptors();
+  for (int round = 0; round < 3; ++round) client.list(PeerProcess{}.address()).get();
+  EXPECT_TRUE(comes_true([&] { return descriptors() <= before; }));
 }
 
 TEST_F(RemoteFaults, AFrozenPeerIsLostByTheDefaultDeadlineAndFreesItsSideWhenItThaws) {

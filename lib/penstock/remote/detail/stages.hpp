@@ -174,8 +174,8 @@ class Call : public Caller<In, Out> {
   Ack answer(Ack room, auto& next) {
     if (room != Ack::stop) return room;
     sending_ = false;
-    if (!out_.stream().cut())
-      next.cancel_upstream();  // or else it is stopped by the failure, with that cause
+    // A failure that no result is ahead of stops upstream itself, with that cause.
+    in_.has_element() || !in_.failure() ? void(next.cancel_upstream()) : next.context().wake();
     return Ack::pause;
   }
 

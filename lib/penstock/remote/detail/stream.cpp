@@ -418,9 +418,11 @@ void Stream::lose(const std::exception_ptr& cause) {
   const WakingLock lock{*this};
   receipts_.give_up(cause);
   receipts_.owe_nothing();
-  if (serving_ || !ended_) return cut_while_locked(cause);
-  // The client has the whole answer, and may read it at its own pace.
+  if (serving_) return cut_while_locked(cause);
+  // The client reads what has come at its own pace. The loss follows, unless the ending had come too.
+  incoming_->close(cause);
   stop_sender();
+  wake_receiver_ = true;
 }
 
 bool Stream::over() {

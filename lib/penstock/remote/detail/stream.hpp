@@ -145,7 +145,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   /// is a cause: that reaches the client as the stream's failure.
   void stop_receiving(const std::exception_ptr& cause);
 
-  /// Whether the connection was lost or the client has left. Then elements on their way are dropped.
+  /// Whether a server's client has left or is lost, or either end has met a limit. Then elements on their way
+  /// are dropped.
   [[nodiscard]] bool cut() const { return cut_.load(std::memory_order_acquire); }
   /// Why it was cut; null if a client just wanted no more.
   [[nodiscard]] std::exception_ptr cause() const { return cause_; }
