@@ -100,11 +100,16 @@ TEST_F(Csv, AHeaderThatComesAgainNamesTheRowsAfterIt) {
                        {"a=1|b=2|", "B=3|a=4|", "a=b|b=b|"});
   const std::string whole = "sep=;\nStock;\nname;price\nnut;3\n";
   EXPECT_EQ(read(whole + whole, prices()), (Texts{"3", "3"}));
-  EXPECT_EQ(read("a\n1\na\nA\n\"a\"\n", csv()), (Texts{"a=1|", "a=A|", "a=a|"}));
+  EXPECT_EQ(read("a\n1\na\nA\n\"a\"\n", csv({.header_repeats = true})), (Texts{"a=1|", "a=A|", "a=a|"}));
   EXPECT_EQ(read("b,a\n1,2\n", csv({.columns = {"a", "b"}})), Texts{"b=1|a=2|"});
   EXPECT_EQ(read("0,1\n1,0\n", csv()), Texts{"0=1|1=0|"});
   EXPECT_EQ(read("a,b\nb,a\n", csv({.header_repeats = false})), Texts{"a=b|b=a|"});
   EXPECT_EQ(read("a,b\n" + std::string(9, '\0') + "1,2\n", csv()), Texts{"a=1|b=2|"});
+}
+
+TEST_F(Csv, InOneColumnARowLikeTheHeaderIsData) {
+  EXPECT_EQ(read("word\nword\nworld\nword\n", csv()), (Texts{"word=word|", "word=world|", "word=word|"}));
+  EXPECT_EQ(read("word\n", csv({.columns = {"word"}})), Texts{"word=word|"});
 }
 
 TEST_F(Csv, QuotesAmongTabsMayBeText) {

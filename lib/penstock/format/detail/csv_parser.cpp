@@ -139,7 +139,7 @@ void CsvParser::configure_splitter() {
 std::optional<format::Record> CsvParser::record_of(CsvRow& row, std::uint64_t lines) try {
   check_text(row.text, place_);
   unquote(row, place_);
-  if (options_.header_repeats && repeats_.matches(row)) {
+  if (options_.header_repeats.value_or(row.fields.size() > 1) && repeats_.matches(row)) {
     if (row.fields.size() > 1) use_columns(row.names(), "");  // which may be in another order
     return std::nullopt;
   }

@@ -22,7 +22,9 @@ struct CsvOptions {
   std::optional<char> decimal_mark{};  ///< a point or a comma; by default each number must show which
   std::optional<bool>
       quotes{};  ///< whether quotes enclose fields; by default they do, but may be text among tabs
-  bool header_repeats = true;  ///< whether a row of the columns' names is a header, and no record
+  /// Whether a row of the columns' names is a header, and no record. By default it is, unless there is only
+  /// one column.
+  std::optional<bool> header_repeats{};
 };
 
 }  // namespace format
