@@ -1,6 +1,6 @@
 #pragma once
 
-// All of Penstock but format/, io/, interop/, remote/, inspect/ and testkit/.
+// All of Penstock but format/, io/, interop/, remote/, durable/, inspect/, testkit/, connect/ and service/.
 
 #include <penstock/core/bytes.hpp>
 #include <penstock/core/checkpoint/errors.hpp>
