@@ -30,12 +30,12 @@ TEST_F(RemoteFaults, AKilledPeerFailsItsStreams) {
 TEST_F(RemoteFaults, WhatCameBeforeALossIsReadBeforeIt) {
   std::optional<Node> server{std::in_place, rt, NodeOptions{.port = 0}};
   SourceProbe<int> in;
-  server->offer("probe", in.source());
+  server->offer("probe", in.source() | flow::filter([](int x) { return x < 4; }));
   const std::string address = server->address();
   auto out = testkit::probe(rt, client.source<int>(address, "probe"));
-  for (int x = 0; x < 4; ++x) in.send(x);
+  for (int x = 0; x < 5; ++x) in.send(x);  // once the last is taken, the others have been sent
   out.request(1).expect(0);
-  EXPECT_TRUE(comes_true([&] { return in.taken() == 4 && !client.list(address).error(); }));
+  EXPECT_TRUE(comes_true([&] { return in.taken() == 5 && !client.list(address).error(); }));
   server.reset();
   EXPECT_THAT(failure<PeerLost>(client.list(address)), HasSubstr(address));
   out.request(9).expect_all({1, 2, 3}).expect_failure<PeerLost>();

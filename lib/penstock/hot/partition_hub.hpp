@@ -236,9 +236,10 @@ namespace sink {
 ///     })   // 1 5
 ///
 /// Backpressures  while the chosen consumer is full or there is none, and until there have been `wait_for`
-/// Completes      when upstream has and every element is read; if no consumer is left, later ones get the
-/// rest Cancels        if `choose` throws, or gives an index that no consumer has Holds          `buffer`
-/// elements for each consumer, and one more Pekko          PartitionHub.sink, PartitionHub.statefulSink
+/// Completes      when upstream has and all is read, or no consumer is left: later ones then get the rest
+/// Cancels        if `choose` throws, or gives an index that no consumer has
+/// Holds          `buffer` elements for each consumer, and one more
+/// Pekko          PartitionHub.sink, PartitionHub.statefulSink
 template <std::move_constructible F>
 auto partition_hub(F choose, const HubOptions& options = {}, Where where = Where::current()) {
   detail::check_hub({.buffer = options.buffer});
