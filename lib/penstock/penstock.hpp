@@ -31,6 +31,7 @@
 #include <penstock/flow/fold_async.hpp>
 #include <penstock/flow/fold_while.hpp>
 #include <penstock/flow/grouped.hpp>
+#include <penstock/flow/grouped_ready.hpp>
 #include <penstock/flow/grouped_within.hpp>
 #include <penstock/flow/identity.hpp>
 #include <penstock/flow/intersperse.hpp>

@@ -21,6 +21,7 @@ FLOW_CONTRACT(take, flow::take(few(2)));
 FLOW_CONTRACT(scan,
               flow::scan(CopyItem{}, [token](const CopyItem& /*sum*/, Item x) { return CopyItem{x.value}; }));
 FLOW_CONTRACT(fold, flow::fold(Item{}, [token](Item /*sum*/, Item x) { return x; }));
+FLOW_CONTRACT(flatten, flow::map([](Item x) { return std::array{std::move(x), Item{}}; }) | flow::flatten());
 FLOW_CONTRACT(map_concat, flow::map_concat([token](Item x) { return std::array{std::move(x), Item{}}; }));
 FLOW_CONTRACT(distinct_until_changed,
               flow::distinct_until_changed([token](const Item& x) { return x.value / 2; }));

@@ -3,6 +3,7 @@
 #include <penstock/flow/batch.hpp>
 #include <penstock/flow/buffer.hpp>
 #include <penstock/flow/expand.hpp>
+#include <penstock/flow/grouped_ready.hpp>
 #include <penstock/flow/throttle.hpp>
 
 #include <array>
@@ -16,6 +17,7 @@ FLOW_CONTRACT(batch, flow::batch(2, std::identity{}, [token](Item /*batch*/, Ite
 FLOW_CONTRACT(batch_weighted, flow::batch_weighted(
                                   3, [token](const Item& x) { return x.value % 5; }, std::identity{},
                                   [token](Item /*batch*/, Item x) { return x; }));
+FLOW_CONTRACT(grouped_ready, flow::grouped_ready(2), .allocates = "a vector");
 FLOW_CONTRACT(conflate_with_seed,
               flow::conflate_with_seed([token](Item x) { return CopyItem{x.value}; },
                                        [token](const CopyItem& summary, Item /*x*/) { return summary; }));

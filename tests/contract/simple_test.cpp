@@ -93,6 +93,7 @@ SOURCE_CONTRACT(unfold, source::unfold(0, [token, count = few(3)](int n) {
 SOURCE_CONTRACT(iterate, source::iterate(CopyItem{}, [token](CopyItem x) { return x; }), .endless = true);
 
 FLOW_CONTRACT(collect, flow::collect(unless_two(token)));
+FLOW_CONTRACT(map_option, flow::map_option(unless_two(token)));
 FLOW_CONTRACT(collect_first, flow::collect_first(unless_two(token)), .brief = true);
 FLOW_CONTRACT(collect_while, flow::collect_while(unless_two(token)));
 FLOW_CONTRACT(collect_type, flow::map([](Item x) { return std::variant<char, Item>{std::move(x)}; }) |

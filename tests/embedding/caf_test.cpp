@@ -107,6 +107,19 @@ TEST_F(Caf, AskTakesATypedActorAndKeepsAContext) {
   EXPECT_EQ(*context, 1);
 }
 
+TEST_F(Caf, AskWithStatusEmitsValuesAndFailsWithTheActorsError) {
+  const auto half = [](int x) -> caf::result<int> {
+    if (x % 2 == 0) return x / 2;
+    return caf::make_error(caf::sec::invalid_argument);
+  };
+  const Flow<int, int> halve = flow::ask_with_status<int>(spawn({half}), 10s);
+  EXPECT_THAT(failure_of(range(2, 5) | halve), HasSubstr("invalid_argument"));
+  testkit::probe(rt, range(1, 5) | halve.supervised(Directive::resume))
+      .request(3)
+      .expect_all({1, 2})
+      .expect_complete();
+}
+
 TEST_F(Caf, AskSaysWhyItFailed) {
   const caf::actor picky = spawn({[](int x) -> caf::result<int> {
     if (x == 3) return caf::sec::invalid_argument;

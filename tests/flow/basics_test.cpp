@@ -67,6 +67,13 @@ TEST_F(MapConcat, LeavesAContainerAloneThatItsViewRefersTo) {
   EXPECT_EQ(words[0].size(), 30U);
 }
 
+using Flatten = StreamTest;
+
+TEST_F(Flatten, PassesOverEmptyRangesAndEmitsOnDemand) {
+  auto out = probe(source::from(std::vector<Ints>{{}, {1, 2}, {}, {3}}) | flow::flatten());
+  out.request(1).expect(1).expect_nothing().request(2).expect_all({2, 3}).expect_complete();
+}
+
 using DistinctUntilChanged = StreamTest;
 
 TEST_F(DistinctUntilChanged, PassesChangesOfTheElementOrItsKey) {

@@ -2,6 +2,9 @@
 #include <penstock/flow/batch.hpp>
 #include <penstock/flow/buffer.hpp>
 #include <penstock/flow/expand.hpp>
+#include <penstock/flow/grouped_ready.hpp>
+#include <penstock/sink/for_each.hpp>
+#include <penstock/source/queue.hpp>
 #include <support/stream_test.hpp>
 
 #include <ranges>
@@ -71,6 +74,29 @@ TEST_F(Rate, ABatchThatWouldBeMovedFromSurvivesAThrow) {
                                     .supervised(Directive::resume);
   auto out = probe(Source<Ints>{range(1, 6) | batch});
   out.expect_nothing().request(2).expect({1, 2, 4}).expect({5}).expect_complete();
+}
+
+TEST_F(Rate, GroupedReadyTakesWhatWaitsInAQueueAndWaitsForNoMore) {
+  std::vector<Ints> batches;
+  const auto keep = sink::for_each([&](Ints batch) { batches.push_back(std::move(batch)); });
+  const auto [queue, done] = (source::queue<int>(16) | flow::grouped_ready(3) | keep).run(rt);
+  for (int x = 1; x <= 5; ++x) ASSERT_EQ(queue.try_offer(x), Offer::accepted);
+  rt.settle();
+  EXPECT_EQ(batches, (std::vector<Ints>{{1, 2, 3}, {4, 5}}));
+  ASSERT_EQ(queue.try_offer(6), Offer::accepted);
+  rt.settle();
+  EXPECT_EQ(batches.back(), Ints{6});
+  queue.complete();
+  done.get();
+  EXPECT_EQ(batches.size(), 3U);
+}
+
+TEST_F(Rate, GroupedReadyFillsOneVectorWithoutDemandAndFailsAfterIt) {
+  auto out = probe(Source<Ints>{in.source() | flow::grouped_ready(2)});
+  in.send(1).send(2).send(3).fail(Boom{});
+  EXPECT_EQ(in.taken(), 2U);
+  out.request(2).expect({1, 2}).expect({3}).expect_failure<Boom>();
+  EXPECT_THROW(flow::grouped_ready(0), std::invalid_argument);
 }
 
 TEST_F(Rate, ExpandFillsInOnlyWhileUpstreamIsSilent) {

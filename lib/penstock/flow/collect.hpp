@@ -68,6 +68,23 @@ auto collect(F f, Where where = Where::current()) {
   return detail::collect_some<Ack::more>({"flow::collect", where}, std::move(f));
 }
 
+/// Emits the value in the `std::optional` that `f(element)` returns, and skips an element for which there is
+/// none. It does what `collect` does.
+///
+///     source::iota(1, 5) |
+///         flow::map_option([](int x) { return x % 2 == 0 ? std::optional{x / 2} : std::nullopt; })   // 1 2
+///
+/// Emits          each value that `f` returns
+/// Backpressures  when downstream does
+/// Completes      when upstream does
+/// Cancels        when downstream does
+/// Holds          nothing
+/// Pekko          mapOption
+template <std::move_constructible F>
+auto map_option(F f, Where where = Where::current()) {
+  return detail::collect_some<Ack::more>({"flow::map_option", where}, std::move(f));
+}
+
 /// Emits the first value that `f(element)` returns in a `std::optional`.
 ///
 ///     source::iota(1, 5) |

@@ -5,6 +5,7 @@
 #include <penstock/core/stages/cursor.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -91,6 +92,19 @@ namespace penstock::flow {
 template <std::move_constructible F>
 auto map_concat(F f, Where where = Where::current()) {
   return make<detail::MapConcat, F>({"flow::map_concat", where}, std::move(f));
+}
+
+/// Of a stream of ranges, such as vectors, emits the elements. For a stream of sources, see `flatten_merge`.
+///
+///     source::from(std::vector<std::vector<int>>{{1, 2}, {}, {3}}) | flow::flatten()   // 1 2 3
+///
+/// Emits          the next element of the range, on demand
+/// Backpressures  until the range is used up
+/// Completes      when upstream has, and the last range is used up
+/// Cancels        when downstream does
+/// Holds          one range
+inline auto flatten(Where where = Where::current()) {
+  return make<detail::MapConcat, std::identity>({"flow::flatten", where}, std::identity{});
 }
 
 }  // namespace penstock::flow

@@ -138,6 +138,36 @@ auto ask(const ActorHandle auto& actor, Duration timeout, AskOptions options = {
                                                     options.in_flight);
 }
 
+/// Asks an actor that answers with a value or an error, as a handler does that returns `caf::result<Reply>`.
+/// It emits each value. An error becomes an `ActorError` with that `reason`, which supervision can skip. In
+/// CAF any reply may be an error, so `ask` does the same.
+///
+///     [] {
+///       Runtime host;
+///       const auto divider = [](int n) {
+///         return caf::behavior{[n](int x) -> caf::result<int> {
+///           if (x % n == 0) return x / n;
+///           return caf::make_error(caf::sec::invalid_argument);
+///         }};
+///       };
+///       const auto halve = flow::ask_with_status<int>(host.actor_system().spawn(divider, 2), 5s);
+///       const auto halves = source::iota(1, 5) | halve.supervised(Directive::resume);
+///       return (halves | sink::to_vector()).run(host).get();
+///     }()   // [1 2]
+///
+/// Emits          the value in the reply to the oldest request
+/// Backpressures  as `ask`
+/// Completes      as `ask`
+/// Cancels        when downstream does
+/// Holds          `in_flight` replies
+/// Pekko          ActorFlow.askWithStatus
+template <class Reply>
+auto ask_with_status(const ActorHandle auto& actor, Duration timeout, AskOptions options = {},
+                     Where where = Where::current()) {
+  return detail::ask_actor<detail::AskWhole<Reply>>({"flow::ask_with_status", where}, detail::untyped(actor),
+                                                    timeout, options.in_flight);
+}
+
 /// As `ask`, on the data of each pair of data and context.
 ///
 ///     [] {

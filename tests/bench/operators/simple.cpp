@@ -28,6 +28,7 @@ FLOW(map, same);
 FLOW(filter, always);
 FLOW(filter_not, seldom);
 FLOW(collect, present);
+FLOW(map_option, present);
 FLOW(collect_while, present);
 CHAIN(collect_type, flow::map([](i64 x) { return std::variant<char, i64>{x}; }) | flow::collect_type<i64>());
 FLOW(take, elements);
@@ -43,6 +44,7 @@ FLOW(fold, i64{0}, add);
 FLOW(fold_while, i64{0}, always, add);
 FLOW(reduce, add);
 FLOW(map_concat, [](i64 x) { return std::array{x}; });
+CHAIN(flatten, flow::map([](i64 x) { return std::array{x}; }) | flow::flatten());
 FLOW(stateful_map, i64{0}, [](i64& sum, i64 x) { return sum += x; });
 FLOW(
     map_with_resource, [] { return 0; }, [](int& /*resource*/, i64 x) { return x; }, nothing);

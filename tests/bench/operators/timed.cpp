@@ -24,6 +24,7 @@ FLOW(buffer, 16);
 CHAIN(detach, flow::detach());
 CHAIN(boundary, flow::boundary());
 FLOW(batch, 16, same, add);
+FLOW(grouped_ready, 16);
 FLOW(conflate, add);
 FLOW(expand, [](i64 x) { return std::array{x}; });
 FLOW(throttle, 1'000'000'000, 1s);
