@@ -1,8 +1,12 @@
-# Each *.cpp here must fail to compile with exactly one error, which contains the text of the
-# file's `// error: ...` comment.
+# Each *.cpp here must fail to compile with exactly one error for each of its `// error: ...` comments. The
+# errors come in the order of the comments, and contain their texts. A case that the compiler finds only at
+# the end of the file, in a function that declares its result, must therefore come last.
 set(compiler ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/lib)
 if(NOT PENSTOCK_CAF_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   list(APPEND compiler -isystem${PENSTOCK_CAF_INCLUDE_DIR})
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  list(APPEND compiler -ferror-limit=0)
 endif()
 set(prelude ${CMAKE_CURRENT_BINARY_DIR}/prelude.hpp)
 
@@ -33,3 +37,5 @@ endfunction()
 add_refusal(no_error "" "found 0")
 add_refusal(two_errors "#error wanted\n#error another" "found 2")
 add_refusal(another_error "#error another" "does not say")
+add_refusal(one_error_for_two_cases "// error: wanted\n#error wanted" "found 1")
+add_refusal(errors_out_of_order "// error: another\n#error wanted\n#error another" "does not say")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/future.hpp>
 
@@ -101,3 +102,7 @@ class Awaited {
 };
 
 }  // namespace penstock
+
+#define PENSTOCK_NEED_FUTURE(op, name, with, ...)     \
+  PENSTOCK_NEED_FUNCTION(op, name, with, __VA_ARGS__) \
+  PENSTOCK_NEED(op ": " name " must return a Future", AnyFuture<ResultOf<__VA_ARGS__>>)

@@ -38,15 +38,6 @@ concept PlainSource = AnySource<B> && std::same_as<MaterializedOf<B>, NotUsed>;
 
 namespace detail {
 
-/// Stands in after a misuse has been reported, so that no further errors follow from it.
-struct Rejected {
-  Rejected operator|(const auto& /*more*/) const;
-  Rejected run(auto& /*engine*/) const;
-  Rejected get() const;
-  template <class T>
-  operator T() const;
-};
-
 /// With an inlet, the element types are not known yet.
 template <class P>
 concept Fits = P::inlet || Accepts<P, void>;
@@ -57,17 +48,8 @@ concept EmitsVoid = !P::inlet && P::outlet && std::is_void_v<OutOf<P, void>>;
 template <class P>
 concept Dangling = !P::inlet && view_use_of<P, void>().dangles;
 
-// Beside a class that has a call operator, even a template, the name becomes ambiguous.
-struct HasCall {
-  void operator()();
-};
 template <class F>
-struct BesideCall : F, HasCall {};
-
-template <class F>
-concept AnyFunction = std::is_function_v<std::remove_pointer_t<F>> ||
-                      (std::is_class_v<F> && !std::is_final_v<F> && !AnyBlueprint<F> &&
-                       !requires { &BesideCall<F>::operator(); });
+concept BareFunction = !AnyBlueprint<F> && AnyFunction<F>;
 
 template <class First, class Second, class Keep>
 auto compose([[maybe_unused]] First&& first, [[maybe_unused]] Second&& second, [[maybe_unused]] Keep keep) {
@@ -81,10 +63,9 @@ auto compose([[maybe_unused]] First&& first, [[maybe_unused]] Second&& second, [
     static_assert(B::inlet, "a source cannot follow anything; join two sources with concat, merge or zip");
     return Rejected{};
   } else if constexpr (!Fits<Both>) {
-    static_assert(Fits<Both>, "this operator cannot take the type of element that comes before it");
-    return Rejected{};
+    return reject<B, OutOf<A, void>>();
   } else if constexpr (EmitsVoid<Both>) {
-    static_assert(!EmitsVoid<Both>, "this function must return an element; for an effect use sink::for_each");
+    static_assert(!EmitsVoid<Both>, "this stage emits nothing, so it must be a sink");
     return Rejected{};
   } else if constexpr (Dangling<Both>) {
     static_assert(!Dangling<Both>, PENSTOCK_DANGLING_VIEW);
@@ -218,9 +199,9 @@ auto operator|(Blueprint<A> first, Blueprint<B> second) {
   return detail::compose(std::move(first).part(), std::move(second).part(), detail::KeepUsed{});
 }
 
-template <class A, detail::AnyFunction F>
+template <class A, detail::BareFunction F>
 auto operator|(const Blueprint<A>& /*first*/, F /*function*/) {
-  static_assert(!detail::AnyFunction<F>,
+  static_assert(!detail::BareFunction<F>,
                 "a function is not an operator; put it in one, such as flow::map or sink::for_each");
   return detail::Rejected{};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/support/inline.hpp>
 
 #include <atomic>
@@ -181,3 +182,7 @@ Bytes to_bytes(T chunk) {
 
 template <>
 struct std::hash<penstock::Bytes> : std::hash<std::string_view> {};
+
+#define PENSTOCK_NEED_BYTES(op, In)                                                                      \
+  PENSTOCK_NEED(op ": the elements must be Bytes, strings or string views; convert them with flow::map", \
+                ByteChunk<In>)

@@ -11,7 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class Value, class Add, class IsDue>
-  requires std::predicate<Add&, Value&, In> && std::predicate<IsDue&, const Value&>
 struct AggregateWithBoundary : Stage<In, Value> {
   Value empty;
   Add add;
@@ -68,6 +67,13 @@ struct AggregateWithBoundary : Stage<In, Value> {
   }
 };
 
+template <class In, bool Aloud, class Value, class Add, class IsDue>
+auto needs(Generic<AggregateWithBoundary, Value, Add, IsDue>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("flow::aggregate_with_boundary", "`add`", "(value&, element)", Add, Value&, In)
+  PENSTOCK_NEED_PREDICATE("flow::aggregate_with_boundary", "`is_due`", "(value)", IsDue, const Value&)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -104,7 +110,7 @@ auto aggregate_with_boundary(Value empty, Add add, Where where = Where::current(
 /// Cancels        when downstream does
 /// Holds          one value
 /// Pekko          aggregateWithBoundary
-template <Copyable Value, std::move_constructible Add, std::predicate<const Value&> IsDue>
+template <Copyable Value, std::move_constructible Add, std::move_constructible IsDue>
 auto aggregate_with_boundary(Value empty, Add add, Duration interval, IsDue is_due,
                              Where where = Where::current()) {
   require(interval > Duration::zero(), "flow::aggregate_with_boundary needs an interval above zero");

@@ -10,12 +10,8 @@
 namespace penstock::detail {
 
 template <class In, class Weigh, class Seeder, class Add>
-  requires WeighsElement<Weigh, In> && std::invocable<Seeder&, In> &&
-           Accumulates<Add, ResultOf<Seeder, In>, In>
 struct Batch : Stage<In, ResultOf<Seeder, In>> {
   using Value = ResultOf<Seeder, In>;
-  static_assert(!Narrows<ResultOf<Add, Value, In>, Value>,
-                "the seed is narrower than what the function returns; give the seed that type");
 
   struct Weighed {
     Weighed(Value&& first, std::size_t its_weight) : value(std::move(first)), weight(its_weight) {}
@@ -73,6 +69,14 @@ struct Batch : Stage<In, ResultOf<Seeder, In>> {
     });
   }
 };
+
+template <class In, bool Aloud, class Weigh, class Seeder, class Add>
+auto needs(Generic<Batch, Weigh, Seeder, Add>* /*stage*/) {
+  PENSTOCK_NEED_WEIGHT("flow::batch_weighted", "the weight function", Weigh, In)
+  PENSTOCK_NEED_MAPPING("flow::batch or conflate", "the seed function", "(element)", Seeder, In)
+  PENSTOCK_NEED_ACCUMULATION("flow::batch or conflate", "the seed", Add, In, ResultOf<Seeder, In>)
+  return Met{};
+}
 
 template <class Weigh, class Seeder, class Add>
 auto batching(const Label& label, std::size_t max_weight, Weigh weigh, Seeder seed, Add add) {

@@ -12,7 +12,6 @@ namespace penstock::detail {
 
 /// `OnNothing::value` is the answer to an element for which `f` returns nothing.
 template <class In, class F, class OnNothing>
-  requires std::invocable<F&, In> && OptionalElement<ResultOf<F, In>>
 struct CollectSome : Stage<In, typename ResultOf<F, In>::value_type> {
   static constexpr bool stateless = Stateless<F, In>;
   static constexpr bool ends_for_good = OnNothing::value == Ack::stop;
@@ -32,6 +31,20 @@ struct CollectSome : Stage<In, typename ResultOf<F, In>::value_type> {
   }
 };
 
+template <class In, bool Aloud, class F, class OnNothing>
+auto needs(Generic<CollectSome, F, OnNothing>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::collect or map_option", "the function", "(element)", F, In)
+  PENSTOCK_NEED("flow::collect or map_option: the function must return a std::optional",
+                OptionalElement<ResultOf<F, In>>)
+  return Met{};
+}
+
+template <class In, bool Aloud, class OnNothing>
+auto needs(Generic<CollectSome, std::identity, OnNothing>* /*stage*/) {
+  PENSTOCK_NEED("flow::flatten_optional: an element must be a std::optional", OptionalElement<In>)
+  return Met{};
+}
+
 template <Ack OnNothing, class F>
 auto collect_some(const Label& label, F f) {
   return flow::make<CollectSome, F, std::integral_constant<Ack, OnNothing>>(label, std::move(f));
@@ -46,6 +59,13 @@ struct PickAlternative {
     return std::nullopt;
   }
 };
+
+template <class In, bool Aloud, class T, class OnNothing>
+auto needs(Generic<CollectSome, PickAlternative<T>, OnNothing>* /*stage*/) {
+  PENSTOCK_NEED("flow::collect_type: an element must be a std::variant that can hold the type that is named",
+                std::invocable<PickAlternative<T>, In>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

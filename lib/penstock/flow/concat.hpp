@@ -15,7 +15,6 @@ template <Joining How>
 using Joins = std::integral_constant<Joining, How>;
 
 template <class In, class Src, class How>
-  requires PassesAs<ElementOf<Src>, In>
 struct JoinSource : Stage<In, In> {
   static constexpr bool keeps_elements = false;
   static constexpr bool takes_arrivals = !Inner<Src>::is_bare;
@@ -74,6 +73,13 @@ struct JoinSource : Stage<In, In> {
     archive(How::value == Joining::before ? its_turn : had_element);
   }
 };
+
+template <class In, bool Aloud, class Src, class How>
+auto needs(Generic<JoinSource, Src, How>* /*stage*/) {
+  PENSTOCK_NEED_AS_ELEMENT("flow::concat, prepend or or_else", "what the other source emits", ElementOf<Src>,
+                           In)
+  return Met{};
+}
 
 template <class Src, Joining How>
 using JoinPart = StagePart<true, true, Generic<JoinSource, Src, Joins<How>>, Src>;

@@ -68,7 +68,6 @@ class Upstream {
 namespace detail {
 
 template <class In, class F>
-  requires Generates<F, Upstream<In>&>
 struct CoroutineFlow : Stage<In, typename ResultOf<F, Upstream<In>&>::Output> {
   static constexpr const char* stops_marks =
       "a coroutine does not tell which elements it still holds (write a stage, or call forgettable() on this "
@@ -104,6 +103,13 @@ struct CoroutineFlow : Stage<In, typename ResultOf<F, Upstream<In>&>::Output> {
     input.ended = true;
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<CoroutineFlow, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::coroutine", "the function", "(Upstream<element>&)", F, Upstream<In>&)
+  PENSTOCK_NEED("flow::coroutine: the function must return a Generator", Generates<F, Upstream<In>&>)
+  return Met{};
+}
 
 }  // namespace detail
 

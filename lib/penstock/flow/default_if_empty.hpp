@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class T>
-  requires PassesAs<T, In>
 struct DefaultIfEmpty : Stage<In, In> {
   static constexpr bool keeps_elements = false;
 
@@ -23,6 +22,12 @@ struct DefaultIfEmpty : Stage<In, In> {
   static std::size_t backlog() { return 0; }
   void persist(Archive& archive) { archive(empty); }
 };
+
+template <class In, bool Aloud, class T>
+auto needs(Generic<DefaultIfEmpty, T>* /*stage*/) {
+  PENSTOCK_NEED_AS_ELEMENT("flow::default_if_empty", "the value", T, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

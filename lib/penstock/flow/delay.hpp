@@ -8,7 +8,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, const In&> && std::convertible_to<ResultOf<F, const In&>, Duration>
 struct Delay : Stage<In, In> {
   struct Waiting {
     Waiting(In&& arrived, TimePoint time) : element(std::move(arrived)), due(time) {}
@@ -63,6 +62,14 @@ struct Delay : Stage<In, In> {
     });
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Delay, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::delay_with", "the function", "(element)", F, const In&)
+  PENSTOCK_NEED("flow::delay_with: the function must return a duration in whole units, such as 5ms",
+                std::convertible_to<ResultOf<F, const In&>, Duration>)
+  return Met{};
+}
 
 struct FixedDelay {
   Duration delay;

@@ -11,7 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class Key>
-  requires HashableKeyOf<Key, In> && Copyable<KeyFor<Key, In>>
 struct DistinctElements : Stage<In, In> {
   static constexpr bool keeps_elements = HoldsView<KeyFor<Key, In>>;
 
@@ -36,6 +35,13 @@ struct DistinctElements : Stage<In, In> {
     archive.by_key<Seen, Done>(each, [&](Seen&& own, Done /*none*/) { seen.insert(std::move(own)); });
   }
 };
+
+template <class In, bool Aloud, class Key>
+auto needs(Generic<DistinctElements, Key>* /*stage*/) {
+  PENSTOCK_NEED_HASHED_KEY("flow::distinct", Key, In)
+  PENSTOCK_NEED("flow::distinct: the key must be copyable", Copyable<KeyFor<Key, In>>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

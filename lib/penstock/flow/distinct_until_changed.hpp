@@ -9,8 +9,6 @@
 namespace penstock::detail {
 
 template <class In, class Key>
-  requires std::invocable<Key&, const In&> && std::equality_comparable<KeyFor<Key, In>> &&
-           Copyable<KeyFor<Key, In>>
 struct DistinctUntilChanged : Stage<In, In> {
   static constexpr bool keeps_elements = HoldsView<KeyFor<Key, In>>;
 
@@ -30,6 +28,14 @@ struct DistinctUntilChanged : Stage<In, In> {
     archive(last);
   }
 };
+
+template <class In, bool Aloud, class Key>
+auto needs(Generic<DistinctUntilChanged, Key>* /*stage*/) {
+  PENSTOCK_NEED_KEY("flow::distinct_until_changed", Key, In)
+  PENSTOCK_NEED("flow::distinct_until_changed: the key must be copyable and have an operator==",
+                std::equality_comparable<KeyFor<Key, In>> && Copyable<KeyFor<Key, In>>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

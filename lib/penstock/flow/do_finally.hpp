@@ -15,8 +15,11 @@ namespace penstock::flow {
 /// Cancels        when downstream does
 /// Holds          nothing
 /// Rx             doFinally
-template <detail::EndingHandler F>
+template <std::move_constructible F>
 auto do_finally(F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED("flow::do_finally: the function must take no arguments, or a std::exception_ptr",
+                detail::EndingHandler<F>)
   return make<detail::Finally, F>({"flow::do_finally", where}, std::move(f));
 }
 
@@ -32,8 +35,11 @@ auto do_finally(F f, Where where = Where::current()) {
 /// Holds          nothing
 /// Pekko          doOnCancel
 /// Rx             doOnCancel
-template <detail::EndingHandler F>
+template <std::move_constructible F>
 auto do_on_cancel(F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED("flow::do_on_cancel: the function must take no arguments, or a std::exception_ptr",
+                detail::EndingHandler<F>)
   return make<detail::DoOnCancel, F>({"flow::do_on_cancel", where}, std::move(f));
 }
 

@@ -52,8 +52,11 @@ namespace penstock::flow {
 /// Cancels        when downstream does
 /// Holds          nothing
 /// Rx             doOnError
-template <detail::ErrorHandler F>
+template <std::move_constructible F>
 auto do_on_error(F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED("flow::do_on_error: the function must take a const std::exception& or a std::exception_ptr",
+                detail::ErrorHandler<F>)
   return make<detail::DoOnError, F>({"flow::do_on_error", where}, std::move(f));
 }
 

@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class F, class OnlyFirst>
-  requires std::invocable<F&, const In&>
 struct DoOnNext : Stage<In, In> {
   F f;
   bool done = false;
@@ -23,6 +22,12 @@ struct DoOnNext : Stage<In, In> {
     if constexpr (OnlyFirst::value) archive(done);
   }
 };
+
+template <class In, bool Aloud, class F, class OnlyFirst>
+auto needs(Generic<DoOnNext, F, OnlyFirst>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::do_on_next or do_on_first", "the function", "(element)", F, const In&)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class P>
-  requires std::predicate<P&, const In&>
 struct DropWhile : Stage<In, In> {
   P drops;
   bool dropping = true;
@@ -20,6 +19,12 @@ struct DropWhile : Stage<In, In> {
     archive(dropping);
   }
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Generic<DropWhile, P>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("flow::drop_while", "the predicate", "(element)", P, const In&)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -10,14 +10,10 @@
 namespace penstock::detail {
 
 template <class F, class In>
-concept Expands = std::invocable<F&, const In&> && std::ranges::input_range<ResultOf<F, const In&>>;
-
-template <class F, class In>
 using Expansion = std::ranges::range_value_t<ResultOf<F, const In&>>;
 
 /// Emits the first of an element's expansion for certain, and the rest only while upstream is silent.
 template <class In, class F, class ElementFirst>
-  requires Expands<F, In> && (!ElementFirst::value || (Copyable<In> && PassesAs<Expansion<F, In>, In>))
 struct Expand : Stage<In, std::conditional_t<ElementFirst::value, In, Expansion<F, In>>> {
   using Out = typename Expand::Output;
   using Range = ResultOf<F, const In&>;
@@ -70,6 +66,22 @@ struct Expand : Stage<In, std::conditional_t<ElementFirst::value, In, Expansion<
     origin.reset();
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Expand, F, std::false_type>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::expand or extrapolate", "the function", "(element)", F, const In&)
+  PENSTOCK_NEED("flow::expand or extrapolate: the function must return a range",
+                std::ranges::input_range<ResultOf<F, const In&>>)
+  return Met{};
+}
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Expand, F, std::true_type>* /*stage*/) {
+  PENSTOCK_NEED_MET(Generic<Expand, F, std::false_type>, In)
+  PENSTOCK_NEED_COPYABLE("flow::extrapolate", In)
+  PENSTOCK_NEED_AS_ELEMENT("flow::extrapolate", "what the range holds", Expansion<F, In>, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class P>
-  requires std::predicate<P&, const In&>
 struct Filter : Stage<In, In> {
   static constexpr bool stateless = Stateless<P, const In&>;
   static constexpr bool ignores_order = stateless;
@@ -16,6 +15,12 @@ struct Filter : Stage<In, In> {
     return std::invoke(keeps, std::as_const(element)) ? next.push(std::move(element)) : Ack::more;
   }
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Generic<Filter, P>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("flow::filter or filter_not", "the predicate", "(element)", P, const In&)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

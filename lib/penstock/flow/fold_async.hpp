@@ -11,7 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class Value, class F, class EmitsEach>
-  requires ReturnsFuture<F, Value, In> && PassesAs<typename ResultOf<F, Value, In>::Value, Value>
 struct FoldAsync : Stage<In, Value> {
   static constexpr bool scans = EmitsEach::value;
   Value value;
@@ -61,6 +60,17 @@ struct FoldAsync : Stage<In, Value> {
     if constexpr (scans) archive(owes_value);
   }
 };
+
+template <class In, bool Aloud, class Value, class F, class EmitsEach>
+auto needs(Generic<FoldAsync, Value, F, EmitsEach>* /*stage*/) {
+  PENSTOCK_NEED_FUTURE("flow::fold_async or scan_async", "the function", "(value so far, element)", F, Value,
+                       In)
+  PENSTOCK_NEED_WIDE_START("flow::fold_async or scan_async", "the start value",
+                           typename ResultOf<F, Value, In>::Value, Value)
+  PENSTOCK_NEED("flow::fold_async or scan_async: the Future must hold the type of the start value",
+                PassesAs<typename ResultOf<F, Value, In>::Value, Value>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -14,7 +14,7 @@ namespace penstock::flow {
 /// Cancels        upstream as it completes
 /// Holds          the value so far
 /// Pekko          foldWhile
-template <Element Value, std::predicate<const Value&> P, std::move_constructible F>
+template <Element Value, std::move_constructible P, std::move_constructible F>
 auto fold_while(Value start, P goes_on, F f, Where where = Where::current()) {
   return make<detail::FoldWhile, Value, P, F>({"flow::fold_while", where}, std::move(start),
                                               std::move(goes_on), std::move(f));

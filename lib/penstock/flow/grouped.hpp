@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/operator.hpp>
+#include <penstock/core/stages/key.hpp>
 #include <penstock/flow/detail/weight.hpp>
 
 #include <cstddef>
@@ -51,7 +52,6 @@ class FillingGroup {
 };
 
 template <class In, class Weight>
-  requires WeighsElement<Weight, In>
 struct GroupedByWeight : Stage<In, std::vector<In>> {
   FillingGroup<In> group;
   Weight weight;
@@ -69,9 +69,13 @@ struct GroupedByWeight : Stage<In, std::vector<In>> {
   void persist(Archive& archive) { group.persist(archive); }
 };
 
+template <class In, bool Aloud, class Weight>
+auto needs(Generic<GroupedByWeight, Weight>* /*stage*/) {
+  PENSTOCK_NEED_WEIGHT("flow::grouped_weighted", "the weight function", Weight, In)
+  return Met{};
+}
+
 template <class In, class Key, class Weight>
-  requires WeighsElement<Weight, In> && std::invocable<Key&, const In&> &&
-           std::equality_comparable<ResultOf<Key, const In&>> && Copyable<ResultOf<Key, const In&>>
 struct GroupedAdjacent : GroupedByWeight<In, Weight> {
   Key key;
   std::optional<ResultOf<Key, const In&>> current;
@@ -91,6 +95,15 @@ struct GroupedAdjacent : GroupedByWeight<In, Weight> {
     archive(current);
   }
 };
+
+template <class In, bool Aloud, class Key, class Weight>
+auto needs(Generic<GroupedAdjacent, Key, Weight>* /*stage*/) {
+  PENSTOCK_NEED_KEY("flow::grouped_adjacent_by", Key, In)
+  PENSTOCK_NEED("flow::grouped_adjacent_by: the key must be copyable and have an operator==",
+                std::equality_comparable<ResultOf<Key, const In&>> && Copyable<ResultOf<Key, const In&>>)
+  PENSTOCK_NEED_WEIGHT("flow::grouped_adjacent_by_weighted", "the weight function", Weight, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

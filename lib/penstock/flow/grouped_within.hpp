@@ -11,7 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class Weigh>
-  requires WeighsElement<Weigh, In>
 struct GroupedWithin : Stage<In, std::vector<In>> {
   Weigh weigh;
   std::size_t max_weight;
@@ -84,6 +83,12 @@ struct GroupedWithin : Stage<In, std::vector<In>> {
     periods.persist(archive);
   }
 };
+
+template <class In, bool Aloud, class Weigh>
+auto needs(Generic<GroupedWithin, Weigh>* /*stage*/) {
+  PENSTOCK_NEED_WEIGHT("flow::grouped_weighted_within", "the weight function", Weigh, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

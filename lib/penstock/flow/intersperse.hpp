@@ -9,7 +9,6 @@
 namespace penstock::detail {
 
 template <class In, class T>
-  requires PassesAs<T, In>
 struct Intersperse : Stage<In, In> {
   T separator;
   std::optional<std::pair<T, T>> frame{};
@@ -39,6 +38,12 @@ struct Intersperse : Stage<In, In> {
     archive.elements(waiting);
   }
 };
+
+template <class In, bool Aloud, class T>
+auto needs(Generic<Intersperse, T>* /*stage*/) {
+  PENSTOCK_NEED_AS_ELEMENT("flow::intersperse", "the separator", T, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -9,7 +9,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&> && PassesAs<ResultOf<F>, In>
 struct KeepAlive : Stage<In, In> {
   Duration interval;
   F filler;
@@ -52,6 +51,13 @@ struct KeepAlive : Stage<In, In> {
   }
 };
 
+template <class In, bool Aloud, class F>
+auto needs(Generic<KeepAlive, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::keep_alive", "the filler", "no arguments", F)
+  PENSTOCK_NEED_AS_ELEMENT("flow::keep_alive", "the filler's result", ResultOf<F>, In)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -66,7 +72,7 @@ namespace penstock::flow {
 /// Cancels        when downstream does
 /// Holds          one element
 /// Pekko          keepAlive
-template <std::invocable F>
+template <std::move_constructible F>
 auto keep_alive(Duration interval, F filler, Where where = Where::current()) {
   require(interval > Duration::zero(), "flow::keep_alive needs an interval above zero");
   return make<detail::KeepAlive, F>({"flow::keep_alive", where}, interval, std::move(filler));

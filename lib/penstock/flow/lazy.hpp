@@ -19,9 +19,12 @@ namespace penstock::flow {
 /// Cancels        when the flow or downstream does
 /// Holds          one element; 64 if the flow has a boundary
 /// Pekko          Flow.lazyFlow, Flow.lazyFutureFlow
-template <std::invocable F>
-  requires AnyFlow<detail::Eventual<ResultOf<F>>>
+template <std::move_constructible F>
 auto lazy_flow(F make, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("flow::lazy_flow", "the function", "no arguments", F)
+  PENSTOCK_NEED("flow::lazy_flow: the function must return a flow, or a Future of one",
+                AnyFlow<detail::Eventual<ResultOf<F>>>)
   return detail::made_for_first_element({"flow::lazy_flow", where}, std::move(make));
 }
 
@@ -43,8 +46,11 @@ auto future_flow(Future<F> coming, Where where = Where::current()) {
 
 // As `source::from_materializer`.
 template <std::copy_constructible F>
-  requires AnyFlow<ResultOf<F, Materializer&>>
 auto from_materializer(F make) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("flow::from_materializer", "the function", "(Materializer&)", F, Materializer&)
+  PENSTOCK_NEED("flow::from_materializer: the function must return a flow",
+                AnyFlow<ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

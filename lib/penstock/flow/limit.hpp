@@ -17,7 +17,6 @@ struct LimitReached : Error {
 namespace detail {
 
 template <class In, class Weight>
-  requires WeighsElement<Weight, In>
 struct LimitWeight : Stage<In, In> {
   std::size_t most;
   Weight weight;
@@ -34,6 +33,12 @@ struct LimitWeight : Stage<In, In> {
 
   void persist(Archive& archive) { archive(used); }
 };
+
+template <class In, bool Aloud, class Weight>
+auto needs(Generic<LimitWeight, Weight>* /*stage*/) {
+  PENSTOCK_NEED_WEIGHT("flow::limit_weighted", "the weight function", Weight, In)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -14,7 +14,6 @@ namespace penstock::detail {
 std::string written_by(const std::function<void(std::ostream&)>& write);
 
 template <class In, class F>
-  requires requires(std::ostream& out, F& f, const In& element) { out << std::invoke(f, element); }
 struct LogEvents : Stage<In, In> {
   static constexpr bool stateless = true;
 
@@ -41,6 +40,15 @@ struct LogEvents : Stage<In, In> {
 
   void say(const std::string& event) const { log_message('[' + name + "] " + event); }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<LogEvents, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::log", "the function", "(element)", F, const In&)
+  PENSTOCK_NEED(
+      "flow::log: what it is to write has no operator<<; pass a function that returns something printable",
+      requires(std::ostream& out, F& f, const In& element) { out << std::invoke(f, element); })
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, In>
 struct Map : Stage<In, ResultOf<F, In>> {
   static constexpr bool stateless = Stateless<F, In>;
   static constexpr bool ignores_order = stateless;
@@ -14,6 +13,15 @@ struct Map : Stage<In, ResultOf<F, In>> {
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) { return next.push(std::invoke(f, std::move(element))); }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Map, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::map", "the function", "(element)", F, In)
+  PENSTOCK_NEED(
+      "flow::map: the function must return an element; for an effect use flow::do_on_next or sink::for_each",
+      !std::is_void_v<ResultOf<F, In>>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

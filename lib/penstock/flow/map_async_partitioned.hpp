@@ -88,11 +88,21 @@ class Partitioned {
 };
 
 template <class In, class KeyOf, class F, class Ordered>
-  requires std::movable<In> && std::invocable<KeyOf&, const In&> &&
-           std::equality_comparable<KeyFor<KeyOf, In>> && ReturnsFuture<F, In>
 struct MapPartitioned : InFlight<In, Partitioned<In, KeyOf, F, Ordered::value>> {
   using InFlight<In, Partitioned<In, KeyOf, F, Ordered::value>>::InFlight;
 };
+
+template <class In, bool Aloud, class KeyOf, class F, class Ordered>
+auto needs(Generic<MapPartitioned, KeyOf, F, Ordered>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::map_async_partitioned: the elements must be assignable, so they cannot have const members",
+      std::movable<In>)
+  PENSTOCK_NEED_KEY("flow::map_async_partitioned", KeyOf, In)
+  PENSTOCK_NEED("flow::map_async_partitioned: the key needs an operator==",
+                std::equality_comparable<KeyFor<KeyOf, In>>)
+  PENSTOCK_NEED_FUTURE("flow::map_async_partitioned", "the function", "(element)", F, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

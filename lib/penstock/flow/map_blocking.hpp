@@ -54,18 +54,24 @@ struct LaunchBlocking {
   }
 };
 
-template <class F, class In>
-concept BlocksOn = CallableAsConst<F, In> || CallableAsConst<F, In, std::stop_token>;
-
 template <class In, class Launch, class Ordered>
 using WorkInOrderIf = std::conditional_t<Ordered::value, InOrder<In, Launch>, AsReady<In, Launch>>;
 
 template <class In, class F, class Ordered>
-  requires BlocksOn<F, In>
 struct MapBlocking : InFlight<In, WorkInOrderIf<In, LaunchBlocking<F>, Ordered>> {
   MapBlocking(F f, std::size_t parallelism)
       : MapBlocking::InFlight(parallelism, LaunchBlocking<F>{std::make_shared<const F>(std::move(f))}) {}
 };
+
+template <class In, bool Aloud, class F, class Ordered>
+auto needs(Generic<MapBlocking, F, Ordered>* /*stage*/) {
+  PENSTOCK_NEED_SHARED_CALL("flow::map_blocking", F, In)
+  PENSTOCK_NEED(
+      "flow::map_blocking: the function must take (element) or (element, std::stop_token), and not be "
+      "mutable",
+      CallableAsConst<F, In> || CallableAsConst<F, In, std::stop_token>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 
@@ -86,8 +92,8 @@ namespace penstock::flow {
 template <std::move_constructible F>
 auto map_blocking(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking needs a parallelism of at least 1");
-  return detail::make_shared_call<detail::MapBlocking, true>({"flow::map_blocking", where}, std::move(f),
-                                                             parallelism.value);
+  return make<detail::MapBlocking, F, std::true_type>({"flow::map_blocking", where}, std::move(f),
+                                                      parallelism.value);
 }
 
 /// As `map_blocking`, but emits each result as soon as it is ready.
@@ -103,8 +109,8 @@ auto map_blocking(Count parallelism, F f, Where where = Where::current()) {
 template <std::move_constructible F>
 auto map_blocking_unordered(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0, "flow::map_blocking_unordered needs a parallelism of at least 1");
-  return detail::make_shared_call<detail::MapBlocking, false>({"flow::map_blocking_unordered", where},
-                                                              std::move(f), parallelism.value);
+  return make<detail::MapBlocking, F, std::false_type>({"flow::map_blocking_unordered", where}, std::move(f),
+                                                       parallelism.value);
 }
 
 }  // namespace penstock::flow

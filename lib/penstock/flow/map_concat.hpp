@@ -13,7 +13,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, In> && std::ranges::input_range<ResultOf<F, In>>
 struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
   using Range = ResultOf<F, In>;
   using Out = std::ranges::range_value_t<Range>;
@@ -72,6 +71,22 @@ struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
   }
   [[nodiscard]] bool settled() const { return saves_rest || !holding(); }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<MapConcat, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::map_concat", "the function", "(element)", F, In)
+  PENSTOCK_NEED(
+      "flow::map_concat: the function must return a range; if it returns a source, use flow::flat_map_concat",
+      std::ranges::input_range<ResultOf<F, In>>)
+  return Met{};
+}
+
+template <class In, bool Aloud>
+auto needs(Generic<MapConcat, std::identity>* /*stage*/) {
+  PENSTOCK_NEED("flow::flatten: an element must be a range; for sources use flow::flatten_merge",
+                std::ranges::input_range<In>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

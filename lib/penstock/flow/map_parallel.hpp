@@ -14,7 +14,6 @@
 namespace penstock::detail {
 
 template <class In, class F, class Ordered>
-  requires CallableAsConst<F, In>
 class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
  public:
   static constexpr bool stateless = true;
@@ -106,6 +105,13 @@ class MapParallel : public Stage<In, typename WorkRing<In, F>::Out> {
   bool asked_ = false;
 };
 
+template <class In, bool Aloud, class F, class Ordered>
+auto needs(Generic<MapParallel, F, Ordered>* /*stage*/) {
+  PENSTOCK_NEED_SHARED_CALL("flow::map_parallel", F, In)
+  PENSTOCK_NEED_FUNCTION("flow::map_parallel", "the function", "(element)", const F, In)
+  return Met{};
+}
+
 inline constexpr std::size_t most_workers = 1024;
 
 }  // namespace penstock::detail
@@ -128,8 +134,8 @@ template <std::move_constructible F>
 auto map_parallel(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0 && parallelism.value <= detail::most_workers,
           "flow::map_parallel needs a parallelism from 1 to 1,024");
-  return detail::make_shared_call<detail::MapParallel, true>({"flow::map_parallel", where}, std::move(f),
-                                                             parallelism.value);
+  return make<detail::MapParallel, F, std::true_type>({"flow::map_parallel", where}, std::move(f),
+                                                      parallelism.value);
 }
 
 /// As `map_parallel`, but emits each result as soon as it is ready.
@@ -146,8 +152,8 @@ template <std::move_constructible F>
 auto map_parallel_unordered(Count parallelism, F f, Where where = Where::current()) {
   require(parallelism.value > 0 && parallelism.value <= detail::most_workers,
           "flow::map_parallel_unordered needs a parallelism from 1 to 1,024");
-  return detail::make_shared_call<detail::MapParallel, false>({"flow::map_parallel_unordered", where},
-                                                              std::move(f), parallelism.value);
+  return make<detail::MapParallel, F, std::false_type>({"flow::map_parallel_unordered", where}, std::move(f),
+                                                       parallelism.value);
 }
 
 }  // namespace penstock::flow

@@ -9,8 +9,6 @@
 namespace penstock::detail {
 
 template <class In, class Open, class F, class Close>
-  requires std::invocable<F&, ResultOf<Open>&, In> &&
-           HasLastWord<Close, ResultOf<Open>, ResultOf<F, ResultOf<Open>&, In>>
 struct MapWithResource : Stage<In, ResultOf<F, ResultOf<Open>&, In>> {
   HeldResource<Open, Close> held;
   F f;
@@ -34,6 +32,17 @@ struct MapWithResource : Stage<In, ResultOf<F, ResultOf<Open>&, In>> {
   static std::size_t backlog() { return 0; }
 };
 
+template <class In, bool Aloud, class Open, class F, class Close>
+auto needs(Generic<MapWithResource, Open, F, Close>* /*stage*/) {
+  PENSTOCK_NEED_RESOURCE("flow::map_with_resource", Open, Close)
+  PENSTOCK_NEED_MAPPING("flow::map_with_resource", "the function", "(resource&, element)", F, ResultOf<Open>&,
+                        In)
+  PENSTOCK_NEED(
+      "flow::map_with_resource: `close` must return void, or a std::optional of what the function returns",
+      HasLastWord<Close, ResultOf<Open>, ResultOf<F, ResultOf<Open>&, In>>)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -51,7 +60,7 @@ namespace penstock::flow {
 /// Cancels        when downstream does
 /// Holds          the resource
 /// Pekko          mapWithResource
-template <detail::OpensResource Open, std::move_constructible F, std::invocable<ResultOf<Open>&> Close>
+template <std::move_constructible Open, std::move_constructible F, std::move_constructible Close>
 auto map_with_resource(Open open, F f, Close close, Where where = Where::current()) {
   return make<detail::MapWithResource, Open, F, Close>({"flow::map_with_resource", where}, std::move(open),
                                                        std::move(f), std::move(close));

@@ -31,12 +31,18 @@ struct ToNotifications : Stage<In, Notification<In>> {
 };
 
 template <class In>
-  requires std::same_as<In, Notification<typename In::value_type>>
 struct FromNotifications : Stage<In, typename In::value_type> {
   Ack push(In&& event, auto& next) {
     return event.element && !event.error ? next.push(std::move(*event.element)) : next.fail(event.error);
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<FromNotifications>* /*stage*/) {
+  PENSTOCK_NEED("flow::dematerialize: an element must be a Notification",
+                std::same_as<In, Notification<typename In::value_type>>)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -9,6 +9,12 @@
 #include <exception>
 #include <optional>
 
+#define PENSTOCK_NEED_HANDLER(op, E, F)                                                                  \
+  PENSTOCK_NEED(op                                                                                       \
+                ": the function must take a const std::exception& or a std::exception_ptr, or else the " \
+                "exception that is named",                                                               \
+                HandlesFailure<F, E>)
+
 namespace penstock::detail {
 
 /// `F` takes a failure of type `E`, or any failure if that is `void`.
@@ -50,7 +56,6 @@ auto on_failure(const Label& label, F f, More... more) {
 }
 
 template <class In, class Case>
-  requires PassesAs<AnswerToFailure<Case>, In>
 struct RecoverValue : Stage<In, In> {
   static constexpr bool stateless = true;
 
@@ -64,8 +69,14 @@ struct RecoverValue : Stage<In, In> {
   }
 };
 
+template <class In, bool Aloud, class E, class F>
+auto needs(Generic<RecoverValue, FailureCase<E, F>>* /*stage*/) {
+  PENSTOCK_NEED_HANDLER("flow::recover", E, F)
+  PENSTOCK_NEED_AS_ELEMENT("flow::recover", "the function's result", AnswerToFailure<FailureCase<E, F>>, In)
+  return Met{};
+}
+
 template <class In, class Case>
-  requires std::convertible_to<AnswerToFailure<Case>, bool>
 struct CompleteOnError : Stage<In, In> {
   static constexpr bool stateless = true;
 
@@ -77,12 +88,18 @@ struct CompleteOnError : Stage<In, In> {
   }
 };
 
+template <class In, bool Aloud, class E, class F>
+auto needs(Generic<CompleteOnError, FailureCase<E, F>>* /*stage*/) {
+  PENSTOCK_NEED_HANDLER("flow::on_error_complete", E, F)
+  PENSTOCK_NEED("flow::on_error_complete: the function must return bool",
+                std::convertible_to<AnswerToFailure<FailureCase<E, F>>, bool>)
+  return Met{};
+}
+
 template <class In, class Case>
 struct MapError : Stage<In, In> {
   static constexpr bool stateless = true;
 
-  static_assert(Throwable<AnswerToFailure<Case>>,
-                "flow::map_error needs a function that returns an exception or a std::exception_ptr");
   Case replace;
 
   Ack push(In&& element, auto& next) { return next.push(std::move(element)); }
@@ -91,15 +108,20 @@ struct MapError : Stage<In, In> {
   }
 };
 
+template <class In, bool Aloud, class E, class F>
+auto needs(Generic<MapError, FailureCase<E, F>>* /*stage*/) {
+  PENSTOCK_NEED_HANDLER("flow::map_error", E, F)
+  PENSTOCK_NEED("flow::map_error: the function must return an exception or a std::exception_ptr",
+                Throwable<AnswerToFailure<FailureCase<E, F>>>)
+  return Met{};
+}
+
 template <class In, class Case>
-  requires AnySource<AnswerToFailure<Case>> && PassesAs<ElementOf<AnswerToFailure<Case>>, In>
 struct RecoverWith : Stage<In, In> {
   static constexpr bool stateless = true;
   static constexpr bool keeps_elements = false;
   static constexpr bool opens_sources = true;
 
-  static_assert(PlainSource<AnswerToFailure<Case>>,
-                "a fallback source cannot have a materialized value, as it may never run; call drop_value()");
   Case fallback;
   std::optional<std::size_t> attempts_left{};
   std::exception_ptr failure{};  // that the next fallback is for
@@ -139,6 +161,20 @@ struct RecoverWith : Stage<In, In> {
   static std::size_t backlog() { return 0; }
 };
 
+template <class In, bool Aloud, class E, class F>
+auto needs(Generic<RecoverWith, FailureCase<E, F>>* /*stage*/) {
+  PENSTOCK_NEED_HANDLER("flow::recover_with", E, F)
+  PENSTOCK_NEED("flow::recover_with: the function must return a source; for one value use flow::recover",
+                AnySource<AnswerToFailure<FailureCase<E, F>>>)
+  PENSTOCK_NEED(
+      "flow::recover_with: the source cannot have a materialized value, as it may never run; call "
+      "drop_value()",
+      PlainSource<AnswerToFailure<FailureCase<E, F>>>)
+  PENSTOCK_NEED_AS_ELEMENT("flow::recover_with", "what the source emits",
+                           ElementOf<AnswerToFailure<FailureCase<E, F>>>, In)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -156,7 +192,7 @@ namespace penstock::flow {
 /// Holds          that element, until it is wanted
 /// Pekko          recover
 /// Rx             onErrorReturn
-template <class E = void, detail::HandlesFailure<E> F>
+template <class E = void, std::move_constructible F>
 auto recover(F f, Where where = Where::current()) {
   return detail::on_failure<detail::RecoverValue, E>({"flow::recover", where}, std::move(f));
 }
@@ -174,7 +210,7 @@ auto recover(F f, Where where = Where::current()) {
 /// Holds          one run of a fallback
 /// Pekko          recoverWith
 /// Rx             onErrorResumeNext
-template <class E = void, detail::HandlesFailure<E> F>
+template <class E = void, std::move_constructible F>
 auto recover_with(F f, Where where = Where::current()) {
   return detail::on_failure<detail::RecoverWith, E>({"flow::recover_with", where}, std::move(f));
 }
@@ -192,7 +228,7 @@ auto recover_with(F f, Where where = Where::current()) {
 /// Cancels        when downstream does
 /// Holds          one run of a fallback
 /// Pekko          recoverWithRetries
-template <class E = void, detail::HandlesFailure<E> F>
+template <class E = void, std::move_constructible F>
 auto recover_with_retries(Count attempts, F f, Where where = Where::current()) {
   return detail::on_failure<detail::RecoverWith, E>({"flow::recover_with_retries", where}, std::move(f),
                                                     attempts.value);
@@ -210,7 +246,7 @@ auto recover_with_retries(Count attempts, F f, Where where = Where::current()) {
 /// Holds          nothing
 /// Pekko          onErrorComplete
 /// Rx             onErrorComplete
-template <class E = void, detail::HandlesFailure<E> P = detail::Constantly<true>>
+template <class E = void, std::move_constructible P = detail::Constantly<true>>
 auto on_error_complete(P is_harmless = {}, Where where = Where::current()) {
   return detail::on_failure<detail::CompleteOnError, E>({"flow::on_error_complete", where},
                                                         std::move(is_harmless));
@@ -228,7 +264,7 @@ auto on_error_complete(P is_harmless = {}, Where where = Where::current()) {
 /// Cancels        when downstream does
 /// Holds          nothing
 /// Pekko          mapError
-template <class E = void, detail::HandlesFailure<E> F>
+template <class E = void, std::move_constructible F>
 auto map_error(F f, Where where = Where::current()) {
   return detail::on_failure<detail::MapError, E>({"flow::map_error", where}, std::move(f));
 }

@@ -39,10 +39,16 @@ class FlowRunner {
   std::size_t emitted_ = 0;
 };
 
-template <class In, TakesElements<In> Flw>
+template <class In, class Flw>
 struct RestartFlow : Restarting<In, FlowRunner<In, Flw>> {
   using Restarting<In, FlowRunner<In, Flw>>::Restarting;
 };
+
+template <class In, bool Aloud, class Flw>
+auto needs(Generic<RestartFlow, Flw>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename Flw::Part, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -11,9 +11,7 @@
 
 namespace penstock::detail {
 
-template <Copyable In, TakesElements<In> Flw, class Decide>
-  requires std::invocable<Decide&, const In&, const ElementOf<Flw, In>&> &&
-           std::same_as<ResultOf<Decide, const In&, const ElementOf<Flw, In>&>, std::optional<In>>
+template <class In, class Flw, class Decide>
 struct RetryFlow : Stage<In, ElementOf<Flw, In>> {
   using Out = ElementOf<Flw, In>;
 
@@ -73,6 +71,17 @@ struct RetryFlow : Stage<In, ElementOf<Flw, In>> {
 
   [[nodiscard]] std::size_t backlog() const { return request ? 1 : 0; }
 };
+
+template <class In, bool Aloud, class Flw, class Decide>
+auto needs(Generic<RetryFlow, Flw, Decide>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::retry", In)
+  PENSTOCK_NEED_ACCEPTED(typename Flw::Part, In)
+  PENSTOCK_NEED_FUNCTION("flow::retry", "`decide`", "(element, result)", Decide, const In&,
+                         const ElementOf<Flw, In>&)
+  PENSTOCK_NEED("flow::retry: `decide` must return a std::optional of the element to try next",
+                std::same_as<ResultOf<Decide, const In&, const ElementOf<Flw, In>&>, std::optional<In>>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -6,7 +6,6 @@
 namespace penstock::detail {
 
 template <class In, class Value, class F>
-  requires Accumulates<F, Value, In>
 struct Scan : Stage<In, Value> {
   static constexpr bool keeps_elements = HoldsView<Value>;
   static constexpr bool outlasts_element = true;
@@ -34,6 +33,12 @@ struct Scan : Stage<In, Value> {
     owes_start = true;
   }
 };
+
+template <class In, bool Aloud, class Value, class F>
+auto needs(Generic<Scan, Value, F>* /*stage*/) {
+  PENSTOCK_NEED_ACCUMULATION("flow::scan", "the start value", F, In, Value)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

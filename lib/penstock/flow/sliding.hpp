@@ -10,7 +10,6 @@
 namespace penstock::detail {
 
 template <class In>
-  requires Copyable<In>
 struct SlidingWindow : Stage<In, std::vector<In>> {
   std::size_t size;
   std::size_t step;
@@ -40,8 +39,13 @@ struct SlidingWindow : Stage<In, std::vector<In>> {
   void persist(Archive& archive) { archive(window, gap, has_new); }
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<SlidingWindow>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::sliding", In)
+  return Met{};
+}
+
 template <class In>
-  requires Copyable<In>
 struct Pairwise : Stage<In, std::pair<In, In>> {
   static constexpr bool keeps_elements = true;
 
@@ -61,6 +65,12 @@ struct Pairwise : Stage<In, std::pair<In, In>> {
   [[nodiscard]] std::size_t backlog() const { return previous ? 1 : 0; }
   void persist(Archive& archive) { archive(previous); }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<Pairwise>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::pairwise", In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -10,12 +10,9 @@
 namespace penstock::detail {
 
 template <class In, class State, class F, class Finish>
-  requires std::invocable<F&, State&, In> && HasLastWord<Finish, State, ResultOf<F, State&, In>>
 struct StatefulMap : Stage<In, ResultOf<F, State&, In>> {
   static constexpr bool keeps_elements = HoldsView<State>;
 
-  static_assert(!std::invocable<F&, State, In>,
-                "flow::stateful_map changes its state in place: take it as `State&` or `auto&`");
   Accumulator<State, NotUsed> state;
   F f;
   Finish finish;
@@ -40,6 +37,18 @@ struct StatefulMap : Stage<In, ResultOf<F, State&, In>> {
   }
 };
 
+template <class In, bool Aloud, class State, class F, class Finish>
+auto needs(Generic<StatefulMap, State, F, Finish>* /*stage*/) {
+  PENSTOCK_NEED_MAPPING("flow::stateful_map", "the function", "(state&, element)", F, State&, In)
+  PENSTOCK_NEED("flow::stateful_map: the function changes the state in place; take it as `State&` or `auto&`",
+                !std::invocable<F&, State, In>)
+  PENSTOCK_NEED_FUNCTION("flow::stateful_map", "`finish`", "(state&)", Finish, State&)
+  PENSTOCK_NEED(
+      "flow::stateful_map: `finish` must return void, or a std::optional of what the function returns",
+      HasLastWord<Finish, State, ResultOf<F, State&, In>>)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -57,7 +66,7 @@ namespace penstock::flow {
 /// Cancels        when downstream does; neither that nor a throw from `f` calls `finish`
 /// Holds          the state
 /// Pekko          statefulMap
-template <Element State, std::move_constructible F, std::invocable<State&> Finish = detail::DoNothing>
+template <Element State, std::move_constructible F, std::move_constructible Finish = detail::DoNothing>
 auto stateful_map(State state, F f, Finish finish = {}, Where where = Where::current()) {
   return make<detail::StatefulMap, State, F, Finish>({"flow::stateful_map", where}, std::move(state),
                                                      std::move(f), std::move(finish));

@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class P>
-  requires std::predicate<P&, const In&>
 struct TakeWhile : Stage<In, In> {
   static constexpr bool ends_for_good = true;
 
@@ -21,6 +20,12 @@ struct TakeWhile : Stage<In, In> {
 
   void persist(Archive& archive) { archive.calls<P, const In&>(); }
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Generic<TakeWhile, P>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("flow::take_while", "the predicate", "(element)", P, const In&)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -57,7 +57,6 @@ class TokenBucket {
 };
 
 template <class In, class Cost>
-  requires WeighsElement<Cost, In>
 struct Throttle : Stage<In, In> {
   Cost cost_function;
   TokenBucket bucket;
@@ -96,6 +95,12 @@ struct Throttle : Stage<In, In> {
     archive.time(due);
   }
 };
+
+template <class In, bool Aloud, class Cost>
+auto needs(Generic<Throttle, Cost>* /*stage*/) {
+  PENSTOCK_NEED_WEIGHT("flow::throttle", "the cost function", Cost, In)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -76,7 +76,6 @@ struct NoteEnding {
 };
 
 template <class In>
-  requires Copyable<In>
 struct Monitored : Finally<In, NoteEnding<In>> {
   Monitored() : Finally<In, NoteEnding<In>>(NoteEnding<In>{}) {}
 
@@ -98,6 +97,12 @@ struct Monitored : Finally<In, NoteEnding<In>> {
     return next.push(std::move(element));
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<Monitored>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::monitor", In)
+  return Met{};
+}
 
 }  // namespace detail
 

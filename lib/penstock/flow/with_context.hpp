@@ -17,39 +17,59 @@ using FlowWithContext = Flow<std::pair<In, Ctx>, std::pair<Out, Ctx>, Mat>;
 
 namespace detail {
 
+template <class T>
+concept HasContext = std::derived_from<T, std::pair<typename T::first_type, typename T::second_type>>;
+
 template <class F>
 struct AttachContext {
   [[no_unique_address]] F extract;
 
   template <Element T>
-    requires std::invocable<F&, const T&>
   auto operator()(T&& data) {
     auto context = std::invoke(extract, std::as_const(data));
     return std::pair<T, decltype(context)>{std::forward<T>(data), std::move(context)};
   }
 };
 
+template <class In, bool Aloud, class F>
+auto needs(Generic<Map, AttachContext<F>>* /*stage*/) {
+  PENSTOCK_NEED_MAPPING("flow::with_context", "the function", "(element)", F, const In&)
+  return Met{};
+}
+
 template <class F>
 struct MapData {
   [[no_unique_address]] F f;
 
   template <class T, class Ctx>
-    requires std::invocable<F&, T>
   std::pair<ResultOf<F, T>, Ctx> operator()(std::pair<T, Ctx>&& element) {
     return {std::invoke(f, std::move(element.first)), std::move(element.second)};
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Map, MapData<F>>* /*stage*/) {
+  PENSTOCK_NEED("flow::map_data: an element must be a std::pair of data and context", HasContext<In>)
+  PENSTOCK_NEED_MAPPING("flow::map_data", "the function", "(data)", F, typename In::first_type)
+  return Met{};
+}
 
 template <class P>
 struct TestData {
   [[no_unique_address]] P keeps;
 
   template <class T, class Ctx>
-    requires std::predicate<P&, const T&>
   bool operator()(const std::pair<T, Ctx>& element) {
     return std::invoke(keeps, element.first);
   }
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Generic<Filter, TestData<P>>* /*stage*/) {
+  PENSTOCK_NEED("flow::filter_data: an element must be a std::pair of data and context", HasContext<In>)
+  PENSTOCK_NEED_PREDICATE("flow::filter_data", "the predicate", "(data)", P, const typename In::first_type&)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -58,6 +58,12 @@ struct ReadCsv : Stage<In, format::Record> {
   }
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<ReadCsv>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("format::csv", In)
+  return Met{};
+}
+
 template <CsvFields In>
 struct WriteCsv : Stage<In, Bytes> {
   CsvWriter writer;
@@ -77,6 +83,13 @@ struct WriteCsv : Stage<In, Bytes> {
     if (archive.replays()) header_due = was_due;
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<WriteCsv>* /*stage*/) {
+  PENSTOCK_NEED("format::to_csv: an element must be a Record, a field, or a tuple or range of fields",
+                CsvFields<In>)
+  return Met{};
+}
 
 }  // namespace detail
 

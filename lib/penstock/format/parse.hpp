@@ -129,9 +129,14 @@ namespace format {
 /// Completes      when upstream has, after the last line
 /// Cancels        when downstream does
 /// Holds          one chunk, and up to `max_length` of a line
-template <class Parser>
-  requires requires { typename detail::ParsedBy<Parser>; }
+template <std::move_constructible Parser>
 auto parse_lines(Parser parser, Options options = {}, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(Parser)
+  PENSTOCK_NEED_FUNCTION("format::parse_lines", "the parser", "(Bytes, const format::Place&)", Parser, Bytes,
+                         const Place&)
+  PENSTOCK_NEED(
+      "format::parse_lines: the parser must return a std::optional",
+      requires { typename detail::ParsedBy<Parser>; })
   return detail::parse_lines({"format::parse_lines", where}, std::move(parser), std::move(options));
 }
 

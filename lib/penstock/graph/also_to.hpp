@@ -8,8 +8,7 @@
 
 namespace penstock::detail {
 
-template <Copyable In, class Snk>
-  requires Accepts<typename Snk::Part, In>
+template <class In, class Snk>
 struct AlsoTo : SideOutput<In, Snk> {
   using SideOutput<In, Snk>::SideOutput;
 
@@ -22,8 +21,14 @@ struct AlsoTo : SideOutput<In, Snk> {
   }
 };
 
+template <class In, bool Aloud, class Snk>
+auto needs(Generic<AlsoTo, Snk>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::also_to", In)
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  return Met{};
+}
+
 template <class In, class Snk, class F>
-  requires Accepts<typename Snk::Part, In> && std::predicate<F&, const In&>
 struct DivertTo : SideOutput<In, Snk> {
   static constexpr bool stateless = Stateless<F, const In&>;
 
@@ -36,8 +41,14 @@ struct DivertTo : SideOutput<In, Snk> {
   }
 };
 
-template <Copyable In, class Snk>
-  requires Accepts<typename Snk::Part, In>
+template <class In, bool Aloud, class Snk, class F>
+auto needs(Generic<DivertTo, Snk, F>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  PENSTOCK_NEED_PREDICATE("flow::divert_to", "the predicate", "(element)", F, const In&)
+  return Met{};
+}
+
+template <class In, class Snk>
 struct WireTap : SideOutput<In, Snk> {
   static constexpr bool stateless = true;
 
@@ -53,6 +64,13 @@ struct WireTap : SideOutput<In, Snk> {
     return next.push(std::move(element));
   }
 };
+
+template <class In, bool Aloud, class Snk>
+auto needs(Generic<WireTap, Snk>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::wire_tap", In)
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -61,10 +61,14 @@ namespace penstock::source {
 /// Holds          nothing
 /// Rx             amb
 template <AnySource... Srcs>
-  requires OfOneKind<Srcs...>
 auto amb(Srcs... sources) {
-  using Body = detail::Amb<std::common_type_t<ElementOf<Srcs>...>>;
-  return detail::fan_in<Body>({"source::amb"}, detail::listed(std::move(sources)...));
+  PENSTOCK_CHECK_NOW(Srcs...)
+  PENSTOCK_NEED("source::amb: the sources must emit one type, or types that convert to one without loss",
+                detail::PassAsOne<ElementOf<Srcs>...>)
+  {
+    using Body = detail::Amb<std::common_type_t<ElementOf<Srcs>...>>;
+    return detail::fan_in<Body>({"source::amb"}, detail::listed(std::move(sources)...));
+  }
 }
 
 template <PlainSource Src>

@@ -121,8 +121,11 @@ auto from_flows(Down down, Up up) {
 ///
 /// Holds          nothing
 /// Pekko          BidiFlow.fromFunctions
-template <Element In, Element LowerIn, std::invocable<In> Down, std::invocable<LowerIn> Up>
+template <Element In, Element LowerIn, std::move_constructible Down, std::move_constructible Up>
 auto from_functions(Down down, Up up, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(Down)
+  PENSTOCK_NEED_MAPPING("bidi::from_functions", "`down`", "(In)", Down, In)
+  PENSTOCK_NEED_MAPPING("bidi::from_functions", "`up`", "(LowerIn)", Up, LowerIn)
   return from_flows<In, LowerIn>(flow::map(std::move(down), where), flow::map(std::move(up), where));
 }
 

@@ -43,8 +43,7 @@ class ToEveryEdge {
   std::vector<Edge<T>*> others_;
 };
 
-template <Copyable In, class... Snks>
-  requires(Accepts<typename Snks::Part, In> && ...)
+template <class In, class... Snks>
 struct ToEverySink : EdgeWriter<In> {
   using Branches = std::tuple<Branch<In, Snks>...>;
   static constexpr bool stateless = true;
@@ -85,6 +84,19 @@ struct ToEverySink : EdgeWriter<In> {
     }
   }
 };
+
+template <class In, bool Aloud, class First, class... Rest>
+auto needs(Generic<ToEverySink, First, Rest...>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename First::Part, In)
+  PENSTOCK_NEED_MET(Generic<ToEverySink, Rest...>, In)
+  return Met{};
+}
+
+template <class In, bool Aloud>
+auto needs(Generic<ToEverySink>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("sink::broadcast", In)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -83,7 +83,7 @@ struct InletPart {
   }
 
   template <class In>
-    requires Element<In> && std::invocable<F&, graph::Builder&, graph::Port<In>>
+    requires Element<In> && Meets<InletPart, In>
   struct On : GraphResult<ResultOf<F, graph::Builder&, graph::Port<In>>> {
     static constexpr ViewUse views{.keeps = HoldsView<In>};
   };
@@ -107,8 +107,12 @@ struct InletPart {
   F f;
 };
 
-template <class F>
-concept DescribesGraph = std::copy_constructible<F> && std::invocable<F&, graph::Builder&>;
+template <class In, bool Aloud, bool HasOutlet, class F>
+auto needs(InletPart<HasOutlet, F>* /*part*/) {
+  PENSTOCK_NEED_FUNCTION("from_graph", "the function", "(graph::Builder&, graph::Port<element>)", F,
+                         graph::Builder&, graph::Port<In>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 
@@ -126,10 +130,13 @@ namespace penstock::graph {
 /// Completes      when all its sinks have
 /// Holds          what its junctions and stages hold
 /// Pekko          GraphDSL
-template <detail::DescribesGraph F>
+template <std::copy_constructible F>
 auto build(F describe) {
-  static_assert(!detail::GraphPart<F>::outlet,
-                "this graph returns an open port; end it with a sink, or make it with source::from_graph");
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("graph::build", "the function", "(graph::Builder&)", F, graph::Builder&)
+  PENSTOCK_NEED(
+      "graph::build: this graph returns an open port; end it with a sink, or make it with source::from_graph",
+      !detail::GraphPart<F>::outlet)
   return Blueprint{detail::GraphPart<F>{std::move(describe)}};
 }
 
@@ -148,9 +155,12 @@ namespace penstock::source {
 /// Emits          what the port does
 /// Completes      when the port does
 /// Holds          what its junctions and stages hold
-template <detail::DescribesGraph F>
+template <std::copy_constructible F>
 auto from_graph(F describe) {
-  static_assert(detail::GraphPart<F>::outlet, "the graph of a source must return its open port");
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::from_graph", "the function", "(graph::Builder&)", F, graph::Builder&)
+  PENSTOCK_NEED("source::from_graph: the function must return the open port of its graph",
+                detail::GraphPart<F>::outlet)
   return Blueprint{detail::GraphPart<F>{std::move(describe)}};
 }
 

@@ -43,13 +43,6 @@ concept AnyFanIn = std::derived_from<J, FanIn<typename J::Output>> && std::move_
 namespace detail {
 template <class... Ts>
 concept PassAsOne = (PassesAs<Ts, std::common_type_t<Ts...>> && ...);
-}
-
-/// Sources whose elements can all pass, whole, as one type.
-template <class... Srcs>
-concept OfOneKind = (AnySource<Srcs> && ...) && detail::PassAsOne<ElementOf<Srcs>...>;
-
-namespace detail {
 
 /// Sources of one kind as the inputs of a fan-in. If they are of one type too, its code is made only once.
 template <class First, class... Rest>
@@ -295,7 +288,7 @@ class FanInFlow : public FanInStage<In, Sources, Body> {
 template <template <class...> class Body, class Src, class... Extra>
 struct WithUpstream {
   template <class In>
-    requires requires { typename Body<In, ElementOf<Src>, Extra...>; }
+    requires Meets<WithUpstream, In>
   struct Choice {
     using type = FanInFlow<In, std::tuple<Src>, Body<In, ElementOf<Src>, Extra...>>;
   };

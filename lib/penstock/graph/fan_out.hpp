@@ -116,9 +116,12 @@ namespace graph {
 /// Completes      or fails each output after its last element
 /// Cancels        when all outputs have, or with `eager_cancel` when one has
 /// Holds          what `route` gave for the latest element
-template <Element Out, class T, std::invocable<T, Outputs<Out>&> Route>
+template <Element Out, class T, std::move_constructible Route>
 std::vector<Port<Out>> fan_out(const Port<T>& port, Count count, Route route, FanOutOptions options = {},
                                Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(Route)
+  PENSTOCK_NEED_FUNCTION("graph::fan_out", "the function", "(element, Outputs<Out>&)", Route, T,
+                         Outputs<Out>&)
   return detail::routed<Out>({"graph::fan_out", where}, port, count, std::move(route), options);
 }
 

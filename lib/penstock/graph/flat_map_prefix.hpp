@@ -14,11 +14,20 @@ struct TakingPrefix {
   F f;
 
   template <class In>
-    requires AnyFlow<ResultOf<F, std::vector<In>>>
   auto operator()(std::vector<In>& prefix) {
     return std::invoke(f, std::exchange(prefix, {}));
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<DeferredInput, TakingPrefix<F>>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::flat_map_prefix", "the function", "(std::vector<element>)", F,
+                         std::vector<In>)
+  PENSTOCK_NEED("flow::flat_map_prefix: the function must return a flow",
+                AnyFlow<ResultOf<F, std::vector<In>>>)
+  PENSTOCK_NEED_ACCEPTED(typename ResultOf<F, std::vector<In>>::Part, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

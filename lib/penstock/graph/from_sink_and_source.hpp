@@ -32,8 +32,13 @@ struct SinkAndSourcePart {
   Src source;
 };
 
+template <class In, bool Aloud, class Snk, class Src>
+auto needs(SinkAndSourcePart<Snk, Src>* /*part*/) {
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  return Met{};
+}
+
 template <class In, class Snk, class Src>
-  requires Accepts<typename Snk::Part, In>
 struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
   static constexpr bool stateless = true;
 
@@ -63,6 +68,12 @@ struct CoupledEnds : SideOutput<In, Snk, ElementOf<Src>> {
     return this->heed(this->outputs.demand(true), next);
   }
 };
+
+template <class In, bool Aloud, class Snk, class Src>
+auto needs(Generic<CoupledEnds, Snk, Src>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -28,8 +28,6 @@ struct TooManySubstreams : Error {
 namespace detail {
 
 template <class In, class F>
-  requires std::invocable<F&, const In&> && Copyable<KeyFor<F, In>> &&
-           (Hashable<KeyFor<F, In>> || std::totally_ordered<KeyFor<F, In>>)
 class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
   using Key = KeyFor<F, In>;
   /// Without `reopen`, a key stays when its group has ended, with a feed that is not open.
@@ -168,6 +166,15 @@ class GroupBy : public Splitter<In, Group<KeyFor<F, In>, In>> {
   std::optional<std::exception_ptr> ending_;
   std::exception_ptr cause_;  // the first for which a group was cancelled
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<GroupBy, F>* /*stage*/) {
+  PENSTOCK_NEED_KEY("flow::group_by", F, In)
+  PENSTOCK_NEED("flow::group_by: the key must be copyable", Copyable<KeyFor<F, In>>)
+  PENSTOCK_NEED("flow::group_by: the key needs an operator== and a std::hash, or else an operator<=>",
+                Hashable<KeyFor<F, In>> || std::totally_ordered<KeyFor<F, In>>)
+  return Met{};
+}
 
 }  // namespace detail
 

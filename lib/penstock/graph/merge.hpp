@@ -53,10 +53,17 @@ struct Merge : FanIn<T> {
 };
 
 template <class In, class Other, class Short>
-  requires PassAsOne<In, Other>
 struct MergeOfTwo : Merge<std::common_type_t<In, Other>, Short> {
   using MergeOfTwo::Merge::Merge;
 };
+
+template <class In, bool Aloud, class Src, class Short>
+auto needs(WithUpstream<MergeOfTwo, Src, Short>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::merge or interleave: both streams must emit one type, or types that convert to one without loss",
+      PassAsOne<In, ElementOf<Src>>)
+  return Met{};
+}
 
 template <class Src>
 auto merged(const Label& label, std::vector<Src> sources, Turns turns, MergeOptions options) {
@@ -160,11 +167,15 @@ namespace source {
 /// Pekko          Source.combine, mergeAll
 /// Rx             merge
 template <AnySource... Srcs>
-  requires OfOneKind<Srcs...>
 auto merge(Srcs... sources) {
-  using Body = detail::Merge<std::common_type_t<ElementOf<Srcs>...>>;
-  return detail::fan_in<Body>({"source::merge"}, detail::listed(std::move(sources)...), detail::Turns::fair(),
-                              MergeOptions{});
+  PENSTOCK_CHECK_NOW(Srcs...)
+  PENSTOCK_NEED("source::merge: the sources must emit one type, or types that convert to one without loss",
+                detail::PassAsOne<ElementOf<Srcs>...>)
+  {
+    using Body = detail::Merge<std::common_type_t<ElementOf<Srcs>...>>;
+    return detail::fan_in<Body>({"source::merge"}, detail::listed(std::move(sources)...),
+                                detail::Turns::fair(), MergeOptions{});
+  }
 }
 
 template <PlainSource Src>

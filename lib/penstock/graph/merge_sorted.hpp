@@ -79,10 +79,21 @@ class MergeSorted : public FanIn<T> {
 };
 
 template <class In, class Other, class Less>
-  requires PassAsOne<In, Other> && std::predicate<Less&, const Other&, const In&>
 struct SortedOfTwo : MergeSorted<std::common_type_t<In, Other>, Less> {
   using SortedOfTwo::MergeSorted::MergeSorted;
 };
+
+template <class In, bool Aloud, class Src, class Less>
+auto needs(WithUpstream<SortedOfTwo, Src, Less>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::merge_sorted: both streams must emit one type, or types that convert to one without loss",
+      PassAsOne<In, ElementOf<Src>>)
+  PENSTOCK_NEED("flow::merge_sorted: the elements have no operator<; pass a comparison",
+                !std::same_as<Less, std::less<>> || std::predicate<Less&, const ElementOf<Src>&, const In&>)
+  PENSTOCK_NEED_PREDICATE("flow::merge_sorted", "the comparison", "(element, element)", Less,
+                          const ElementOf<Src>&, const In&)
+  return Met{};
+}
 
 template <class T, class F>
 class MergeSequence : public FanIn<T> {
@@ -180,12 +191,17 @@ namespace graph {
 /// Cancels        all inputs when its output does
 /// Holds          one element of each input
 /// Pekko          MergeSorted
-template <Ports R, class Less = std::less<>, class T = typename std::ranges::range_value_t<R>::Output>
-  requires std::predicate<Less&, const T&, const T&>
+template <Ports R, std::move_constructible Less = std::less<>,
+          class T = typename std::ranges::range_value_t<R>::Output>
 Port<T> merge_sorted(const R& ports, Less less = {}, Where where = Where::current()) {
-  const detail::Junction junction{{"graph::merge_sorted", where}, ports};
-  return junction.output(
-      detail::fan_in<detail::MergeSorted<T, Less>>(junction.label, junction.inputs(ports), std::move(less)));
+  PENSTOCK_CHECK_NOW(T)
+  PENSTOCK_NEED_PREDICATE("graph::merge_sorted", "the comparison", "(element, element)", Less, const T&,
+                          const T&)
+  {
+    const detail::Junction junction{{"graph::merge_sorted", where}, ports};
+    return junction.output(detail::fan_in<detail::MergeSorted<T, Less>>(
+        junction.label, junction.inputs(ports), std::move(less)));
+  }
 }
 
 /// Puts back in order a stream that was numbered from 0 and then spread over `ports`. It fails on a
@@ -202,12 +218,17 @@ Port<T> merge_sorted(const R& ports, Less less = {}, Where where = Where::curren
 /// Cancels        all inputs when its output does
 /// Holds          one element of each input
 /// Pekko          MergeSequence
-template <Ports R, class F, class T = typename std::ranges::range_value_t<R>::Output>
-  requires std::integral<ResultOf<F, const T&>>
+template <Ports R, std::move_constructible F, class T = typename std::ranges::range_value_t<R>::Output>
 Port<T> merge_sequence(const R& ports, F number_of, Where where = Where::current()) {
-  const detail::Junction junction{{"graph::merge_sequence", where}, ports};
-  return junction.output(detail::fan_in<detail::MergeSequence<T, F>>(junction.label, junction.inputs(ports),
-                                                                     std::move(number_of)));
+  PENSTOCK_CHECK_NOW(T)
+  PENSTOCK_NEED_FUNCTION("graph::merge_sequence", "the function", "(element)", F, const T&)
+  PENSTOCK_NEED("graph::merge_sequence: the function must return an integer",
+                std::integral<ResultOf<F, const T&>>)
+  {
+    const detail::Junction junction{{"graph::merge_sequence", where}, ports};
+    return junction.output(detail::fan_in<detail::MergeSequence<T, F>>(junction.label, junction.inputs(ports),
+                                                                       std::move(number_of)));
+  }
 }
 
 }  // namespace graph

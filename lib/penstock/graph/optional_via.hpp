@@ -11,8 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class Via>
-  requires std::same_as<In, std::optional<typename In::value_type>> &&
-           Accepts<typename Via::Part, typename In::value_type>
 struct OptionalVia : Stage<In, std::optional<ElementOf<Via, typename In::value_type>>> {
   using T = typename In::value_type;
   using Answer = ElementOf<Via, T>;
@@ -45,6 +43,14 @@ struct OptionalVia : Stage<In, std::optional<ElementOf<Via, typename In::value_t
     return awaited ? Ack::pause : next.ready();
   }
 };
+
+template <class In, bool Aloud, class Via>
+auto needs(Generic<OptionalVia, Via>* /*stage*/) {
+  PENSTOCK_NEED("flow::optional_via: an element must be a std::optional",
+                std::same_as<In, std::optional<typename In::value_type>>)
+  PENSTOCK_NEED_ACCEPTED(typename Via::Part, typename In::value_type)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

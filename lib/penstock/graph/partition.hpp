@@ -83,16 +83,18 @@ namespace graph {
 /// Cancels        when all outputs have, or with `eager_cancel` when one has
 /// Holds          one element
 /// Pekko          Partition
-template <class T, class F>
-  requires std::integral<ResultOf<F, const T&>>
+template <class T, std::move_constructible F>
 std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOutOptions options = {},
                                Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("graph::partition", "the function", "(element)", F, const T&)
+  PENSTOCK_NEED("graph::partition: the function must return the index of an output",
+                std::integral<ResultOf<F, const T&>>)
   return detail::routed<T>({"graph::partition", where}, port, count,
                            detail::ToChosenOutput<T, F>{std::move(choose)}, options);
 }
 
-template <std::size_t N, class T, class F>
-  requires std::integral<ResultOf<F, const T&>>
+template <std::size_t N, class T, std::move_constructible F>
 std::array<Port<T>, N> partition(const Port<T>& port, F choose, FanOutOptions options = {},
                                  Where where = Where::current()) {
   return detail::as_array<N>(graph::partition(port, N, std::move(choose), options, where));
@@ -111,8 +113,10 @@ std::array<Port<T>, N> partition(const Port<T>& port, F choose, FanOutOptions op
 /// Cancels        when all outputs have, or with `eager_cancel` when one has
 /// Holds          one element for each output
 /// Pekko          Unzip
-template <detail::HasParts T>
+template <class T>
 auto unzip(const Port<T>& port, FanOutOptions options = {}, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(T)
+  PENSTOCK_NEED("graph::unzip: an element must be a pair, a tuple or an array", detail::HasParts<T>)
   return detail::unzipped({"graph::unzip", where}, port, std::identity{}, options);
 }
 
@@ -130,9 +134,12 @@ auto unzip(const Port<T>& port, FanOutOptions options = {}, Where where = Where:
 /// Cancels        when all outputs have, or with `eager_cancel` when one has
 /// Holds          one element for each output
 /// Pekko          UnzipWith
-template <class T, std::invocable<T> F>
-  requires detail::HasParts<ResultOf<F, T>>
+template <class T, std::move_constructible F>
 auto unzip_with(const Port<T>& port, F split, FanOutOptions options = {}, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("graph::unzip_with", "the function", "(element)", F, T)
+  PENSTOCK_NEED("graph::unzip_with: the function must return a pair, a tuple or an array",
+                detail::HasParts<ResultOf<F, T>>)
   return detail::unzipped({"graph::unzip_with", where}, port, std::move(split), options);
 }
 

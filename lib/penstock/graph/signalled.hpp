@@ -86,7 +86,6 @@ struct DropUntilSignal : Steered<In, In, Src> {
 };
 
 template <class In, class Src, class F>
-  requires std::invocable<F&, In, const ElementOf<Src>&>
 struct WithLatestFrom : Steered<In, ResultOf<F, In, const ElementOf<Src>&>, Src> {
   F f;
 
@@ -119,6 +118,17 @@ struct WithLatestFrom : Steered<In, ResultOf<F, In, const ElementOf<Src>&>, Src>
     context.wake();
   }
 };
+
+template <class In, bool Aloud, class Src, class F>
+auto needs(Generic<WithLatestFrom, Src, F>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::with_latest_from: the other source's elements must be copyable, or pass a function that only "
+      "looks at them",
+      !std::same_as<F, Tupled> || Copyable<ElementOf<Src>>)
+  PENSTOCK_NEED_MAPPING("flow::with_latest_from", "the function", "(element, other element)", F, In,
+                        const ElementOf<Src>&)
+  return Met{};
+}
 
 template <class In, class Src>
 struct GroupedUntilSignal : Steered<In, std::vector<In>, Src> {

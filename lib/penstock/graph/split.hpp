@@ -11,7 +11,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::predicate<F&, const In&>
 class SplitStream : public Splitter<In, Substream<In>> {
  public:
   SplitStream(Duration run_within, bool after, F is_edge)
@@ -77,6 +76,12 @@ class SplitStream : public Splitter<In, Substream<In>> {
   bool is_last_ = false;        // whether the latest element ends its substream
   std::exception_ptr failure_;  // that ends the substream of `first_`
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<SplitStream, F>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("flow::split_when or split_after", "the predicate", "(element)", F, const In&)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -32,11 +32,25 @@ struct EachThrough {
   F flow;
 
   template <class S>
-    requires AnySource<Blueprint<typename S::Part>>
   auto operator()(S substream) const {
     return std::move(substream) | flow;
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<FlatMapMerge, EachThrough<F>>* /*stage*/) {
+  PENSTOCK_NEED(
+      "merge_substreams or concat_substreams: an element must be a substream, as from flow::group_by",
+      AnySource<Blueprint<typename In::Part>>)
+  PENSTOCK_NEED_ACCEPTED(typename F::Part, OutOf<typename In::Part, void>)
+  return Met{};
+}
+
+template <class In, bool Aloud, class F, class Rule>
+auto needs(Generic<FlatMapOne, EachThrough<F>, Rule>* /*stage*/) {
+  PENSTOCK_NEED_MET(Generic<FlatMapMerge, EachThrough<F>>, In)
+  return Met{};
+}
 
 inline constexpr std::size_t every_substream = std::numeric_limits<std::size_t>::max();
 

@@ -47,12 +47,17 @@ struct Zip : FanIn<ResultOf<F, Row...>> {
 };
 
 template <class In, class Other, class F>
-  requires std::invocable<F&, In, Other>
 struct ZipOfTwo : Zip<F, In, Other> {
   using Zip<F, In, Other>::Zip;
 };
 
-template <class In, class Other, PassesAs<In> OwnPad, class OtherPad>
+template <class In, bool Aloud, class Src, class F>
+auto needs(WithUpstream<ZipOfTwo, Src, F>* /*stage*/) {
+  PENSTOCK_NEED_MAPPING("flow::zip_with", "the function", "(element, other element)", F, In, ElementOf<Src>)
+  return Met{};
+}
+
+template <class In, class Other, class OwnPad, class OtherPad>
 struct ZipAll : FanIn<std::pair<In, Other>> {
   static constexpr bool stateless = true;
 
@@ -68,6 +73,13 @@ struct ZipAll : FanIn<std::pair<In, Other>> {
     return Ack::more;
   }
 };
+
+template <class In, bool Aloud, class Src, class OwnPad, class OtherPad>
+auto needs(WithUpstream<ZipAll, Src, OwnPad, OtherPad>* /*stage*/) {
+  PENSTOCK_NEED_AS_ELEMENT("flow::zip_all", "the first pad", OwnPad, In)
+  PENSTOCK_NEED_AS_ELEMENT("flow::zip_all", "the second pad", OtherPad, ElementOf<Src>)
+  return Met{};
+}
 
 template <class F, class... Srcs>
 auto zipped(const Label& label, std::tuple<Srcs...> sources, F f) {
@@ -135,7 +147,7 @@ auto zip_with(Src other, F f, Where where = Where::current()) {
 /// Cancels        both inputs when downstream does
 /// Holds          one element of each input
 /// Pekko          zipAll
-template <AnySource Src, Copyable Own, PassesAs<ElementOf<Src>> Other>
+template <AnySource Src, Copyable Own, std::move_constructible Other>
 auto zip_all(Src other, Own own_pad, Other other_pad, Where where = Where::current()) {
   return detail::with_upstream<detail::ZipAll, Own, Other>({"flow::zip_all", where}, std::move(other),
                                                            std::move(own_pad), std::move(other_pad));
@@ -169,8 +181,11 @@ auto zip(Srcs... sources) {
 /// Completes      when one input has, and its last element is used; at once if there is none
 /// Holds          one element of each input
 /// Pekko          Source.zipWithN
-template <PlainSource Src, std::invocable<std::vector<ElementOf<Src>>> F>
+template <PlainSource Src, std::move_constructible F>
 auto zip_with_n(std::vector<Src> sources, F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_MAPPING("source::zip_with_n", "the function", "(std::vector<element>)", F,
+                        std::vector<ElementOf<Src>>)
   return detail::zipped({"source::zip_with_n", where}, std::move(sources), std::move(f));
 }
 
@@ -226,8 +241,10 @@ Port<std::tuple<A, B, C>> zip(const Port<A>& a, const Port<B>& b, const Port<C>&
 /// Cancels        the other input as it ends
 /// Holds          one element of each input
 /// Pekko          ZipWith
-template <class A, class B, std::invocable<A, B> F>
+template <class A, class B, std::move_constructible F>
 auto zip_with(const Port<A>& a, const Port<B>& b, F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_MAPPING("graph::zip_with", "the function", "(element, other element)", F, A, B)
   return detail::zip_ports({"graph::zip_with", where}, std::move(f), a, b);
 }
 
@@ -243,9 +260,11 @@ auto zip_with(const Port<A>& a, const Port<B>& b, F f, Where where = Where::curr
 /// Cancels        the other inputs as it ends
 /// Holds          one element of each input
 /// Pekko          ZipN, ZipWithN
-template <Ports R, class F = std::identity>
-  requires std::invocable<F&, std::vector<typename std::ranges::range_value_t<R>::Output>>
+template <Ports R, std::move_constructible F = std::identity>
 auto zip_n(const R& ports, F f = {}, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_MAPPING("graph::zip_n", "the function", "(std::vector<element>)", F,
+                        std::vector<typename std::ranges::range_value_t<R>::Output>)
   return detail::zip_ports({"graph::zip_n", where}, std::move(f), ports);
 }
 

@@ -78,10 +78,20 @@ struct CombineLatest : FanIn<ResultOf<F, Row...>> {
 };
 
 template <class In, class Other, class F>
-  requires std::invocable<F&, const In&, const Other&>
 struct LatestOfTwo : CombineLatest<F, const In&, const Other&> {
   using LatestOfTwo::CombineLatest::CombineLatest;
 };
+
+template <class In, bool Aloud, class Src, class F>
+auto needs(WithUpstream<LatestOfTwo, Src, F>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::zip_latest or combine_latest: the elements must be copyable, or pass a function that only looks "
+      "at them",
+      !std::same_as<F, Tupled> || (Copyable<In> && Copyable<ElementOf<Src>>))
+  PENSTOCK_NEED_MAPPING("flow::zip_latest_with or combine_latest", "the function", "(element, other element)",
+                        F, const In&, const ElementOf<Src>&)
+  return Met{};
+}
 
 template <class F, class... Srcs>
 auto latest_of(const Label& label, std::tuple<Srcs...> sources, F f, LatestOptions options) {
@@ -208,9 +218,12 @@ namespace graph {
 /// Cancels        the other input as it ends
 /// Holds          one element of each input
 /// Pekko          ZipLatest, ZipLatestWith
-template <class A, class B, std::invocable<const A&, const B&> F = detail::Tupled>
+template <class A, class B, std::move_constructible F = detail::Tupled>
 auto zip_latest(const Port<A>& a, const Port<B>& b, F f = {}, LatestOptions options = {},
                 Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_MAPPING("graph::zip_latest", "the function", "(element, other element)", F, const A&,
+                        const B&)
   return detail::latest_of_ports({"graph::zip_latest", where}, std::move(f), options, a, b);
 }
 

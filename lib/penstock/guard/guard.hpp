@@ -87,8 +87,12 @@ class Guard {
   /// Cancels        a poll that is still queued
   /// Holds          one result
   template <std::move_constructible F>
-    requires detail::StreamTask<F, R&>
   [[nodiscard]] auto poll(F f, const PollOptions& options = {}, Where where = Where::current()) const {
+    PENSTOCK_CHECK_NOW(F)
+    PENSTOCK_NEED(
+        "Guard::poll: the task must be a function of (R&), or a void function of (R&, Emitter<T>&) without "
+        "auto",
+        detail::StreamTask<F, R&>)
     return source::make<detail::PollSource<R, F>>({"Guard::poll", where}, handle(), std::move(f),
                                                   options.priority, detail::PollSchedule{options});
   }

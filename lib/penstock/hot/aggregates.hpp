@@ -2,6 +2,7 @@
 
 // What `flow::window_by_time` can make of the elements of a window, in whatever order they come.
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/count.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/stages/key.hpp>
@@ -71,13 +72,22 @@ struct SumAggregate {
   F value_of;
 
   template <class In>
-    requires Summable<ResultOf<F, const In&>>
+    requires Meets<SumAggregate, In>
   auto start(const In& element) {
     return sum_of_one(std::invoke(value_of, element));
   }
   static void merge(auto& sum, const auto& more) { add_sums(sum, more); }
   static auto result(const auto& sum) { return total_of(sum); }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(SumAggregate<F>* /*aggregate*/) {
+  PENSTOCK_NEED_FUNCTION("agg::sum", "the function", "(element)", F, const In&)
+  PENSTOCK_NEED(
+      "agg::sum: the value must be copyable and have an operator+=; pass a function that returns a number",
+      Summable<ResultOf<F, const In&>>)
+  return Met{};
+}
 
 template <class Sum>
 struct SumAndCount {
@@ -89,9 +99,10 @@ template <class F>
 struct MeanAggregate {
   F value_of;
 
-  template <class In, class Value = ResultOf<F, const In&>>
-    requires Summable<Value>
+  template <class In>
+    requires Meets<MeanAggregate, In>
   auto start(const In& element) {
+    using Value = ResultOf<F, const In&>;
     using Term = std::conditional_t<std::integral<Value>, double, Value>;
     auto sum = sum_of_one(static_cast<Term>(std::invoke(value_of, element)));
     return SumAndCount<decltype(sum)>{std::move(sum), 1};
@@ -102,6 +113,15 @@ struct MeanAggregate {
   }
   static auto result(const auto& state) { return total_of(state.sum) / state.count; }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(MeanAggregate<F>* /*aggregate*/) {
+  PENSTOCK_NEED_FUNCTION("agg::mean", "the function", "(element)", F, const In&)
+  PENSTOCK_NEED(
+      "agg::mean: the value must be copyable and have an operator+=; pass a function that returns a number",
+      Summable<ResultOf<F, const In&>>)
+  return Met{};
+}
 
 /// A total order, in which NaN is the least number, and -0 is less than 0. A struct with no order of its own
 /// goes by its fields.
@@ -132,7 +152,7 @@ struct ExtremeAggregate {
   F value_of;
 
   template <class In>
-    requires std::invocable<F&, const In&>
+    requires Meets<ExtremeAggregate, In>
   KeyFor<F, In> start(const In& element) {
     return key_for(value_of, element);
   }
@@ -146,14 +166,20 @@ struct ExtremeAggregate {
   }
 };
 
+template <class In, bool Aloud, class F, bool Greatest>
+auto needs(ExtremeAggregate<F, Greatest>* /*aggregate*/) {
+  PENSTOCK_NEED_MAPPING("agg::min or max", "the function", "(element)", F, const In&)
+  return Met{};
+}
+
 /// Its state is a heap, with the worst of the best in front.
 template <class F>
 struct TopAggregate {
   std::size_t count;
   F rank_of;
 
-  template <std::copyable In>
-    requires std::invocable<F&, const In&>
+  template <class In>
+    requires Meets<TopAggregate, In>
   std::vector<In> start(const In& element) {
     std::invoke(rank_of, element);  // an element that has no rank is refused now, and never kept
     return {element};
@@ -188,6 +214,13 @@ struct TopAggregate {
   }
 };
 
+template <class In, bool Aloud, class F>
+auto needs(TopAggregate<F>* /*aggregate*/) {
+  PENSTOCK_NEED("agg::top: the elements must be copyable and assignable", std::copyable<In>)
+  PENSTOCK_NEED_MAPPING("agg::top", "the function", "(element)", F, const In&)
+  return Met{};
+}
+
 template <class Indices, class... Parts>
 struct AllAggregate;
 
@@ -210,6 +243,13 @@ struct AllAggregate<std::index_sequence<I...>, Parts...> {
     return std::make_tuple(detail::result_from(std::get<I>(parts), std::move(std::get<I>(states)))...);
   }
 };
+
+template <class In, bool Aloud, class Indices, class First, class... Rest>
+auto needs(AllAggregate<Indices, First, Rest...>* /*aggregate*/) {
+  PENSTOCK_NEED_MET(First, In)
+  PENSTOCK_NEED_MET(AllAggregate<std::index_sequence_for<Rest...>, Rest...>, In)
+  return Met{};
+}
 
 }  // namespace detail
 

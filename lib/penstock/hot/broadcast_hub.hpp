@@ -8,7 +8,7 @@ namespace penstock {
 
 namespace detail {
 
-template <SharedElement In>
+template <class In>
 class IntoBroadcastHub : public IntoHub<In> {
  public:
   IntoBroadcastHub(const HubOptions& options, Where where)
@@ -27,6 +27,12 @@ class IntoBroadcastHub : public IntoHub<In> {
  private:
   Where where_;
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<IntoBroadcastHub>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("sink::broadcast_hub", In)
+  return Met{};
+}
 
 }  // namespace detail
 

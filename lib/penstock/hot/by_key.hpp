@@ -14,7 +14,6 @@ namespace detail {
 template <class KeyOf>
 struct ShardOfKey {
   template <class In>
-    requires HashableKeyOf<KeyOf, In>
   std::size_t operator()(const In& element, std::size_t shards) {
     return shard_of<KeyFor<KeyOf, In>>(key_for(key_of, element), shards);
   }
@@ -25,7 +24,6 @@ struct ShardOfKey {
 template <class Flw>
 struct LocalShards {
   template <class In>
-    requires Accepts<typename Flw::Part, In> && std::same_as<MaterializedOf<Flw, In>, NotUsed>
   using Out = ElementOf<Flw, In>;
 
   [[nodiscard]] std::size_t count() const { return copies; }
@@ -38,6 +36,17 @@ struct LocalShards {
   std::size_t copies;
   Flw flow;
 };
+
+template <class In, bool Aloud, class KeyOf, class Flw>
+auto needs(Sharded<ShardOfKey<KeyOf>, LocalShards<Flw>>* /*part*/) {
+  PENSTOCK_NEED_HASHED_KEY("flow::by_key", KeyOf, In)
+  PENSTOCK_NEED_ACCEPTED(typename Flw::Part, In)
+  PENSTOCK_NEED(
+      "flow::by_key: the flow runs once for each shard, so it cannot have a materialized value; call "
+      "drop_value()",
+      std::same_as<MaterializedOf<Flw, In>, NotUsed>)
+  return Met{};
+}
 
 inline constexpr std::size_t most_shards = 1024;
 

@@ -2,6 +2,7 @@
 
 // What a playback and the event-time operators share: the time of an event, and the fate of a late one.
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/clock.hpp>
 #include <penstock/core/dated_time.hpp>
 #include <penstock/core/errors.hpp>
@@ -80,3 +81,8 @@ class Late {
 };
 
 }  // namespace penstock
+
+#define PENSTOCK_NEED_TIME(op, name, ...)                                                            \
+  PENSTOCK_NEED_FUNCTION(op, name, "(element)", __VA_ARGS__)                                         \
+  PENSTOCK_NEED(op ": " name " must return a time point, a DatedTime or a duration since the epoch", \
+                TimeOf<__VA_ARGS__>)

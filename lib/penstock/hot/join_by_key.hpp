@@ -43,7 +43,6 @@ struct JoinOptions {
 namespace detail {
 
 template <class In, class KeyOf, class IsBegin>
-  requires HashableKeyOf<KeyOf, In> && std::predicate<IsBegin&, const In&>
 class JoinByKey : public Stage<In, Joined<In>> {
  public:
   static constexpr bool needs_checkpoints = true;
@@ -123,6 +122,13 @@ class JoinByKey : public Stage<In, Joined<In>> {
   bool watching_ = false;     // an alarm is set for the oldest deadline, or for an earlier one
   bool ended_ = false;
 };
+
+template <class In, bool Aloud, class KeyOf, class IsBegin>
+auto needs(Generic<JoinByKey, KeyOf, IsBegin>* /*stage*/) {
+  PENSTOCK_NEED_HASHED_KEY("flow::join_by_key", KeyOf, In)
+  PENSTOCK_NEED_PREDICATE("flow::join_by_key", "`is_begin`", "(element)", IsBegin, const In&)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -45,11 +45,20 @@ class LatestLogic {
   Duration keep_for_;
 };
 
-template <TwoSided In, class KeyOf>
-  requires HashableKeyOf<KeyOf, In> && Copyable<RightOf<In>>
+template <class In, class KeyOf>
 struct JoinLatest : KeyedStage<In, KeyOf, LatestLogic<LeftOf<In>, RightOf<In>>> {
   using JoinLatest::KeyedStage::KeyedStage;
 };
+
+template <class In, bool Aloud, class KeyOf>
+auto needs(Generic<JoinLatest, KeyOf>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::join_latest: an element must be a std::variant<Left, Right>, as from flow::merge_by_time",
+      TwoSided<In>)
+  PENSTOCK_NEED_HASHED_KEY("flow::join_latest", KeyOf, In)
+  PENSTOCK_NEED("flow::join_latest: the elements of the right side must be copyable", Copyable<RightOf<In>>)
+  return Met{};
+}
 
 }  // namespace detail
 

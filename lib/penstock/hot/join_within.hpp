@@ -135,11 +135,21 @@ class WithinLogic {
   std::size_t held_ = 0;
 };
 
-template <TwoSided In, class KeyOf, class Outer>
-  requires HashableKeyOf<KeyOf, In> && Copyable<LeftOf<In>> && Copyable<RightOf<In>>
+template <class In, class KeyOf, class Outer>
 struct JoinWithin : KeyedStage<In, KeyOf, WithinLogic<LeftOf<In>, RightOf<In>, Outer::value>> {
   using JoinWithin::KeyedStage::KeyedStage;
 };
+
+template <class In, bool Aloud, class KeyOf, class Outer>
+auto needs(Generic<JoinWithin, KeyOf, Outer>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::join_within: an element must be a std::variant<Left, Right>, as from flow::merge_by_time",
+      TwoSided<In>)
+  PENSTOCK_NEED_HASHED_KEY("flow::join_within", KeyOf, In)
+  PENSTOCK_NEED("flow::join_within: the elements of both sides must be copyable",
+                Copyable<LeftOf<In>> && Copyable<RightOf<In>>)
+  return Met{};
+}
 
 template <bool Outer, class KeyOf>
 auto join_within(const Label& label, KeyOf key_of, JoinSpan span, flow::JoinWithinOptions options) {

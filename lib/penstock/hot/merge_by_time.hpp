@@ -25,7 +25,6 @@ struct MergeByTimeOptions {
 namespace detail {
 
 template <class L, class R, class F, class G>
-  requires TimeOf<F, L> && TimeOf<G, R>
 class MergeByTime : public FanIn<std::variant<L, R>> {
  public:
   static constexpr bool stateless = true;  // a silence is timed anew
@@ -79,6 +78,13 @@ class MergeByTime : public FanIn<std::variant<L, R>> {
   Duration idle_;
   std::array<Silence, 2> silences_;
 };
+
+template <class In, bool Aloud, class Src, class F, class G>
+auto needs(WithUpstream<MergeByTime, Src, F, G>* /*stage*/) {
+  PENSTOCK_NEED_TIME("flow::merge_by_time", "the left time function", F, const In&)
+  PENSTOCK_NEED_TIME("flow::merge_by_time", "the right time function", G, const ElementOf<Src>&)
+  return Met{};
+}
 
 }  // namespace detail
 

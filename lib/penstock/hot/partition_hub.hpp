@@ -56,7 +56,6 @@ class FromPartition : public FromHub<T, true> {
 };
 
 template <class In, class F>
-  requires std::integral<ResultOf<F, std::size_t, const In&>>
 class IntoPartitions : public Stage<In, void> {
   using Consumer = typename PartitionDoor<In>::Consumer;
 
@@ -158,6 +157,15 @@ class IntoPartitions : public Stage<In, void> {
   std::optional<In> held_;
   Consumer* target_ = nullptr;  // of the held element; null if that has yet to be chosen
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<IntoPartitions, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("sink::partition_hub", "the function", "(number of consumers, element)", F,
+                         std::size_t, const In&)
+  PENSTOCK_NEED("sink::partition_hub: the function must return the index of a consumer",
+                std::integral<ResultOf<F, std::size_t, const In&>>)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -67,13 +67,20 @@ namespace source {
 /// Emits          the past, then what is new in `live`
 /// Completes      when both have
 /// Holds          nothing
-template <PlainSource Past, PlainSource Live, std::invocable<const ElementOf<Past>&> F>
-  requires std::same_as<ElementOf<Past>, ElementOf<Live>> &&
-           std::totally_ordered<ResultOf<F, const ElementOf<Past>&>>
+template <PlainSource Past, PlainSource Live, std::move_constructible F>
 auto past_then_live(Past past, Live live, F number_of, Where where = Where::current()) {
-  using T = ElementOf<Past>;
-  return make<detail::PastThenLive<T, F>>({"source::past_then_live", where}, Source<T>{std::move(past)},
-                                          Source<T>{std::move(live)}, std::move(number_of));
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED("source::past_then_live: both sources must emit one type",
+                std::same_as<ElementOf<Past>, ElementOf<Live>>)
+  PENSTOCK_NEED_FUNCTION("source::past_then_live", "the function", "(element)", F, const ElementOf<Past>&)
+  PENSTOCK_NEED(
+      "source::past_then_live: the function must return something ordered, such as a sequence number",
+      std::totally_ordered<ResultOf<F, const ElementOf<Past>&>>)
+  {
+    using T = ElementOf<Past>;
+    return make<detail::PastThenLive<T, F>>({"source::past_then_live", where}, Source<T>{std::move(past)},
+                                            Source<T>{std::move(live)}, std::move(number_of));
+  }
 }
 
 }  // namespace source

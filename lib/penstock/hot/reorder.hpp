@@ -23,7 +23,6 @@ struct ReorderOptions {
 namespace detail {
 
 template <class In, class F>
-  requires TimeOf<F, In>
 class Reorder : public Stage<In, In> {
  public:
   static constexpr bool needs_checkpoints = true;
@@ -107,6 +106,12 @@ class Reorder : public Stage<In, In> {
   TimePoint settled_ = TimePoint::min();  // anything earlier is late
   std::optional<TimePoint> silent_until_;
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Reorder, F>* /*stage*/) {
+  PENSTOCK_NEED_TIME("flow::reorder", "the time function", F, const In&)
+  return Met{};
+}
 
 }  // namespace detail
 

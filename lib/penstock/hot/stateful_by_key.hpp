@@ -44,9 +44,6 @@ class OwnKeyedLogic {
 };
 
 template <class In, class Out, class KeyOf, class State, class OnElement, class OnTimer>
-  requires HashableKeyOf<KeyOf, In> &&
-           std::invocable<OnElement&, State&, In, KeyContext<KeyFor<KeyOf, In>, Out>&> &&
-           std::invocable<OnTimer&, State&, KeyContext<KeyFor<KeyOf, In>, Out>&>
 struct StatefulByKey : KeyedStage<In, KeyOf, OwnKeyedLogic<Out, State, OnElement, OnTimer>> {
   using StatefulByKey::KeyedStage::KeyedStage;
 
@@ -57,6 +54,16 @@ struct StatefulByKey : KeyedStage<In, KeyOf, OwnKeyedLogic<Out, State, OnElement
     StatefulByKey::KeyedStage::persist(archive);
   }
 };
+
+template <class In, bool Aloud, class Out, class KeyOf, class State, class OnElement, class OnTimer>
+auto needs(Generic<StatefulByKey, Out, KeyOf, State, OnElement, OnTimer>* /*stage*/) {
+  PENSTOCK_NEED_HASHED_KEY("flow::stateful_by_key", KeyOf, In)
+  PENSTOCK_NEED_FUNCTION("flow::stateful_by_key", "`on_element`", "(state&, element, KeyContext<Key, Out>&)",
+                         OnElement, State&, In, KeyContext<KeyFor<KeyOf, In>, Out>&)
+  PENSTOCK_NEED_FUNCTION("flow::stateful_by_key", "`on_timer`", "(state&, KeyContext<Key, Out>&)", OnTimer,
+                         State&, KeyContext<KeyFor<KeyOf, In>, Out>&)
+  return Met{};
+}
 
 }  // namespace detail
 

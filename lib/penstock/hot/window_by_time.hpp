@@ -44,7 +44,7 @@ struct WindowFold {
   Add adder;
 
   template <class In>
-    requires AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>
+    requires Meets<WindowFold, In>
   Value start(const In& element) {
     Value value = zero;
     add(value, element);
@@ -60,11 +60,24 @@ struct WindowFold {
   }
 };
 
+template <class In, bool Aloud, class Value, class Add>
+auto needs(WindowFold<Value, Add>* /*aggregate*/) {
+  PENSTOCK_NEED(
+      "flow::window_by_time: the start value is narrower than what the function returns; for doubles start "
+      "from 0.0",
+      AddsInPlace<Add, Value, In> ||
+          !requires { requires Narrows<ResultOf<Add, const Value&, const In&>, Value>; })
+  PENSTOCK_NEED(
+      "flow::window_by_time: the function must take (value&, element) and return void, or take (value, "
+      "element) and return the next value",
+      AddsInPlace<Add, Value, In> || AddsToCopy<Add, Value, In>)
+  return Met{};
+}
+
 template <class A, class In>
 concept AggregateOrFold = Aggregate<A, In> || (is_a<A, WindowFold> && requires { typename StateOf<A, In>; });
 
 template <class In, class KeyOf, class A>
-  requires HashableKeyOf<KeyOf, In> && AggregateOrFold<A, In>
 class WindowByTime : public Stage<In, Window<AggregateResult<A, In>, KeyFor<KeyOf, In>>> {
  public:
   static constexpr bool takes_disorder = Aggregate<A, In>;
@@ -175,6 +188,17 @@ class WindowByTime : public Stage<In, Window<AggregateResult<A, In>, KeyFor<KeyO
   Windows windows_;
   Deadlines deadlines_;
 };
+
+template <class In, bool Aloud, class KeyOf, class A>
+auto needs(Generic<WindowByTime, KeyOf, A>* /*stage*/) {
+  PENSTOCK_NEED_HASHED_KEY("flow::window_by_time", KeyOf, In)
+  PENSTOCK_NEED_MET(A, In)
+  PENSTOCK_NEED(
+      "flow::window_by_time: an aggregate needs `State start(element)` and `void merge(State&, const "
+      "State&)`, with a copyable State",
+      AggregateOrFold<A, In>)
+  return Met{};
+}
 
 struct HasMerge {
   int merge;

@@ -86,10 +86,23 @@ class Requests {
 };
 
 template <class In, class Manner>
-  requires requires(In element) { Manner::split(std::move(element)); }
 struct AskActor : InFlight<In, Requests<In, Manner>> {
   using InFlight<In, Requests<In, Manner>>::InFlight;
 };
+
+template <class In, bool Aloud, class Reply>
+auto needs(Generic<AskActor, AskWhole<Reply>>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("flow::ask", In)
+  return Met{};
+}
+
+template <class In, bool Aloud, class Reply>
+auto needs(Generic<AskActor, AskData<Reply>>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::ask_data: an element must be a std::pair of copyable data and its context",
+      requires(In element) { AskData<Reply>::split(std::move(element)); })
+  return Met{};
+}
 
 template <class Manner>
 auto ask_actor(const Label& label, caf::actor target, Duration timeout, Count in_flight) {

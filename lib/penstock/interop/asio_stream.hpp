@@ -198,6 +198,12 @@ struct AsioSink : WriteBytes<In> {
   }
 };
 
+template <class In, bool Aloud, class S>
+auto needs(Generic<AsioSink, S>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("sink::asio", In)
+  return Met{};
+}
+
 }  // namespace detail
 
 namespace source {

@@ -65,9 +65,10 @@ namespace flow {
 /// Completes      when all copies have; fails as `PeerLost` if a worker is lost
 /// Holds          for each worker, a boundary's buffer and one window of `remote::Limits` each way
 template <class In, class Out, std::copy_constructible KeyOf>
-  requires detail::HashableKeyOf<KeyOf, In>
 Flow<In, Out> by_key(const remote::Workers& workers, KeyOf key_of, const remote::NamedFlow<In, Out>& each,
                      Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(KeyOf)
+  PENSTOCK_NEED_HASHED_KEY("flow::by_key", KeyOf, In)
   return Blueprint{remote::detail::OnWorkers<In, Out>{{},
                                                       {"flow::by_key", where},
                                                       each.target(),

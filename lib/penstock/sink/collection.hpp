@@ -12,10 +12,6 @@
 namespace penstock::detail {
 
 template <class In, class Container>
-  requires PassesAs<In, typename Container::value_type> &&
-           requires(Container all, typename Container::value_type value) {
-             all.insert(all.end(), std::move(value));
-           }
 struct ToContainer : Stage<In, Container> {
   Container all{};
 
@@ -28,8 +24,18 @@ struct ToContainer : Stage<In, Container> {
   void persist(Archive& archive) { archive(all); }
 };
 
+template <class In, bool Aloud, class Container>
+auto needs(Generic<ToContainer, Container>* /*stage*/) {
+  PENSTOCK_NEED(
+      "sink::collection: the container needs insert(position, value)",
+      requires(Container all, typename Container::value_type value) {
+        all.insert(all.end(), std::move(value));
+      })
+  PENSTOCK_NEED_DECLARED("sink::collection: the container", In, typename Container::value_type)
+  return Met{};
+}
+
 template <class In, class Key, class Value>
-  requires std::invocable<Key&, const In&> && std::invocable<Value&, In>
 struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
   Key key;
   Value value;
@@ -50,6 +56,15 @@ struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
 
   void persist(Archive& archive) { archive(all); }
 };
+
+template <class In, bool Aloud, class Key, class Value>
+auto needs(Generic<ToMap, Key, Value>* /*stage*/) {
+  PENSTOCK_NEED_KEY("sink::to_map", Key, In)
+  PENSTOCK_NEED(
+      "sink::to_map: the key needs an operator<", requires(const KeyFor<Key, In>& key) { key < key; })
+  PENSTOCK_NEED_MAPPING("sink::to_map", "the value function", "(element)", Value, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

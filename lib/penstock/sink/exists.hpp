@@ -6,7 +6,6 @@ namespace penstock::detail {
 
 /// Looks for an element of which `test` says `sought`, and emits `verdict` if there is one.
 template <class In, class P>
-  requires std::predicate<P&, const In&>
 struct SeekElement : Stage<In, bool> {
   static constexpr bool ends_for_good = true;
 
@@ -24,6 +23,12 @@ struct SeekElement : Stage<In, bool> {
   static std::size_t backlog() { return 0; }
   static void persist(Archive& archive) { archive.calls<P, const In&>(); }
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Generic<SeekElement, P>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("sink::exists, forall or none", "the predicate", "(element)", P, const In&)
+  return Met{};
+}
 
 template <bool Sought, bool Verdict, class P>
 auto seek_element(const Label& label, P test) {

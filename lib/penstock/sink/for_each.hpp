@@ -6,7 +6,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, In>
 struct ForEach : Stage<In, void> {
   static constexpr bool stateless = Stateless<F, In>;
 
@@ -17,6 +16,12 @@ struct ForEach : Stage<In, void> {
     return Ack::more;
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<ForEach, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("sink::for_each", "the function", "(element)", F, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -18,7 +18,7 @@ struct NewestElement {
   std::optional<T> element;
 };
 
-template <Copyable In>
+template <class In>
 struct KeepNewest : Stage<In, void> {
   static constexpr bool stateless = true;
 
@@ -31,6 +31,12 @@ struct KeepNewest : Stage<In, void> {
     return Ack::more;
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<KeepNewest>* /*stage*/) {
+  PENSTOCK_NEED_COPYABLE("sink::latest", In)
+  return Met{};
+}
 
 }  // namespace detail
 

@@ -17,9 +17,12 @@ namespace penstock::sink {
 /// Cancels        when the sink does, or `make` fails
 /// Holds          one element; 64 if the sink has a boundary
 /// Pekko          Sink.lazySink, Sink.lazyFutureSink
-template <std::invocable F>
-  requires AnySink<detail::Eventual<ResultOf<F>>>
+template <std::move_constructible F>
 auto lazy_sink(F make, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("sink::lazy_sink", "the function", "no arguments", F)
+  PENSTOCK_NEED("sink::lazy_sink: the function must return a sink, or a Future of one",
+                AnySink<detail::Eventual<ResultOf<F>>>)
   return detail::without_result(detail::made_for_first_element({"sink::lazy_sink", where}, std::move(make)));
 }
 
@@ -44,8 +47,11 @@ auto future_sink(Future<S> coming, Where where = Where::current()) {
 /// Holds          what that sink does
 /// Pekko          Sink.fromMaterializer
 template <std::copy_constructible F>
-  requires AnySink<ResultOf<F, Materializer&>>
 auto from_materializer(F make) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("sink::from_materializer", "the function", "(Materializer&)", F, Materializer&)
+  PENSTOCK_NEED("sink::from_materializer: the function must return a sink",
+                AnySink<ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

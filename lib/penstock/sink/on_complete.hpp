@@ -17,8 +17,10 @@ namespace penstock::sink {
 /// Cancels        never
 /// Holds          nothing
 /// Pekko          Sink.onComplete
-template <std::invocable<std::exception_ptr> F>
+template <std::move_constructible F>
 auto on_complete(F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("sink::on_complete", "the function", "(std::exception_ptr)", F, std::exception_ptr)
   return flow::make<detail::Finally, F>({"sink::on_complete", where}, std::move(f)) | ignore(where);
 }
 

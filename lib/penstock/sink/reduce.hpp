@@ -10,7 +10,6 @@ namespace penstock::detail {
 
 /// Keeps the least element, or the greatest; of equals, the earlier.
 template <class In, class Less, class Greatest>
-  requires std::predicate<Less&, const In&, const In&>
 struct KeepExtreme : Stage<In, In> {
   Less less;
   std::optional<In> best{};
@@ -28,6 +27,20 @@ struct KeepExtreme : Stage<In, In> {
 
   void persist(Archive& archive) { archive(best); }
 };
+
+template <class In, bool Aloud, class Less, class Greatest>
+auto needs(Generic<KeepExtreme, Less, Greatest>* /*stage*/) {
+  PENSTOCK_NEED_PREDICATE("sink::min or max", "the comparison", "(element, element)", Less, const In&,
+                          const In&)
+  return Met{};
+}
+
+template <class In, bool Aloud, class Greatest>
+auto needs(Generic<KeepExtreme, std::less<>, Greatest>* /*stage*/) {
+  PENSTOCK_NEED("sink::min or max: the elements have no operator<; pass a comparison",
+                std::predicate<std::less<>, const In&, const In&>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 
@@ -55,7 +68,7 @@ auto reduce(F f, Where where = Where::current()) {
 /// Cancels        at the first new value for which `goes_on(value)` is false
 /// Holds          the value so far
 /// Pekko          Sink.foldWhile
-template <Element Value, std::predicate<const Value&> P, std::move_constructible F>
+template <Element Value, std::move_constructible P, std::move_constructible F>
 auto fold_while(Value start, P goes_on, F f, Where where = Where::current()) {
   return result_of(flow::make<detail::FoldWhile, Value, P, F>({"sink::fold_while", where}, std::move(start),
                                                               std::move(goes_on), std::move(f)));

@@ -36,10 +36,15 @@ class SinkRunner {
 };
 
 template <class In, class Snk>
-  requires Accepts<typename Snk::Part, In>
 struct RestartSink : Restarting<In, SinkRunner<In, Snk>> {
   using Restarting<In, SinkRunner<In, Snk>>::Restarting;
 };
+
+template <class In, bool Aloud, class Snk>
+auto needs(Generic<RestartSink, Snk>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename Snk::Part, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

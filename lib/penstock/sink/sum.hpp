@@ -16,7 +16,6 @@ using WideSum = std::common_type_t<
                           std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>>;
 
 template <class In>
-  requires std::is_arithmetic_v<In>
 struct SumElements : Stage<In, WideSum<In>> {
   WideSum<In> total = 0;
 
@@ -33,8 +32,14 @@ struct SumElements : Stage<In, WideSum<In>> {
   void persist(Archive& archive) { archive(total); }
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<SumElements>* /*stage*/) {
+  PENSTOCK_NEED("sink::sum: the elements must be numbers; add others with sink::fold",
+                std::is_arithmetic_v<In>)
+  return Met{};
+}
+
 template <class In>
-  requires std::is_arithmetic_v<In>
 struct AverageElements : Stage<In, double> {
   long double total = 0;
   std::size_t count = 0;
@@ -57,6 +62,12 @@ struct AverageElements : Stage<In, double> {
     if (archive.restoring()) total = static_cast<long double>(most) + rest;
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<AverageElements>* /*stage*/) {
+  PENSTOCK_NEED("sink::average: the elements must be numbers", std::is_arithmetic_v<In>)
+  return Met{};
+}
 
 }  // namespace penstock::detail
 

@@ -33,8 +33,10 @@ namespace penstock::source {
 /// Completes      when the coroutine returns, and fails when an exception leaves it
 /// Holds          the coroutine's frame, which a cancel destroys
 template <std::move_constructible F>
-  requires detail::Generates<F>
 auto coroutine(F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::coroutine", "the function", "no arguments", F)
+  PENSTOCK_NEED("source::coroutine: the function must return a Generator", detail::Generates<F>)
   return make<detail::CoroutineSource<F>>({"source::coroutine", where}, std::move(f));
 }
 

@@ -23,18 +23,23 @@ namespace penstock::source {
 /// Holds          one run of the source
 /// Pekko          Source.lazySource, Source.lazyFutureSource
 /// Rx             defer
-template <std::invocable F>
-  requires AnySource<detail::Eventual<ResultOf<F>>>
+template <std::move_constructible F>
 auto lazy_source(F make, Where where = Where::current()) {
-  const Label label{"source::lazy_source", where};
-  if constexpr (PlainSource<ResultOf<F>>) {
-    using T = ElementOf<ResultOf<F>>;
-    const auto afresh = [seed = detail::Seed<F>{std::move(make)}, label] {
-      return Source<T>{seed.get(label)()};
-    };
-    return Source<T>{Blueprint{detail::Sequence<T>{.label = label, .make = afresh}}};
-  } else {
-    return source::make<detail::DeferredSource<F>>(label, std::move(make), true);
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::lazy_source", "the function", "no arguments", F)
+  PENSTOCK_NEED("source::lazy_source: the function must return a source, or a Future of one",
+                AnySource<detail::Eventual<ResultOf<F>>>)
+  {
+    const Label label{"source::lazy_source", where};
+    if constexpr (PlainSource<ResultOf<F>>) {
+      using T = ElementOf<ResultOf<F>>;
+      const auto afresh = [seed = detail::Seed<F>{std::move(make)}, label] {
+        return Source<T>{seed.get(label)()};
+      };
+      return Source<T>{Blueprint{detail::Sequence<T>{.label = label, .make = afresh}}};
+    } else {
+      return source::make<detail::DeferredSource<F>>(label, std::move(make), true);
+    }
   }
 }
 
@@ -47,9 +52,11 @@ auto lazy_source(F make, Where where = Where::current()) {
 /// Holds          nothing
 /// Pekko          Source.lazySingle
 /// Rx             fromCallable
-template <std::invocable F>
-  requires Element<ResultOf<F>>
+template <std::move_constructible F>
 auto lazy_single(F make, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::lazy_single", "the function", "no arguments", F)
+  PENSTOCK_NEED("source::lazy_single: the function must return an element", Element<ResultOf<F>>)
   return lazy_source([make = std::move(make), where]() mutable { return single(make(), where); }, where);
 }
 
@@ -61,8 +68,10 @@ auto lazy_single(F make, Where where = Where::current()) {
 /// Completes      with it; fails if `make` or the future does
 /// Holds          the future
 /// Pekko          Source.lazyFuture
-template <ReturnsFuture F>
+template <std::move_constructible F>
 auto lazy_future(F make, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUTURE("source::lazy_future", "the function", "no arguments", F)
   return lazy_source([make = std::move(make), where]() mutable { return future(make(), where); }, where);
 }
 
@@ -88,8 +97,11 @@ auto future_source(Future<Src> coming, Where where = Where::current()) {
 /// Holds          what that source does
 /// Pekko          fromMaterializer
 template <std::copy_constructible F>
-  requires AnySource<ResultOf<F, Materializer&>>
 auto from_materializer(F make) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::from_materializer", "the function", "(Materializer&)", F, Materializer&)
+  PENSTOCK_NEED("source::from_materializer: the function must return a source",
+                AnySource<ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

@@ -65,8 +65,11 @@ class SignalledPolicy : public RerunPolicy {
 /// Completes      with the first attempt that does; fails if `when` ends instead of answering
 /// Holds          one run of the source, and one of `when`
 /// Rx             retryWhen
-template <AnySource Src, detail::TakesElements<std::exception_ptr> When>
+template <AnySource Src, AnyFlow When>
 auto retry_when(Src source, When when, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(When)
+  PENSTOCK_NEED("retry_when: the flow must take std::exception_ptr, one for each failure",
+                detail::Accepts<typename When::Part, std::exception_ptr>)
   return detail::resubscribe({"retry_when", where}, std::move(source),
                              detail::SignalledPolicy<std::exception_ptr, When>{std::move(when)});
 }
@@ -80,8 +83,11 @@ auto retry_when(Src source, When when, Where where = Where::current()) {
 /// Completes      when `when` does instead of answering; fails if it or a run does
 /// Holds          one run of the source, and one of `when`
 /// Rx             repeatWhen
-template <AnySource Src, detail::TakesElements<std::size_t> When>
+template <AnySource Src, AnyFlow When>
 auto repeat_when(Src source, When when, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(When)
+  PENSTOCK_NEED("repeat_when: the flow must take std::size_t, the number of runs so far",
+                detail::Accepts<typename When::Part, std::size_t>)
   return detail::resubscribe({"repeat_when", where}, std::move(source),
                              detail::SignalledPolicy<std::size_t, When>{std::move(when)});
 }

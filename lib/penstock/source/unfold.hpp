@@ -9,10 +9,6 @@
 
 namespace penstock::detail {
 
-template <class F, class State>
-concept UnfoldsState = std::invocable<F&, State> && OptionalElement<ResultOf<F, State>> &&
-                       PassesAs<typename ResultOf<F, State>::value_type::first_type, State>;
-
 template <class State, class F>
 struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second_type> {
   static constexpr bool ends_for_good = true;
@@ -34,9 +30,6 @@ struct UnfoldState : Stage<void, typename ResultOf<F, State>::value_type::second
     archive(state);
   }
 };
-
-template <class F, class T>
-concept GivesSuccessor = std::invocable<F&, T> && PassesAs<ResultOf<F, T>, T>;
 
 using AlwaysGoesOn = Constantly<true>;
 
@@ -79,8 +72,19 @@ namespace penstock::source {
 /// Holds          the state
 /// Pekko          Source.unfold
 /// Rx             generate
-template <std::movable State, detail::UnfoldsState<State> F>
+template <std::movable State, std::move_constructible F>
 auto unfold(State state, F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUNCTION("source::unfold", "the function", "(state)", F, State)
+  PENSTOCK_NEED(
+      "source::unfold: the function must return a std::optional of a std::pair of the next state and an "
+      "element",
+      detail::OptionalElement<ResultOf<F, State>> &&
+          requires { typename ResultOf<F, State>::value_type::first_type; })
+  PENSTOCK_NEED_WIDE_START("source::unfold", "the first state",
+                           typename ResultOf<F, State>::value_type::first_type, State)
+  PENSTOCK_NEED("source::unfold: the first of the pair must have the type of the state",
+                PassesAs<typename ResultOf<F, State>::value_type::first_type, State>)
   return make<detail::UnfoldState<State, F>>({"source::unfold", where}, std::move(state), std::move(f));
 }
 
@@ -93,13 +97,19 @@ auto unfold(State state, F f, Where where = Where::current()) {
 /// Completes      at the first element that fails the test
 /// Holds          the last element
 /// Pekko          Source.iterate
-template <std::copyable T, std::predicate<const T&> P, detail::GivesSuccessor<T> F>
+template <std::copyable T, std::move_constructible P, std::move_constructible F>
 auto iterate(T first, P goes_on, F successor, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_PREDICATE("source::iterate", "the predicate", "(value)", P, const T&)
+  PENSTOCK_NEED_FUNCTION("source::iterate", "the function", "(value)", F, T)
+  PENSTOCK_NEED_WIDE_START("source::iterate", "the first value", ResultOf<F, T>, T)
+  PENSTOCK_NEED("source::iterate: the function must return the type of the first value",
+                PassesAs<ResultOf<F, T>, T>)
   return make<detail::IterateValue<T, P, F>>({"source::iterate", where}, std::move(first), std::move(goes_on),
                                              std::move(successor));
 }
 
-template <std::copyable T, detail::GivesSuccessor<T> F>
+template <std::copyable T, std::move_constructible F>
 auto iterate(T first, F successor, Where where = Where::current()) {
   return iterate(std::move(first), detail::AlwaysGoesOn{}, std::move(successor), where);
 }

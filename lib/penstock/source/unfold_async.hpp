@@ -150,8 +150,16 @@ namespace penstock::source {
 /// Completes      when a future holds nothing; fails with one that fails
 /// Holds          the state, and one future
 /// Pekko          Source.unfoldAsync
-template <std::movable State, detail::ReturnsMaybeLater<State> F>
+template <std::movable State, std::move_constructible F>
 auto unfold_async(State start, F f, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(F)
+  PENSTOCK_NEED_FUTURE("source::unfold_async", "the function", "(state)", F, State)
+  PENSTOCK_NEED(
+      "source::unfold_async: the Future must hold a std::optional of a std::pair of the next state and an "
+      "element",
+      detail::ReturnsMaybeLater<F, State> && requires { typename detail::MaybeLater<F, State>::second_type; })
+  PENSTOCK_NEED_WIDE_START("source::unfold_async", "the first state",
+                           typename detail::MaybeLater<F, State>::first_type, State)
   return make<detail::UnfoldAsync<State, F>>({"source::unfold_async", where}, std::move(start), std::move(f));
 }
 
@@ -169,9 +177,18 @@ auto unfold_async(State start, F f, Where where = Where::current()) {
 /// Completes      when a read gives nothing, and the resource is closed
 /// Holds          the resource, and one future
 /// Pekko          Source.unfoldResourceAsync
-template <ReturnsFuture Open, detail::ReturnsMaybeLater<typename ResultOf<Open>::Value&> Read,
-          ReturnsFuture<typename ResultOf<Open>::Value&> Close>
+template <std::move_constructible Open, std::move_constructible Read, std::move_constructible Close>
 auto unfold_resource_async(Open open, Read read, Close close, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(Open)
+  PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`open`", "no arguments", Open)
+  PENSTOCK_NEED("source::unfold_resource_async: the Future of `open` must hold the resource",
+                !std::is_void_v<typename ResultOf<Open>::Value>)
+  PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`read`", "(resource&)", Read,
+                       typename ResultOf<Open>::Value&)
+  PENSTOCK_NEED("source::unfold_resource_async: the Future of `read` must hold a std::optional",
+                detail::ReturnsMaybeLater<Read, typename ResultOf<Open>::Value&>)
+  PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`close`", "(resource&)", Close,
+                       typename ResultOf<Open>::Value&)
   return make<detail::UnfoldResourceAsync<Open, Read, Close>>(
       {"source::unfold_resource_async", where}, std::move(open), std::move(read), std::move(close));
 }

@@ -9,9 +9,6 @@
 
 namespace penstock::detail {
 
-template <class Read, class Resource>
-concept ReadsResource = std::invocable<Read&, Resource&> && OptionalElement<ResultOf<Read, Resource&>>;
-
 template <class Open, class Read, class Close>
 struct UnfoldResource : Stage<void, typename ResultOf<Read, ResultOf<Open>&>::value_type> {
   HeldResource<Open, Close> held;
@@ -56,9 +53,13 @@ namespace penstock::source {
 /// Holds          the resource
 /// Pekko          Source.unfoldResource
 /// Rx             using
-template <detail::OpensResource Open, detail::ReadsResource<ResultOf<Open>> Read,
-          std::invocable<ResultOf<Open>&> Close>
+template <std::move_constructible Open, std::move_constructible Read, std::move_constructible Close>
 auto unfold_resource(Open open, Read read, Close close, Where where = Where::current()) {
+  PENSTOCK_CHECK_NOW(Open)
+  PENSTOCK_NEED_RESOURCE("source::unfold_resource", Open, Close)
+  PENSTOCK_NEED_FUNCTION("source::unfold_resource", "`read`", "(resource&)", Read, ResultOf<Open>&)
+  PENSTOCK_NEED("source::unfold_resource: `read` must return a std::optional",
+                detail::OptionalElement<ResultOf<Read, ResultOf<Open>&>>)
   return make<detail::UnfoldResource<Open, Read, Close>>({"source::unfold_resource", where}, std::move(open),
                                                          std::move(read), std::move(close));
 }

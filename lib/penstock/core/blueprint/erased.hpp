@@ -46,7 +46,7 @@ class Erased {
   static Erased of(P part) {
     Erased erased;
     if constexpr (!Accepts<P, Input>) {
-      static_assert(Accepts<P, Input>, "these operators cannot take the input type that is named for them");
+      reject<P, Input>();
     } else if constexpr (!PassesAs<OutOf<P, Input>, Output>) {
       static_assert(PassesAs<OutOf<P, Input>, Output>,
                     "these operators emit another type than the one named for them");
@@ -109,5 +109,11 @@ class Erased {
 
   std::shared_ptr<const Node> node_;
 };
+
+template <class In, bool Aloud, class Input, class Output, class Value>
+auto needs(Erased<Input, Output, Value>* /*part*/) {
+  PENSTOCK_NEED_DECLARED("this Flow or Sink", In, Input)
+  return Met{};
+}
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/protocol/link.hpp>
@@ -16,9 +17,10 @@
 //     template <class In> struct On { using Out = ...; using Mat = ...; };  // only for inputs it takes
 //     template <class In, class Next> auto build(Materializer&, Next next, std::optional<Mat>& value) const;
 //
-// `build` returns the links of the part, followed by `next`. Without an inlet `In` is void, and
-// without an outlet `next` is a `ChainEnd`. A part that has `builds_in_place` may be given a `next`
-// that is `Unbuilt`; then no link is moved, and building takes a time in proportion to the stages.
+// An overload of `needs` says why it does not take an input. `build` returns the links of the part, followed
+// by `next`. Without an inlet `In` is void, and without an outlet `next` is a `ChainEnd`. A part that has
+// `builds_in_place` may be given a `next` that is `Unbuilt`; then no link is moved, and building takes a time
+// in proportion to the stages.
 namespace penstock::detail {
 
 template <class P, class In>
@@ -48,6 +50,12 @@ struct Like {
     static constexpr ViewUse views = view_use_of<P, In>();
   };
 };
+
+template <class In, bool Aloud, class P>
+auto needs(Like<P>* /*part*/) {
+  PENSTOCK_NEED_ACCEPTED(P, In)
+  return Met{};
+}
 
 /// The links of `part`, followed by `next`, for when they are needed.
 template <class P, class In, class Next>

@@ -34,11 +34,17 @@ struct Fixed {
   using For = S;
 };
 
-/// Chooses `S<In, Extra...>`.
+template <class In, bool Aloud, class S>
+auto needs(Fixed<S>* /*stage*/) {
+  PENSTOCK_NEED_DECLARED("this stage", In, typename S::Input)
+  return Met{};
+}
+
+/// Chooses `S<In, Extra...>`, for an input that meets its `needs` and its constraints.
 template <template <class...> class S, class... Extra>
 struct Generic {
   template <class In>
-    requires requires { typename S<In, Extra...>; }
+    requires Meets<Generic, In> && requires { typename S<In, Extra...>; }
   struct Choice {
     using type = S<In, Extra...>;
   };
@@ -148,6 +154,9 @@ struct StagePart {
   Label label;
   Recipe<std::index_sequence_for<Args...>, Args...> recipe;
 };
+
+template <class In, bool Aloud, bool Inlet, bool Outlet, class Chooser, class... Args>
+Blame<Chooser, In> needs(StagePart<Inlet, Outlet, Chooser, Args...>* part);
 
 template <bool Inlet, bool Outlet, class Chooser, class... Args>
 auto stage_part(const Label& label, Args... args) {

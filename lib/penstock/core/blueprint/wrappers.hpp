@@ -40,6 +40,13 @@ struct Compose {
   Keep keep;
 };
 
+template <class In, bool Aloud, class A, class B, class Keep>
+auto needs(Compose<A, B, Keep>* /*part*/) {
+  PENSTOCK_NEED_ACCEPTED(A, In)
+  PENSTOCK_NEED_ACCEPTED(B, OutOf<A, In>)
+  return Met{};
+}
+
 /// `P`, with `F` of its materialized value.
 template <class P, class F>
 struct MapValue {
@@ -63,6 +70,12 @@ struct MapValue {
   P part;
   F f;
 };
+
+template <class In, bool Aloud, class P, class F>
+auto needs(MapValue<P, F>* /*part*/) {
+  PENSTOCK_NEED_ACCEPTED(P, In)
+  return Met{};
+}
 
 /// `inner`, and from `outer` what that leaves open. Names nest as `outer/inner`.
 std::shared_ptr<const Attributes> inherit(const std::shared_ptr<const Attributes>& outer,

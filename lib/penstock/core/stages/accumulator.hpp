@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/checkpoint/archive.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
@@ -12,10 +13,6 @@
 #include <utility>
 
 namespace penstock {
-
-/// `f` takes the value so far and an element, and returns the next value.
-template <class F, class Value, class In>
-concept Accumulates = std::invocable<F&, Value, In> && std::convertible_to<ResultOf<F, Value, In>, Value>;
 
 /// For the `start` of a stage that gives its `Value` to a user's function.
 template <class Value>
@@ -37,9 +34,6 @@ Value hand_over(Value& value, [[maybe_unused]] const Context& context) {
 /// linear time. Under supervision it is copied instead, so that a throw loses only the element.
 template <class Value, class F, class In>
 PENSTOCK_INLINE inline Value accumulated(Value& value, F& f, In&& element, [[maybe_unused]] bool supervised) {
-  static_assert(!Narrows<ResultOf<F, Value, In>, Value>,
-                "the start value is narrower than what the function returns; for doubles start from 0.0, "
-                "for 64-bit sums from std::int64_t{0}");
   if constexpr (Copyable<Value>) {
     constexpr bool copy_is_free = std::is_trivially_copyable_v<Value> && sizeof(Value) <= 2 * sizeof(void*);
     if (copy_is_free || supervised) return std::invoke(f, Value(value), std::forward<In>(element));
@@ -88,3 +82,10 @@ class Accumulator {
 };
 
 }  // namespace penstock
+
+/// After `F` and `In` comes the type of the value.
+#define PENSTOCK_NEED_ACCUMULATION(op, start, F, In, ...)                                   \
+  PENSTOCK_NEED_FUNCTION(op, "the function", "(value so far, element)", F, __VA_ARGS__, In) \
+  PENSTOCK_NEED(op ": the function must return the next value, with the type of " start,    \
+                std::convertible_to<ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__>)             \
+  PENSTOCK_NEED_WIDE_START(op, start, ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__)

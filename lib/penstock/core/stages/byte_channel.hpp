@@ -181,6 +181,12 @@ struct WriteBytes : Writing<In, std::uint64_t> {
   }
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<WriteBytes>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("a sink of bytes", In)
+  return Met{};
+}
+
 /// Which ending a flow over a channel waits for.
 enum class Duplex : unsigned char { until_both_end, until_reader_ends };
 
@@ -248,5 +254,11 @@ struct ExchangeBytes : Writing<In, Bytes> {
     return next.fail(std::current_exception());
   }
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<ExchangeBytes>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("a connection", In)
+  return Met{};
+}
 
 }  // namespace penstock::detail

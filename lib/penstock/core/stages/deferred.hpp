@@ -122,8 +122,6 @@ using MadeFromPrefix = Eventual<ResultOf<F, std::vector<In>&>>;
 /// Collects a prefix, and has `F` make a flow or a sink of it, or a future of one. That is fed what
 /// `F` has left of the prefix, and then the rest.
 template <class In, class F>
-  requires std::invocable<F&, std::vector<In>&> && AnyBlueprint<MadeFromPrefix<In, F>> &&
-           Accepts<typename MadeFromPrefix<In, F>::Part, In>
 class DeferredInput : public Stage<In, ElementOf<MadeFromPrefix<In, F>, In>> {
   using Made = MadeFromPrefix<In, F>;
   static constexpr bool is_flow = AnyFlow<Made>;
@@ -213,6 +211,12 @@ class DeferredInput : public Stage<In, ElementOf<MadeFromPrefix<In, F>, In>> {
   Feed<In> feed_;
   Inner<std::conditional_t<is_flow, Fed, FeedSource<In>>> inner_;  // a sink is a chain of its own
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<DeferredInput, F>* /*stage*/) {
+  PENSTOCK_NEED_ACCEPTED(typename MadeFromPrefix<In, F>::Part, In)
+  return Met{};
+}
 
 /// A flow, or the stage of a sink, that `f()` makes for the first element.
 template <class F>

@@ -6,7 +6,6 @@
 namespace penstock::detail {
 
 template <class In, class Value, class F>
-  requires Accumulates<F, Value, In>
 struct Fold : Stage<In, Value> {
   static constexpr bool outlasts_element = true;
 
@@ -27,5 +26,11 @@ struct Fold : Stage<In, Value> {
   }
   void restart() { sum.restart(); }
 };
+
+template <class In, bool Aloud, class Value, class F>
+auto needs(Generic<Fold, Value, F>* /*stage*/) {
+  PENSTOCK_NEED_ACCUMULATION("fold", "the start value", F, In, Value)
+  return Met{};
+}
 
 }  // namespace penstock::detail

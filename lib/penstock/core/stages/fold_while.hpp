@@ -5,7 +5,6 @@
 namespace penstock::detail {
 
 template <class In, class Value, class P, class F>
-  requires Accumulates<F, Value, In>
 struct FoldWhile : Fold<In, Value, F> {
   P goes_on;
 
@@ -20,5 +19,12 @@ struct FoldWhile : Fold<In, Value, F> {
     return Ack::stop;
   }
 };
+
+template <class In, bool Aloud, class Value, class P, class F>
+auto needs(Generic<FoldWhile, Value, P, F>* /*stage*/) {
+  PENSTOCK_NEED_ACCUMULATION("fold_while", "the start value", F, In, Value)
+  PENSTOCK_NEED_PREDICATE("fold_while", "the predicate", "(value so far)", P, const Value&)
+  return Met{};
+}
 
 }  // namespace penstock::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/stages/optional.hpp>
 
@@ -9,9 +10,6 @@
 #include <utility>
 
 namespace penstock::detail {
-
-template <class Open>
-concept OpensResource = std::invocable<Open&> && std::move_constructible<ResultOf<Open>>;
 
 /// A stage's resource, which is closed exactly once for each time that it was opened.
 template <class Open, class Close>
@@ -46,3 +44,8 @@ class HeldResource {
 };
 
 }  // namespace penstock::detail
+
+#define PENSTOCK_NEED_RESOURCE(op, Open, Close)                                                  \
+  PENSTOCK_NEED_FUNCTION(op, "`open`", "no arguments", Open)                                     \
+  PENSTOCK_NEED(op ": `open` must return the resource", std::move_constructible<ResultOf<Open>>) \
+  PENSTOCK_NEED_FUNCTION(op, "`close`", "(resource&)", Close, ResultOf<Open>&)

@@ -171,7 +171,6 @@ struct LaunchByCall {
   F f;
 
   template <class In>
-    requires ReturnsFuture<F, In>
   auto operator()(In&& element, Context& /*context*/) {
     return std::invoke(f, std::forward<In>(element));
   }
@@ -179,14 +178,24 @@ struct LaunchByCall {
 
 // For `flow::make`, with a limit and a `Launch` as its arguments.
 template <class In, class Launch>
-  requires ReturnsFuture<Launch, In, Context&>
 struct MapInOrder : InFlight<In, InOrder<In, Launch>> {
   using InFlight<In, InOrder<In, Launch>>::InFlight;
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<MapInOrder, LaunchByCall<F>>* /*stage*/) {
+  PENSTOCK_NEED_FUTURE("flow::map_async", "the function", "(element)", F, In)
+  return Met{};
+}
 template <class In, class Launch>
-  requires ReturnsFuture<Launch, In, Context&>
 struct MapAsReady : InFlight<In, AsReady<In, Launch>> {
   using InFlight<In, AsReady<In, Launch>>::InFlight;
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<MapAsReady, LaunchByCall<F>>* /*stage*/) {
+  PENSTOCK_NEED_FUTURE("map_async_unordered or for_each_async", "the function", "(element)", F, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail

@@ -7,9 +7,6 @@
 
 namespace penstock::detail {
 
-template <class Flw, class In>
-concept TakesElements = AnyFlow<Flw> && Accepts<typename Flw::Part, In>;
-
 /// A flow that runs inside a stage: push into `feed`, and poll `inner`.
 template <class In, class Flw>
 struct InnerFlow {

@@ -2,6 +2,7 @@
 
 // The keys that stages keep. One outlives its element, so text that it only views is copied.
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/elements.hpp>
 
 #include <bit>
@@ -64,9 +65,6 @@ inline constexpr bool has_hashable_parts<std::pair<A, B>> = has_hashable_parts<s
 template <class Key>
 concept Hashable = std::equality_comparable<Key> && (HasStdHash<Key> || has_hashable_parts<Key>);
 
-template <class F, class In>
-concept HashableKeyOf = std::invocable<F&, const In&> && Hashable<KeyFor<F, In>>;
-
 struct HashOfParts;
 
 template <class Key>
@@ -94,3 +92,14 @@ std::size_t shard_of(const Key& key, std::size_t shards) {
 }
 
 }  // namespace penstock::detail
+
+#define PENSTOCK_NEED_KEY(op, F, In)                                         \
+  PENSTOCK_NEED_FUNCTION(op, "the key function", "(element)", F, const In&)  \
+  PENSTOCK_NEED(op ": the key function must return a key, but returns void", \
+                !std::is_void_v<ResultOf<F, const In&>>)
+
+#define PENSTOCK_NEED_HASHED_KEY(op, F, In)                                                                \
+  PENSTOCK_NEED_KEY(op, F, In)                                                                             \
+  PENSTOCK_NEED(op                                                                                         \
+                ": the key needs an operator== and a std::hash, or must be a pair or tuple of such types", \
+                ::penstock::detail::Hashable<::penstock::detail::KeyFor<F, In>>)

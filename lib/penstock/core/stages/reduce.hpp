@@ -9,7 +9,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, In, In> && PassesAs<ResultOf<F, In, In>, In>
 struct ReduceElements : Stage<In, In> {
   F f;
   std::optional<In> value{};
@@ -37,5 +36,12 @@ struct ReduceElements : Stage<In, In> {
     archive(value);
   }
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<ReduceElements, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("reduce", "the function", "(value so far, element)", F, In, In)
+  PENSTOCK_NEED_AS_ELEMENT("reduce", "the function's result", ResultOf<F, In, In>, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail

@@ -14,6 +14,9 @@ namespace penstock::detail {
 template <class F, class... Args>
 concept CallableAsConst = std::invocable<const F&, Args...>;
 
+template <class F, class... Args>
+concept OnlyMutablyCallable = !CallableAsConst<F, Args...> && std::invocable<F&, Args...>;
+
 /// What `f(args...)` returns, or `Done` if that is nothing.
 template <class F, class... Args>
 ValueOrDone<ResultOf<const F, Args...>> value_or_done(const F& f, Args&&... args) {
@@ -25,20 +28,8 @@ ValueOrDone<ResultOf<const F, Args...>> value_or_done(const F& f, Args&&... args
   }
 }
 
-template <class R, class F, class... Args>
-void take_mutable_call(R (F::*)(Args...));
-
-/// A flow of the stage `S<In, F, Ordered>`, which is made from `f` and `args`.
-template <template <class...> class S, bool Ordered, class F, class... Args>
-auto make_shared_call([[maybe_unused]] const Label& label, [[maybe_unused]] F f,
-                      [[maybe_unused]] Args... args) {
-  constexpr bool is_mutable = requires { take_mutable_call(&F::operator()); };
-  if constexpr (is_mutable) {
-    static_assert(!is_mutable, "several threads call this function at once, so it cannot be mutable");
-    return Rejected{};
-  } else {
-    return flow::make<S, F, std::bool_constant<Ordered>>(label, std::move(f), std::move(args)...);
-  }
-}
-
 }  // namespace penstock::detail
+
+#define PENSTOCK_NEED_SHARED_CALL(op, ...)                                                 \
+  PENSTOCK_NEED(op ": several threads call the function at once, so it cannot be mutable", \
+                !OnlyMutablyCallable<__VA_ARGS__>)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/count.hpp>
 #include <penstock/core/elements.hpp>
 #include <penstock/core/stages/constant.hpp>
@@ -10,11 +11,8 @@
 
 namespace penstock::detail {
 
-template <class F, class In>
-concept WeighsElement = std::invocable<F&, const In&> && std::integral<ResultOf<F, const In&>>;
-
 /// Throws `std::invalid_argument` if the weight is negative.
-template <class In, WeighsElement<In> F>
+template <class In, class F>
 std::size_t weigh_element(F& weight, const In& element) {
   return Count{+std::invoke(weight, element)}.value;
 }
@@ -22,3 +20,7 @@ std::size_t weigh_element(F& weight, const In& element) {
 using UnitWeight = Constantly<1>;
 
 }  // namespace penstock::detail
+
+#define PENSTOCK_NEED_WEIGHT(op, name, F, In)                 \
+  PENSTOCK_NEED_FUNCTION(op, name, "(element)", F, const In&) \
+  PENSTOCK_NEED(op ": " name " must return an integer", std::integral<ResultOf<F, const In&>>)

@@ -123,6 +123,12 @@ class Coding : public Stage<In, Bytes> {
   std::uint64_t cleared_ = 0;  // of those, how many are all out
 };
 
+template <class In, bool Aloud, class Settings>
+auto needs(Generic<Coding, Settings>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("compression or format::decode", In)
+  return Met{};
+}
+
 template <class Settings>
 auto coding(const Label& label, Settings settings) {
   return flow::make<Coding, Settings>(label, std::move(settings));

@@ -183,6 +183,12 @@ class Framer : public Stage<In, Bytes> {
   bool last_due_ = false;
 };
 
+template <class In, bool Aloud, class Rule>
+auto needs(Generic<Framer, Rule>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("framing or a format of lines", In)
+  return Met{};
+}
+
 /// Makes a chunk of each message.
 template <ByteChunk In, class Encode>
 struct FrameEncoder : Stage<In, Bytes> {
@@ -191,5 +197,11 @@ struct FrameEncoder : Stage<In, Bytes> {
   Encode encode;
   Ack push(In&& message, auto& next) { return next.push(encode(std::string_view{message})); }
 };
+
+template <class In, bool Aloud, class Encode>
+auto needs(Generic<FrameEncoder, Encode>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("an encoder of frames", In)
+  return Met{};
+}
 
 }  // namespace penstock::detail

@@ -17,6 +17,11 @@
 #include <utility>
 #include <vector>
 
+#define PENSTOCK_NEED_SOURCE(op, F, In)                                                                \
+  PENSTOCK_NEED_FUNCTION(op, "the function", "(element)", F, In)                                       \
+  PENSTOCK_NEED(op ": the function must return a source; if it returns a range, use flow::map_concat", \
+                GivesSource<F, In>)
+
 namespace penstock::detail {
 
 /// The blueprint that `F` gives for `In`, also where that is the base of what it returns.
@@ -34,7 +39,6 @@ using Newcomers = std::integral_constant<Newcomer, Rule>;
 
 /// Runs one source at a time. The next opens only once the last has released all that it had.
 template <class In, class F, class Rule>
-  requires GivesSource<F, In>
 struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   using Running = Inner<SourceFor<F, In>>;
   static constexpr bool waits = Rule::value == Newcomer::waits;
@@ -108,6 +112,19 @@ struct FlatMapOne : Stage<In, ElementOf<SourceFor<F, In>>> {
   }
 };
 
+template <class In, bool Aloud, class F, class Rule>
+auto needs(Generic<FlatMapOne, F, Rule>* /*stage*/) {
+  PENSTOCK_NEED_SOURCE("flow::flat_map_concat, switch_map or exhaust_map", F, In)
+  return Met{};
+}
+
+template <class In, bool Aloud, class Rule>
+auto needs(Generic<FlatMapOne, std::identity, Rule>* /*stage*/) {
+  PENSTOCK_NEED("flow::concat_substreams: an element must be a source; for ranges use flow::flatten",
+                GivesSource<std::identity, In>)
+  return Met{};
+}
+
 struct WokenInners;
 
 /// One of many inner sources of a stage, which tells by a list which of them have been woken.
@@ -129,7 +146,6 @@ class WakesIntoList : public Inner<Src>, public Listed<Self, WokenInners> {
 /// Runs up to `breadth` sources at once. It polls only those that have been woken, or were last
 /// polled without demand, so an idle one costs no time.
 template <class In, class F>
-  requires GivesSource<F, In>
 class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   using Running = Inner<SourceFor<F, In>>;
 
@@ -237,9 +253,22 @@ class FlatMapMerge : public Stage<In, ElementOf<SourceFor<F, In>>> {
   std::vector<std::unique_ptr<Runner>> runners_;
 };
 
+template <class In, bool Aloud, class F>
+auto needs(Generic<FlatMapMerge, F>* /*stage*/) {
+  PENSTOCK_NEED_SOURCE("flow::flat_map_merge", F, In)
+  return Met{};
+}
+
+template <class In, bool Aloud>
+auto needs(Generic<FlatMapMerge, std::identity>* /*stage*/) {
+  PENSTOCK_NEED(
+      "flow::flatten_merge or merge_substreams: an element must be a source; for ranges use flow::flatten",
+      GivesSource<std::identity, In>)
+  return Met{};
+}
+
 /// Runs up to `breadth` sources at once, each into a buffer, and emits them one after another.
 template <class In, class F>
-  requires GivesSource<F, In>
 class FlatMapEager : public Stage<In, ElementOf<SourceFor<F, In>>> {
   using Out = ElementOf<SourceFor<F, In>>;
 
@@ -307,5 +336,11 @@ class FlatMapEager : public Stage<In, ElementOf<SourceFor<F, In>>> {
   Fifo<std::unique_ptr<Runner>> runners_;
   std::vector<std::unique_ptr<Runner>> spare_;
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<FlatMapEager, F>* /*stage*/) {
+  PENSTOCK_NEED_SOURCE("flow::concat_map_eager", F, In)
+  return Met{};
+}
 
 }  // namespace penstock::detail

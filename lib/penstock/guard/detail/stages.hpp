@@ -39,7 +39,6 @@ class TaskSource : public Stage<void, typename StreamTasks<R, F>::Out> {
 
 /// The stage of `Guard::flow`.
 template <class In, class R, class F>
-  requires StreamTask<F, R&, In>
 class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
  public:
   static constexpr bool stateless = true;
@@ -77,5 +76,14 @@ class TaskFlow : public Stage<In, typename StreamTasks<R, F, In>::Out> {
   std::size_t in_flight_;
   Workload load_;
 };
+
+template <class In, bool Aloud, class R, class F>
+auto needs(Generic<TaskFlow, R, F>* /*stage*/) {
+  PENSTOCK_NEED(
+      "Guard::flow: the task must be a function of (R&, element), or a void function of (R&, element, "
+      "Emitter<T>&) without auto",
+      StreamTask<F, R&, In>)
+  return Met{};
+}
 
 }  // namespace penstock::detail

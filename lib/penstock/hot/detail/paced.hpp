@@ -231,6 +231,12 @@ struct Paced {
   Pacing pacing;
 };
 
+template <class In, bool Aloud, class P>
+auto needs(Paced<P>* /*part*/) {
+  PENSTOCK_NEED_ACCEPTED(P, typename decltype(In::value)::value_type)
+  return Met{};
+}
+
 /// `flow` as one shard of many, here or on another node: it takes and gives `Timed` elements.
 template <AnyFlow Flw>
 auto as_shard(const Label& label, const Flw& flow, bool on_event_time) {

@@ -250,7 +250,7 @@ struct Sharded {
   static constexpr bool outlet = true;
 
   template <class In>
-    requires std::invocable<Choose&, const In&, std::size_t> &&
+    requires Meets<Sharded, In> && std::invocable<Choose&, const In&, std::size_t> &&
              requires { typename Shards::template Out<In>; }
   struct On : Gives<typename Shards::template Out<In>, NotUsed> {
     static constexpr ViewUse views{.keeps = HoldsView<In>};

@@ -34,7 +34,6 @@ inline constexpr Duration diverted = Duration::min();
 /// Gives each event its moment, and sends time marks. The *watermark* is the time before which no event is
 /// still to come. It sorts the events, unless the flow after it takes any order.
 template <class In, class F>
-  requires TimeOf<F, In>
 class Watermark : public Stage<In, Timed<In>> {
  public:
   static constexpr bool takes_idle = true;
@@ -168,6 +167,12 @@ class Watermark : public Stage<In, Timed<In>> {
   Duration silence_{};
   std::optional<TimePoint> listening_since_;
 };
+
+template <class In, bool Aloud, class F>
+auto needs(Generic<Watermark, F>* /*stage*/) {
+  PENSTOCK_NEED_TIME("flow::on_event_time", "the time function", F, const In&)
+  return Met{};
+}
 
 }  // namespace detail
 }  // namespace penstock

@@ -143,6 +143,12 @@ class WriteFile : public WriteBytes<In> {
   bool adds_ = false;
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<WriteFile>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("a file sink", In)
+  return Met{};
+}
+
 template <class In>
 struct ToPath : Stage<In, std::filesystem::path> {
   Ack push(In&& name, auto& next) { return next.push(std::filesystem::path{name.view()}); }

@@ -64,6 +64,12 @@ struct SendDatagrams : WriteMessages<In, std::string_view> {
   using WriteMessages<In, std::string_view>::WriteMessages;
 };
 
+template <class In, bool Aloud>
+auto needs(Generic<SendDatagrams>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("a UDP sink", In)
+  return Met{};
+}
+
 OpenMessageWriter<std::string_view> udp_writer(const tcp::Endpoint& peer, const udp::SendOptions& options);
 
 }  // namespace penstock::detail
