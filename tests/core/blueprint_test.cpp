@@ -38,8 +38,8 @@ TEST_F(Blueprints, ViaAndToKeepWhatTheyAreTold) {
 TEST_F(Blueprints, ElementsWidenAtAnErasedEnd) {
   const Flow<long, double> halved = flow::map([](long x) { return static_cast<float>(x) / 2; });
   EXPECT_EQ(collect(range(1, 3) | halved), (std::vector{0.5, 1.0}));
-  static_assert(!PassesAs<long, int> && !PassesAs<std::string, std::string_view> &&
-                PassesAs<const char*, std::string>);
+  static_assert(!detail::PassesAs<long, int> && !detail::PassesAs<std::string, std::string_view> &&
+                detail::PassesAs<const char*, std::string>);
 }
 
 TEST_F(Blueprints, MoveOnlyElementsCrossSeamsAndBoundaries) {

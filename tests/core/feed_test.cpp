@@ -8,7 +8,7 @@ namespace {
 /// Runs a flow inside itself.
 struct Around : Stage<int, int> {
   Flow<int, int> flow;
-  Feed<int> feed{};
+  detail::Feed<int> feed{};
   Inner<Source<int>> inner{};
 
   void materialize(Materializer& materializer) { inner.prepare(materializer, feed.open() | flow); }

@@ -49,7 +49,7 @@ TEST_F(MapAsync, StartsOnTheFirstDemandAndKeepsOrderAndLimit) {
 
 TEST_F(MapAsync, AFailureKeepsItsPlaceAndNeedsNoDemand) {
   auto out = through(flow::map_async(3, call)).request(1);
-  calls.at(2).fail(to_exception_ptr(Boom{}));
+  calls.at(2).fail(detail::to_exception_ptr(Boom{}));
   out.expect_nothing();
   answer(1);
   out.expect(10).expect_failure<Boom>();

@@ -39,3 +39,7 @@ add_refusal(two_errors "#error wanted\n#error another" "found 2")
 add_refusal(another_error "#error another" "does not say")
 add_refusal(one_error_for_two_cases "// error: wanted\n#error wanted" "found 1")
 add_refusal(errors_out_of_order "// error: another\n#error wanted\n#error another" "does not say")
+
+find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
+add_output_test(misuse.visible_names misuse ""
+                "${Python3_EXECUTABLE};-B;${CMAKE_CURRENT_SOURCE_DIR}/visible_names.py")

@@ -2,6 +2,7 @@
 #include <penstock/format/gzip.hpp>
 #include <penstock/format/json_lines.hpp>
 #include <penstock/io/connection.hpp>
+#include <penstock/io/endpoint.hpp>
 #include <penstock/io/file.hpp>
 #include <penstock/io/udp.hpp>
 

@@ -29,7 +29,7 @@ TEST_F(FutureSources, MaybeEndsAsItsPromiseSays) {
   none.first.set(std::nullopt);
   none.second.expect_complete();
   auto failed = start();
-  failed.first.fail(to_exception_ptr(Boom{}));
+  failed.first.fail(detail::to_exception_ptr(Boom{}));
   failed.second.expect_failure<Boom>();
   auto cancelled = start();
   cancelled.second.cancel();
@@ -49,7 +49,7 @@ TEST_F(FutureSources, UnfoldAsyncCallsOnDemand) {
   out.request(2);
   calls.at(0).set(std::pair{1, 7});
   out.expect(7);
-  calls.at(1).fail(to_exception_ptr(Boom{}));
+  calls.at(1).fail(detail::to_exception_ptr(Boom{}));
   out.expect_failure<Boom>();
 }
 

@@ -75,7 +75,8 @@ class RtuLine final : public detail::Transport {
   }
 
   [[nodiscard]] Duration with_time_for(std::size_t bytes) const {
-    return later(TimePoint{timeout_}, byte_time_ * static_cast<Duration::rep>(bytes)).time_since_epoch();
+    return penstock::detail::later(TimePoint{timeout_}, byte_time_ * static_cast<Duration::rep>(bytes))
+        .time_since_epoch();
   }
 
   detail::RtuFrames frames_;

@@ -89,7 +89,7 @@ class TcpLine final : public detail::Transport {
     } catch (const Error& error) {
       lose(error.what());
     }
-    next_try_ = later(std::chrono::steady_clock::now(), backoff_.wait(tries_++));
+    next_try_ = penstock::detail::later(std::chrono::steady_clock::now(), backoff_.wait(tries_++));
   }
 
   void lose(const std::string& cause) {

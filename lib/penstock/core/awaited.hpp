@@ -13,11 +13,15 @@
 
 namespace penstock {
 
+namespace detail {
+
 template <class F>
 concept AnyFuture = std::same_as<F, Future<typename F::Value>>;
 
 template <class F, class... Args>
 concept ReturnsFuture = std::invocable<F&, Args...> && AnyFuture<ResultOf<F, Args...>>;
+
+}  // namespace detail
 
 /// A future that has its value already.
 template <Element T>
@@ -33,7 +37,7 @@ Future<T> ready_future(T value) {
 template <class T, Throwable E>
 Future<T> failed_future(E error) {
   const Promise<T> promise;
-  promise.fail(to_exception_ptr(std::move(error)));
+  promise.fail(detail::to_exception_ptr(std::move(error)));
   return promise.future();
 }
 
@@ -68,8 +72,6 @@ ResultOf<F, Args...> future_of(F& f, Args&&... args) {
   }
 }
 
-}  // namespace detail
-
 /// A stage's place for a future that it waits for without blocking. It leaves nothing on the future when it
 /// goes.
 template <class T>
@@ -101,8 +103,11 @@ class Awaited {
   detail::Subscription watch_;
 };
 
+}  // namespace detail
+
 }  // namespace penstock
 
 #define PENSTOCK_NEED_FUTURE(op, name, with, ...)     \
   PENSTOCK_NEED_FUNCTION(op, name, with, __VA_ARGS__) \
-  PENSTOCK_NEED(op ": " name " must return a Future", AnyFuture<ResultOf<__VA_ARGS__>>)
+  PENSTOCK_NEED(op ": " name " must return a Future", \
+                ::penstock::detail::AnyFuture<::penstock::detail::ResultOf<__VA_ARGS__>>)

@@ -12,6 +12,8 @@ namespace penstock {
 using Duration = std::chrono::nanoseconds;
 using TimePoint = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
+namespace detail {
+
 /// `from + delay`, or the end of time where that would overflow.
 constexpr TimePoint later(TimePoint from, Duration delay) {
   return delay > Duration::zero() && from > TimePoint::max() - delay ? TimePoint::max() : from + delay;
@@ -25,8 +27,6 @@ struct Alarm {
   friend auto operator<=>(const Alarm&, const Alarm&) = default;
 };
 
-namespace detail {
-
 class EventClock;
 
 /// What the stages read of a clock that events move.
@@ -35,8 +35,6 @@ struct alignas(16) EventTime {  // the two times are stored as one, which must n
   Duration ahead{};  ///< how much later the element that is being pushed is, where they are not sorted
   bool is_scope = false;
 };
-
-}  // namespace detail
 
 /// The time of a stream: real in a `Runtime`, virtual in a test.
 class Clock {
@@ -55,5 +53,7 @@ class Clock {
   /// Itself, if events move it.
   [[nodiscard]] virtual detail::EventClock* as_event_clock() { return nullptr; }
 };
+
+}  // namespace detail
 
 }  // namespace penstock

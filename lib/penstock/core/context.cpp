@@ -18,7 +18,7 @@ namespace penstock {
 Context::Extras::Extras() = default;
 Context::Extras::~Extras() = default;
 
-Context::Context(const Label& label, const std::shared_ptr<const Attributes>& attributes)
+Context::Context(const detail::Label& label, const std::shared_ptr<const Attributes>& attributes)
     : label_(&detail::lasting(label)) {
   if (attributes) adopt(attributes);
 }
@@ -28,7 +28,7 @@ void Context::adopt(const std::shared_ptr<const Attributes>& attributes) {
   is_observed_ = attributes->observer != nullptr && attributes->observer->follows_inner_streams();
 }
 
-Clock& Context::clock() const {
+detail::Clock& Context::clock() const {
   return chain_->time != nullptr ? static_cast<detail::EventClock&>(*chain_->time) : engine().clock();
 }
 
@@ -46,11 +46,11 @@ bool Context::reached(TimePoint deadline) {
   const TimePoint time = now();
   if (time >= deadline) return true;
   // An earlier alarm will do, so a deadline that moves with each element costs no more than a look.
-  Alarm& alarm = extras().alarm;
+  detail::Alarm& alarm = extras().alarm;
   if (alarm.serial != 0 && alarm.when > time && alarm.when <= deadline) return false;
   // A scope's alarm goes off only if its input moves on, so it is no reason to think that the run will.
   const Waker::Kind kind = time_runs_out() ? Waker::Kind::passive : Waker::Kind::alarm;
-  const Alarm old = std::exchange(alarm, clock().set(deadline, chain_->waker(kind)));
+  const detail::Alarm old = std::exchange(alarm, clock().set(deadline, chain_->waker(kind)));
   if (old.serial != 0 && old.when > time) clock().cancel(old);
   return false;
 }
@@ -71,7 +71,7 @@ Directive Context::supervise(const std::exception_ptr& error) const {
   try {
     return extras_->attributes->decider(error);
   } catch (...) {
-    log_message("the decider of " + name() + " threw: " + describe(std::current_exception()));
+    detail::log_message("the decider of " + name() + " threw: " + describe(std::current_exception()));
     return Directive::stop;
   }
 }

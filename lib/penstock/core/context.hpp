@@ -107,7 +107,7 @@ class Context {
   [[nodiscard]] bool is_saved() const { return is_saved_; }
 
   /// To be held by work on another thread for as long as it may call user code.
-  [[nodiscard]] Lease lease() const { return Lease{*chain_->run, remains()}; }
+  [[nodiscard]] detail::Lease lease() const { return detail::Lease{*chain_->run, remains()}; }
   /// What is to be held by all that the stage sets going elsewhere.
   [[nodiscard]] std::shared_ptr<detail::Remains> remains() const {
     return extras_ && extras_->remains ? extras_->remains : chain_->remains();
@@ -115,7 +115,7 @@ class Context {
   [[nodiscard]] Engine& engine() const { return chain_->run->engine(); }
   /// Such as `flow::map "parse" at sensors.cpp:42`.
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] const Label& label() const { return *label_; }
+  [[nodiscard]] const detail::Label& label() const { return *label_; }
 
   [[nodiscard]] detail::Chain& chain() const { return *chain_; }
   [[nodiscard]] bool downstream_keeps_views() const { return downstream_keeps_views_; }
@@ -132,7 +132,7 @@ class Context {
     ~Extras();
     std::shared_ptr<const Attributes> attributes;
     std::exception_ptr error;  // what downstream will be told
-    Alarm alarm;
+    detail::Alarm alarm;
     std::unique_ptr<detail::Spill> spill;
     std::unique_ptr<detail::LinkMarks> marks;
     std::shared_ptr<detail::SaveTicket> ticket;
@@ -140,13 +140,13 @@ class Context {
     std::shared_ptr<detail::Remains> remains;       // if a stage further down its chain waits for it to go
   };
 
-  Context(const Label& label, const std::shared_ptr<const Attributes>& attributes);
+  Context(const detail::Label& label, const std::shared_ptr<const Attributes>& attributes);
   Context(Context&&) noexcept = default;
   ~Context() = default;
 
   /// Says that this thread is now in the stage's own code.
   PENSTOCK_INLINE void enter() const { detail::own_thread.enter(label_); }
-  [[nodiscard]] Clock& clock() const;
+  [[nodiscard]] detail::Clock& clock() const;
   Extras& extras();
   void cancel_alarm() noexcept;
 
@@ -163,7 +163,7 @@ class Context {
   [[nodiscard]] TimePoint clock_time() const;
   void note_outside_work() const;
 
-  const Label* label_;
+  const detail::Label* label_;
 
  protected:
   mutable bool uses_waker_ : 1 = false;

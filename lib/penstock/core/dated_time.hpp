@@ -45,7 +45,7 @@ constexpr std::chrono::sys_time<Duration> calendar_time(TimePoint time) {
 
 /// The date of a window's start or end, or of what `flow::timestamp` gave, on a live runtime too.
 constexpr std::chrono::sys_time<Duration> calendar_time(const DatedTime& time) {
-  return std::chrono::sys_time<Duration>{later(time, time.calendar_offset()).time_since_epoch()};
+  return std::chrono::sys_time<Duration>{detail::later(time, time.calendar_offset()).time_since_epoch()};
 }
 
 template <>

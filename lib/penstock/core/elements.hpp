@@ -42,6 +42,8 @@ concept Dangles =
 template <class T>
 concept Copyable = detail::really_copyable<T>;
 
+namespace detail {
+
 /// `From` holds a number that `To` may not be able to hold.
 template <class From, class To>
 concept Narrows =
@@ -55,5 +57,7 @@ concept PassesAs = std::same_as<From, To> ||
 /// What a user's function gives for these arguments, as a value.
 template <class F, class... Args>
 using ResultOf = std::decay_t<std::invoke_result_t<F&, Args...>>;
+
+}  // namespace detail
 
 }  // namespace penstock

@@ -73,6 +73,8 @@ inline void require(bool condition, const char* message) {
 template <class E>
 concept Throwable = std::derived_from<E, std::exception> || std::same_as<E, std::exception_ptr>;
 
+namespace detail {
+
 template <Throwable E>
 std::exception_ptr to_exception_ptr(E error) {
   if constexpr (std::same_as<E, std::exception_ptr>) {
@@ -82,8 +84,6 @@ std::exception_ptr to_exception_ptr(E error) {
     return std::make_exception_ptr(std::move(error));
   }
 }
-
-namespace detail {
 
 /// An `E` with `message`, or else the `std::bad_alloc` that making one threw.
 template <class E>

@@ -9,9 +9,7 @@
 #include <optional>
 #include <utility>
 
-namespace penstock {
-
-namespace detail {
+namespace penstock::detail {
 
 /// The stage of a feed's source.
 template <class T>
@@ -49,8 +47,6 @@ struct FeedPart : StagePart<false, true, Fixed<FeedReader<T>>, FeedTicket> {
     return links;
   }
 };
-
-}  // namespace detail
 
 /// The source of a `Feed`. It can be run once.
 template <Element T>
@@ -130,4 +126,4 @@ class Feed {
   std::shared_ptr<detail::FeedLineOf<T>> line_;
 };
 
-}  // namespace penstock
+}  // namespace penstock::detail

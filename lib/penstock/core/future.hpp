@@ -36,7 +36,7 @@ class Future {
 
   /// Waits for at most `limit`, and returns whether it is ready.
   [[nodiscard]] bool wait_for(Duration limit) const {
-    return outcome_->wait_until(later(std::chrono::steady_clock::now(), limit));
+    return outcome_->wait_until(detail::later(std::chrono::steady_clock::now(), limit));
   }
 
   /// Waits, then returns a copy of the value or throws the failure. A value that cannot be copied

@@ -81,14 +81,14 @@ class [[nodiscard]] Generator {
     void unhandled_exception() noexcept { error = std::current_exception(); }
 
     template <class U = Out>
-      requires PassesAs<std::decay_t<U>, Out>
+      requires detail::PassesAs<std::decay_t<U>, Out>
     std::suspend_always yield_value(U&& element) {
       yielded.emplace(std::forward<U>(element));
       return {};
     }
 
     detail::AwaitedDelay await_transform(Duration delay) const {
-      return detail::AwaitedDelay{later(context->now(), delay)};
+      return detail::AwaitedDelay{detail::later(context->now(), delay)};
     }
     template <class T>
     detail::AwaitedFuture<T> await_transform(Future<T> future) const {

@@ -10,14 +10,14 @@ namespace penstock {
 namespace {
 
 struct LastingLabel {
-  Label label;
+  detail::Label label;
   LastingLabel* next;
 };
 using LabelBucket = std::atomic<LastingLabel*>;
 
-const Label* find_label(const LastingLabel* entry, const Label& label) {
+const detail::Label* find_label(const LastingLabel* entry, const detail::Label& label) {
   for (; entry != nullptr; entry = entry->next) {
-    const Label& known = entry->label;
+    const detail::Label& known = entry->label;
     if (known.kind == label.kind && known.where.line() == label.where.line() &&
         known.where.file_name() == label.where.file_name()) {
       return &known;
@@ -26,11 +26,11 @@ const Label* find_label(const LastingLabel* entry, const Label& label) {
   return nullptr;
 }
 
-[[gnu::noinline, gnu::cold]] const Label& add_label(LabelBucket& bucket, const Label& label) {
+[[gnu::noinline, gnu::cold]] const detail::Label& add_label(LabelBucket& bucket, const detail::Label& label) {
   for (;;) {
     LastingLabel* newest = bucket.load();
     // Once added it is found as any other is, by an acquiring load, and so before a `ThreadState` shows it.
-    if (const Label* known = find_label(newest, label)) return *known;
+    if (const detail::Label* known = find_label(newest, label)) return *known;
     auto entry = std::make_unique<LastingLabel>(LastingLabel{label, newest});
     if (bucket.compare_exchange_strong(newest, entry.get())) static_cast<void>(entry.release());
   }
@@ -38,15 +38,15 @@ const Label* find_label(const LastingLabel* entry, const Label& label) {
 
 }  // namespace
 
-const Label& detail::lasting(const Label& label) {
+const detail::Label& detail::lasting(const detail::Label& label) {
   static constinit std::array<LabelBucket, 1024> buckets{};
   auto& bucket =
       buckets[(reinterpret_cast<std::uintptr_t>(label.kind) + label.where.line()) % buckets.size()];
-  const Label* const known = find_label(bucket.load(std::memory_order_acquire), label);
+  const detail::Label* const known = find_label(bucket.load(std::memory_order_acquire), label);
   return known != nullptr ? *known : add_label(bucket, label);
 }
 
-std::string describe(const Label& label) {
+std::string describe(const detail::Label& label) {
   std::string text = label.kind;
   if (label.where.line() == 0) return text;
   const std::string_view path = label.where.file_name();
@@ -54,10 +54,10 @@ std::string describe(const Label& label) {
          std::to_string(label.where.line());
 }
 
-std::string describe(const Label& label, const Attributes* attributes) {
+std::string describe(const detail::Label& label, const Attributes* attributes) {
   if (attributes == nullptr || attributes->name.empty()) return describe(label);
   const std::string kind = std::string{label.kind} + " \"" + attributes->name + '"';
-  return describe(Label{kind.c_str(), label.where});
+  return describe(detail::Label{kind.c_str(), label.where});
 }
 
 }  // namespace penstock

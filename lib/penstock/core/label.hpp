@@ -31,13 +31,17 @@ class Where {
   unsigned line_ = 0;
 };
 
+namespace detail {
+
 /// What a stage is called in messages: `flow::map at sensors.cpp:42`.
 struct Label {
   const char* kind = "stage";
   Where where{};
 };
 
-std::string describe(const Label& label);
+}  // namespace detail
+
+std::string describe(const detail::Label& label);
 
 namespace detail {
 /// A copy of `label` that is never freed, and the same one each time. Its texts must be literals.
@@ -62,6 +66,6 @@ struct Attributes {
 };
 
 /// Such as `flow::map "parse" at sensors.cpp:42`. `attributes` may be null.
-std::string describe(const Label& label, const Attributes* attributes);
+std::string describe(const detail::Label& label, const Attributes* attributes);
 
 }  // namespace penstock

@@ -28,7 +28,7 @@ LogHandler set_log_handler(LogHandler handler) {
   return std::exchange(the_log().handler, std::move(handler));
 }
 
-void log_message(std::string_view message) noexcept try {
+void detail::log_message(std::string_view message) noexcept try {
   const std::lock_guard lock{the_log().mutex};
   try {
     if (the_log().handler) return the_log().handler(message);
@@ -43,9 +43,9 @@ void log_message(std::string_view message) noexcept try {
 void detail::log_exception(std::string_view before) noexcept {
   const std::exception_ptr caught = std::current_exception();
   try {
-    log_message(std::string{before} + describe(caught));
+    detail::log_message(std::string{before} + describe(caught));
   } catch (const std::bad_alloc&) {
-    log_message(before);
+    detail::log_message(before);
   }
 }
 

@@ -11,10 +11,11 @@ using LogHandler = std::function<void(std::string_view)>;
 /// An empty handler, the default, writes them to standard error.
 LogHandler set_log_handler(LogHandler handler);
 
+namespace detail {
+
 /// Hands one message to the handler.
 void log_message(std::string_view message) noexcept;
 
-namespace detail {
 /// For a catch block: logs `before`, and then what was caught.
 void log_exception(std::string_view before) noexcept;
 }  // namespace detail

@@ -49,7 +49,7 @@ void Materializer::move_into(const std::shared_ptr<detail::TimeScope>& scope) {
   }
 }
 
-void Materializer::add_boundary(const Label& label, detail::Seam<void> reader) {
+void Materializer::add_boundary(const detail::Label& label, detail::Seam<void> reader) {
   if (auto* watching = observer()) return watching->at_boundary(*this, label, std::move(reader));
   if (reader) cut(std::move(reader));
 }
@@ -117,23 +117,23 @@ const detail::ShardPlace no_shard;
 }  // namespace
 
 std::shared_ptr<detail::SaveTicket> Materializer::enlist(const detail::AnyStagePointer& stage,
-                                                         const Label& label) const {
+                                                         const detail::Label& label) const {
   detail::SaveSlot& slot = saver->enlist(
       {stage, label, attributes.get(), shard != nullptr ? *shard : no_shard, timing.clock.is_event_time});
   return std::make_shared<detail::SaveTicket>(saver->shared_from_this(), slot);
 }
 
-void Materializer::check_saving(const detail::AnyStagePointer& stage, const Label& label) const {
+void Materializer::check_saving(const detail::AnyStagePointer& stage, const detail::Label& label) const {
   detail::Roster::check({stage, label, attributes.get(), no_shard, false});
 }
 
-void Materializer::look_for_state(const detail::AnyStagePointer& stage, const Label& label) const {
+void Materializer::look_for_state(const detail::AnyStagePointer& stage, const detail::Label& label) const {
   if (detail::Roster::keeps_state({stage, label, attributes.get(), no_shard, false})) {
     *stage_with_state = describe(label, attributes.get());
   }
 }
 
-std::string Materializer::name_shards(const Label& label) const {
+std::string Materializer::name_shards(const detail::Label& label) const {
   return saver != nullptr
              ? saver->roster().new_group(shard != nullptr ? *shard : no_shard, label, attributes.get())
              : "";

@@ -59,7 +59,7 @@ class Materializer {
   /// `cut`, where what is upstream may go on after the reader has ended, so that nothing waits for it to go.
   void part_ways(detail::Seam<void> reader);
   /// `cut`, for a boundary. `reader` is empty if that has merged with the one just built.
-  void add_boundary(const Label& label, detail::Seam<void> reader);
+  void add_boundary(const detail::Label& label, detail::Seam<void> reader);
   /// A place that is not yet tied to any other.
   Place new_place() { return places_++; }
   /// Makes two places one island.
@@ -120,15 +120,16 @@ class Materializer {
   /// Which copy they belong to, inside a `by_key`.
   const detail::ShardPlace* shard = nullptr;
   /// Restores a stage, and gives its place in the saves. Legal only with a `saver`.
-  std::shared_ptr<detail::SaveTicket> enlist(const detail::AnyStagePointer& stage, const Label& label) const;
+  std::shared_ptr<detail::SaveTicket> enlist(const detail::AnyStagePointer& stage,
+                                             const detail::Label& label) const;
   /// Throws `CannotSave` for a stage that says nothing of its state.
-  void check_saving(const detail::AnyStagePointer& stage, const Label& label) const;
+  void check_saving(const detail::AnyStagePointer& stage, const detail::Label& label) const;
   /// A name for the shards that are built next.
-  [[nodiscard]] std::string name_shards(const Label& label) const;
+  [[nodiscard]] std::string name_shards(const detail::Label& label) const;
 
   /// If not null, it gets the name of a stage that keeps state, should one be built.
   std::string* stage_with_state = nullptr;
-  void look_for_state(const detail::AnyStagePointer& stage, const Label& label) const;
+  void look_for_state(const detail::AnyStagePointer& stage, const detail::Label& label) const;
 
   /// For all the chains that it has islands drive.
   detail::Drain drain;

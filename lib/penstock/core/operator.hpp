@@ -87,7 +87,7 @@ auto stage(S stage, Where where = Where::current()) {
 
 /// A source of an `S` that each run makes from copies of `args`.
 template <AnyStage S, class... Args>
-auto make(const Label& label, Args... args) {
+auto make(const detail::Label& label, Args... args) {
   return Blueprint{detail::stage_part<false, true, detail::Fixed<S>>(label, std::move(args)...)};
 }
 
@@ -104,7 +104,7 @@ auto stage(S stage, Where where = Where::current()) {
 
 /// A flow for any input `In` that `S<In, Extra...>` allows. Each run makes one from copies of `args`.
 template <template <class...> class S, class... Extra, class... Args>
-auto make(const Label& label, Args... args) {
+auto make(const detail::Label& label, Args... args) {
   return Blueprint{detail::stage_part<true, true, detail::Generic<S, Extra...>>(label, std::move(args)...)};
 }
 

@@ -28,7 +28,7 @@ class SaveFolder final : public detail::SaveTarget {
     // The folder is unlocked before the lease is back, so the next run can have it once this one's future is
     // ready.
     struct Job {
-      Lease lease;
+      detail::Lease lease;
       std::shared_ptr<detail::SaveStore> store;
       detail::Save save;
 

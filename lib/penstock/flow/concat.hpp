@@ -155,7 +155,7 @@ auto concat_lazy(Src other, Where where = Where::current()) {
 /// Pekko          concatAllLazy
 template <Element T>
 auto concat_all_lazy(std::vector<Source<T>> others, Where where = Where::current()) {
-  const Label label{"flow::concat_all_lazy", where};
+  const detail::Label label{"flow::concat_all_lazy", where};
   return detail::join_source<detail::Joining::after_lazily>(
       label, Source<T>{Blueprint{detail::Sequence<T>{label, std::move(others)}}});
 }

@@ -64,7 +64,7 @@ class KillSwitch {
   /// Fails downstream, and cancels upstream, with `error`.
   template <Throwable E>
   void abort(E error) const {
-    state_->trip(to_exception_ptr(std::move(error)));
+    state_->trip(detail::to_exception_ptr(std::move(error)));
   }
 
   /// A flow that this switch ends. It may be in any number of streams, also ones run later.

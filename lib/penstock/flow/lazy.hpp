@@ -24,7 +24,7 @@ auto lazy_flow(F make, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("flow::lazy_flow", "the function", "no arguments", F)
   PENSTOCK_NEED("flow::lazy_flow: the function must return a flow, or a Future of one",
-                AnyFlow<detail::Eventual<ResultOf<F>>>)
+                AnyFlow<detail::Eventual<detail::ResultOf<F>>>)
   return detail::made_for_first_element({"flow::lazy_flow", where}, std::move(make));
 }
 
@@ -50,7 +50,7 @@ auto from_materializer(F make) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("flow::from_materializer", "the function", "(Materializer&)", F, Materializer&)
   PENSTOCK_NEED("flow::from_materializer: the function must return a flow",
-                AnyFlow<ResultOf<F, Materializer&>>)
+                AnyFlow<detail::ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

@@ -32,7 +32,7 @@ class BidiFlow {
   /// This layer on top of another, with their materialized values as `|` keeps them.
   template <class Lowest, class LowestIn, class BelowMat>
   [[nodiscard]] auto atop(BidiFlow<Lower, Lowest, LowestIn, LowerIn, BelowMat> below) const {
-    using Both = BidiFlow<In, Lowest, LowestIn, Out, ResultOf<detail::KeepUsed, Mat, BelowMat>>;
+    using Both = BidiFlow<In, Lowest, LowestIn, Out, detail::ResultOf<detail::KeepUsed, Mat, BelowMat>>;
     return Both{[make = make_, below]() -> typename Both::Legs {
       auto upper = make();
       auto lower = below.legs();
@@ -43,7 +43,7 @@ class BidiFlow {
 
   /// The flow that leads down through this layer, through `inner`, and up again.
   template <AnyFlow Below>
-    requires PassesAs<ElementOf<Below, Lower>, LowerIn>
+    requires detail::PassesAs<ElementOf<Below, Lower>, LowerIn>
   [[nodiscard]] auto join(Below inner) const {
     auto stack = [make = make_, inner](Materializer& /*materializer*/) {
       auto own = make();

@@ -111,7 +111,7 @@ class Builder {
   /// holds one element, and asks for it without waiting for demand.
   template <Element T>
   std::pair<Port<T>, Loop<T>> feedback(Where where = Where::current()) {
-    const Label label{"the feedback edge", where};
+    const detail::Label label{"the feedback edge", where};
     wiring_.note_cycle(label);
     const auto edge = std::make_shared<detail::Edge<T>>();
     return {Port<T>{wiring_.output(label), detail::edge_source(label, edge)},

@@ -19,7 +19,7 @@ namespace penstock::graph {
 /// Pekko          Flow.join
 template <class A, class B, class ThereMat, class BackMat>
 auto join(Flow<A, B, ThereMat> there, Flow<B, A, BackMat> back, Where where = Where::current()) {
-  return build([there, back, label = Label{"graph::join", where}](Builder& builder) {
+  return build([there, back, label = detail::Label{"graph::join", where}](Builder& builder) {
     using detail::IntoEdge;
     detail::Wiring& wiring = builder.wiring();
     wiring.note_cycle(label);

@@ -223,7 +223,7 @@ Port<T> merge_sequence(const R& ports, F number_of, Where where = Where::current
   PENSTOCK_CHECK_NOW(T)
   PENSTOCK_NEED_FUNCTION("graph::merge_sequence", "the function", "(element)", F, const T&)
   PENSTOCK_NEED("graph::merge_sequence: the function must return an integer",
-                std::integral<ResultOf<F, const T&>>)
+                std::integral<detail::ResultOf<F, const T&>>)
   {
     const detail::Junction junction{{"graph::merge_sequence", where}, ports};
     return junction.output(detail::fan_in<detail::MergeSequence<T, F>>(junction.label, junction.inputs(ports),

@@ -89,7 +89,7 @@ std::vector<Port<T>> partition(const Port<T>& port, Count count, F choose, FanOu
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("graph::partition", "the function", "(element)", F, const T&)
   PENSTOCK_NEED("graph::partition: the function must return the index of an output",
-                std::integral<ResultOf<F, const T&>>)
+                std::integral<detail::ResultOf<F, const T&>>)
   return detail::routed<T>({"graph::partition", where}, port, count,
                            detail::ToChosenOutput<T, F>{std::move(choose)}, options);
 }
@@ -139,7 +139,7 @@ auto unzip_with(const Port<T>& port, F split, FanOutOptions options = {}, Where 
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("graph::unzip_with", "the function", "(element)", F, T)
   PENSTOCK_NEED("graph::unzip_with: the function must return a pair, a tuple or an array",
-                detail::HasParts<ResultOf<F, T>>)
+                detail::HasParts<detail::ResultOf<F, T>>)
   return detail::unzipped({"graph::unzip_with", where}, port, std::move(split), options);
 }
 

@@ -14,7 +14,7 @@ namespace penstock {
 /// stream it came from still runs. To discard one, run it through `flow::take(0)`.
 
 template <Element T>
-using Substream = FeedSource<T>;
+using Substream = detail::FeedSource<T>;
 
 /// A substream was dropped, or was kept for too long, without being run.
 struct SubstreamNotRun : Error {

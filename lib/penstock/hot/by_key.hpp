@@ -72,7 +72,7 @@ template <std::copy_constructible KeyOf, AnyFlow Each>
 auto by_key(Count shards, KeyOf key_of, Each each, Where where = Where::current()) {
   require(shards.value > 0 && shards.value <= detail::most_shards,
           "flow::by_key needs from 1 to 1,024 shards");
-  const Label label{"flow::by_key", where};
+  const detail::Label label{"flow::by_key", where};
   return Blueprint{detail::Sharded<detail::ShardOfKey<KeyOf>, detail::LocalShards<Each>>{
       label, {std::move(key_of)}, {label, shards.value, std::move(each)}}};
 }

@@ -18,7 +18,7 @@ struct HotOptions {
   Duration replay_span = Duration::max();
   /// What tells the age of an element that no stream fed in; real time if null. On virtual time, give
   /// `&rt.clock()`.
-  const Clock* clock = nullptr;
+  const detail::Clock* clock = nullptr;
 };
 
 /// How much a broadcast or partition hub holds, and when it begins.

@@ -75,7 +75,7 @@ auto past_then_live(Past past, Live live, F number_of, Where where = Where::curr
   PENSTOCK_NEED_FUNCTION("source::past_then_live", "the function", "(element)", F, const ElementOf<Past>&)
   PENSTOCK_NEED(
       "source::past_then_live: the function must return something ordered, such as a sequence number",
-      std::totally_ordered<ResultOf<F, const ElementOf<Past>&>>)
+      std::totally_ordered<detail::ResultOf<F, const ElementOf<Past>&>>)
   {
     using T = ElementOf<Past>;
     return make<detail::PastThenLive<T, F>>({"source::past_then_live", where}, Source<T>{std::move(past)},

@@ -65,7 +65,7 @@ class Subject : public HotSource<T> {
   /// Fails the subscribers, after the elements that were accepted.
   template <Throwable E>
   void fail(E error) const {
-    this->hub_->close(to_exception_ptr(std::move(error)));
+    this->hub_->close(detail::to_exception_ptr(std::move(error)));
   }
 
  private:

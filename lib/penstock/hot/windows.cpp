@@ -59,11 +59,11 @@ detail::Pane Windows::pane_at(TimePoint time) const {
   const Duration latest_age = remainder_of(remainder_of(time.time_since_epoch(), step_) - offset_, step_);
   const Duration first_age = latest_age + (length_ - latest_age - Duration{1}) / step_ * step_;
   if (time < TimePoint::min() + first_age) detail::throw_time_does_not_fit(time.time_since_epoch());
-  const TimePoint first_end = later(time, length_ - first_age);
+  const TimePoint first_end = detail::later(time, length_ - first_age);
   // It lies between the nearest starts or ends of any windows.
   const Duration since_an_end = step_ - (length_ - first_age);
   return {.start = time - std::min(latest_age, since_an_end),
-          .end = std::min(later(time, step_ - latest_age), first_end),
+          .end = std::min(detail::later(time, step_ - latest_age), first_end),
           .first_start = time - first_age,
           .first_end = first_end};
 }
@@ -85,7 +85,7 @@ TimePoint Windows::start_of(std::chrono::sys_days day) const {
   const std::chrono::seconds before = zone_(on_the_wall - std::chrono::days{1});
   const std::chrono::seconds after = zone_(on_the_wall + std::chrono::days{1});
   const bool has_changed = zone_(on_the_wall - before) != before && zone_(on_the_wall - after) == after;
-  return later(event_time(on_the_wall - (has_changed ? after : before)), offset_ - whole);
+  return detail::later(event_time(on_the_wall - (has_changed ? after : before)), offset_ - whole);
 }
 
 }  // namespace penstock

@@ -14,7 +14,7 @@ class Profile::Sampler {
     thread_ = std::thread{[this, every] {
       std::unique_lock lock{mutex_};
       const auto over = [this] { return dropped_ || ending_.ready(); };
-      while (!changed_.wait_until(lock, later(std::chrono::steady_clock::now(), every), over))
+      while (!changed_.wait_until(lock, detail::later(std::chrono::steady_clock::now(), every), over))
         recorder_.sample();
     }};
   }

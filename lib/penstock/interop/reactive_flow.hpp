@@ -93,8 +93,8 @@ namespace flow {
 /// Holds          `buffer` elements, and what the processor holds
 /// Pekko          Flow.fromProcessor
 template <std::invocable Make>
-  requires reactive::AnySubscriber<typename ResultOf<Make>::element_type> &&
-           reactive::AnyPublisher<typename ResultOf<Make>::element_type>
+  requires reactive::AnySubscriber<typename detail::ResultOf<Make>::element_type> &&
+           reactive::AnyPublisher<typename detail::ResultOf<Make>::element_type>
 auto from_processor(Make make, reactive::Options options = {}, Where where = Where::current()) {
   return Blueprint{detail::stage_part<true, true, detail::Fixed<detail::ProcessorFlow<Make>>>(
       {"flow::from_processor", where}, std::move(make), detail::buffer_of(options))};

@@ -121,7 +121,7 @@ inline auto follow(const Path& path, const FollowOptions& options = {}, Where wh
 /// Completes      after the last
 /// Holds          the names that matched
 inline auto glob(std::string pattern, const GlobOptions& options = {}, Where where = Where::current()) {
-  const Label label{"file::glob", where};
+  const detail::Label label{"file::glob", where};
   using List = detail::ReadFrom<detail::GlobPosition>;
   return source::make<List>(label, detail::glob_reader(std::move(pattern), options)) |
          flow::make<detail::ToPath>(label);

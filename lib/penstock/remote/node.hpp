@@ -178,7 +178,8 @@ class Node {
   [[nodiscard]] Flow<In, Out> spread_by(Key key, const Workers& workers, const std::string& name,
                                         const SpreadOptions& options = {}, Args... args) const {
     const auto hash = [key](const In& element) mutable {
-      return penstock::detail::KeyHash<ResultOf<Key, const In&>>{}(std::invoke(key, element));
+      return penstock::detail::KeyHash<penstock::detail::ResultOf<Key, const In&>>{}(
+          std::invoke(key, element));
     };
     return spread_with<In, Out>(workers, detail::request<In, Out>("flow", name, args...), options, hash,
                                 detail::shard_of_key<In>(key));
@@ -220,7 +221,8 @@ class Node {
 
  private:
   template <class In, class Out>
-  [[nodiscard]] auto stage_at(const Label& label, const std::string& address, detail::Open open) const {
+  [[nodiscard]] auto stage_at(const penstock::detail::Label& label, const std::string& address,
+                              detail::Open open) const {
     return Blueprint{detail::RemotePart<In, Out>{{}, label, target(address, std::move(open))}};
   }
 
@@ -228,7 +230,7 @@ class Node {
   Flow<In, Out> spread_with(const Workers& workers, const detail::Open& open, const SpreadOptions& options,
                             typename detail::Spread<In, Out>::HashOfKey hash,
                             detail::ShardOf<In> shard_of) const {
-    const Label label{"remote::Node::spread"};
+    const penstock::detail::Label label{"remote::Node::spread"};
     const Flow<In, Out> live =
         detail::flow_of<detail::Spread<In, Out>>(label, plan(workers, open, options), std::move(hash));
     return Blueprint{

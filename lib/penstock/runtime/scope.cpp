@@ -73,8 +73,8 @@ Scope::~Scope() {
   try {
     join();
   } catch (...) {
-    log_message("a Scope was destroyed before its work had ended (co_await its done() first): " +
-                describe(std::current_exception()));
+    detail::log_message("a Scope was destroyed before its work had ended (co_await its done() first): " +
+                        describe(std::current_exception()));
   }
 }
 

@@ -22,7 +22,7 @@ auto lazy_sink(F make, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("sink::lazy_sink", "the function", "no arguments", F)
   PENSTOCK_NEED("sink::lazy_sink: the function must return a sink, or a Future of one",
-                AnySink<detail::Eventual<ResultOf<F>>>)
+                AnySink<detail::Eventual<detail::ResultOf<F>>>)
   return detail::without_result(detail::made_for_first_element({"sink::lazy_sink", where}, std::move(make)));
 }
 
@@ -51,7 +51,7 @@ auto from_materializer(F make) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("sink::from_materializer", "the function", "(Materializer&)", F, Materializer&)
   PENSTOCK_NEED("sink::from_materializer: the function must return a sink",
-                AnySink<ResultOf<F, Materializer&>>)
+                AnySink<detail::ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

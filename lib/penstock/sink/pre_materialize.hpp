@@ -36,7 +36,7 @@ std::pair<MaterializedOf<S, In>, Sink<In>> pre_materialize(Engine& engine, const
                                                            Where where = Where::current()) {
   detail::IntoFeed<In> writer;
   auto value = writer.open().to(sink, keep::right).run(engine);
-  auto feed = std::make_unique<Feed<In>>(std::move(writer.feed));
+  auto feed = std::make_unique<detail::Feed<In>>(std::move(writer.feed));
   const Blueprint stage{detail::stage_part<true, true, detail::Fixed<detail::IntoFeed<In>>>(
       {"sink::pre_materialize", where}, std::move(feed))};
   return {std::move(value), detail::without_result(stage)};

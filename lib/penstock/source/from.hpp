@@ -69,7 +69,7 @@ namespace penstock::source {
 /// Rx             from
 template <std::ranges::input_range Range>
 auto from(Range range, Where where = Where::current()) {
-  const Label label{"source::from", where};
+  const detail::Label label{"source::from", where};
   if constexpr (!std::ranges::view<Range> && Copyable<Range> && std::ranges::forward_range<const Range>) {
     auto shared = std::make_shared<const Range>(std::move(range));
     return make<detail::From<const Range, decltype(shared)>>(label, std::move(shared));

@@ -41,7 +41,7 @@ auto from_iterator(F make_range, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("source::from_iterator", "the function", "no arguments", F)
   PENSTOCK_NEED("source::from_iterator: the function must return a range",
-                std::ranges::input_range<ResultOf<F>>)
+                std::ranges::input_range<detail::ResultOf<F>>)
   return make<detail::FromIterator<F>>({"source::from_iterator", where}, std::move(make_range));
 }
 

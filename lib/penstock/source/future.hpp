@@ -74,7 +74,7 @@ namespace penstock::source {
 /// Rx             fromFuture
 template <class T>
 auto future(Future<T> value, Where where = Where::current()) {
-  return make<detail::FromFuture<T>>({"source::future", where}, Awaited<T>{std::move(value)});
+  return make<detail::FromFuture<T>>({"source::future", where}, detail::Awaited<T>{std::move(value)});
 }
 
 /// Waits for its materialized value, a `Promise<std::optional<T>>`, to be given an element, nothing

@@ -28,11 +28,11 @@ auto lazy_source(F make, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("source::lazy_source", "the function", "no arguments", F)
   PENSTOCK_NEED("source::lazy_source: the function must return a source, or a Future of one",
-                AnySource<detail::Eventual<ResultOf<F>>>)
+                AnySource<detail::Eventual<detail::ResultOf<F>>>)
   {
-    const Label label{"source::lazy_source", where};
-    if constexpr (PlainSource<ResultOf<F>>) {
-      using T = ElementOf<ResultOf<F>>;
+    const detail::Label label{"source::lazy_source", where};
+    if constexpr (PlainSource<detail::ResultOf<F>>) {
+      using T = ElementOf<detail::ResultOf<F>>;
       const auto afresh = [seed = detail::Seed<F>{std::move(make)}, label] {
         return Source<T>{seed.get(label)()};
       };
@@ -56,7 +56,7 @@ template <std::move_constructible F>
 auto lazy_single(F make, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("source::lazy_single", "the function", "no arguments", F)
-  PENSTOCK_NEED("source::lazy_single: the function must return an element", Element<ResultOf<F>>)
+  PENSTOCK_NEED("source::lazy_single: the function must return an element", Element<detail::ResultOf<F>>)
   return lazy_source([make = std::move(make), where]() mutable { return single(make(), where); }, where);
 }
 
@@ -101,7 +101,7 @@ auto from_materializer(F make) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_FUNCTION("source::from_materializer", "the function", "(Materializer&)", F, Materializer&)
   PENSTOCK_NEED("source::from_materializer: the function must return a source",
-                AnySource<ResultOf<F, Materializer&>>)
+                AnySource<detail::ResultOf<F, Materializer&>>)
   return Blueprint{detail::MadeForRun<F>{std::move(make)}};
 }
 

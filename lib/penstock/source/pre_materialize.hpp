@@ -59,7 +59,7 @@ auto pre_materialize(Engine& engine, const Src& source, Where where = Where::cur
 /// Holds          one run of the stream
 /// Pekko          materializeIntoSource
 template <AnyBlueprint Stream>
-  requires(!Stream::Part::inlet && !Stream::Part::outlet && AnyFuture<MaterializedOf<Stream>>)
+  requires(!Stream::Part::inlet && !Stream::Part::outlet && detail::AnyFuture<MaterializedOf<Stream>>)
 auto materialize_into_source(Stream stream, Where where = Where::current()) {
   return make<detail::EmitResult<Stream>>({"source::materialize_into_source", where}, std::move(stream));
 }

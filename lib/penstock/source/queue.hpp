@@ -38,7 +38,7 @@ class SourceQueue {
   /// Fails the stream, after the elements that were offered before.
   template <Throwable E>
   void fail(E error) const {
-    channel_->close(to_exception_ptr(std::move(error)));
+    channel_->close(detail::to_exception_ptr(std::move(error)));
   }
 
   /// How many elements have been dropped, whether new or already accepted.

@@ -92,7 +92,7 @@ auto empty(Where where = Where::current()) {
 /// Rx             error
 template <Element T, Throwable E>
 auto failed(E error, Where where = Where::current()) {
-  return make<detail::Ended<T>>({"source::failed", where}, to_exception_ptr(std::move(error)));
+  return make<detail::Ended<T>>({"source::failed", where}, detail::to_exception_ptr(std::move(error)));
 }
 
 /// Stays silent until it is stopped.

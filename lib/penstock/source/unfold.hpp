@@ -79,12 +79,12 @@ auto unfold(State state, F f, Where where = Where::current()) {
   PENSTOCK_NEED(
       "source::unfold: the function must return a std::optional of a std::pair of the next state and an "
       "element",
-      detail::OptionalElement<ResultOf<F, State>> &&
-          requires { typename ResultOf<F, State>::value_type::first_type; })
+      detail::OptionalElement<detail::ResultOf<F, State>> &&
+          requires { typename detail::ResultOf<F, State>::value_type::first_type; })
   PENSTOCK_NEED_WIDE_START("source::unfold", "the first state",
-                           typename ResultOf<F, State>::value_type::first_type, State)
+                           typename detail::ResultOf<F, State>::value_type::first_type, State)
   PENSTOCK_NEED("source::unfold: the first of the pair must have the type of the state",
-                PassesAs<typename ResultOf<F, State>::value_type::first_type, State>)
+                detail::PassesAs<typename detail::ResultOf<F, State>::value_type::first_type, State>)
   return make<detail::UnfoldState<State, F>>({"source::unfold", where}, std::move(state), std::move(f));
 }
 
@@ -102,9 +102,9 @@ auto iterate(T first, P goes_on, F successor, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(F)
   PENSTOCK_NEED_PREDICATE("source::iterate", "the predicate", "(value)", P, const T&)
   PENSTOCK_NEED_FUNCTION("source::iterate", "the function", "(value)", F, T)
-  PENSTOCK_NEED_WIDE_START("source::iterate", "the first value", ResultOf<F, T>, T)
+  PENSTOCK_NEED_WIDE_START("source::iterate", "the first value", detail::ResultOf<F, T>, T)
   PENSTOCK_NEED("source::iterate: the function must return the type of the first value",
-                PassesAs<ResultOf<F, T>, T>)
+                detail::PassesAs<detail::ResultOf<F, T>, T>)
   return make<detail::IterateValue<T, P, F>>({"source::iterate", where}, std::move(first), std::move(goes_on),
                                              std::move(successor));
 }

@@ -182,13 +182,13 @@ auto unfold_resource_async(Open open, Read read, Close close, Where where = Wher
   PENSTOCK_CHECK_NOW(Open)
   PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`open`", "no arguments", Open)
   PENSTOCK_NEED("source::unfold_resource_async: the Future of `open` must hold the resource",
-                !std::is_void_v<typename ResultOf<Open>::Value>)
+                !std::is_void_v<typename detail::ResultOf<Open>::Value>)
   PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`read`", "(resource&)", Read,
-                       typename ResultOf<Open>::Value&)
+                       typename detail::ResultOf<Open>::Value&)
   PENSTOCK_NEED("source::unfold_resource_async: the Future of `read` must hold a std::optional",
-                detail::ReturnsMaybeLater<Read, typename ResultOf<Open>::Value&>)
+                detail::ReturnsMaybeLater<Read, typename detail::ResultOf<Open>::Value&>)
   PENSTOCK_NEED_FUTURE("source::unfold_resource_async", "`close`", "(resource&)", Close,
-                       typename ResultOf<Open>::Value&)
+                       typename detail::ResultOf<Open>::Value&)
   return make<detail::UnfoldResourceAsync<Open, Read, Close>>(
       {"source::unfold_resource_async", where}, std::move(open), std::move(read), std::move(close));
 }

@@ -57,9 +57,9 @@ template <std::move_constructible Open, std::move_constructible Read, std::move_
 auto unfold_resource(Open open, Read read, Close close, Where where = Where::current()) {
   PENSTOCK_CHECK_NOW(Open)
   PENSTOCK_NEED_RESOURCE("source::unfold_resource", Open, Close)
-  PENSTOCK_NEED_FUNCTION("source::unfold_resource", "`read`", "(resource&)", Read, ResultOf<Open>&)
+  PENSTOCK_NEED_FUNCTION("source::unfold_resource", "`read`", "(resource&)", Read, detail::ResultOf<Open>&)
   PENSTOCK_NEED("source::unfold_resource: `read` must return a std::optional",
-                detail::OptionalElement<ResultOf<Read, ResultOf<Open>&>>)
+                detail::OptionalElement<detail::ResultOf<Read, detail::ResultOf<Open>&>>)
   return make<detail::UnfoldResource<Open, Read, Close>>({"source::unfold_resource", where}, std::move(open),
                                                          std::move(read), std::move(close));
 }

@@ -19,7 +19,7 @@ namespace penstock::testkit {
 using namespace std::chrono_literals;
 
 Unexpected::Unexpected(const std::string& expected, const std::string& seen, const Where& where)
-    : Error(describe(Label{"the probe", where}) + " expected " + expected + ", but saw " +
+    : Error(describe(detail::Label{"the probe", where}) + " expected " + expected + ", but saw " +
             (seen == expected ? "another value that prints the same" : seen)) {}
 
 bool eventually(const std::function<bool()>& condition) {

@@ -119,8 +119,8 @@ class SimulatedDevice::Impl {
         }
       }
     } catch (...) {
-      log_message("the firmware of the simulated device " + cable_.path() +
-                  " threw: " + describe(std::current_exception()));
+      detail::log_message("the firmware of the simulated device " + cable_.path() +
+                          " threw: " + describe(std::current_exception()));
       cable_.unplug();
     }
   }

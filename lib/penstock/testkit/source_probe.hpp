@@ -34,7 +34,7 @@ class SourceProbe {
   template <Throwable E>
   SourceProbe& fail(E error) {
     return tell([&] {
-      shared_->error = to_exception_ptr(std::move(error));
+      shared_->error = detail::to_exception_ptr(std::move(error));
       shared_->closed = true;
     });
   }

@@ -83,7 +83,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
 
 void VirtualClock::advance(Duration time) {
   require(time >= Duration::zero(), "a clock cannot go back");
-  const TimePoint target = later(now(), time);
+  const TimePoint target = detail::later(now(), time);
   runtime_.settle();
   while (step(target)) runtime_.settle();
   now_ = target;

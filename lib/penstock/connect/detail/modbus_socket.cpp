@@ -41,7 +41,8 @@ int connect_to(const addrinfo& address, const Descriptor& socket, const Descript
   ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (::connect(socket.get(), address.ai_addr, address.ai_addrlen) == 0) return 0;
   if (errno != EINPROGRESS) return errno;
-  if (!await(socket.get(), POLLOUT, stopped.get(), later(std::chrono::steady_clock::now(), timeout)))
+  if (!await(socket.get(), POLLOUT, stopped.get(),
+             penstock::detail::later(std::chrono::steady_clock::now(), timeout)))
     return ETIMEDOUT;
   int error = 0;
   socklen_t size = sizeof error;

@@ -172,20 +172,20 @@ constexpr Misfit misfit() {
 #define PENSTOCK_NEED_MAPPING(op, name, with, F, ...)                     \
   PENSTOCK_NEED_FUNCTION(op, name, with, F, __VA_ARGS__)                  \
   PENSTOCK_NEED(op ": " name " must return an element, but returns void", \
-                !std::is_void_v<ResultOf<F, __VA_ARGS__>>)
+                !std::is_void_v<::penstock::detail::ResultOf<F, __VA_ARGS__>>)
 
 /// The result of the function, and the type of the start value that it replaces.
 #define PENSTOCK_NEED_WIDE_START(op, name, ...)                                                    \
   PENSTOCK_NEED(op ": " name                                                                       \
                    " is narrower than what the function returns; for doubles start from 0.0, for " \
                    "64-bit numbers from std::int64_t{0}",                                          \
-                !Narrows<__VA_ARGS__>)
+                !::penstock::detail::Narrows<__VA_ARGS__>)
 
 /// The type of what `name` describes, and the type of the elements that it joins.
 #define PENSTOCK_NEED_AS_ELEMENT(op, name, ...)                                                    \
   PENSTOCK_NEED(op ": " name " would be narrowed to the type of the elements; give both one type", \
-                !Narrows<__VA_ARGS__>)                                                             \
-  PENSTOCK_NEED(op ": " name " must have the type of the elements", PassesAs<__VA_ARGS__>)
+                !::penstock::detail::Narrows<__VA_ARGS__>)                                         \
+  PENSTOCK_NEED(op ": " name " must have the type of the elements", ::penstock::detail::PassesAs<__VA_ARGS__>)
 
 #define PENSTOCK_NEED_COPYABLE(op, ...)                                                                \
   PENSTOCK_NEED(op ": the elements must be copyable; hold what cannot be copied in a std::shared_ptr", \
@@ -194,7 +194,8 @@ constexpr Misfit misfit() {
 /// The element that comes, and the type that `what` is declared to take.
 #define PENSTOCK_NEED_DECLARED(what, ...)                                                                  \
   PENSTOCK_NEED(what " takes a narrower type than the element that comes; convert that with flow::map",    \
-                !Narrows<__VA_ARGS__>)                                                                     \
+                !::penstock::detail::Narrows<__VA_ARGS__>)                                                 \
   PENSTOCK_NEED(what " takes a view, which would dangle; have it take the type of the element that comes", \
                 !::penstock::detail::Dangles<__VA_ARGS__>)                                                 \
-  PENSTOCK_NEED(what " takes another type than the element that comes", PassesAs<__VA_ARGS__>)
+  PENSTOCK_NEED(what " takes another type than the element that comes",                                    \
+                ::penstock::detail::PassesAs<__VA_ARGS__>)

@@ -11,12 +11,10 @@
 #include <mutex>
 #include <utility>
 
-namespace penstock {
+namespace penstock::detail {
 
 /// What has become of the source of a `Feed`.
 enum class FeedUse : unsigned char { not_yet_run, run, dropped };
-
-namespace detail {
 
 /// What the two ends of a feed share, but for the elements. Once both have started it is an `Edge` if they
 /// are in one island, and else a `Channel`. Until then the edge holds what is written, under a lock.
@@ -193,5 +191,4 @@ class FeedTicket {
   FeedLine* line_;
 };
 
-}  // namespace detail
-}  // namespace penstock
+}  // namespace penstock::detail

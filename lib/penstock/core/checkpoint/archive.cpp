@@ -14,10 +14,10 @@ bool is_an_end_of_time(TimePoint time) { return time == TimePoint::min() || time
 }  // namespace
 
 TimePoint Archive::to_saved(TimePoint time) const {
-  return is_an_end_of_time(time) ? time : later(time, calendar_offset_);
+  return is_an_end_of_time(time) ? time : detail::later(time, calendar_offset_);
 }
 TimePoint Archive::from_saved(TimePoint time) const {
-  return is_an_end_of_time(time) ? time : later(time, -calendar_offset_);
+  return is_an_end_of_time(time) ? time : detail::later(time, -calendar_offset_);
 }
 
 void Archive::time(TimePoint& time) {

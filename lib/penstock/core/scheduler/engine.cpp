@@ -30,7 +30,7 @@ void sweep_now_and_then(auto& list, std::size_t& size_to_sweep_at) {
 }  // namespace
 
 struct Engine::State {
-  State(std::unique_ptr<detail::Executor> actors, std::unique_ptr<Clock> time,
+  State(std::unique_ptr<detail::Executor> actors, std::unique_ptr<detail::Clock> time,
         const detail::BlockingLimits& limits)
       : lasting(*this, *actors, *time),
         clock(std::move(time)),
@@ -47,19 +47,19 @@ struct Engine::State {
   std::size_t sweep_suspects_at = 8;
   std::atomic<bool> refusing{false};  // set before the runs are gone through, and read after one is added
   bool aborted = false;
-  std::unique_ptr<Clock> clock;
+  std::unique_ptr<detail::Clock> clock;
   std::unique_ptr<detail::Watchdog> watchdog;
   detail::BlockingPool blocking;
   std::unique_ptr<detail::Executor> executor;  // last, so that its threads end first
 };
 
-Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
+Engine::Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<detail::Clock> clock,
                const detail::BlockingLimits& limits)
     : executor_(executor.get()),
       clock_(clock.get()),
       state_(new State{std::move(executor), std::move(clock), limits}) {}
 
-Engine::Engine(State& state, detail::Executor& executor, Clock& clock)
+Engine::Engine(State& state, detail::Executor& executor, detail::Clock& clock)
     : executor_(&executor), clock_(&clock), state_(&state) {}
 
 Engine::~Engine() {
@@ -95,9 +95,9 @@ bool Engine::shutdown(Duration grace) {
   state_->refusing = true;
   state_->runs.for_each([](detail::Run& run) { run.drain(); });
   state_->blocking.request_stop();
-  const bool in_time = wait_until(later(std::chrono::steady_clock::now(), grace));
+  const bool in_time = wait_until(detail::later(std::chrono::steady_clock::now(), grace));
   if (const std::string jobs = state_->blocking.unfinished(); !in_time && !jobs.empty()) {
-    log_message("blocking work outlasted the shutdown, with " + jobs);
+    detail::log_message("blocking work outlasted the shutdown, with " + jobs);
   }
   abort_all("the runtime shut down before the stream ended");
   return in_time;
@@ -115,7 +115,7 @@ void Engine::abort_and_wait(Aborting manner) noexcept {
                   "the runtime was destroyed with %zu stream%s still running, now aborted (call wait() or "
                   "shutdown() first)",
                   count, count == 1 ? "" : "s");
-    log_message(message.data());
+    detail::log_message(message.data());
   }
   state_->blocking.request_stop();
   is_own_thread() ? end_on_another_thread() : wait_for_user_code();

@@ -62,7 +62,7 @@ class Engine {
   /// A blocking job cannot be aborted: one that is late is logged, and the destructor waits for it.
   bool shutdown(Duration grace);
 
-  [[nodiscard]] Clock& clock() const { return *clock_; }
+  [[nodiscard]] detail::Clock& clock() const { return *clock_; }
   [[nodiscard]] detail::Executor& executor() const { return *executor_; }
   [[nodiscard]] detail::BlockingPool& blocking_pool() const;
 
@@ -90,7 +90,7 @@ class Engine {
   [[nodiscard]] Engine& lasting() const;
 
  protected:
-  Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<Clock> clock,
+  Engine(std::unique_ptr<detail::Executor> executor, std::unique_ptr<detail::Clock> clock,
          const detail::BlockingLimits& limits = {});
   ~Engine();
 
@@ -109,7 +109,7 @@ class Engine {
   friend class detail::Run;
 
   struct State;
-  Engine(State& state, detail::Executor& executor, Clock& clock);
+  Engine(State& state, detail::Executor& executor, detail::Clock& clock);
 
   /// Returns false if the engine has been shut down.
   bool add(detail::Run& run);
@@ -123,7 +123,7 @@ class Engine {
   void end_on_another_thread();
 
   detail::Executor* executor_;
-  Clock* clock_;
+  detail::Clock* clock_;
   State* state_;  // owned, but by the lasting engine inside it; null once it is left to another thread
 };
 

@@ -187,8 +187,6 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   std::unique_ptr<Notes> notes_;
 };
 
-}  // namespace detail
-
 /// Keeps the last future of a run back while user code of that run works on another thread.
 /// Get one from `Context::lease`.
 class Lease {
@@ -220,5 +218,7 @@ class Lease {
   std::shared_ptr<detail::Run> run_;
   std::shared_ptr<detail::Remains> remains_;
 };
+
+}  // namespace detail
 
 }  // namespace penstock

@@ -17,7 +17,8 @@ struct Awake : Stage<Done, void> {
 }  // namespace
 
 Future<void> Engine::sleep(Duration time, Where where) {
-  return (source::make<Sleep>({"sleep", where}, later(clock().now(), time)) | sink::stage(Awake{}, where))
+  return (source::make<Sleep>({"sleep", where}, detail::later(clock().now(), time)) |
+          sink::stage(Awake{}, where))
       .run(*this);
 }
 

@@ -8,11 +8,9 @@
 #include <chrono>
 #include <cstdint>
 
-namespace penstock {
+namespace penstock::detail {
 
 struct Label;
-
-namespace detail {
 
 class Budget;
 
@@ -57,5 +55,4 @@ class ThreadState {
 
 inline constinit thread_local ThreadState own_thread;
 
-}  // namespace detail
-}  // namespace penstock
+}  // namespace penstock::detail

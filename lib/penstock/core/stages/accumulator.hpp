@@ -12,13 +12,12 @@
 #include <type_traits>
 #include <utility>
 
-namespace penstock {
+namespace penstock::detail {
 
 /// For the `start` of a stage that gives its `Value` to a user's function.
 template <class Value>
 void require_copy_if_supervised(const Context& context) {
-  if (!Copyable<Value>)
-    detail::refuse_supervision(context, "its value cannot be copied, so a throw would lose it");
+  if (!Copyable<Value>) refuse_supervision(context, "its value cannot be copied, so a throw would lose it");
 }
 
 /// Such a value for the function: moved, or under supervision copied.
@@ -81,11 +80,11 @@ class Accumulator {
   std::optional<Value> start_;
 };
 
-}  // namespace penstock
+}  // namespace penstock::detail
 
 /// After `F` and `In` comes the type of the value.
-#define PENSTOCK_NEED_ACCUMULATION(op, start, F, In, ...)                                   \
-  PENSTOCK_NEED_FUNCTION(op, "the function", "(value so far, element)", F, __VA_ARGS__, In) \
-  PENSTOCK_NEED(op ": the function must return the next value, with the type of " start,    \
-                std::convertible_to<ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__>)             \
-  PENSTOCK_NEED_WIDE_START(op, start, ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__)
+#define PENSTOCK_NEED_ACCUMULATION(op, start, F, In, ...)                                           \
+  PENSTOCK_NEED_FUNCTION(op, "the function", "(value so far, element)", F, __VA_ARGS__, In)         \
+  PENSTOCK_NEED(op ": the function must return the next value, with the type of " start,            \
+                std::convertible_to<::penstock::detail::ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__>) \
+  PENSTOCK_NEED_WIDE_START(op, start, ::penstock::detail::ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__)

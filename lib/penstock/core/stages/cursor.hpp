@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace penstock {
+namespace penstock::detail {
 
 /// A stage's place in a range that it emits from. It moves the elements out of a container that is
 /// not constant, and copies those that a view only refers to.
@@ -68,7 +68,7 @@ class Cursor {
       try {
         next.push(T(*place.at));
       } catch (...) {
-        detail::fail_unless_supervised(next);
+        fail_unless_supervised(next);
       }
       if (next.wants() && !next.context().keep_going()) return Ack::pause;
     }
@@ -103,4 +103,4 @@ class Cursor {
   std::optional<Place> place_;
 };
 
-}  // namespace penstock
+}  // namespace penstock::detail

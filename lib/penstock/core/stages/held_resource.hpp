@@ -45,7 +45,8 @@ class HeldResource {
 
 }  // namespace penstock::detail
 
-#define PENSTOCK_NEED_RESOURCE(op, Open, Close)                                                  \
-  PENSTOCK_NEED_FUNCTION(op, "`open`", "no arguments", Open)                                     \
-  PENSTOCK_NEED(op ": `open` must return the resource", std::move_constructible<ResultOf<Open>>) \
-  PENSTOCK_NEED_FUNCTION(op, "`close`", "(resource&)", Close, ResultOf<Open>&)
+#define PENSTOCK_NEED_RESOURCE(op, Open, Close)                              \
+  PENSTOCK_NEED_FUNCTION(op, "`open`", "no arguments", Open)                 \
+  PENSTOCK_NEED(op ": `open` must return the resource",                      \
+                std::move_constructible<::penstock::detail::ResultOf<Open>>) \
+  PENSTOCK_NEED_FUNCTION(op, "`close`", "(resource&)", Close, ::penstock::detail::ResultOf<Open>&)

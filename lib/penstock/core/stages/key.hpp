@@ -96,7 +96,7 @@ std::size_t shard_of(const Key& key, std::size_t shards) {
 #define PENSTOCK_NEED_KEY(op, F, In)                                         \
   PENSTOCK_NEED_FUNCTION(op, "the key function", "(element)", F, const In&)  \
   PENSTOCK_NEED(op ": the key function must return a key, but returns void", \
-                !std::is_void_v<ResultOf<F, const In&>>)
+                !std::is_void_v<::penstock::detail::ResultOf<F, const In&>>)
 
 #define PENSTOCK_NEED_HASHED_KEY(op, F, In)                                                                \
   PENSTOCK_NEED_KEY(op, F, In)                                                                             \

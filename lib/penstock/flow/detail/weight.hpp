@@ -23,4 +23,5 @@ using UnitWeight = Constantly<1>;
 
 #define PENSTOCK_NEED_WEIGHT(op, name, F, In)                 \
   PENSTOCK_NEED_FUNCTION(op, name, "(element)", F, const In&) \
-  PENSTOCK_NEED(op ": " name " must return an integer", std::integral<ResultOf<F, const In&>>)
+  PENSTOCK_NEED(op ": " name " must return an integer",       \
+                std::integral<::penstock::detail::ResultOf<F, const In&>>)

@@ -161,7 +161,7 @@ void Dispatcher::go_on_without(Worker& worker, const std::exception_ptr& failure
     }
     last_loss_ = failure;
   }
-  log_message(context_->name() + " goes on without a worker: " + describe(failure));
+  penstock::detail::log_message(context_->name() + " goes on without a worker: " + describe(failure));
   while (!worker.owed.empty()) waiting_.insert(worker.owed.pop());
   std::ranges::replace(owners_, &worker, nullptr);
 }
@@ -222,7 +222,8 @@ void Dispatcher::check_patience() {
   const auto in_time = [&] {
     return " in " + std::to_string(patience / std::chrono::milliseconds{1}) + " ms";
   };
-  if (workers.empty() && !waiting_.empty() && context_->reached(later(alone_since_, patience))) {
+  if (workers.empty() && !waiting_.empty() &&
+      context_->reached(penstock::detail::later(alone_since_, patience))) {
     throw Error{"no worker joined" + in_time()};
   }
   const Worker* slowest = nullptr;
@@ -230,7 +231,7 @@ void Dispatcher::check_patience() {
     if (worker.owed.empty() || worker.results.has_element()) continue;
     if (slowest == nullptr || worker.waiting_since < slowest->waiting_since) slowest = &worker;
   }
-  if (slowest != nullptr && context_->reached(later(slowest->waiting_since, patience))) {
+  if (slowest != nullptr && context_->reached(penstock::detail::later(slowest->waiting_since, patience))) {
     throw Error{slowest->stream->peer() + " gave no result" + in_time() + " (raise `patience`?)" +
                 needs_one_each};
   }

@@ -10,8 +10,8 @@ void Detours::add(const std::string& from, const std::string& to, const std::str
   std::unique_lock lock{mutex_};
   if (!expiries_.try_emplace({from, to}, expiry).second) return;
   lock.unlock();
-  log_message("elements from " + from + " pass through this node, as " + to +
-              " could not call it for them: " + cause);
+  penstock::detail::log_message("elements from " + from + " pass through this node, as " + to +
+                                " could not call it for them: " + cause);
 }
 
 bool Detours::has(const std::string& from, const std::string& to) {

@@ -374,8 +374,8 @@ Scribe& Exchange::add_line(const std::shared_ptr<Socket>& socket, bool serving,
 
 void Exchange::accept(const std::shared_ptr<Socket>& socket, io::doorman& doorman) {
   if (accepted_ >= limits_.connections.value) {
-    log_message("refused " + socket->peer().text() + ": the limit of " + std::to_string(accepted_) +
-                " connections is reached");
+    penstock::detail::log_message("refused " + socket->peer().text() + ": the limit of " +
+                                  std::to_string(accepted_) + " connections is reached");
     return socket->close("");
   }
   socket->open([this, &doorman, &line = add_line(socket, true, answer_)] {

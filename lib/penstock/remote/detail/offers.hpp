@@ -35,7 +35,7 @@ std::string signature(const char* kind) {
   return start + shape<Out>();
 }
 
-inline constexpr Label client_label{"a remote client"};
+inline constexpr penstock::detail::Label client_label{"a remote client"};
 
 template <class T>
 auto received(const Served& served) {

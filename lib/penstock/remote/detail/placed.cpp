@@ -21,7 +21,7 @@ void UnmatchedRules::refuse() {
 
 void UnmatchedRules::log_unless_refused() {
   const std::lock_guard lock{mutex_};
-  if (!rules_.empty() && !refused_) log_message(complaint());
+  if (!rules_.empty() && !refused_) penstock::detail::log_message(complaint());
 }
 
 std::string UnmatchedRules::complaint() const {

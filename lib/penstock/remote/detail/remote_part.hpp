@@ -54,7 +54,7 @@ struct RemotePart : penstock::detail::Like<penstock::detail::Erased<In, Out, Not
     }
   }
 
-  Label label;
+  penstock::detail::Label label;
   std::shared_ptr<const Target> target;
 };
 

@@ -129,7 +129,7 @@ void Session::lost(const std::string& cause) {
       why += " in the handshake (it may be at its limit of connections, or not trust this node: see its log)";
     }
   } else if (!frame_limit_ || std::ranges::any_of(streams_, running) || !cause.ends_with(" was closed")) {
-    log_message((frame_limit_ ? "lost " : "refused ") + peer_ + ": " + why);
+    penstock::detail::log_message((frame_limit_ ? "lost " : "refused ") + peer_ + ": " + why);
   }
   for (const auto& [id, stream] : streams_) stream->lose(std::make_exception_ptr(PeerLost{peer_, why}));
 }

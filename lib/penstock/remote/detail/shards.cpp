@@ -28,7 +28,7 @@ struct RemoteShards {
     return flow_of<Call<TimedElement, TimedElement>>(label, hop);
   }
 
-  Label label;
+  penstock::detail::Label label;
   Target target;
   std::vector<std::string> addresses;
 };
@@ -40,7 +40,7 @@ Source<TimedElement> results_of(const Flow<Encoded, Encoded>& flow, const Served
 
 }  // namespace
 
-Flow<Encoded, Encoded> shards_at(const Label& label, const Target& target,
+Flow<Encoded, Encoded> shards_at(const penstock::detail::Label& label, const Target& target,
                                  const std::vector<std::string>& addresses) {
   if (addresses.empty() || addresses.size() > penstock::detail::most_shards) {
     throw std::invalid_argument{describe(label, nullptr) + " has " + std::to_string(addresses.size()) +

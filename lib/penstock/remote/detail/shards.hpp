@@ -21,11 +21,11 @@ using penstock::detail::Seam;
 // For a client.
 
 /// Runs what `target` asks for on each of `addresses`, and gives each element to its `shard`.
-Flow<Encoded, Encoded> shards_at(const Label& label, const Target& target,
+Flow<Encoded, Encoded> shards_at(const penstock::detail::Label& label, const Target& target,
                                  const std::vector<std::string>& addresses);
 
 template <class In, class Out>
-Seam<In> build_shards(Materializer& materializer, const Label& label, const Target& target,
+Seam<In> build_shards(Materializer& materializer, const penstock::detail::Label& label, const Target& target,
                       const std::vector<std::string>& addresses, ShardOf<In> shard_of, Seam<Out> next) {
   const auto whole = flow_of<Encode<In>>(label, std::move(shard_of), addresses.size()) |
                      shards_at(label, target, addresses) | flow_of<Decode<Out>>(label);
@@ -46,7 +46,7 @@ struct OnWorkers : penstock::detail::Like<penstock::detail::Erased<In, Out, NotU
                                  Seam<Out>{std::move(next)});
   }
 
-  Label label;
+  penstock::detail::Label label;
   std::shared_ptr<const Target> target;  ///< with no address
   Workers workers;
   ShardOf<In> shard_of;

@@ -186,7 +186,7 @@ class Call : public Caller<In, Out> {
 
 /// `Flow<In, Out>` of a stage that is made from `args`.
 template <class S, class... Args>
-auto flow_of(const Label& label, Args... args) {
+auto flow_of(const penstock::detail::Label& label, Args... args) {
   return Blueprint{
       penstock::detail::stage_part<true, true, penstock::detail::Fixed<S>>(label, std::move(args)...)};
 }
