@@ -47,6 +47,9 @@ void misuse([[maybe_unused]] Runtime& rt) {
   // error: flow::stateful_by_key: `on_timer` has the wrong number of parameters
   ints | flow::stateful_by_key<int>(
              same, 0, [](int&, int, auto&) {}, effect);
+  Playback playback{rt};
+  // error: Playback::add: the time function must return a time point
+  playback.add(ints, same);
   const Windows windows = Windows::tumbling(1s);
   // error: flow::window_by_time: the key needs an operator== and a std::hash
   ints | flow::window_by_time(windows, as_plain, agg::count());

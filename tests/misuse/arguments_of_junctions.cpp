@@ -35,6 +35,8 @@ void misuse([[maybe_unused]] Runtime& rt) {
   ints | flow::switch_map(as_text);
   // error: flow::flat_map_merge: the function has a parameter of the wrong type
   ints | flow::flat_map_merge(2, of_text);
+  // error: flow::filter or filter_not: the predicate must return bool
+  ints | flow::flat_map_concat([](int) { return ints | flow::filter(effect); });
   // error: flow::concat_map_eager: the function must return a source
   ints | flow::concat_map_eager(2, same);
   // error: flow::flatten_merge or merge_substreams: an element must be a source

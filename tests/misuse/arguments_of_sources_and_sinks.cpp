@@ -1,14 +1,21 @@
 #include <penstock/format/csv.hpp>
 #include <penstock/format/gzip.hpp>
 #include <penstock/format/json_lines.hpp>
-#include <penstock/io/connection.hpp>
-#include <penstock/io/endpoint.hpp>
 #include <penstock/io/file.hpp>
+#include <penstock/io/tcp.hpp>
 #include <penstock/io/udp.hpp>
 
 #include "cases.hpp"
 
-extern const SocketConnection<Endpoint> connection;
+// A key with a `std::less` of its own needs no `<`.
+struct Ranked {};
+template <>
+struct std::less<Ranked> {
+  bool operator()(Ranked a, Ranked b) const;
+};
+using RankedMap = MaterializedOf<decltype(sink::to_map(std::identity{})), Ranked>;
+
+extern const tcp::Connection connection;
 
 void misuse([[maybe_unused]] Runtime& rt) {
   // error: source::unfold: the function must return a std::optional of a std::pair

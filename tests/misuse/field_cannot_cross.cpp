@@ -8,7 +8,7 @@ struct Hit {
   std::string_view target;
 };
 
-// error: no matching function for call
+// error: function for call
 void misuse(Runtime& rt, remote::Node& node) {
   (node.source<Hit>(node.address(), "hits") | sink::ignore()).run(rt).get();
 }

@@ -22,19 +22,23 @@ class Playback final : public Engine {
 
   /// Adds an input, which runs on the host and by the host's clock. Of events with the same time, those
   /// of the input that was added first go first.
-  template <PlainSource Src, TimeOf<ElementOf<Src>> F>
-    requires Copyable<ElementOf<Src>> && std::copy_constructible<F>
-  void add(Src events, F time_of, InputOptions options = {}) {
+  template <PlainSource Src, std::copy_constructible F>
+  auto add(Src events, F time_of, InputOptions options = {}) {
     using T = ElementOf<Src>;
-    check_input(options);
-    Source<T> ordered = std::move(events);
-    if (options.disorder > Duration::zero()) {
-      // Those that are late all the same are judged as they are played.
-      ordered = std::move(ordered) |
-                flow::reorder(time_of, options.disorder, {.late = Late::pass({}), .idle = options.idle});
+    PENSTOCK_CHECK_NOW(F)
+    PENSTOCK_NEED_COPYABLE("Playback::add", T)
+    PENSTOCK_NEED_TIME("Playback::add", "the time function", F, const T&)
+    {
+      check_input(options);
+      Source<T> ordered = std::move(events);
+      if (options.disorder > Duration::zero()) {
+        // Those that are late all the same are judged as they are played.
+        ordered = std::move(ordered) |
+                  flow::reorder(time_of, options.disorder, {.late = Late::pass({}), .idle = options.idle});
+      }
+      add_input(std::make_unique<detail::PlaybackInputOf<T, F>>(*conductor_, std::move(ordered),
+                                                                std::move(time_of), std::move(options)));
     }
-    add_input(std::make_unique<detail::PlaybackInputOf<T, F>>(*conductor_, std::move(ordered),
-                                                              std::move(time_of), std::move(options)));
   }
 
   /// The events of type `T`, from every input of `T` or of a `std::variant` with `T` in it. Run what you

@@ -35,6 +35,11 @@ auto needs(Generic<ToContainer, Container>* /*stage*/) {
   return Met{};
 }
 
+/// It has a `<`, or a `std::less` of its own, which lacks the member types of the standard one.
+template <class Key>
+concept MapKey =
+    requires(const Key& key) { key < key; } || !requires { typename std::less<Key>::result_type; };
+
 template <class In, class Key, class Value>
 struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
   Key key;
@@ -60,8 +65,7 @@ struct ToMap : Stage<In, std::map<KeyFor<Key, In>, ResultOf<Value, In>>> {
 template <class In, bool Aloud, class Key, class Value>
 auto needs(Generic<ToMap, Key, Value>* /*stage*/) {
   PENSTOCK_NEED_KEY("sink::to_map", Key, In)
-  PENSTOCK_NEED(
-      "sink::to_map: the key needs an operator<", requires(const KeyFor<Key, In>& key) { key < key; })
+  PENSTOCK_NEED("sink::to_map: the key needs an operator<", MapKey<KeyFor<Key, In>>)
   PENSTOCK_NEED_MAPPING("sink::to_map", "the value function", "(element)", Value, In)
   return Met{};
 }
