@@ -45,8 +45,10 @@ class HeldResource {
 
 }  // namespace penstock::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define PENSTOCK_NEED_RESOURCE(op, Open, Close)                              \
   PENSTOCK_NEED_FUNCTION(op, "`open`", "no arguments", Open)                 \
   PENSTOCK_NEED(op ": `open` must return the resource",                      \
                 std::move_constructible<::penstock::detail::ResultOf<Open>>) \
   PENSTOCK_NEED_FUNCTION(op, "`close`", "(resource&)", Close, ::penstock::detail::ResultOf<Open>&)
+// NOLINTEND(bugprone-macro-parentheses)

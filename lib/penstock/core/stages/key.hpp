@@ -98,8 +98,10 @@ std::size_t shard_of(const Key& key, std::size_t shards) {
   PENSTOCK_NEED(op ": the key function must return a key, but returns void", \
                 !std::is_void_v<::penstock::detail::ResultOf<F, const In&>>)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define PENSTOCK_NEED_HASHED_KEY(op, F, In)                                                                \
   PENSTOCK_NEED_KEY(op, F, In)                                                                             \
   PENSTOCK_NEED(op                                                                                         \
                 ": the key needs an operator== and a std::hash, or must be a pair or tuple of such types", \
                 ::penstock::detail::Hashable<::penstock::detail::KeyFor<F, In>>)
+// NOLINTEND(bugprone-macro-parentheses)
