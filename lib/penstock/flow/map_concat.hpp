@@ -5,6 +5,7 @@
 #include <penstock/core/stages/cursor.hpp>
 #include <penstock/core/stages/supervision.hpp>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <ranges>
@@ -12,7 +13,6 @@
 namespace penstock::detail {
 
 template <class In, class F>
-  requires std::invocable<F&, In> && std::ranges::input_range<ResultOf<F, In>>
 struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
   using Range = ResultOf<F, In>;
   using Out = std::ranges::range_value_t<Range>;
@@ -72,6 +72,22 @@ struct MapConcat : Stage<In, std::ranges::range_value_t<ResultOf<F, In>>> {
   [[nodiscard]] bool settled() const { return saves_rest || !holding(); }
 };
 
+template <class In, bool Aloud, class F>
+auto needs(Generic<MapConcat, F>* /*stage*/) {
+  PENSTOCK_NEED_FUNCTION("flow::map_concat", "the function", "(element)", F, In)
+  PENSTOCK_NEED(
+      "flow::map_concat: the function must return a range; if it returns a source, use flow::flat_map_concat",
+      std::ranges::input_range<ResultOf<F, In>>)
+  return Met{};
+}
+
+template <class In, bool Aloud>
+auto needs(Generic<MapConcat, std::identity>* /*stage*/) {
+  PENSTOCK_NEED("flow::flatten: an element must be a range; for sources use flow::flatten_merge",
+                std::ranges::input_range<In>)
+  return Met{};
+}
+
 }  // namespace penstock::detail
 
 namespace penstock::flow {
@@ -91,6 +107,19 @@ namespace penstock::flow {
 template <std::move_constructible F>
 auto map_concat(F f, Where where = Where::current()) {
   return make<detail::MapConcat, F>({"flow::map_concat", where}, std::move(f));
+}
+
+/// Of a stream of ranges, such as vectors, emits the elements. For a stream of sources, see `flatten_merge`.
+///
+///     source::from(std::vector<std::vector<int>>{{1, 2}, {}, {3}}) | flow::flatten()   // 1 2 3
+///
+/// Emits          the next element of the range, on demand
+/// Backpressures  until the range is used up
+/// Completes      when upstream has, and the last range is used up
+/// Cancels        when downstream does
+/// Holds          one range
+inline auto flatten(Where where = Where::current()) {
+  return make<detail::MapConcat, std::identity>({"flow::flatten", where}, std::identity{});
 }
 
 }  // namespace penstock::flow

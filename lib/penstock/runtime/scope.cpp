@@ -76,8 +76,8 @@ Scope::~Scope() {
     // A stage's thread may be the one that the work needs, so there the wait has a limit.
     if (!detail::in_a_stage() || !done().wait_for(std::chrono::seconds{1})) join();
   } catch (...) {
-    log_message("a Scope was destroyed before its work had ended (co_await its done() first): " +
-                describe(std::current_exception()));
+    detail::log_message("a Scope was destroyed before its work had ended (co_await its done() first): " +
+                        describe(std::current_exception()));
   }
 }
 

@@ -89,7 +89,7 @@ class VirtualRuntime::OneThread final : public detail::Executor {
 
 void VirtualClock::advance(Duration time) {
   require(time >= Duration::zero(), "a clock cannot go back");
-  const TimePoint target = later(now(), time);
+  const TimePoint target = detail::later(now(), time);
   do {
     runtime_.come_to_rest(VirtualRuntime::Guards::awaited);
   } while (step(target));
@@ -125,7 +125,7 @@ bool VirtualRuntime::waits_for_a_guard() {
   if (!guard_wait_ || guard_wait_->rests != rests) guard_wait_ = {rests, real_time() + patience_with_a_guard};
   if (real_time() < guard_wait_->until) return true;
   if (!std::exchange(guard_wait_->logged, true)) {
-    log_message(
+    detail::log_message(
         "the virtual clock goes on without a guard that has been busy for 5 s (to hold a task, have it wait "
         "for "
         "the future of a Promise)");

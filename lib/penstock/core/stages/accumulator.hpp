@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/checkpoint/archive.hpp>
 #include <penstock/core/context.hpp>
 #include <penstock/core/elements.hpp>
@@ -11,17 +12,12 @@
 #include <type_traits>
 #include <utility>
 
-namespace penstock {
-
-/// `f` takes the value so far and an element, and returns the next value.
-template <class F, class Value, class In>
-concept Accumulates = std::invocable<F&, Value, In> && std::convertible_to<ResultOf<F, Value, In>, Value>;
+namespace penstock::detail {
 
 /// For the `start` of a stage that gives its `Value` to a user's function.
 template <class Value>
 void require_copy_if_supervised(const Context& context) {
-  if (!Copyable<Value>)
-    detail::refuse_supervision(context, "its value cannot be copied, so a throw would lose it");
+  if (!Copyable<Value>) refuse_supervision(context, "its value cannot be copied, so a throw would lose it");
 }
 
 /// Such a value for the function: moved, or under supervision copied.
@@ -37,9 +33,6 @@ Value hand_over(Value& value, [[maybe_unused]] const Context& context) {
 /// linear time. Under supervision it is copied instead, so that a throw loses only the element.
 template <class Value, class F, class In>
 PENSTOCK_INLINE inline Value accumulated(Value& value, F& f, In&& element, [[maybe_unused]] bool supervised) {
-  static_assert(!Narrows<ResultOf<F, Value, In>, Value>,
-                "the start value is narrower than what the function returns; for doubles start from 0.0, "
-                "for 64-bit sums from std::int64_t{0}");
   if constexpr (Copyable<Value>) {
     constexpr bool copy_is_free = std::is_trivially_copyable_v<Value> && sizeof(Value) <= 2 * sizeof(void*);
     if (copy_is_free || supervised) return std::invoke(f, Value(value), std::forward<In>(element));
@@ -87,4 +80,11 @@ class Accumulator {
   std::optional<Value> start_;
 };
 
-}  // namespace penstock
+}  // namespace penstock::detail
+
+/// After `F` and `In` comes the type of the value.
+#define PENSTOCK_NEED_ACCUMULATION(op, start, F, In, ...)                                           \
+  PENSTOCK_NEED_FUNCTION(op, "the function", "(value so far, element)", F, __VA_ARGS__, In)         \
+  PENSTOCK_NEED(op ": the function must return the next value, with the type of " start,            \
+                std::convertible_to<::penstock::detail::ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__>) \
+  PENSTOCK_NEED_WIDE_START(op, start, ::penstock::detail::ResultOf<F, __VA_ARGS__, In>, __VA_ARGS__)
