@@ -13,4 +13,4 @@ using Clock = std::chrono::steady_clock;
 std::tuple<Accumulator, Alarm, Cursor, Feed, Label, Lease, Clock> all;
 
 // error: Alarm
-using Hidden = penstock::detail::Alarm;
+using Hidden = penstock::Alarm;

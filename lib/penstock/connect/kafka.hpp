@@ -24,14 +24,17 @@ struct Header {
 };
 
 struct Record {
+  /// Where a sink writes it, or a source has read it.
   std::string topic{};
   std::string key{};  ///< chooses the partition; an empty key is none
+  /// The bytes of the record.
   std::string value{};
   std::vector<Header> headers{};
   Time time{};             ///< if not given, a sink takes the present time
   bool tombstone = false;  ///< it has no value, which deletes its key from a compacted topic
   /// Where a source has read it. A sink ignores both.
   std::int32_t partition = -1;
+  /// Its place in that partition.
   std::int64_t offset = -1;
 
   friend bool operator==(const Record&, const Record&) = default;
@@ -44,6 +47,7 @@ using Settings = std::map<std::string, std::string>;
 struct Tls {
   std::string authority{};    ///< the only ones to trust; if not given, those that the system trusts
   std::string certificate{};  ///< for a broker that asks for one
+  /// The private key of `certificate`.
   std::string key{};
 };
 
@@ -56,8 +60,11 @@ struct Sasl {
 /// Where a cluster is, and how to connect to it. Each run of a source or a sink is a client of its own.
 struct Cluster {
   std::string brokers{};  ///< such as `one:9092,two:9092`
+  /// If given, connections are encrypted.
   std::optional<Tls> tls{};
+  /// If given, the client logs in with it.
   std::optional<Sasl> sasl{};
+  /// For every source and sink of this cluster.
   Settings settings{};
 };
 
@@ -66,11 +73,13 @@ struct SourceOptions {
   /// How long the other partitions wait for one that has a backlog but delivers nothing.
   Duration idle = std::chrono::seconds{5};
   Settings settings{};  ///< on top of the cluster's
+  /// Reports the state of the connection, if you keep a copy.
   ConnectionMonitor monitor{};
 };
 
 struct SinkOptions {
   Settings settings{};  ///< on top of the cluster's
+  /// Reports the state of the connection, if you keep a copy.
   ConnectionMonitor monitor{};
 };
 

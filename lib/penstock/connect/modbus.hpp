@@ -14,8 +14,11 @@
 namespace penstock::modbus {
 
 struct RtuOptions {
+  /// The rate of the line, in bits a second.
   int baud = 19200;
+  /// As for `serial::open`.
   serial::Parity parity = serial::Parity::none;
+  /// As for `serial::open`.
   int stop_bits = 1;
   std::optional<serial::Rs485> rs485{};  ///< as for `serial::open`
   bool echo = false;                     ///< as for `serial::open`
@@ -27,7 +30,9 @@ struct RtuOptions {
   Duration turnaround = std::chrono::milliseconds{100};
   /// Whether to wait for a port that is absent, at the start or after an unplug.
   bool reopen = true;
+  /// The first wait to reopen the port, as for `serial::open`.
   Duration min_backoff = serial::Options{}.min_backoff;
+  /// No wait to reopen the port is longer.
   Duration max_backoff = serial::Options{}.max_backoff;
 };
 
@@ -36,10 +41,12 @@ struct RtuOptions {
 Guard<Client> rtu(Engine& engine, const std::string& path, const RtuOptions& options = {});
 
 struct TcpOptions {
+  /// The server's port.
   std::uint16_t port = 502;
   Duration timeout = std::chrono::seconds{1};  ///< for connecting, and for each reply
   /// The least time between two tries to connect. It doubles until the server has replied.
   Duration min_backoff = serial::Options{}.min_backoff;
+  /// No wait to reconnect is longer.
   Duration max_backoff = serial::Options{}.max_backoff;
 };
 

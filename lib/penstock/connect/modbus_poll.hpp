@@ -20,13 +20,19 @@ enum class Type : unsigned char { uint16, int16, uint32, int32, uint64, int64, f
 
 /// One request that is made again and again.
 struct Poll {
+  /// Each `Reading` of this poll has it.
   std::string name{};
+  /// The address of the device on the bus.
   int unit = 1;
+  /// Which of the unit's tables is read.
   Table table = Table::holding_registers;
+  /// Of the first register or bit.
   int address = 0;
   Type type = Type::uint16;  ///< of no account for bits
+  /// Of the bytes of a value in its registers.
   WordOrder order = WordOrder::abcd;
   int count = 1;  ///< how many values of that type, or bits
+  /// The time from one request to the next.
   Duration every = std::chrono::seconds{1};
 
   bool operator==(const Poll&) const = default;
@@ -60,9 +66,13 @@ class PollList {
 
 /// As the `PollOptions` of a guard.
 struct PollListOptions {
+  /// The least wait of a poll after a failure. It doubles with each further one.
   Duration backoff = PollOptions{}.backoff;
+  /// That wait doubles up to this.
   Duration max_backoff = PollOptions{}.max_backoff;
+  /// Of each poll; the higher goes first.
   int priority = PollOptions{}.priority;
+  /// Told of a poll that failed or overran. If it throws, the stream fails.
   std::function<void(const Poll&, const PollMiss&)> on_miss{};
 };
 

@@ -31,36 +31,45 @@ enum class Qos : unsigned char { at_most_once, at_least_once };
 
 /// Where a broker is, and how to connect to it. Each run of a source or a sink makes a connection of its own.
 struct Broker {
+  /// The broker's name or address.
   std::string host = "127.0.0.1";
   int port = 1883;  ///< TLS is usually on 8883
   /// Names a source's session, so it must be the same at each start and differ between programs.
   std::string client_id{};
   std::string username{};
   std::string password{};
+  /// If given, the connection is encrypted. It comes from `tls::client`.
   std::optional<tls::Client> tls{};
+  /// Of the MQTT protocol.
   Version version = Version::v5;
   /// The time between pings. A broker that is silent for one and a half times as long counts as lost.
   std::chrono::seconds keep_alive{30};
+  /// How long one try to connect may take.
   Duration connect_timeout = std::chrono::seconds{10};
   Duration min_backoff = std::chrono::milliseconds{100};  ///< the first wait to reconnect, which doubles
+  /// No wait to reconnect is longer.
   Duration max_backoff = std::chrono::seconds{10};
 };
 
 struct SourceOptions {
+  /// The quality of service of the subscriptions.
   Qos qos = Qos::at_least_once;
   /// How long the broker keeps the session, and its messages, for a source that is away. With zero it keeps
   /// nothing. With MQTT 3.1.1 any other time is up to the broker.
   std::chrono::seconds session_expiry = std::chrono::weeks{1};
   /// The last will, which the broker publishes if the connection is lost or the stream fails.
   std::optional<Message> will{};
+  /// Reports the state of the connection, if you keep a copy.
   ConnectionMonitor monitor{};
 };
 
 struct SinkOptions {
+  /// The quality of service of each message.
   Qos qos = Qos::at_least_once;
   /// If not given, the broker's `client_id` and `-out`, with a number if the program has several such sinks.
   std::string client_id{};
   std::optional<Message> will{};  ///< as for a source
+  /// Reports the state of the connection, if you keep a copy.
   ConnectionMonitor monitor{};
 };
 

@@ -211,12 +211,17 @@ detail::Rejected operator|(const Blueprint<A>& first, detail::Rejected second);
 
 // Erased blueprints, for headers, containers and streams chosen at run time. An element pays one
 // virtual call at each of their ends.
+
+/// Holds any source of `Out`, for a header, a container or a choice at run time.
 template <Element Out, class Mat = NotUsed>
 using Source = Blueprint<detail::Erased<void, Out, Mat>>;
+/// Holds any flow from `In` to `Out`.
 template <Element In, Element Out, class Mat = NotUsed>
 using Flow = Blueprint<detail::Erased<In, Out, Mat>>;
+/// Holds any sink of `In`.
 template <Element In, class Mat = NotUsed>
 using Sink = Blueprint<detail::Erased<In, void, Mat>>;
+/// Holds any whole stream whose materialized value is `Mat`.
 template <class Mat = NotUsed>
 using Runnable = Blueprint<detail::Erased<void, void, Mat>>;
 

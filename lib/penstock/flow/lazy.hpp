@@ -44,7 +44,7 @@ auto future_flow(Future<F> coming, Where where = Where::current()) {
   return detail::brought_by({"flow::future_flow", where}, std::move(coming));
 }
 
-// As `source::from_materializer`.
+/// As `source::from_materializer`, for a flow.
 template <std::copy_constructible F>
 auto from_materializer(F make) {
   PENSTOCK_CHECK_NOW(F)

@@ -89,8 +89,11 @@ namespace penstock::flow {
 
 /// The waits are as in `RestartOptions`, and start anew for each element.
 struct RetryFlowOptions {
+  /// The wait before the first retry, which doubles each time.
   Duration min_backoff = std::chrono::milliseconds{100};
+  /// No wait is longer.
   Duration max_backoff = std::chrono::seconds{30};
+  /// A wait is longer by a random share up to this, from 0 to 1.
   double jitter = 0.2;
   Count max_retries = 3;  ///< then the last result is emitted, whatever it is
 };

@@ -14,8 +14,11 @@ namespace penstock {
 /// What has passed a `flow::monitor` so far.
 template <class T>
 struct MonitorState {
+  /// How many elements have passed.
   std::size_t count = 0;
+  /// The last of them.
   std::optional<T> last{};
+  /// Whether the stream has ended.
   bool ended = false;
   std::exception_ptr error{};  ///< as `watch_termination` would give it
 };

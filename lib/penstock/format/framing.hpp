@@ -19,21 +19,26 @@ struct Options {
 };
 
 struct DelimiterOptions {
+  /// The most bytes in a frame as it is emitted.
   Count max_length = default_max_length;
   bool allow_truncation = false;  ///< whether the last frame may lack its delimiter
 };
 
 struct PrefixOptions {
   Count size = 4;  ///< of the prefix, from 1 to 8 bytes
+  /// The byte order of the prefix.
   std::endian order = std::endian::big;
+  /// The most bytes in a frame, without its prefix.
   Count max_length = default_max_length;
 };
 
 struct FieldOptions {
   Count offset = 0;  ///< of the field in the frame
   Count size = 4;    ///< of the field, from 1 to 8 bytes
+  /// The byte order of the field.
   std::endian order = std::endian::big;
   std::int32_t adjustment = 0;  ///< added to the field's value, gives the count of bytes after the field
+  /// The most bytes in a frame as it is emitted.
   Count max_length = default_max_length;
 };
 

@@ -22,12 +22,15 @@ struct GzipOptions {
 };
 
 struct DeflateOptions {
+  /// From 0, which only stores, to 9.
   int level = 6;
+  /// Whether to emit all of each element at once, which compresses less.
   bool flush = false;
   bool raw = false;  ///< without zlib's header and checksum
 };
 
 struct InflateOptions {
+  /// Whether the input lacks zlib's header and checksum.
   bool raw = false;
 };
 

@@ -182,6 +182,7 @@ namespace flow {
 
 struct GroupByOptions {
   bool reopen = false;  ///< a key whose group has ended is forgotten, and its next element starts a new group
+  /// A group that is not run by then fails the stream.
   Duration run_within = SubstreamOptions{}.run_within;
 };
 

@@ -12,7 +12,6 @@ namespace penstock {
 
 /// A part of a stream that is itself an element. It is a source that must be run, once, while the
 /// stream it came from still runs. To discard one, run it through `flow::take(0)`.
-
 template <Element T>
 using Substream = detail::FeedSource<T>;
 

@@ -22,6 +22,7 @@ inline constexpr int highest = std::numeric_limits<int>::max();
 }  // namespace priority
 
 struct TaskOptions {
+  /// A task with a higher priority goes first.
   int priority = penstock::priority::normal;
   /// For a task that emits: how many elements may wait for the stream before `emit` does.
   /// By default 256, or fewer once they own 4 MiB.
@@ -31,10 +32,13 @@ struct TaskOptions {
 };
 
 struct GuardFlowOptions {
+  /// Of each task; the higher goes first.
   int priority = penstock::priority::normal;
   /// How many elements may be queued, running, or waiting with their results; fewer once they own 32 MiB.
   Count in_flight = 1;
+  /// For tasks that emit: how many elements may wait for the stream, as in `TaskOptions`.
   std::optional<Count> buffer{};
+  /// For tasks that emit: how long `emit` waits for room before the task fails.
   Duration stall = TaskOptions{}.stall;
 };
 
@@ -47,10 +51,13 @@ struct PollMiss {
 };
 
 struct PollOptions {
+  /// The time from one poll to the next.
   Duration every = std::chrono::seconds{1};
   /// The least wait after a failure. It doubles with each further one, up to `max_backoff`.
   Duration backoff = std::chrono::seconds{1};
+  /// The wait after a failure doubles up to this.
   Duration max_backoff = std::chrono::minutes{1};
+  /// Of each poll; the higher goes first.
   int priority = penstock::priority::low;
   /// If it throws, the stream fails. If not given, the first of a row of failures is logged, and its end.
   std::function<void(const PollMiss&)> on_miss{};

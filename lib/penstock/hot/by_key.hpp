@@ -59,8 +59,8 @@ namespace flow {
 /// and on event time in the order of that time. Only results of timers that are due together may change
 /// places. `each` cannot have a materialized value.
 ///
-///     source::iota(1, 7) | flow::by_key(2, [](int x) { return x % 3; }, flow::map([](int x) { return x * x;
-///     }))
+///     source::iota(1, 7) |
+///         flow::by_key(2, [](int x) { return x % 3; }, flow::map([](int x) { return x * x; }))
 ///     // 1 4 9 16 25 36
 ///
 /// Emits          what the copies do, once no copy can emit anything earlier

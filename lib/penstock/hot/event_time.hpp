@@ -65,9 +65,9 @@ struct LateEvent : Error {
 class Late {
  public:
   Late() = default;
-  /// It is counted, and passed on out of order.
+  /// A late event is counted, and passed on out of order.
   static Late pass(Tally tally) { return {std::move(tally), true}; }
-  /// It is counted, and dropped.
+  /// A late event is counted, and dropped.
   static Late skip(Tally tally) { return {std::move(tally), false}; }
 
   /// Deals with an event that is late `by` so much, and returns whether it goes on.

@@ -35,6 +35,7 @@ namespace flow {
 
 struct JoinOptions {
   Duration timeout = Duration::max();  ///< from a begin, on the stream's clock
+  /// How many begins may wait for their ends. One more evicts the oldest.
   Count max_open = 1'000'000;
 };
 

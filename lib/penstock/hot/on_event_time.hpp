@@ -35,8 +35,8 @@ namespace flow {
 ///
 ///     source::from(std::vector{2, 1, 61}) |
 ///         flow::on_event_time([](int x) { return x * 1s; },
-///                             flow::window_by_time(Windows::tumbling(1min), 0, std::plus{}), {.disorder =
-///                             5s}) |
+///                             flow::window_by_time(Windows::tumbling(1min), 0, std::plus{}),
+///                             {.disorder = 5s}) |
 ///         flow::map([](Window<int> window) { return window.value; })   // 3 61
 ///
 /// Emits          what `timed` does; all that is due by an event's time goes before that event

@@ -9,6 +9,7 @@
 namespace penstock {
 
 struct PlaybackOptions {
+  /// The `speed` at which a playback never waits for real time.
   static constexpr double flat_out = std::numeric_limits<double>::infinity();
 
   double speed = flat_out;           ///< as a multiple of real time

@@ -13,6 +13,7 @@ namespace penstock {
 namespace flow {
 
 struct ReorderOptions {
+  /// What becomes of an element that is too old. By default the stream fails with `LateEvent`.
   Late late{};
   Count max_held = 1'000'000;       ///< one more is a `BufferOverflow`
   Duration idle = Duration::max();  ///< after so long a silence, on the stream's clock, all is emitted

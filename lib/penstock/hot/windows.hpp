@@ -31,13 +31,13 @@ struct Pane {
 /// start of 1970 in UTC. So an hour begins on the hour, on a live runtime and for events with calendar times.
 class Windows {
  public:
-  /// Back to back.
+  /// Tumbling windows: each begins when the one before it ends.
   static Windows tumbling(Duration length) { return sliding(length, length); }
-  /// One begins at every `step`, so they overlap. They are also known as hopping windows.
+  /// Sliding windows, also known as hopping windows: one begins at every `step`, so they overlap.
   static Windows sliding(Duration length, Duration step);
-  /// From midnight to midnight in `zone`. A day on which its clocks change is shorter or longer.
+  /// Windows from midnight to midnight in `zone`. A day on which its clocks change is shorter or longer.
   static Windows days(TimeZone zone = local_zone());
-  /// One begins with an element, and ends when `gap` has passed without another.
+  /// Session windows: one begins with an element, and ends when `gap` has passed without another.
   static Windows session(Duration gap);
 
   /// The same windows, each beginning later by `offset`. Sessions take none.
@@ -69,7 +69,9 @@ template <class Value, class Key = std::monostate>
 struct Window {
   DatedTime start;
   DatedTime end;
+  /// What `key_of` gave for its elements.
   Key key;
+  /// The result of the aggregate or the fold.
   Value value;
 };
 

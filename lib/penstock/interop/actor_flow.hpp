@@ -163,9 +163,9 @@ auto ask(const ActorHandle auto& actor, Duration timeout, AskOptions options = {
 ///           return caf::make_error(caf::sec::invalid_argument);
 ///         }};
 ///       };
-///       const auto halve = flow::ask_with_status<int>(host.actor_system().spawn(divider, 2), 5s);
-///       const auto halves = source::iota(1, 5) | halve.supervised(Directive::resume);
-///       return (halves | sink::to_vector()).run(host).get();
+///       const auto halver = host.actor_system().spawn(divider, 2);
+///       const auto halves = source::iota(1, 5) | flow::ask_with_status<int>(halver, 5s);
+///       return (halves.supervised(Directive::resume) | sink::to_vector()).run(host).get();
 ///     }()   // [1 2]
 ///
 /// Emits          the value in the reply to the oldest request

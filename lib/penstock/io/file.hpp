@@ -46,11 +46,14 @@ struct WriteOptions {
 };
 
 struct RotateOptions {
+  /// A new file begins before an element would take the present one over this.
   Count max_bytes = 64 * 1024 * 1024;
   /// If given, a new file also begins at each multiple of this in UTC: `24h` is at midnight.
   std::optional<Duration> every{};
   std::optional<Count> keep{};  ///< how many of its full files to keep; all, if not given
+  /// Whether to wait until the disk has the data before closing a file.
   bool sync = true;
+  /// If given, it also waits for the disk this long after a write, as for `file::write`.
   std::optional<Duration> sync_every{};
 };
 

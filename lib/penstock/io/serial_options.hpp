@@ -22,19 +22,24 @@ struct Rs485 {
   bool rts_on_send = true;  ///< whether RTS is raised to send, or lowered
   /// From turning it on to the first bit, and from the last bit to turning it off. At most 100 ms each.
   std::chrono::milliseconds delay_before{};
+  /// The second of those two times.
   std::chrono::milliseconds delay_after{};
 };
 
 struct Options {
   /// Any rate that the driver can do.
   int baud = 115200;
+  /// In each character.
   int data_bits = 8;
   /// A read throws `ParityError` if it meets a byte which fails the check, a break, or wrong framing.
   Parity parity = Parity::none;
+  /// After each character.
   int stop_bits = 1;
+  /// By the RTS and CTS lines, by XON and XOFF, or none.
   FlowControl flow_control = FlowControl::none;
   /// Set after each open. If not given they stay as the driver has them, which is usually raised.
   std::optional<bool> dtr{};
+  /// The level of RTS, set as `dtr` is.
   std::optional<bool> rts{};
   /// Has the kernel control the direction of an RS-485 line. If not given, that stays as the driver has it.
   std::optional<Rs485> rs485{};
@@ -66,7 +71,9 @@ struct Options {
   /// Whether to wait for a port that is absent, at the start or after an unplug. It is looked for at
   /// intervals of `min_backoff`. While it is there but cannot be used, the waits double.
   bool reopen = false;
+  /// With `reopen`, the first wait between tries.
   Duration min_backoff = std::chrono::milliseconds{100};
+  /// With `reopen`, no wait is longer.
   Duration max_backoff = std::chrono::seconds{5};
 };
 

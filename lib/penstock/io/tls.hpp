@@ -17,6 +17,7 @@ namespace penstock::tls {
 struct ClientOptions {
   std::string authority{};    ///< the only ones to trust; if not given, those that the system trusts
   std::string certificate{};  ///< with its intermediates, for a server that asks for one
+  /// The private key of `certificate`.
   std::string key{};
   std::string
       server_name{};  ///< that the server's certificate must have; if not given, the host that is called
@@ -29,6 +30,7 @@ struct ClientOptions {
 /// The files are in PEM.
 struct ServerOptions {
   std::string certificate{};  ///< with its intermediates
+  /// The private key of `certificate`.
   std::string key{};
   std::string authority{};  ///< if given, each client must show a certificate that it has signed
   /// If given, a client's certificate must also have one of these DNS names, in full.

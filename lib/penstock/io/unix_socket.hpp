@@ -15,8 +15,11 @@ namespace penstock::unix_socket {
 
 /// Each means what it does for `tcp::connect`.
 struct ConnectOptions {
+  /// If given, how long connecting may take.
   std::optional<Duration> connect_timeout{};
+  /// Fail when no byte has passed either way for this long.
   std::optional<Duration> idle_timeout{};
+  /// Whether each direction ends by itself.
   bool half_close = true;
 };
 
@@ -26,6 +29,7 @@ struct ServerOptions {
   std::filesystem::perms permissions =
       std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
   Count max_connections = 1024;  ///< that `serve` has at once; others wait
+  /// Fail a connection when no byte has passed either way for this long.
   std::optional<Duration> idle_timeout{};
 };
 

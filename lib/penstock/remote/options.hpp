@@ -13,7 +13,9 @@ namespace penstock::remote {
 
 /// Mutual TLS 1.3. The files are in PEM, and are read when the node is made and by `Node::reload`.
 struct Tls {
+  /// This node's own.
   std::string certificate{};
+  /// The private key of `certificate`.
   std::string key{};
   std::string authority{};  ///< the only ones that are trusted, each a root or an intermediate
   /// For a node that listens: a client's certificate must have one of these DNS names. A server's
@@ -29,6 +31,7 @@ struct Limits {
       256;  ///< accepted at one time, with those in their handshake; and made for direct links
   /// How far the sender of a stream may be ahead of its reader here; each at most 2^30.
   Count window_elements = 1 << 14;
+  /// The same in bytes. The last element may pass it.
   Count window_bytes = 2 << 20;
   Count state = std::size_t{2} << 30U;  ///< bytes of one stream's saved state that it takes from another node
 };
@@ -42,10 +45,14 @@ struct Deadlines {
 struct NodeOptions {
   std::string host = "127.0.0.1";  ///< to listen on
   std::optional<int> port{};       ///< to listen on; 0 for a free one. With none, the node only calls.
+  /// If given, links are encrypted, and both sides show certificates.
   std::optional<Tls> tls{};
   bool insecure = false;  ///< allows addresses other than loopback without `tls`
+  /// What this node allows its peers.
   Limits limits{};
+  /// When a peer counts as lost.
   Deadlines deadlines{};
+  /// Which named stages run on which node.
   Placement placement{};
 };
 

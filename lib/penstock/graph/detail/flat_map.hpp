@@ -20,7 +20,7 @@
 // A function that returns `Rejected` has had its error.
 #define PENSTOCK_NEED_SOURCE(op, F, In)                                                                  \
   PENSTOCK_NEED_FUNCTION(op, "the function", "(element)", F, In)                                         \
-  if constexpr (std::same_as<::penstock::detail::ResultOf<F, In>, Rejected>) {                           \
+  if constexpr (std::same_as<ResultOf<F, In>, Rejected>) {                                               \
     return Rejected{};                                                                                   \
   } else                                                                                                 \
     PENSTOCK_NEED(op ": the function must return a source; if it returns a range, use flow::map_concat", \
