@@ -135,6 +135,15 @@ TEST_P(Mqtt, BatchesDoNotStallOnTheBrokersWindow) {
   (GetParam() == mqtt::Version::v5 ? batches_of(100).run(rt) : batches_of(100).run(rt, seldom)).get();
 }
 
+TEST_P(Mqtt, AStreamThatHoldsTheWidestWindowFails) {
+  if (GetParam() != mqtt::Version::v5) GTEST_SKIP() << "the broker does not tell its window";
+  start();
+  open_session();
+  publish(numbered(0, 66'000));
+  EXPECT_THAT([&] { (mqtt::source(broker, "in/#") | sink::to_vector()).run(rt).get(); },
+              ThrowsMessage<Deadlock>(HasSubstr("65535 messages")));
+}
+
 TEST_P(Mqtt, BothEndsReconnectAndLoseNothing) {
   start();
   Watched reader{rt};

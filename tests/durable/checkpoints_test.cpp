@@ -4,9 +4,13 @@
 #include <penstock/flow/fold.hpp>
 #include <penstock/flow/grouped.hpp>
 #include <penstock/flow/identity.hpp>
+#include <penstock/flow/recover.hpp>
 #include <penstock/flow/scan.hpp>
 #include <penstock/flow/take.hpp>
+#include <penstock/graph/also_to.hpp>
+#include <penstock/graph/flat_map.hpp>
 #include <penstock/graph/group_by.hpp>
+#include <penstock/graph/merge.hpp>
 #include <penstock/graph/substream.hpp>
 #include <penstock/hot/by_key.hpp>
 #include <penstock/hot/on_event_time.hpp>
@@ -56,6 +60,21 @@ struct Seconds : Stage<int, int> {
     return next.push(static_cast<int>(next.context().now().time_since_epoch() / 1s));
   }
 };
+
+/// Ends at a 1.
+struct UntilOne : Stage<int, int> {
+  static constexpr bool ends_for_good = true;
+
+  static Ack push(int x, auto& next) { return x == 1 ? Ack::stop : next.push(x); }
+  static void persist(Archive& /*archive*/) {}
+};
+
+/// A source that fails after a second, and recovers.
+Source<int> recovering() {
+  return source::tick(1s) | flow::map([](auto /*tick*/) -> int { throw Boom{}; }) |
+         flow::recover([](const std::exception& /*error*/) { return -1; });
+}
+Source<int> silence(int /*x*/) { return source::never<int>(); }
 
 class Checkpointed : public StreamTest {
  protected:
@@ -210,6 +229,82 @@ TEST_F(Checkpointed, APlaybackSavesItsClockAndItsQueries) {
   play(4, false);
   EXPECT_EQ(log.acknowledged(), 4);
   play(6, true);
+}
+
+TEST_F(Checkpointed, ARunThatOutlivesAFailureIsNotLeftUnsaved) {
+  CapturedLog complaints;
+  const auto result = start(flow::merge(recovering()));
+  clock.advance(1min);
+  EXPECT_FALSE(result.ready());
+  EXPECT_THAT(complaints.text(), HasSubstr("cannot save the run"));
+  clock.advance(5min);
+  ASSERT_TRUE(result.ready());
+  EXPECT_THAT([&] { result.get(); },
+              ThrowsMessage<CannotSave>(AllOf(HasSubstr("flow::map at checkpoints_test.cpp"),
+                                              HasSubstr("boom"), HasSubstr("forgettable()"))));
+}
+
+TEST_F(Checkpointed, AFailureThatStaysInAForgettablePartStopsNoSave) {
+  const auto result = start(flow::merge(recovering().forgettable()));
+  clock.advance(3s);
+  log.extend_to(2);
+  clock.advance(10min);
+  EXPECT_EQ(log.acknowledged(), 2);
+  log.extend_to(2, true);
+  EXPECT_EQ(result.get(), (Ints{-1, 0, 1}));
+}
+
+TEST_F(Checkpointed, AFailureThatEndsAStageOutsideSuchAPartDoes) {
+  CapturedLog complaints;
+  const NumberLog other;
+  const Step fails = throw_on(1) | flow::recover([](const std::exception& /*error*/) { return -1; });
+  const auto result = start(flow::merge(other.source() | fails.forgettable()));
+  other.extend_to(2);
+  log.extend_to(2);
+  clock.advance(10min);
+  EXPECT_EQ(log.acknowledged(), 0);
+  ASSERT_TRUE(result.ready());
+  EXPECT_THROW(result.get(), CannotSave);
+}
+
+TEST_F(Checkpointed, AStageThatIsAlwaysBusyFailsARunThatTakesInput) {
+  CapturedLog complaints;
+  const auto result = start(flow::flat_map_merge(4, silence));
+  log.extend_to(1);
+  clock.advance(10min);
+  ASSERT_TRUE(result.ready());
+  EXPECT_THAT([&] { result.get(); },
+              ThrowsMessage<CannotSave>(AllOf(HasSubstr("flow::flat_map_merge"), HasSubstr("patience"))));
+}
+
+TEST_F(Checkpointed, AStageThatHoldsTheSourcesUpMayTakeAnyTime) {
+  CapturedLog complaints;
+  const auto slow = [](int x) -> Source<int> {
+    return source::tick(1h) | flow::take(2) | flow::map([x](auto /*tick*/) { return x; });
+  };
+  const auto result = start(flow::flat_map_concat(slow));
+  log.extend_to(2, true);
+  EXPECT_EQ(result.get(), (Ints{0, 0, 1, 1}));
+}
+
+TEST_F(Checkpointed, AStageOfAUserCanEndForGood) {
+  Ints seen;
+  const Step step = flow::wire_tap(flow::stage(UntilOne{}) |
+                                   sink::for_each([&](int x) { seen.push_back(x); }).drop_value());
+  crash_after(3, step);
+  finish_at(6, step);
+  EXPECT_EQ(seen, Ints{0});
+}
+
+TEST_F(Checkpointed, ASaveOfDaysNeedsItsTimeZone) {
+  const auto days_in = [](std::chrono::hours ahead) -> Step {
+    const Windows days = Windows::days([ahead](auto /*moment*/) { return ahead; });
+    return flow::on_event_time([](int x) { return x * 1h; }, flow::window_by_time(days, 0, std::plus{})) |
+           flow::map(&Window<int>::value);
+  };
+  crash_after(4, days_in(1h));
+  expect_misfit(days_in(2h), "time zone");
+  EXPECT_EQ(finish_at(24, days_in(1h)), (Ints{253, 23}));
 }
 
 // The save in version1/checkpoints is of this stream, after the numbers 0 to 13.

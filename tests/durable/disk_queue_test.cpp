@@ -1,5 +1,9 @@
 #include <penstock/durable/checkpoints.hpp>
 #include <penstock/durable/disk_queue.hpp>
+#include <penstock/flow/grouped.hpp>
+#include <penstock/flow/grouped_within.hpp>
+#include <penstock/sink/pre_materialize.hpp>
+#include <penstock/sink/queue.hpp>
 
 #include <sys/resource.h>
 
@@ -301,6 +305,63 @@ TEST_F(DiskQueues, RefusesAnotherTypeUntilItIsEmpty) {
   EXPECT_THAT(message_of<Malformed>([&] { Queue{rt, old}; }), HasSubstr("holds elements of another type"));
   EXPECT_EQ(take(DiskQueue<Reading>{rt, old}.source() | flow::map(&Reading::value), 2), (Ints{2, 3}));
   EXPECT_EQ(Queue(rt, old).counts().elements, 0U);
+}
+
+/// A queue that holds far fewer numbers than are written to it.
+class FullDiskQueue : public StreamTest {
+ protected:
+  template <class Mat>
+  Mat read_into(const Sink<int, Mat>& sink) {
+    written = (range(0, 1000) | queue.sink()).run(rt);
+    return (numbers_in_it | sink).run(rt);
+  }
+
+  CapturedLog log;
+  const Scratch scratch;
+  const Queue queue{rt, scratch / "spool", {.max_bytes = 8 << 10}};
+  const Source<int> numbers_in_it = queue.source() | flow::take(1000);
+  std::optional<Future<void>> written;
+};
+
+TEST_F(FullDiskQueue, FailsAReaderThatWouldNeverMakeRoom) {
+  const auto done = read_into<Future<Ints>>(sink::to_vector());
+  clock.advance(1min);
+  ASSERT_TRUE(done.ready());
+  EXPECT_THAT(message_of<Deadlock>([&] { done.get(); }), HasSubstr("raise max_bytes"));
+  EXPECT_EQ((numbers_in_it | sink::to_vector().forgettable()).run(rt).get(), numbers(0, 1000));
+}
+
+TEST_F(FullDiskQueue, FailsItAlsoWhenEachElementHasAMarkOfItsOwn) {
+  const auto done = (numbers_in_it | flow::grouped(900) | sink::ignore()).run(rt);
+  int offered = 0;
+  for (bool has_room = true; has_room; ++offered) {
+    const Future<Offer> answer = queue.offer(offered);
+    rt.settle();
+    has_room = answer.ready();
+  }
+  ASSERT_GT(offered, 256);
+  clock.advance(1min);
+  ASSERT_TRUE(done.ready());
+  EXPECT_THROW(done.get(), Deadlock);
+}
+
+TEST_F(FullDiskQueue, WaitsForATimer) {
+  read_into<Future<void>>(flow::grouped_within(900, 1h) | sink::ignore()).get();
+  written->get();
+  EXPECT_THAT(log.text(), HasSubstr("raise max_bytes"));
+}
+
+TEST_F(FullDiskQueue, WaitsForAConsumerThatPulls) {
+  const auto pulled = read_into<SinkQueue<int>>(sink::queue({.buffer = 1000}));
+  clock.advance(20s);
+  for (int x = 0; x < 1000; ++x) ASSERT_EQ(pulled.pull().get(), x);
+}
+
+TEST_F(FullDiskQueue, WaitsForAnotherRun) {
+  written = (range(0, 1000) | queue.sink()).run(rt);
+  const Source<int> passed_on = (numbers_in_it | sink::as_source()).run(rt);
+  const auto done = (passed_on | flow::grouped_within(900, 1h) | sink::ignore()).run(rt);
+  done.get();
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <penstock/durable/checkpoints.hpp>
+#include <penstock/flow/grouped.hpp>
 #include <penstock/format/apache.hpp>
 #include <penstock/format/csv.hpp>
 #include <penstock/format/decode.hpp>
@@ -293,6 +294,23 @@ TEST_F(SavedFiles, WithoutReplayAGzipFileHasOnlyWholeMembers) {
   EXPECT_EQ(through(compression::gunzip(), scratch.read("out")), "one\ntwo\n");
 }
 
+TEST_F(SavedFiles, WithoutReplayAGzipFileThatIsFlushedHasWholeMembersToo) {
+  crash_a_queue({"one\n"}, {"two\n"}, compression::gzip({.flush = true}));
+  crash_a_queue({"three\n"}, {}, compression::gzip({.flush = true}));
+  const std::string plain = through(compression::gunzip(), scratch.read("out"));
+  EXPECT_THAT(plain, testing::AnyOf("one\nthree\n", "one\ntwo\nthree\n"));
+}
+
+TEST_F(SavedFiles, WithoutReplayADeflateFileIsRefused) {
+  const Source<Bytes, SourceQueue<Bytes>> input = source::queue<Bytes>(10);
+  const auto [queue, done] = (input | ByteFlow{compression::deflate()} | out).run(rt, saves);
+  rt.settle();
+  ASSERT_TRUE(done.ready());
+  EXPECT_THAT(result_of(done), HasSubstr("use compression::gzip"));
+  crash_a_queue({"one\n"}, {}, ByteFlow{compression::deflate()} | ByteFlow{compression::inflate()});
+  EXPECT_EQ(scratch.read("out"), "one\n");
+}
+
 TEST_F(SavedFiles, AFramerBehindAFileKeepsItsFrameBesideASocket) {
   struct Silent : detail::ByteReader {
     std::optional<Bytes> read(Context& context) override {
@@ -340,6 +358,47 @@ TEST_F(AcknowledgedFiles, AChunkIsAcknowledgedOnceItsFramesAreInTheFile) {
   EXPECT_EQ(acknowledged_at(4), 4);
   EXPECT_EQ(scratch.read("out"), "a\nb\nccc\n");
   done.cancel();
+}
+
+TEST_F(AcknowledgedFiles, NoRestartBeginsInTheMiddleOfAFrame) {
+  const ByteFlow rows = csv_rows({.columns = {"a", "b"}});
+  for (const ByteFlow& step : {lines(), rows, ByteFlow{format::decode("UTF-8")}}) {
+    log = {};
+    const auto done = (messages({"a,1\n", "b,2\n\xC3", "\xA4,3\n\xC3", "\xA4,4\n"}) | step | out).run(rt);
+    EXPECT_EQ(acknowledged_at(1), 1);
+    EXPECT_EQ(acknowledged_at(2), 1);
+    EXPECT_EQ(acknowledged_at(3), 1);
+    EXPECT_EQ(acknowledged_at(4), 4);
+    done.cancel();
+    done.wait();
+  }
+}
+
+TEST_F(AcknowledgedFiles, NorWhenLaterChunksHaveOvertakenTheMark) {
+  const ByteFlow pairs = flow::grouped(2) | flow::map([](const std::vector<Bytes>& two) {
+                           return Bytes{std::string{two[0].view()}.append(two[1])};
+                         });
+  const auto done = (messages({"a", "a", "a", "\n", "b", "\n"}) | pairs | lines() | out).run(rt);
+  EXPECT_EQ(acknowledged_at(3), 0);
+  EXPECT_EQ(acknowledged_at(5), 0) << "the mark after 3 comes behind the end of the line";
+  EXPECT_EQ(acknowledged_at(6), 6);
+  done.cancel();
+}
+
+TEST_F(AcknowledgedFiles, HalfAFrameIsTheLastOneAtTheEndButNotAtShutdown) {
+  const auto stream = messages({"a\n", "b"}) | lines() | out;
+  log.extend_to(2, true);
+  stream.run(rt).get();
+  EXPECT_EQ(scratch.read("out"), "a\nb\n");
+  EXPECT_EQ(log.acknowledged(), 2);
+
+  log = {};
+  const auto done = (messages({"a\n", "b"}) | lines() | out).run(rt);
+  acknowledged_at(1);
+  acknowledged_at(2);
+  EXPECT_TRUE(rt.shutdown(1s));
+  EXPECT_EQ(scratch.read("out"), "a\n");
+  EXPECT_EQ(log.acknowledged(), 1);
 }
 
 TEST_F(AcknowledgedFiles, GzipGivesOutWhatAMarkWaitsFor) {

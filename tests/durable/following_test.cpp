@@ -172,5 +172,44 @@ TEST_F(SavedFollow, AFileThatIsGoneIsALossAndTheNewerOnesAreRead) {
   EXPECT_THAT(losses, ElementsAre(HasSubstr("may have lost lines")));
 }
 
+TEST_F(SavedFollow, ALaterFileThatIsGoneIsALossToo) {
+  std::string all;
+  add(all += "first\n");
+  follow();
+  for (const std::string gone : {"1", "2"}) {
+    for (const std::string number : {"3", "2", "1"}) {
+      rename();
+      const std::string line = gone + " of " + number + '\n';
+      add(line);
+      if (number != gone) all += line;
+    }
+    rename();
+    add("live " + gone + '\n');
+    all += "live " + gone + '\n';
+    fs::remove(scratch / ("app.log." + gone));
+    EXPECT_EQ(follow(10s), all);
+    EXPECT_EQ(follow(), all);
+    EXPECT_THAT(std::exchange(losses, {}), ElementsAre(HasSubstr("a rotated file was deleted")));
+  }
+}
+
+TEST_F(SavedFollow, NumbersThatCountUpShowAGapAndDatesDoNot) {
+  std::string all;
+  add(all += "first\n");
+  follow();
+  const auto rotate_to = [&](const Texts& names) {
+    for (const std::string& name : names) {
+      fs::rename(scratch / "app.log", scratch / name);
+      add(name + '\n');
+      all += name + '\n';
+    }
+    EXPECT_EQ(follow(10s), all);
+    return std::exchange(losses, {}).size();
+  };
+  EXPECT_EQ(rotate_to({"app.000008.log", "app.000009.log", "app.000010.log"}), 0U);
+  EXPECT_EQ(rotate_to({"app.000011.log", "app.000013.log"}), 1U);
+  EXPECT_EQ(rotate_to({"app.log-20240530", "app.log-20240603"}), 0U);
+}
+
 }  // namespace
 }  // namespace penstock::following_test

@@ -1,6 +1,7 @@
 #include <penstock/connect/detail/mqtt_client.hpp>
 #include <penstock/connect/mqtt.hpp>
 #include <penstock/core/channel/channel.hpp>
+#include <penstock/core/marks/starvation.hpp>
 
 #include <algorithm>
 #include <functional>
@@ -39,7 +40,11 @@ class MqttSubscriber final : public MqttClient, public std::enable_shared_from_t
   void acknowledge(std::uint64_t count) {
     safe_ = count;
     doorbell_.ring();
+    if (jammed_until_ != 0) inbox_->wake_reader();
   }
+  /// Whether the broker has used up MQTT's packet ids, and none of their messages is safe. The source is
+  /// woken when that changes.
+  [[nodiscard]] bool is_jammed() const { return safe_ < jammed_until_; }
   [[nodiscard]] std::uint64_t unacknowledged() const {
     const std::uint64_t safe = safe_;  // first, as it follows the other
     return taken_ - safe;
@@ -89,6 +94,7 @@ class MqttSubscriber final : public MqttClient, public std::enable_shared_from_t
 
     std::string packet = codec_->take_output();
     if (!packet.empty()) held_.push({taken_, std::move(packet)});  // QoS 0 has none
+    note_if_jammed();
   }
 
   /// A session keeps the subscriptions of earlier runs, and MQTT has no way to list or to clear them.
@@ -110,9 +116,18 @@ class MqttSubscriber final : public MqttClient, public std::enable_shared_from_t
   void work() override {
     const std::uint64_t safe = safe_;
     while (!held_.empty() && held_.front().due_at <= safe) socket_->send(held_.pop().packet);
+    note_if_jammed();
   }
 
-  void connection_lost() override { held_.clear(); }
+  void note_if_jammed() {
+    const std::uint64_t until = held_.size() >= UINT16_MAX ? held_.front().due_at : 0;
+    if (jammed_until_.exchange(until) != until) inbox_->wake_reader();
+  }
+
+  void connection_lost() override {
+    held_.clear();
+    note_if_jammed();
+  }
   void ended(const std::exception_ptr& failure) noexcept override { inbox_->close(failure); }
 
   const std::vector<std::string> filters_;
@@ -122,6 +137,7 @@ class MqttSubscriber final : public MqttClient, public std::enable_shared_from_t
       std::make_shared<Channel<mqtt::Message>>("mqtt::source", Bounds{4096, true});
   std::atomic<std::uint64_t> safe_{0};
   std::atomic<std::uint64_t> taken_{0};
+  std::atomic<std::uint64_t> jammed_until_{0};  // a count of safe messages
 
   // For the client's thread.
   std::optional<Future<Offer>> waiting_offer_;
@@ -152,7 +168,7 @@ class MqttSource : public Stage<void, mqtt::Message> {
     const auto is_wanted = [&](const mqtt::Message& /*any*/) { return next.wants(); };
     while (std::optional<mqtt::Message> message = client_->inbox().take(context, is_wanted)) {
       ++emitted_;
-      starved_since_.reset();
+      starvation_.end();
       if (next.push(std::move(*message)) == Ack::stop) return Ack::stop;
       if (needs_mark(context)) {
         context.mark_soon();
@@ -190,21 +206,20 @@ class MqttSource : public Stage<void, mqtt::Message> {
       widest_window_ = emitted_ - marked_;
       return context.mark_soon();
     }
-    if (has_warned_ || client_->unacknowledged() < (has_small_window ? least_window : UINT16_MAX)) return;
-    if (!starved_since_) starved_since_ = context.now();
-    if (!context.reached(*starved_since_ + std::chrono::seconds{10})) return;
-    has_warned_ = true;
-    log_message(
-        context.name() + " has " + std::to_string(client_->unacknowledged()) +
-        " messages that are not yet safe, and its broker may send no more until they are (if they wait "
-        "in a batch or a fold, use a smaller one, MQTT 5 or Checkpoints)");
+    if (client_->unacknowledged() < (has_small_window ? least_window : UINT16_MAX)) return;
+    const auto plight = [this] {
+      return "has " + std::to_string(client_->unacknowledged()) +
+             " messages that are not yet safe, and its broker may send no more until they are (if they wait "
+             "in a batch, a fold or half a frame, use a smaller one, MQTT 5, Checkpoints or forgettable())";
+    };
+    // A smaller window of the broker's own cannot be told from a topic that is silent.
+    if (starvation_.lasts(context, plight) && client_->is_jammed()) client_->inbox().wait_passively(context);
   }
 
   MqttSubscription subscription_;
   std::shared_ptr<MqttSubscriber> client_;
   std::uint64_t widest_window_ = least_window;
-  std::optional<TimePoint> starved_since_;
-  bool has_warned_ = false;
+  Starvation starvation_;
   std::uint64_t emitted_ = 0;
   std::uint64_t marked_ = 0;
 };

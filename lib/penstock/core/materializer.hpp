@@ -94,6 +94,8 @@ class Materializer {
     bool is_main_line = false;
     /// The result does not depend on the order of the elements.
     bool takes_disorder = false;
+    /// A file sink takes the bytes.
+    bool is_a_file = false;
     /// How long a silence lets event time go on, if an `on_event_time` follows.
     Duration* idle = nullptr;
   };

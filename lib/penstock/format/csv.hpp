@@ -15,9 +15,9 @@ template <ByteChunk In>
 struct ReadCsv : Stage<In, format::Record> {
   CsvParser parser;
   Bytes chunk{};
-  std::size_t spanned = 0;  // how many chunks the present row is from
   InputBreak input_break{};
   bool last_due = false;
+  bool joins = false;
 
   Ack push(In&& bytes, auto& next) {
     if (parser.needs_header() && is_behind_acknowledgements(next.context())) {
@@ -27,13 +27,16 @@ struct ReadCsv : Stage<In, format::Record> {
                      "lose (run the stream with Checkpoints, or give `columns`)"}));
     }
     chunk = to_bytes(std::move(bytes));
-    spanned = parser.within_row() ? spanned + 1 : 1;
+    joins = joins || parser.within_row();
     return ready(next);
   }
   // What is left when shutdown cut the source short is only the start of a record.
   void complete(auto& next) { last_due = input_break.is_true_end(next.context()); }
   [[nodiscard]] bool holding() const { return !chunk.empty() || last_due; }
-  [[nodiscard]] std::size_t backlog() const { return !chunk.empty() || parser.within_row() ? spanned : 0; }
+  [[nodiscard]] std::size_t backlog() const {
+    return !chunk.empty() || parser.within_row() ? unknown_backlog : 0;
+  }
+  [[nodiscard]] bool joins_inputs() const { return joins; }
 
   void persist(Archive& archive) {
     parser.persist(archive, chunk);
@@ -47,7 +50,6 @@ struct ReadCsv : Stage<In, format::Record> {
       const bool last = chunk.empty() && std::exchange(last_due, false);
       if (last && input_break.take()) parser.forget_row();
       if (auto record = last ? parser.finish() : parser.read(chunk)) {
-        spanned = 1;
         next.push(std::move(*record));
       }
     }

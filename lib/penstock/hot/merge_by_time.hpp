@@ -51,6 +51,11 @@ class MergeByTime : public FanIn<std::variant<L, R>> {
       silences_ = {};
       return left_time < right_time ? take<0>(left, next) : take<1>(right, next);
     }
+    if (!has_one_side_ && (left.spent() || right.spent())) {
+      // A side that was cut short may have had elements that belong before those of the other.
+      if (next.context().cut_short()) return Ack::stop;
+      has_one_side_ = true;
+    }
     if (has_left && (right.spent() || is_idle(silences_[1], next.context()))) return take<0>(left, next);
     if (has_right && (left.spent() || is_idle(silences_[0], next.context()))) return take<1>(right, next);
     return inputs.all_spent() ? Ack::stop : Ack::pause;
@@ -78,6 +83,7 @@ class MergeByTime : public FanIn<std::variant<L, R>> {
   Either<F, G> time_of_;
   Duration idle_;
   std::array<Silence, 2> silences_;
+  bool has_one_side_ = false;  // the other has come to its true end
 };
 
 }  // namespace detail

@@ -38,9 +38,13 @@ class Reorder : public Stage<In, In> {
     }
   }
 
-  [[nodiscard]] bool holding() const { return !held_.empty(); }
-  void complete(auto& /*next*/) { settled_ = TimePoint::max(); }
-  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { settled_ = TimePoint::max(); }
+  [[nodiscard]] bool holding() const { return is_broken_ ? has_settled() : !held_.empty(); }
+  void complete(auto& next) {
+    if (next.context().cut_short()) return fail(nullptr, next);
+    settled_ = TimePoint::max();
+  }
+  /// Elements may be missing among those that are not settled, so those never come out.
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { is_broken_ = true; }
 
   PENSTOCK_INLINE Ack push(In&& element, auto& next) {
     const TimePoint time = event_time(std::invoke(time_of_, std::as_const(element)));
@@ -78,8 +82,12 @@ class Reorder : public Stage<In, In> {
   }
 
  private:
+  [[nodiscard]] PENSTOCK_INLINE bool has_settled() const {
+    return !held_.empty() && held_.first_time() <= settled_;
+  }
+
   PENSTOCK_INLINE Ack emit_settled(auto& next) {
-    while (holding() && held_.first_time() <= settled_) {
+    while (has_settled()) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
       next.push(held_.pop());
     }
@@ -106,6 +114,7 @@ class Reorder : public Stage<In, In> {
   TimeQueue<In> held_;
   TimePoint settled_ = TimePoint::min();  // anything earlier is late
   std::optional<TimePoint> silent_until_;
+  bool is_broken_ = false;
 };
 
 }  // namespace detail
@@ -113,7 +122,8 @@ class Reorder : public Stage<In, In> {
 namespace flow {
 
 /// Sorts elements by `time_of(element)`, given that none is more than `disorder` older than one before
-/// it. Equal times keep their order. One that is older still is late: see `Late`.
+/// it. Equal times keep their order. One that is older still is late: see `Late`. If upstream fails
+/// or is cut short, the elements of the last `disorder` are discarded.
 ///
 ///     source::from(std::vector{2, 1, 4, 3, 9}) | flow::reorder([](int x) { return x * 1s; }, 1s)
 ///     // 1 2 3 4 9

@@ -139,7 +139,7 @@ inline auto glob(std::string pattern, const GlobOptions& options = {}, Where whe
 /// Pekko          FileIO.toPath
 inline auto write(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteFile>({"file::write", where}, detail::file_writer(path, options)));
+      flow::make<detail::WriteNamedFile>({"file::write", where}, detail::file_writer(path, options)));
 }
 
 /// As `file::write`, but adds to the end of a file that is there. Half an element that a killed run left
@@ -152,7 +152,7 @@ inline auto write(const Path& path, const WriteOptions& options = {}, Where wher
 /// Holds          twice 256 KB and an element
 inline auto append(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteFile>({"file::append", where}, detail::appending_writer(path, options)));
+      flow::make<detail::WriteNamedFile>({"file::append", where}, detail::appending_writer(path, options)));
 }
 
 /// As `file::append`, but before an element would take the file over `max_bytes`, `app.log` is renamed
@@ -166,7 +166,7 @@ inline auto append(const Path& path, const WriteOptions& options = {}, Where whe
 /// Holds          twice 256 KB and an element
 inline auto rotate(const Path& path, const RotateOptions& options = {}, Where where = Where::current()) {
   return sink::result_of(
-      flow::make<detail::WriteFile>({"file::rotate", where}, detail::rotating_writer(path, options)));
+      flow::make<detail::WriteNamedFile>({"file::rotate", where}, detail::rotating_writer(path, options)));
 }
 
 /// As `file::write`, to the process's standard output, which stays open. A closed pipe is a

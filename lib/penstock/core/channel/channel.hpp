@@ -76,6 +76,12 @@ class Channel final : public AnyChannel {
     return std::nullopt;
   }
 
+  /// After `take` has found nothing: the stage is woken all the same, but its run may count as deadlocked.
+  void wait_passively(const Context& context) {
+    const Lock lock{mutex_};
+    if (size_ == 0 && !closed_ && !stopped_) reader_.stand_by(context, false);
+  }
+
   /// Emits what has come, as far as there is demand and time. Returns whether only the ending is left.
   bool emit_elements(auto& next) {
     while (std::optional<T> element = take(next.context(), [&](const T& /*any*/) { return next.wants(); })) {

@@ -72,6 +72,7 @@ Ack FeedLine::demand_afar(bool unasked) {
 
 void FeedLine::give_mark(Mark mark) {
   if (is_closed_) return mark.pass();  // a barrier has taken its place
+  if (!is_local()) mark.leave_run();
   Lock lock = lock_if_undecided();
   if (lock && !edge_.stopped()) return edge_.marks_.add(edge_.size_, std::move(mark));
   if (lock) lock.unlock();

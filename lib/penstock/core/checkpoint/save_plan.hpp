@@ -2,6 +2,7 @@
 
 #include <penstock/core/checkpoint/save.hpp>
 #include <penstock/core/clock.hpp>
+#include <penstock/core/count.hpp>
 #include <penstock/core/future.hpp>
 
 #include <chrono>
@@ -18,6 +19,8 @@ struct CheckpointOptions {
   /// How long the sources may stand still while a stage cannot be saved. That is then logged, and tried
   /// again.
   Duration patience = std::chrono::seconds{5};
+  /// How many saves in a row the run may go on without. One more fails it with `CannotSave`.
+  Count max_missed = 50;
 };
 
 namespace detail {

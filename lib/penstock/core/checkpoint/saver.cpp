@@ -164,6 +164,19 @@ void Saver::note_rest(const Island& island) noexcept {
   driver_.wake();
 }
 
+void Saver::note_failure(const SaveSlot& slot, const std::exception_ptr& error) noexcept {
+  if (slot.is_forgettable || has_failed_) return;
+  const std::lock_guard lock{mutex_};
+  if (has_failed_) return;
+  failed_ = &slot;
+  failure_ = error;
+  has_failed_ = true;
+}
+
+void Saver::note_demand(const SaveSlot& slot) noexcept {
+  if (!slot.stage.table->only_paces) wants_input_ = true;
+}
+
 void Saver::save_soon() {
   is_wanted_ = true;
   const std::lock_guard lock{mutex_};
@@ -215,7 +228,8 @@ Saver::Occasion Saver::next_occasion(Context& context) {
   if (awaits_first_save_ && may_save_) return Occasion::first;
   if (is_shutting_down_) return Occasion::shutdown;
   if (input_has_ended_ && !lets_sources_end_) return Occasion::end_of_input;
-  if (is_wanted || (!has_failed_ && target_->wants_save(context))) return Occasion::routine;
+  if ((is_wanted && !knows_of_failure_) || (!has_failed_ && target_->wants_save(context)))
+    return Occasion::routine;
   return due_ != TimePoint::max() && context.reached(due_) ? Occasion::routine : Occasion::none;
 }
 
@@ -224,6 +238,7 @@ void Saver::begin(Occasion occasion, const Context& context) {
   in_the_way_ = "a source that does not pause";
   deadline_ = later(context.now(), options_.patience);
   rests_before_ = rests_;
+  wants_input_ = false;
   grace_ = first_grace;
   next_change_ = later(context.now(), grace_);
   set_pause(occasion == Occasion::first      ? Pause::all
@@ -235,7 +250,7 @@ bool Saver::take_save(Context& context) {
   if (!may_save_) return true;  // nothing has been read
   if (has_failed_) {
     // As a rule the run is about to fail, and then that is all there is to say.
-    in_the_way_ = "a stage that has failed";
+    in_the_way_ = "a failure in " + failed_->name + ": " + describe(failure_);
     if (std::exchange(knows_of_failure_, true) && occasion_ == Occasion::routine) give_up();
     return true;
   }
@@ -257,6 +272,7 @@ bool Saver::take_save(Context& context) {
       give_up();
       return true;
     }
+    if (occasion_ != Occasion::first && missed_++ == options_.max_missed.value) complain();
     deadline_ = later(context.now(), options_.patience);
     context.wake();
   }
@@ -315,23 +331,39 @@ bool Saver::store(Context& context) {
   }
   target_->acknowledge(all);
   is_storing_ = false;
+  missed_ = 0;
   last_complaint_.clear();
   return true;
 }
 
 void Saver::give_up() {
-  const std::string complaint = "cannot save the run, because of " + in_the_way_;
-  if (occasion_ == Occasion::first) throw CannotSave{complaint};
-  if (std::exchange(last_complaint_, complaint) != complaint)
-    log_message(complaint + "; a crash would go back to the last save");
+  if (occasion_ == Occasion::first) throw CannotSave{complaint()};
+  // A run that asks for no input is held up by a slow stage, and a crash would cost it no more later than
+  // now.
+  const bool goes_on = occasion_ == Occasion::routine && (knows_of_failure_ || wants_input_);
+  if (goes_on && missed_++ >= options_.max_missed.value) {
+    const char* const way_out = knows_of_failure_
+                                    ? "keep the failure and its recovery inside a part that is forgettable()"
+                                    : "raise `patience`, or call forgettable() on that part";
+    throw CannotSave{complaint() + "; it has missed " + std::to_string(missed_) + " saves in a row (" +
+                     way_out + ", or raise `max_missed`)"};
+  }
+  complain();
+}
+
+std::string Saver::complaint() const { return "cannot save the run, because of " + in_the_way_; }
+
+void Saver::complain() {
+  if (std::exchange(last_complaint_, complaint()) != complaint())
+    log_message(last_complaint_ + "; a crash would go back to the last save");
 }
 
 void Saver::conclude(const Context& context) {
   const Occasion occasion = std::exchange(occasion_, Occasion::none);
   // A save from while the stages end would keep the next run from going on with more input. So one is made
   // only if that takes long.
-  const bool is_ending = input_has_ended_ || has_failed_;
-  due_ = later(context.now(), is_ending ? std::max(options_.every, options_.patience) : options_.every);
+  const Duration interval = input_has_ended_ ? std::max(options_.every, options_.patience) : options_.every;
+  due_ = later(context.now(), has_failed_ ? options_.patience : interval);
   if (occasion == Occasion::first) awaits_first_save_ = false;
   if (occasion == Occasion::end_of_input || occasion == Occasion::shutdown) lets_sources_end_ = true;
   if (occasion == Occasion::shutdown) {

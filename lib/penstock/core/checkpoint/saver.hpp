@@ -51,8 +51,11 @@ class Saver : public std::enable_shared_from_this<Saver> {
   void note_rest(const Island& island) noexcept;
   /// Counts the links with elements that they pushed without demand.
   std::atomic<int> spills{0};
-  /// What is upstream of a failure has ended without being done, so nothing can be saved from now on.
-  void note_failure() noexcept { has_failed_ = true; }
+  /// A stage has failed, or has been ended by a failure. It is not done, so nothing can be saved from now on,
+  /// unless it is forgettable.
+  void note_failure(const SaveSlot& slot, const std::exception_ptr& error) noexcept;
+  /// A stage that stands still has demand.
+  void note_demand(const SaveSlot& slot) noexcept;
 
   void save_soon();
   void save_first();
@@ -75,6 +78,8 @@ class Saver : public std::enable_shared_from_this<Saver> {
   bool store(Context& context);
   bool try_save();
   void give_up();
+  [[nodiscard]] std::string complaint() const;
+  void complain();
   void conclude(const Context& context);
   void set_pause(Pause pause);
   [[nodiscard]] std::vector<std::shared_ptr<Run>> runs() const;
@@ -95,12 +100,15 @@ class Saver : public std::enable_shared_from_this<Saver> {
   std::atomic<bool> is_shutting_down_{false};
   std::atomic<bool> lets_sources_end_{false};
   std::atomic<bool> has_failed_{false};
+  std::atomic<bool> wants_input_{false};  // during this occasion
   std::atomic<bool> awaits_first_save_{false};
   std::atomic<bool> may_save_{true};
   std::atomic<const Island*> driver_island_{nullptr};
   std::mutex mutex_;
   Waker driver_;  // under that, as is the next
   bool has_stopped_ = false;
+  const SaveSlot* failed_ = nullptr;  // these two are set once, under that, before `has_failed_`
+  std::exception_ptr failure_;
 
   // The driver's own.
   Occasion occasion_ = Occasion::none;
@@ -110,6 +118,7 @@ class Saver : public std::enable_shared_from_this<Saver> {
   TimePoint next_change_{};
   Duration grace_{};  // for bare sources, before they stand still too
   std::uint64_t rests_before_ = 0;
+  std::size_t missed_ = 0;
   std::string in_the_way_;
   std::string last_complaint_;
   std::optional<Save> save_;
@@ -130,6 +139,9 @@ struct SaveTicket {
   }
 
   void start(AnyStagePointer stage, LinkBase* link);
+  void note_failure(const std::exception_ptr& error) const noexcept {
+    if (error) saver->note_failure(slot, error);
+  }
 
   std::shared_ptr<Saver> saver;
   SaveSlot& slot;

@@ -15,7 +15,9 @@ Mark& Mark::operator=(Mark&& other) noexcept {
   drop(nullptr);
   source_ = std::move(other.source_);
   fate_ = std::move(other.fate_);
+  away_ = std::move(other.away_);
   kind_ = other.kind_;
+  is_overtaken_ = other.is_overtaken_;
   return *this;
 }
 
@@ -24,6 +26,19 @@ void Mark::drop(const std::exception_ptr& cause) noexcept {
   if (cause) source_->fail(cause);
   fate_->dropped = true;
   fate_.reset();
+}
+
+void Mark::pass_over() noexcept {
+  if (fate_) fate_->is_passed_over = true;
+  drop(nullptr);
+}
+
+void Mark::leave_run() {
+  if (fate_ && !away_) away_ = source_->source_.from_outside();
+}
+
+void Mark::arrive_in(const Run& run) {
+  if (away_ && source_->run_.lock().get() == &run) away_ = Waker{};
 }
 
 Acknowledgements::Acknowledgements(const Context& source)
@@ -78,7 +93,9 @@ std::exception_ptr Acknowledgements::failure() {
   return failure_;
 }
 
-void Acknowledgements::settle(Serial serial, bool dropped) noexcept {
+void Acknowledgements::settle(const Mark::Fate& fate) noexcept {
+  const Serial serial = fate.serial;
+  const bool dropped = fate.dropped;
   std::unique_lock lock{mutex_};
   if (barriers_.erase(serial) != 0) {
     has_dropped_a_barrier_ = has_dropped_a_barrier_ || dropped;
@@ -87,7 +104,7 @@ void Acknowledgements::settle(Serial serial, bool dropped) noexcept {
   } else if (!dropped) {
     pending->second.passed_at = next_serial_;
   } else {
-    if (serial == newest_position_) dropped_ = std::move(pending->second.acknowledge);
+    if (serial == newest_position_ && !fate.is_passed_over) dropped_ = std::move(pending->second.acknowledge);
     positions_.erase(pending);
     source_.wake();
   }
@@ -113,6 +130,7 @@ Acknowledgements::Acknowledge Acknowledgements::take_safe() {
     if (!pending.passed_at || (pending.after_cancel && has_dropped_a_barrier_)) continue;
     if (!barriers_.empty() && *barriers_.begin() < *pending.passed_at) continue;
     Acknowledge acknowledge = std::move(pending.acknowledge);
+    if (positions_.size() >= most_marks) source_.wake();
     positions_.erase(positions_.begin(), after);
     return acknowledge;
   }

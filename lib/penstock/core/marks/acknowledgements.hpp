@@ -23,6 +23,7 @@ class Acknowledgements : public std::enable_shared_from_this<Acknowledgements> {
 
   explicit Acknowledgements(const Context& source);
 
+  /// If it has none, the source is woken when it has.
   [[nodiscard]] bool has_room();
   /// `after_cancel` is for the last mark of a source that was cancelled. It counts only if no barrier was
   /// dropped.
@@ -42,6 +43,7 @@ class Acknowledgements : public std::enable_shared_from_this<Acknowledgements> {
   [[nodiscard]] std::exception_ptr failure();
 
  private:
+  friend Mark;
   friend struct Mark::Fate;
   using Serial = std::uint64_t;
 
@@ -51,7 +53,7 @@ class Acknowledgements : public std::enable_shared_from_this<Acknowledgements> {
     std::optional<Serial> passed_at{};  // it waits for the barriers before that
   };
 
-  void settle(Serial serial, bool dropped) noexcept;
+  void settle(const Mark::Fate& fate) noexcept;
   Acknowledge take_safe();
 
   const Waker source_;
@@ -72,11 +74,12 @@ struct Mark::Fate {
   Fate(std::shared_ptr<Acknowledgements> of, std::uint64_t number) : source(std::move(of)), serial(number) {}
   Fate(const Fate&) = delete;
   Fate& operator=(const Fate&) = delete;
-  ~Fate() { source->settle(serial, dropped); }
+  ~Fate() { source->settle(*this); }
 
   std::shared_ptr<Acknowledgements> source;
   std::uint64_t serial;
   std::atomic<bool> dropped{false};
+  std::atomic<bool> is_passed_over{false};
   Lease lease;
 };
 

@@ -34,6 +34,7 @@ void LinkMarks::begin_acknowledging() {
 }
 
 void LinkMarks::take(Mark mark, const Chain* from) {
+  mark.arrive_in(*link_.chain().run);
   if (!link_.has_stage()) return take_after_ending(std::move(mark));
   if (!admit(mark)) return;
   const bool from_inside = from != nullptr;
@@ -41,6 +42,7 @@ void LinkMarks::take(Mark mark, const Chain* from) {
     return release(std::move(mark), from_inside);
   }
 
+  if (mark.is_overtaken() && needs_exact_place(mark)) return mark.pass_over();
   Waiting waiting{std::move(mark), from_inside, pushes_, nullptr};
   if (table_.clearance != nullptr) waiting.clearance = table_.clearance(stage_, from);
   if (is_clear(waiting)) return release(std::move(waiting.mark), from_inside);
@@ -92,11 +94,30 @@ bool LinkMarks::is_clear(const Waiting& waiting) const {
   return table_.backlog != nullptr ? table_.backlog(stage_) <= pushes_ - waiting.pushes : holds_nothing();
 }
 
+// A restart begins at a mark, so that must not be within something that the stage joins.
+bool LinkMarks::needs_exact_place(const Mark& mark) const {
+  return mark.kind() == Mark::Kind::position && table_.joins_inputs != nullptr && table_.joins_inputs(stage_);
+}
+
+// After a push. A mark that still waited then was not at the end of anything.
+void LinkMarks::pass_over_waiting() {
+  for (auto at = waiting_.begin(); at != waiting_.end();) {
+    if (needs_exact_place(at->mark)) {
+      at->mark.pass_over();
+      at = waiting_.erase(at);
+    } else {
+      ++at;
+    }
+  }
+}
+
 void LinkMarks::release_cleared() {
   for (std::size_t i = 0; i < waiting_.size();) {
     if (is_clear(waiting_[i])) {
       Waiting cleared = std::move(waiting_[i]);
       waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(i));
+      if (table_.backlog != nullptr && table_.backlog(stage_) < pushes_ - cleared.pushes)
+        cleared.mark.note_overtaken();
       release(std::move(cleared.mark), cleared.from_inside);
     } else if (table_.clearance != nullptr) {
       ++i;
@@ -136,6 +157,7 @@ void LinkMarks::pass_on_after_spill() {
 Ack LinkMarks::review(Ack answer, bool after_push) {
   if (!link_.has_stage()) return answer;
   pushes_ += after_push ? 1 : 0;
+  if (after_push && table_.joins_inputs != nullptr) pass_over_waiting();
   release_cleared();
   if (!after_push) commit_if_due();
   if (own_) {
@@ -200,16 +222,16 @@ std::optional<std::exception_ptr> LinkMarks::take_deferred_ending() {
 }
 
 void LinkMarks::send_if_due(Ack answer) {
+  if (!own_->has_room()) return;
   const bool is_idle =
       answer == Ack::pause && link_.demand_ == Ack::more && !link_.chain().budget->interrupted();
-  if ((is_idle || is_urgent_) && own_->has_room()) {
+  if (is_idle || is_urgent_) {
     is_urgent_ = false;
     if (send(false) || !own_->has_dropped()) return mark_due_.reset();
   }
   if (!mark_due_) mark_due_ = later(link_.now(), mark_interval);
   if (!link_.reached(*mark_due_)) return;
   mark_due_.reset();
-  if (!own_->has_room()) return link_.wake();
   if (send(false)) return;
   if (auto again = own_->take_dropped()) take(own_->position(std::move(again)), nullptr);
 }
@@ -235,7 +257,8 @@ void LinkMarks::finish(const std::exception_ptr& error, bool upstream_has_ended)
   }
 
   // What a stage has kept to the end is out now, unless shutdown has kept it from summing up.
-  const bool is_all_out = upstream_has_ended && table_.clearance == nullptr && !link_.cut_short();
+  const bool is_all_out = upstream_has_ended && table_.clearance == nullptr &&
+                          table_.joins_inputs == nullptr && !link_.cut_short();
   for (Waiting& waiting : std::exchange(waiting_, {})) {
     if (is_all_out || is_clear(waiting)) release(std::move(waiting.mark), waiting.from_inside);
   }

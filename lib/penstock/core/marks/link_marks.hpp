@@ -58,6 +58,8 @@ class LinkMarks {
   void take_after_ending(Mark mark);
   [[nodiscard]] bool holds_nothing() const;
   [[nodiscard]] bool is_clear(const Waiting& waiting) const;
+  [[nodiscard]] bool needs_exact_place(const Mark& mark) const;
+  void pass_over_waiting();
   void release_cleared();
   void release(Mark mark, bool from_inside);
   void pass_on(Mark mark);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/waker.hpp>
+
 #include <exception>
 #include <memory>
 
@@ -36,11 +38,24 @@ class Mark {
   void pass() noexcept { fate_.reset(); }
   /// It may not be. With no `cause` a later mark can still pass; after a failure none can.
   void drop(const std::exception_ptr& cause) noexcept;
+  /// A restart could not begin where it is. A later mark can pass, and the source does not send this one
+  /// again.
+  void pass_over() noexcept;
+
+  /// Elements that came after it have gone ahead of it.
+  void note_overtaken() { is_overtaken_ = true; }
+  [[nodiscard]] bool is_overtaken() const { return is_overtaken_; }
+
+  /// It may be on its way to another run. Until it is in its own again, that one waits for the outside world.
+  void leave_run();
+  void arrive_in(const Run& run);
 
  private:
   std::shared_ptr<Acknowledgements> source_;
   std::shared_ptr<Fate> fate_;
+  Waker away_;
   Kind kind_;
+  bool is_overtaken_ = false;
 };
 
 }  // namespace penstock::detail

@@ -27,8 +27,9 @@ void MarkQueue::pass_due_on(std::uint64_t read, Context& reader) {
   for (;;) {
     std::unique_lock lock{state.mutex};
     if (state.marks.empty() || state.marks.front().first > read) return;
-    Mark mark = state.marks.pop().second;
+    auto [written, mark] = state.marks.pop();
     lock.unlock();
+    if (written < read) mark.note_overtaken();
     static_cast<LinkBase&>(reader).take_mark(std::move(mark), nullptr);
   }
 }

@@ -50,6 +50,9 @@ struct StageTable {
   std::function<void()> (*acknowledgement)(void* stage) = nullptr;
   std::optional<Future<void>> (*commit)(void* stage, Context& context) = nullptr;
   std::size_t (*backlog)(const void* stage) = nullptr;
+  /// Whether it has ever kept the end of one input for the next, as a framer does. Such a stage takes an
+  /// input only when it has used up the last.
+  bool (*joins_inputs)(const void* stage) = nullptr;
   Clearance (*clearance)(void* stage, const Chain* from) = nullptr;
   void (*copy_mark)(void* stage, const Mark& mark) = nullptr;
   void (*persist)(void* stage, Archive& archive) = nullptr;
@@ -104,6 +107,8 @@ consteval StageTable make_stage_table() {
   if constexpr (CountsBacklog<S>) {
     table.backlog = [](const void* s) -> std::size_t { return static_cast<const S*>(s)->backlog(); };
   }
+  if constexpr (requires(const S& s) { s.joins_inputs(); })
+    table.joins_inputs = [](const void* s) -> bool { return static_cast<const S*>(s)->joins_inputs(); };
   if constexpr (GivesClearance<S>) {
     table.clearance = [](void* s, const Chain* from) -> Clearance {
       return static_cast<S*>(s)->clearance(from);

@@ -18,7 +18,7 @@ void BareChain::fail(const Label& label, std::exception_ptr error) noexcept {
     if (error) context->chain().run->note_failure(error, describe(label, context->attributes().get()));
   } catch (const std::bad_alloc&) {  // only the stage's name in the log is at stake
   }
-  if (error && ticket_) ticket_->saver->note_failure();
+  if (ticket_) ticket_->note_failure(error);
   failure_ = std::move(error);
 }
 

@@ -252,7 +252,7 @@ class Link final : public LinkBase {
     Ack demand = next_.ready();
     if (!undisturbed(demand) && !catch_up(demand)) return demand;
     if constexpr (Has::ready) {
-      if (Ack answer{}; is_saved_ && stands_still(answer)) return answer;
+      if (Ack answer{}; is_saved_ && stands_still(demand, answer)) return answer;
     }
     if constexpr (is_source && S::at_shutdown != AtShutdown::carry_on) {
       if (phase_ == Phase::open && shutting_down(S::at_shutdown)) {

@@ -28,7 +28,7 @@ void LinkBase::stop_taking() noexcept {
 }
 
 void LinkBase::blame(std::exception_ptr error) noexcept {
-  if (error && is_saved_) extras_->ticket->saver->note_failure();
+  if (is_saved_) extras_->ticket->note_failure(error);
   try {
     if (error) chain_->run->note_failure(error, name());
   } catch (const std::bad_alloc&) {  // only the stage's name in the log is at stake
@@ -70,6 +70,7 @@ bool LinkBase::begin_closing(Ack& demand, const std::exception_ptr& error) noexc
     return false;
   }
   phase_ = Phase::closing;
+  if (is_saved_) extras_->ticket->note_failure(error);
   if (error) keep(error);
   return true;
 }
@@ -123,7 +124,10 @@ Ack LinkBase::cancelled() noexcept {
 
 void LinkBase::release(const std::exception_ptr& cause) noexcept {
   if (marks() != nullptr) marks()->cancel(cause, false);
-  if (is_saved_) extras_->ticket->saver->note_ended(extras_->ticket->slot);
+  if (is_saved_) {
+    extras_->ticket->note_failure(cause);
+    extras_->ticket->saver->note_ended(extras_->ticket->slot);
+  }
   phase_ = Phase::flushing;
   const Label* const caller = own_thread.own_stage();
   enter();

@@ -130,7 +130,7 @@ class LinkBase : public Context {
   bool join_saves() noexcept;
   /// For a link that `is_saved`: whether it must not be polled now. `answer` is what it tells its island
   /// then.
-  bool stands_still(Ack& answer) noexcept;
+  bool stands_still(Ack demand, Ack& answer) noexcept;
 
   // For a catch block.
   Ack threw() noexcept;

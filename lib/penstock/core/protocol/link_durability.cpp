@@ -87,11 +87,14 @@ bool LinkBase::join_saves() noexcept {
   return false;
 }
 
-bool LinkBase::stands_still(Ack& answer) noexcept {
+bool LinkBase::stands_still(Ack demand, Ack& answer) noexcept {
   const SaveTicket& ticket = *extras_->ticket;
   if (!has_stage()) return false;
   answer = ticket.slot.is_at_its_end ? finish() : Ack::pause;
-  return ticket.slot.is_at_its_end || ticket.saver->pauses(ticket.slot);
+  if (ticket.slot.is_at_its_end) return true;
+  if (!ticket.saver->pauses(ticket.slot)) return false;
+  if (demand == Ack::more) ticket.saver->note_demand(ticket.slot);
+  return true;
 }
 
 }  // namespace penstock::detail

@@ -10,7 +10,7 @@ void keep_result(SaveTicket& ticket, const AnyStagePointer& result) noexcept {
   try {
     ticket.saver->roster().keep_last_state(ticket.slot);
   } catch (...) {
-    ticket.saver->note_failure();
+    ticket.note_failure(std::current_exception());
   }
 }
 

@@ -139,6 +139,7 @@ const Future<Offer>& AnyQueue::add_waiting(std::string_view element) {
   waiting->promise.produced_by(waiting);
   waiting->place = waiting_.insert(waiting_.end(), waiting);
   bytes_waiting_ += element.size() + waiting_overhead;
+  tell_reader_of_jam();
   return waiting->answer;
 }
 
@@ -146,6 +147,7 @@ Promise<Offer> AnyQueue::remove_waiting(Waiting& waiting) {
   Promise<Offer> promise = std::move(waiting.promise);
   bytes_waiting_ -= waiting.element.size() + waiting_overhead;
   waiting_.erase(*std::exchange(waiting.place, std::nullopt));
+  if (waiting_.empty()) tell_reader_of_jam();
   return promise;
 }
 
@@ -154,6 +156,7 @@ void AnyQueue::admit_waiting() {
     add_to_batch(waiting_.front()->element);
     gathering_.answers.push_back(remove_waiting(*waiting_.front()));
   }
+  tell_reader_of_jam();
 }
 
 void AnyQueue::take_all_waiting(Answers& answers) {
@@ -191,15 +194,37 @@ std::optional<QueueChunk> AnyQueue::take(const Context& context) {
   const Lock lock{mutex_};
   if (reading_->failure) std::rethrow_exception(reading_->failure);
   std::optional<QueueChunk> chunk = std::exchange(reading_->chunk, std::nullopt);
-  if (!chunk && !reading_->waker) reading_->waker = context.waker();
+  if (!chunk) reading_->waker = context.waker();
+  reading_->is_jammed = !chunk && only_the_reader_can_help();
   if (must_read()) set_job_going();
   return chunk;
+}
+
+bool AnyQueue::only_the_reader_can_help() const {
+  const bool is_all_read = !reading_->chunk && reading_->from >= bounds_.end;
+  const bool is_at_rest = gathering_.records.empty() && !being_written_ && head() == bounds_.head;
+  return overflow_ == Overflow::backpressure && !waiting_.empty() && is_all_read && is_at_rest;
+}
+
+void AnyQueue::tell_reader_of_jam() const {
+  if (reading_ && reading_->is_jammed != only_the_reader_can_help()) reading_->waker.wake();
+}
+
+bool AnyQueue::is_jammed() const {
+  const Lock lock{mutex_};
+  return reading_->is_jammed;
+}
+
+void AnyQueue::wait_passively(const Context& context) {
+  const Lock lock{mutex_};
+  if (only_the_reader_can_help()) reading_->waker = context.passive_waker();
 }
 
 void AnyQueue::acknowledge(std::uint64_t number) try {
   const Lock lock{mutex_};
   if (number <= head()) return;
   head_ = std::min(number, bounds_.end);
+  tell_reader_of_jam();
   set_job_going();
 } catch (const Error&) {  // no job can start, as during a shutdown, so `close` does it
 }

@@ -63,6 +63,11 @@ class AnyQueue final : public Service, public std::enable_shared_from_this<AnyQu
   void end_reading();
   /// The next elements. If none have been read yet, the stage is woken when some are.
   std::optional<QueueChunk> take(const Context& context);
+  /// Whether `take` found all read and none acknowledged, while writers wait for room. The stage is woken
+  /// when that changes.
+  [[nodiscard]] bool is_jammed() const;
+  /// While it is, the stage does not count as waiting for the outside world.
+  void wait_passively(const Context& context);
   /// Removes the elements before this number.
   void acknowledge(std::uint64_t number);
   /// Elements before this number have been removed.
@@ -93,6 +98,7 @@ class AnyQueue final : public Service, public std::enable_shared_from_this<AnyQu
     std::optional<QueueChunk> chunk{};
     std::exception_ptr failure{};
     Waker waker{};
+    bool is_jammed = false;  // as the reader last saw it
   };
 
   // These are called under `mutex_`.
@@ -105,6 +111,8 @@ class AnyQueue final : public Service, public std::enable_shared_from_this<AnyQu
   void take_all_waiting(Answers& answers);
   [[nodiscard]] bool must_drop() const;
   [[nodiscard]] bool must_read() const;
+  [[nodiscard]] bool only_the_reader_can_help() const;
+  void tell_reader_of_jam() const;
   void set_job_going();
 
   void let_a_burst_end() const;

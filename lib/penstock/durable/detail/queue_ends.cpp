@@ -43,14 +43,27 @@ void QueueReader::stop() {
   if (std::exchange(reading_, false)) queue_->end_reading();
 }
 
-bool QueueReader::move_on(const Context& context) {
+bool QueueReader::move_on(Context& context) {
   for (;;) {
     position_.number = std::max({position_.number, chunk_.first, queue_->head()});
     if (position_.number < chunk_.end()) return true;
     std::optional<QueueChunk> next = queue_->take(context);
-    if (!next) return false;
+    if (!next) break;
+    starvation_.end();
     chunk_ = std::move(*next);
   }
+  wait(context);
+  return false;
+}
+
+void QueueReader::wait(Context& context) {
+  if (context.is_saved() || !queue_->is_jammed()) return starvation_.end();  // a save acknowledges
+  const auto plight = [this] {
+    return "has read all of the full queue in " + queue_->path() +
+           ", and can remove nothing until it is safe (if it waits in a batch, a fold or half a frame, raise "
+           "max_bytes, run with Checkpoints, or call forgettable() on that stage)";
+  };
+  if (starvation_.lasts(context, plight)) queue_->wait_passively(context);
 }
 
 Bytes QueueReader::take_bytes() {

@@ -4,6 +4,7 @@
 
 #include <penstock/core/checkpoint/archive.hpp>
 #include <penstock/core/codec/codec.hpp>
+#include <penstock/core/marks/starvation.hpp>
 #include <penstock/core/stage.hpp>
 #include <penstock/durable/detail/any_queue.hpp>
 
@@ -69,7 +70,7 @@ class QueueReader {
   void stop();
 
   /// Whether an element can be read. If not, the stage is woken when one can.
-  bool has_element(const Context& context) {
+  bool has_element(Context& context) {
     return (position_.number < chunk_.end() && position_.number >= queue_->head()) || move_on(context);
   }
   /// The bytes of that element, in the shape of today's type.
@@ -82,12 +83,14 @@ class QueueReader {
   QueuePosition& position() { return position_; }
 
  private:
-  bool move_on(const Context& context);
+  bool move_on(Context& context);
+  void wait(Context& context);
 
   std::shared_ptr<AnyQueue> queue_;
   QueuePosition position_;
   std::uint64_t acknowledged_ = 0;
   QueueChunk chunk_;
+  Starvation starvation_;
   bool reading_ = false;
 };
 
@@ -102,7 +105,7 @@ class FromDiskQueue : public Stage<void, T> {
   void end(const std::exception_ptr& /*cause*/) { reader_.stop(); }
 
   Ack ready(auto& next) {
-    const Context& context = next.context();
+    Context& context = next.context();
     while (next.wants() && reader_.has_element(context)) {
       std::optional<T> element = decode(context);
       reader_.advance();

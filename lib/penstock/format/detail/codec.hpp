@@ -37,6 +37,8 @@ class Codec {
   virtual void flush() {}
   /// The run may be killed, and begun again with input that this codec has never seen.
   virtual void expect_restarts() {}
+  /// Its output goes to a file, to which a restarted run may add.
+  void expect_a_file() { feeds_a_file_ = true; }
   /// Has it keep what `persist` needs.
   void expect_saves() { is_saved_ = true; }
   virtual void persist(Archive& archive) = 0;
@@ -48,6 +50,7 @@ class Codec {
   std::optional<Ending> ending_;
   bool busy_ = false;
   bool is_saved_ = false;
+  bool feeds_a_file_ = false;
 };
 
 /// `Settings` makes the codec, says whether that `decodes`, and names the `Failure` that it throws for bad
@@ -57,13 +60,16 @@ class Coding : public Stage<In, Bytes> {
  public:
   explicit Coding(Settings settings) : settings_(std::move(settings)) {}
 
+  void materialize(const Materializer& materializer) { feeds_a_file_ = materializer.downstream.is_a_file; }
   void start(Context& context) {
     context_ = &context;
     if (!codec_) begin(context.is_saved());
+    if (feeds_a_file_) codec_->expect_a_file();
   }
   Ack push(In&& chunk, auto& next) {
     if (fed_ == 0 && is_behind_acknowledgements(next.context())) codec_->expect_restarts();
     if (codec_->is_clear()) cleared_ = fed_;
+    joins_ = joins_ || (cleared_ != fed_ && settings_.decodes());
     ++fed_;
     codec_->feed(to_bytes(std::move(chunk)));
     return ready(next);
@@ -87,6 +93,7 @@ class Coding : public Stage<In, Bytes> {
     return next.fail(std::current_exception());
   }
 
+  [[nodiscard]] bool joins_inputs() const { return joins_; }
   Clearance clearance(const Chain* /*from*/) {
     if (codec_->is_clear()) return {};
     flush();
@@ -95,6 +102,7 @@ class Coding : public Stage<In, Bytes> {
 
   void persist(Archive& archive) {
     if (!codec_) begin(true);
+    if (feeds_a_file_ && archive.restoring()) codec_->expect_a_file();
     if (settings_.decodes()) {
       break_.persist(archive);
     } else if (!archive.replays() && !codec_->is_clear()) {
@@ -121,6 +129,8 @@ class Coding : public Stage<In, Bytes> {
   InputBreak break_;
   std::uint64_t fed_ = 0;      // chunks
   std::uint64_t cleared_ = 0;  // of those, how many are all out
+  bool joins_ = false;
+  bool feeds_a_file_ = false;
 };
 
 template <class Settings>

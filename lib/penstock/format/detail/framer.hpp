@@ -57,14 +57,17 @@ class Framer : public Stage<In, Bytes> {
 
   Ack push(In&& chunk, auto& next) {
     chunk_ = to_bytes(std::move(chunk));
-    spanned_ = held_.empty() ? 1 : spanned_ + 1;
+    joins_ = joins_ || is_within_frame();
     return ready(next);
   }
 
   // What is left when shutdown cut the source short is only the start of a frame.
   void complete(auto& next) { last_due_ = break_.is_true_end(next.context()); }
   [[nodiscard]] bool holding() const { return !chunk_.empty() || last_due_; }
-  [[nodiscard]] std::size_t backlog() const { return chunk_.empty() && held_.empty() ? 0 : spanned_; }
+  [[nodiscard]] std::size_t backlog() const {
+    return !chunk_.empty() || is_within_frame() ? unknown_backlog : 0;
+  }
+  [[nodiscard]] bool joins_inputs() const { return joins_; }
 
   void persist(Archive& archive) {
     persist_unread(archive, held_, chunk_);
@@ -94,6 +97,8 @@ class Framer : public Stage<In, Bytes> {
   }
 
  private:
+  [[nodiscard]] bool is_within_frame() const { return !held_.empty() || skipping_; }
+
   /// Returns false if it stopped at a frame that does not end in this chunk.
   bool emit_whole_frames(auto& next) {
     // The loop keeps its place in a local, which the compiler can hold in registers.
@@ -132,7 +137,6 @@ class Framer : public Stage<In, Bytes> {
     if (skipping_ || held_.size() + part.size() > rule_.max_raw_length) return skip(part, ends);
     held_.append(part);
     if (!ends) return;
-    spanned_ = 1;
     Bytes frame = take_held();
     emit(frame, next);
   }
@@ -157,7 +161,7 @@ class Framer : public Stage<In, Bytes> {
     last_due_ = false;
     if (break_.take()) begin_anew();
     Bytes frame = take_held();
-    if (!skipping_ && rule_.unwrap_last(frame)) next.push(std::move(frame));
+    if (!std::exchange(skipping_, false) && rule_.unwrap_last(frame)) next.push(std::move(frame));
   }
 
   void begin_anew() {
@@ -176,10 +180,10 @@ class Framer : public Stage<In, Bytes> {
   Bytes chunk_;       // what has not been looked at
   std::string held_;  // the start of a frame, from earlier chunks
   std::uint64_t count_ = 0;
-  std::size_t spanned_ = 0;  // how many chunks those two are from
   InputBreak break_;
   bool scanned_ = false;  // the rule has seen the chunk, and found no end in it
   bool skipping_ = false;
+  bool joins_ = false;
   bool last_due_ = false;
 };
 

@@ -20,6 +20,7 @@ class InputBreak {
   bool take() { return std::exchange(is_due_, false); }
   /// As upstream completes: whether that is the end of the input, and not only of this run's share.
   [[nodiscard]] bool is_true_end(const Context& context) const {
+    if (context.chain().run->draining() && is_behind_acknowledgements(context)) return false;
     return !context.chain().run->cut_short() && !(goes_on_ && context.cut_short());
   }
 

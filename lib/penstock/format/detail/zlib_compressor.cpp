@@ -56,11 +56,19 @@ class Compressor final : public ZlibCodec {
   }
 
   // A file is then made of whole members, whichever element it ends with.
-  void expect_restarts() override { makes_members_ = wrapper_ == Wrapper::gzip && !flushes_each_; }
+  void expect_restarts() override {
+    makes_members_ = wrapper_ == Wrapper::gzip && (!flushes_each_ || feeds_a_file_);
+  }
 
   void persist(Archive& archive) override {
     makes_members_ = false;
     if (!archive.replays()) expect_restarts();
+    if (!archive.replays() && feeds_a_file_ && !makes_members_) {
+      throw CannotSave{
+          "compression::deflate writes to a file in a run whose input cannot be read again, so a restart "
+          "would "
+          "leave two streams in that file (use compression::gzip)"};
+    }
     const bool begins_anew = archive.restoring() && !archive.replays();
     MemberState dropped;
     MemberState& state = begins_anew ? dropped : state_;

@@ -110,6 +110,12 @@ bool Conductor::read_inputs(Context& context) {
     PlaybackInput& input = *inputs_[number];
     horizon_ = horizon_for(input);
     input.poll();
+    if (!input.kept_time && !input.running() && context.cut_short()) {
+      // It may have had events that belong before those of the others.
+      kept_ = {};
+      to_read_.clear();
+      break;
+    }
     watch_silence(input, context);
     if (input.kept_time) kept_.emplace(*input.kept_time, number);
   }

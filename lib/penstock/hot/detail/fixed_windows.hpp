@@ -16,7 +16,9 @@ namespace penstock::detail {
 template <class State>
 struct SavedPane {
   TimePoint start;
-  std::optional<TimePoint> end;         ///< of a day on which the clocks change
+  /// Of a day on which the clocks change. It is also set for one of 24 hours that the `WindowClock` has
+  /// shifted.
+  std::optional<TimePoint> end;
   std::optional<TimePoint> next_start;  ///< of the key's next sliding window, if some have come out
   State state;
 };
@@ -78,23 +80,26 @@ class FixedWindows {
   void persist(Archive& archive, const Windows& windows) {
     archive(closed_until_);
     TimePoint earliest = TimePoint::max();
+    DayCheck days{windows};
     const auto restore = [&](Key&& key, SavedPane<State>&& saved) {
       const TimePoint end = saved.end.value_or(later(saved.start, length_));
+      if (saved.end != later(saved.start, length_)) days.require_fit(saved.start, end);
       const Pane pane =
           merges && overlap_ ? windows.pane_at(saved.start) : Pane{saved.start, end, saved.start, end};
       if (saved.next_start) pass_over(key, *saved.next_start);
       earliest = std::min(earliest, saved.next_start.value_or(pane.first_start));
       add_key(open_[pane], std::move(key), std::move(saved.state));
     };
-    archive.by_key<Key, SavedPane<State>>([&](auto put) { save(put); }, restore);
+    archive.by_key<Key, SavedPane<State>>([&](auto put) { save(put, days); }, restore);
     if (archive.restoring() && !resumes_.entries().empty()) first_resumes_ = earliest;
   }
 
  private:
-  void save(auto& put) {
+  void save(auto& put, DayCheck& days) {
     open_.for_each([&](const Pane& pane, const Key& key, const State& state) {
       SavedPane<State> saved{pane.start, std::nullopt, std::nullopt, state};
-      if (pane.first_end != later(pane.first_start, length_)) saved.end = pane.first_end;
+      if (pane.first_end != later(pane.first_start, length_) || !days.fits(pane.start, pane.end))
+        saved.end = pane.first_end;
       const TimePoint start = next_start(key, pane.first_start);
       if (start != pane.first_start) saved.next_start = start;
       put(key, saved);

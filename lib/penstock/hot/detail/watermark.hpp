@@ -47,7 +47,9 @@ class Watermark : public Stage<In, Timed<In>> {
     materializer.downstream.idle = idle_.get();
   }
 
-  [[nodiscard]] bool holding() const { return !unsorted_.empty() || marked_ < watermark_; }
+  [[nodiscard]] bool holding() const {
+    return (is_broken_ ? has_due() : !unsorted_.empty()) || marked_ < watermark_;
+  }
   Clearance clearance(const Chain* /*from*/) {
     if (unsorted_.empty()) return {};
     return [this, latest = latest_] { return unsorted_.empty() || unsorted_.first_time() > latest; };
@@ -64,8 +66,13 @@ class Watermark : public Stage<In, Timed<In>> {
       unsorted_.push(time, std::move(event));
     });
   }
-  void complete(auto& /*next*/) { finish(); }
-  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { finish(); }
+  void complete(auto& next) {
+    if (next.context().cut_short()) return fail(nullptr, next);
+    has_ended_ = true;
+    watermark_ = std::max(watermark_, latest_);
+  }
+  /// Events may be missing from the watermark on, so it stays, and those after it never come out.
+  void fail(const std::exception_ptr& /*error*/, auto& /*next*/) { has_ended_ = is_broken_ = true; }
 
   PENSTOCK_INLINE Ack push(In&& event, auto& next) {
     // Moved first: `time_of_` may need it in memory, and a copy of what has just been stored there is slow.
@@ -106,9 +113,8 @@ class Watermark : public Stage<In, Timed<In>> {
   }
 
  private:
-  void finish() {
-    has_ended_ = true;
-    watermark_ = std::max(watermark_, latest_);
+  [[nodiscard]] PENSTOCK_INLINE bool has_due() const {
+    return !unsorted_.empty() && unsorted_.first_time() <= watermark_;
   }
 
   PENSTOCK_INLINE void keep(TimePoint time, In&& event, const Context& context) {
@@ -124,7 +130,7 @@ class Watermark : public Stage<In, Timed<In>> {
   }
 
   PENSTOCK_INLINE Ack emit_due(auto& next) {
-    while (!unsorted_.empty() && unsorted_.first_time() <= watermark_) {
+    while (has_due()) {
       if (!next.wants() || !next.context().keep_going()) return Ack::pause;
       const TimePoint time = unsorted_.first_time();
       next.push(Timed<In>{{time, ++count_}, {}, unsorted_.pop()});
@@ -159,6 +165,7 @@ class Watermark : public Stage<In, Timed<In>> {
   bool sorts_ = true;
   bool is_awake_ = false;
   bool has_ended_ = false;
+  bool is_broken_ = false;
   TimePoint latest_ = TimePoint::min();
   TimePoint watermark_ = TimePoint::min();
   TimePoint marked_ = TimePoint::min();

@@ -42,6 +42,10 @@ void persist_kind(Archive& archive, const Windows& windows) {
   }
 }
 
+void DayCheck::require_fit(TimePoint start, TimePoint end) {
+  if (!fits(start, end)) throw SaveDoesNotFit{"its days were those of another time zone"};
+}
+
 void throw_too_many_windows(std::size_t max_open) {
   throw BufferOverflow{std::to_string(max_open) + " windows are open already (raise max_open)"};
 }

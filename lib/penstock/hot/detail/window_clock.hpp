@@ -7,6 +7,7 @@
 #include <penstock/hot/windows.hpp>
 
 #include <cstddef>
+#include <optional>
 
 namespace penstock::detail {
 
@@ -46,6 +47,25 @@ class WindowClock {
 
 /// Saves what kind of windows a stage has, or refuses a save of other ones.
 void persist_kind(Archive& archive, const Windows& windows);
+
+/// Days differ from zone to zone, and a save cannot hold a zone. So a saved day is checked against `windows`.
+class DayCheck {
+ public:
+  explicit DayCheck(const Windows& windows) : windows_(windows) {}
+
+  /// False for a day of another zone, and for one that a lead has shifted over a change of the clocks.
+  bool fits(TimePoint start, TimePoint end) {
+    if (windows_.step() != std::chrono::days{1} || windows_.overlap()) return true;
+    if (!last_ || last_->start != start) last_ = windows_.pane_at(start);
+    return last_->start == start && last_->end == end;
+  }
+  /// Throws `SaveDoesNotFit`.
+  void require_fit(TimePoint start, TimePoint end);
+
+ private:
+  const Windows& windows_;
+  std::optional<Pane> last_;
+};
 
 [[noreturn]] void throw_too_many_windows(std::size_t max_open);
 

@@ -45,7 +45,10 @@ void Resumption::queue_files_after(const GenerationPosition& newest) {
     const auto& [file, source, is_taken] = candidates_[index];
     const bool is_later = last_found_ ? index > *last_found_ : file.modified > newest.head_time;
     const bool was_empty_then = newest.head.bytes.empty() && file.id.inode == newest.inode;
-    if (is_taken || !((is_later && file.is_numbered) || was_empty_then)) continue;
+    const bool is_unread = !is_taken && ((is_later && file.is_numbered) || was_empty_then);
+    if (file.is_before_a_gap && (is_unread || index == last_found_))
+      trail_.put_first(lost_file(), Generation::State::renamed);
+    if (!is_unread) continue;
     if (!file.is_compressed) trail_.open(*source);
     if (source->file && is_backup(source->file)) continue;
     source->file = OpenFile{};  // the trail knows how many it can keep open

@@ -18,7 +18,8 @@ class Resumption {
   /// To be called for each generation of the save, oldest first. One that is gone has no file. It gives null
   /// for one that had no line, which is read as those after it are.
   std::shared_ptr<Generation> find(const GenerationPosition& saved);
-  /// Puts on the trail the files that came between the newest generation of the save and the live one.
+  /// Puts on the trail the files that came between the newest generation of the save and the live one. One
+  /// that is missing from their numbers is there as a lost file.
   void queue_files_after(const GenerationPosition& newest);
 
  private:

@@ -1,6 +1,8 @@
 #include <penstock/io/detail/file_rotations.hpp>
 
 #include <algorithm>
+#include <optional>
+#include <set>
 #include <tuple>
 
 namespace penstock::detail {
@@ -39,6 +41,31 @@ auto age_of(const FileBeside& file, std::size_t common_length) {
   return std::tuple{file.modified, -countdown, digits};
 }
 
+/// A rotated file's place in a row of numbers, where the next newer file has the next higher place. Short
+/// numbers count down to the live file, and so are negative. Padded ones count up. A date has no place.
+std::optional<std::int64_t> place_of(const FileBeside& file, const std::filesystem::path& live) {
+  if (!file.is_numbered) return std::nullopt;
+  const std::filesystem::path path{file.name};
+  const std::string name = file.is_compressed ? path.stem() : path.filename();
+  const std::string own = live.filename();
+  const std::size_t from = (is_numbered_after(name, own) ? own : live.stem().string()).size() + 1;
+  const std::string digits = name.substr(from, name.size() - own.size() - 1);
+  if (digits.empty() || digits.size() > 18 || digits.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
+  if (digits[0] != '0' && digits.size() <= 3) return -std::stoll(digits);
+  if (digits.starts_with("00") && digits.size() >= 5) return std::stoll(digits);
+  return std::nullopt;
+}
+
+void find_gaps(std::vector<FileBeside>& files, const std::filesystem::path& live) {
+  std::set<std::int64_t> places{0};  // the live file's, for those that count down
+  for (const FileBeside& file : files) places.insert(place_of(file, live).value_or(0));
+  for (FileBeside& file : files) {
+    const std::optional<std::int64_t> place = place_of(file, live);
+    file.is_before_a_gap = place && *place != 0 && *place < *places.rbegin() && !places.contains(*place + 1);
+  }
+}
+
 }  // namespace
 
 bool is_numbered_after(std::string_view name, const std::string& original) {
@@ -70,6 +97,7 @@ std::vector<FileBeside> files_beside(const std::filesystem::path& live, Duration
     entry.is_directory(unknown) ? for_each_entry(entry.path(), consider) : consider(entry);
   });
   std::ranges::sort(files, {}, [&](const FileBeside& file) { return age_of(file, stem.size()); });
+  find_gaps(files, live);
   return files;
 }
 

@@ -19,7 +19,8 @@ struct FileBeside {
   FileId id;
   Duration modified;
   bool is_compressed;
-  bool is_numbered;  ///< as a rotated file of this log is
+  bool is_numbered;              ///< as a rotated file of this log is
+  bool is_before_a_gap = false;  ///< its number shows that the file rotated after it is missing
 };
 
 /// The files in the folder of `live`, and one level below, whose names begin as its does, and that were last

@@ -143,6 +143,14 @@ class WriteFile : public WriteBytes<In> {
   bool adds_ = false;
 };
 
+/// One that a restarted run adds to or goes back in, unlike standard output.
+template <ByteChunk In>
+struct WriteNamedFile : WriteFile<In> {
+  static constexpr bool writes_a_file = true;
+
+  using WriteFile<In>::WriteFile;
+};
+
 template <class In>
 struct ToPath : Stage<In, std::filesystem::path> {
   Ack push(In&& name, auto& next) { return next.push(std::filesystem::path{name.view()}); }

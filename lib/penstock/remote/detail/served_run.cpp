@@ -66,7 +66,7 @@ class ToClient final : public SaveTarget {
 class SavedByClient final : public SavePlan {
  public:
   SavedByClient(const Served& served, const Restoration& restoration, bool takes_input)
-      : SavePlan({.every = Duration::max()}),
+      : SavePlan({.every = Duration::max(), .max_missed = SIZE_MAX}),  // the client counts them
         served_(served),
         restoration_(restoration),
         takes_input_(takes_input) {}
