@@ -7,6 +7,7 @@
 #include <penstock/flow/recover.hpp>
 #include <penstock/flow/scan.hpp>
 #include <penstock/flow/take.hpp>
+#include <penstock/flow/take_within.hpp>
 #include <penstock/graph/also_to.hpp>
 #include <penstock/graph/flat_map.hpp>
 #include <penstock/graph/group_by.hpp>
@@ -275,6 +276,35 @@ TEST_F(Checkpointed, AStageThatIsAlwaysBusyFailsARunThatTakesInput) {
   ASSERT_TRUE(result.ready());
   EXPECT_THAT([&] { result.get(); },
               ThrowsMessage<CannotSave>(AllOf(HasSubstr("flow::flat_map_merge"), HasSubstr("patience"))));
+}
+
+TEST_F(Checkpointed, TheSavesThatMayBeMissedAreCountedInARow) {
+  CapturedLog complaints;
+  const auto busy = [](int seconds) -> Source<int> { return silence(0) | flow::take_within(seconds * 1s); };
+  const SavesInMemory strict{{.max_missed = 2}};
+  SourceProbe<int> in;
+  const auto done =
+      (in.source().forgettable() | Step{flow::flat_map_merge(4, busy)} | sink::to_vector()).run(rt, strict);
+  for (const int seconds : {14, 14, 20}) {
+    ASSERT_FALSE(done.ready());
+    in.send(seconds);
+    clock.advance(30s);
+  }
+  ASSERT_TRUE(done.ready());
+  EXPECT_THROW(done.get(), CannotSave);
+}
+
+TEST_F(Checkpointed, ALastSaveThatNeverComesIsLogged) {
+  CapturedLog complaints;
+  const auto endless = [](int x) -> Source<int> {
+    return source::tick(1s) | flow::map([x](auto /*tick*/) { return x; });
+  };
+  const auto result = start(flow::flat_map_merge(2, endless));
+  log.extend_to(1, true);
+  clock.advance(10min);
+  EXPECT_THAT(complaints.text(), HasSubstr("because of flow::flat_map_merge"));
+  EXPECT_FALSE(result.ready());
+  result.cancel();
 }
 
 TEST_F(Checkpointed, AStageThatHoldsTheSourcesUpMayTakeAnyTime) {

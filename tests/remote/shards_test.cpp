@@ -75,6 +75,8 @@ class RemoteShards : public RemoteTest {
       node->offer("debounce",
                   Step{flow::group_by(10, key_of) | flow::merge_substreams(Step{flow::debounce(3s)})});
       node->offer("times", Sink<int, Future<Ints>>{delayed(7) | restamped() | sink::to_vector()});
+      node->offer("minutes", Step{flow::window_by_time(Windows::tumbling(1min), 0, std::plus{}) |
+                                  flow::map(&Window<int>::value)});
       node->offer("throws", throw_on(52));
     }
   }
@@ -137,6 +139,13 @@ TEST_F(RemoteShards, CarryElementsOfAnySize) {
   for (const std::size_t size : {0, 1, 58, 59, 60, 100'000}) all.emplace_back(std::string(size, 'x'));
   const auto echoed = flow::by_key(workers, &Bytes::size, client.flow<Bytes, Bytes>("echo"));
   EXPECT_EQ((source::from(all) | echoed | sink::to_vector()).run(rt).get(), all);
+}
+
+TEST_F(RemoteShards, EmitNoWindowThatAFailedInputLeftOpen) {
+  Ints seen;
+  const Source<int> sums = ints({50, 700, 1210, 1180}) | throw_on(1180) | timed(by_key(named("minutes")));
+  EXPECT_THROW((sums | sink::for_each([&](int x) { seen.push_back(x); })).run(rt).get(), Boom);
+  EXPECT_THAT(seen, testing::AnyOf(Ints{}, Ints{600}));
 }
 
 TEST_F(RemoteShards, FailAsTheirWorkersDo) {
