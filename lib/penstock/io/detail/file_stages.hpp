@@ -149,6 +149,20 @@ auto needs(Generic<WriteFile>* /*stage*/) {
   return Met{};
 }
 
+/// One that a restarted run adds to or goes back in, unlike standard output.
+template <class In>
+struct WriteNamedFile : WriteFile<In> {
+  static constexpr bool writes_a_file = true;
+
+  using WriteFile<In>::WriteFile;
+};
+
+template <class In, bool Aloud>
+auto needs(Generic<WriteNamedFile>* /*stage*/) {
+  PENSTOCK_NEED_MET(Generic<WriteFile>, In)
+  return Met{};
+}
+
 template <class In>
 struct ToPath : Stage<In, std::filesystem::path> {
   Ack push(In&& name, auto& next) { return next.push(std::filesystem::path{name.view()}); }
