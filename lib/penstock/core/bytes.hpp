@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <atomic>
 #include <concepts>
@@ -113,7 +114,7 @@ class Bytes {
     }
   }
 
-  static inline constinit thread_local detail::ByteTally tally_{};
+  PENSTOCK_ONE_COPY static inline constinit thread_local detail::ByteTally tally_{};
 
   detail::ByteBlock* block_ = nullptr;
   std::string_view view_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/support/intrusive_list.hpp>
+#include <penstock/core/support/one_copy.hpp>
 #include <penstock/core/support/recycler.hpp>
 
 #include <memory>
@@ -73,8 +74,8 @@ class Trampoline {
   static constexpr int deepest = 32;
   static bool is_deep() { return depth_ >= deepest; }
 
-  static inline constinit thread_local int depth_ = 0;
-  static inline constinit thread_local IntrusiveList<Callback> put_off_;
+  PENSTOCK_ONE_COPY static inline constinit thread_local int depth_ = 0;
+  PENSTOCK_ONE_COPY static inline constinit thread_local IntrusiveList<Callback> put_off_;
 };
 
 }  // namespace penstock::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/support/brief_mutex.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <memory>
 #include <string>
@@ -51,7 +52,7 @@ class BlockingWork : public Producer {
   void add_needs(Needs& needs) override;
 
   /// The work that this thread is doing, or null.
-  static inline constinit thread_local BlockingWork* current = nullptr;
+  PENSTOCK_ONE_COPY static inline constinit thread_local BlockingWork* current = nullptr;
 
  protected:
   ~BlockingWork() = default;

@@ -2,6 +2,7 @@
 
 #include <penstock/core/protocol/link_base.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <exception>
 #include <memory>
@@ -94,7 +95,7 @@ class Entry {
   static void leave_hosts(Chain& chain) noexcept;
 
   static constexpr unsigned deepest = 32;  // entries inside one another, so that the stack stays bounded
-  static inline constinit thread_local unsigned depth_ = 0;
+  PENSTOCK_ONE_COPY static inline constinit thread_local unsigned depth_ = 0;
 };
 
 }  // namespace penstock::detail

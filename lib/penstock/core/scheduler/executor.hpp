@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/support/one_copy.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -60,7 +62,7 @@ class Executor {
   virtual void blocking_job_rests() noexcept {}
 
   /// The executor to which this thread belongs, or null.
-  static inline constinit thread_local const Executor* current = nullptr;
+  PENSTOCK_ONE_COPY static inline constinit thread_local const Executor* current = nullptr;
 };
 
 }  // namespace penstock::detail

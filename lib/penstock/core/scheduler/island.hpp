@@ -6,6 +6,7 @@
 #include <penstock/core/scheduler/executor.hpp>
 #include <penstock/core/scheduler/run.hpp>
 #include <penstock/core/scheduler/thread_state.hpp>
+#include <penstock/core/support/one_copy.hpp>
 #include <penstock/core/support/spinning.hpp>
 
 #include <concepts>
@@ -89,7 +90,7 @@ class Island final : public Job, public Listed<Island> {
   class Driver;
   struct Woken;
 
-  static inline constinit thread_local Island* running_ = nullptr;
+  PENSTOCK_ONE_COPY static inline constinit thread_local Island* running_ = nullptr;
 
   void finish_visit() noexcept;
   Turn work();

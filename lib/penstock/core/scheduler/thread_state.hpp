@@ -2,6 +2,7 @@
 
 #include <penstock/core/support/brief_mutex.hpp>
 #include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/one_copy.hpp>
 #include <penstock/core/support/thread_sanitizer.hpp>
 
 #include <atomic>
@@ -55,7 +56,7 @@ class ThreadState {
   BriefMutex mutex_;
 };
 
-inline constinit thread_local ThreadState own_thread;
+PENSTOCK_ONE_COPY inline constinit thread_local ThreadState own_thread;
 
 }  // namespace detail
 }  // namespace penstock

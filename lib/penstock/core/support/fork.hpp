@@ -1,5 +1,7 @@
 #pragma once
 
+#include <penstock/core/support/one_copy.hpp>
+
 namespace penstock::detail {
 
 /// Tells whether its owner was made in this process. A forked child has a copy of each object, but none of
@@ -10,7 +12,8 @@ class ProcessStamp {
   [[nodiscard]] bool forked() const { return stamp_ != forks_; }
 
  private:
-  static inline constinit unsigned forks_ = 0;  // changes only in a child that has one thread
+  // It changes only in a child, which has one thread.
+  PENSTOCK_ONE_COPY static inline constinit unsigned forks_ = 0;
   unsigned stamp_ = forks_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <penstock/core/support/fence.hpp>
 #include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -65,7 +66,7 @@ class BiasedLock {
   }
 
  private:
-  static inline constinit thread_local char thread_tag = 0;  // only its address is used
+  PENSTOCK_ONE_COPY static inline constinit thread_local char thread_tag = 0;  // only its address is used
 
   struct alignas(64) Permit {
     const void* thread = &thread_tag;
