@@ -44,6 +44,3 @@ tell_tests(MODBUS_EXAMPLE modbus_example)
 tell_tests(GPS_EXAMPLE gps_example)
 target_compile_definitions(devices_tests PRIVATE CHECKOUT="${PROJECT_SOURCE_DIR}"
                            BENCH_ELF="${CMAKE_CURRENT_BINARY_DIR}/bench.elf" SKETCH_ELF="${CMAKE_CURRENT_BINARY_DIR}/sketch.elf")
-
-# driver_test.cpp answers these calls as the driver of a real port would.
-target_link_options(devices_tests PRIVATE LINKER:--wrap=ioctl,--wrap=readlink)

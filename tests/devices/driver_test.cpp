@@ -1,19 +1,19 @@
-// What a port does with drivers that a pseudo-terminal cannot stand for. The linker sends the library's
-// calls of ioctl and readlink here, where they are answered as Linux's serial_core and cdc_acm answer them.
+// What a port does with drivers that a pseudo-terminal cannot stand for. This file defines ioctl and readlink
+// in the C library's stead, and answers Penstock's calls as Linux's serial_core and cdc_acm answer them.
 #include <penstock/io/serial.hpp>
 #include <penstock/sink/queue.hpp>
 #include <support/stream_test.hpp>
 
 #include <asm/termbits.h>
+#include <fcntl.h>
 #include <linux/serial.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdarg>
 
 #include "../io/devices.hpp"
-
-extern "C" int __real_ioctl(int descriptor, unsigned long request, ...);
-extern "C" ssize_t __real_readlink(const char* path, char* target, std::size_t size);
 
 namespace penstock::driver_test {
 namespace {
@@ -45,7 +45,7 @@ struct FakeDriver {
       if (device_sends_marks) settings.c_iflag &= ~PARMRK;
       __real_ioctl(descriptor, request, &settings);
     } else if (request == TCGETS2) {
-      __real_ioctl(descriptor, request, argument);
+      static_cast<int>(::syscall(SYS_ioctl, descriptor, request, argument));
       static_cast<termios2*>(argument)->c_cflag = control;
     } else if (request == TIOCOUTQ) {
       *static_cast<int*>(argument) = unsent();
@@ -202,7 +202,7 @@ TEST_F(SerialDriver, ADamagedLineThatNoTaskTakesIsLeftOutAndLogged) {
 }  // namespace
 }  // namespace penstock::driver_test
 
-extern "C" int __wrap_ioctl(int descriptor, unsigned long request, ...) {
+extern "C" [[gnu::visibility("default")]] int ioctl(int descriptor, unsigned long request, ...) noexcept {
   using penstock::driver_test::fake;
   va_list rest;
   va_start(rest, request);
@@ -212,10 +212,11 @@ extern "C" int __wrap_ioctl(int descriptor, unsigned long request, ...) {
   return __real_ioctl(descriptor, request, argument);
 }
 
-extern "C" ssize_t __wrap_readlink(const char* path, char* target, std::size_t size) {
+extern "C" [[gnu::visibility("default")]] ssize_t readlink(const char* path, char* target,
+                                                           std::size_t size) noexcept {
   using penstock::driver_test::fake;
   if (fake == nullptr || !std::string_view{path}.starts_with("/sys/dev/char/")) {
-    return __real_readlink(path, target, size);
+    return ::readlinkat(AT_FDCWD, path, target, size);
   }
   return static_cast<ssize_t>(("../../bus/drivers/" + fake->name).copy(target, size));
 }

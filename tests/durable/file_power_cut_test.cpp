@@ -1,8 +1,10 @@
-// The tests are linked with --wrap=fdatasync, so the library's syncs come here first.
+// This file defines fdatasync in the C library's stead, so Penstock's syncs come here.
 
 #include <penstock/format/framing.hpp>
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -105,15 +107,12 @@ TEST_F(FilePowerCut, AtEachSyncLosesNothingThatWasAcknowledged) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker chooses these names
-extern "C" int __real_fdatasync(int descriptor);
-extern "C" int __wrap_fdatasync(int descriptor) {
+extern "C" [[gnu::visibility("default")]] int fdatasync(int descriptor) {
   Power* const power = Power::current;
-  if (power == nullptr) return __real_fdatasync(descriptor);
+  if (power == nullptr) return static_cast<int>(::syscall(SYS_fdatasync, descriptor));
   if (power->lasts_for_sync(descriptor)) return 0;
   errno = EIO;
   return -1;
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 }  // namespace penstock::file_power_cut_test
