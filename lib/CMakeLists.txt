@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(simdjson REQUIRED CONFIG)
 find_package(Boost 1.81 REQUIRED CONFIG)
+include(cmake/library.cmake)
 include(cmake/penstock-caf.cmake)
 if(NOT TARGET penstock::caf)
   message(FATAL_ERROR "${penstock_caf_missing}")
@@ -14,15 +15,12 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS penstock/*.hpp)
 list(FILTER sources EXCLUDE REGEX "/lib/penstock/((remote|connect|service)/|io/(detail/)?tls)")
 list(FILTER headers EXCLUDE REGEX "/lib/penstock/(remote|connect|service)/")
 
-add_library(penstock STATIC ${sources})
+add_penstock_library(penstock ${sources})
 add_library(penstock::penstock ALIAS penstock)
 target_sources(penstock PUBLIC FILE_SET HEADERS FILES ${headers})
 target_compile_features(penstock PUBLIC cxx_std_20)
 target_link_libraries(penstock PUBLIC Threads::Threads PRIVATE penstock::caf ZLIB::ZLIB simdjson::simdjson
                                                         $<BUILD_INTERFACE:Boost::headers>)
-set_target_properties(penstock PROPERTIES POSITION_INDEPENDENT_CODE ON)
-# Position-independent code would otherwise keep GCC from inlining the library's own functions.
-target_compile_options(penstock PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 # A folder's files are compiled together, as each alone would mostly parse standard headers. Those
 # with the headers of CAF, simdjson or the kernel, or with private types in a class, stay apart.

@@ -4,6 +4,14 @@ include(GoogleTest)
 
 set(PENSTOCK_TEST_TIMEOUT 60 CACHE STRING "Seconds after which a test fails")
 
+# The command for tests that run the compiler themselves.
+separate_arguments(test_compiler UNIX_COMMAND "${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}")
+list(PREPEND test_compiler ${CMAKE_CXX_COMPILER})
+list(APPEND test_compiler ${CMAKE_CXX${CMAKE_CXX_STANDARD}_STANDARD_COMPILE_OPTION})
+if(CMAKE_SYSROOT)
+  list(APPEND test_compiler --sysroot=${CMAKE_SYSROOT})
+endif()
+
 # Adds a test that runs `command` in an empty directory. It must succeed, and print what the file
 # `expected` holds unless that is "".
 function(add_output_test name folder expected command)
@@ -42,7 +50,6 @@ endforeach()
 
 find_package(OpenSSL 3 REQUIRED)
 target_link_libraries(io_tests PRIVATE penstock::tls)
-target_link_options(durable_tests PRIVATE LINKER:--wrap=fdatasync)
 target_link_libraries(remote_tests PRIVATE penstock::remote OpenSSL::Crypto)
 target_link_libraries(connect_tests PRIVATE penstock::modbus PkgConfig::penstock_libmodbus)
 target_link_libraries(service_tests PRIVATE penstock::service)

@@ -9,16 +9,19 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 builds=$(realpath -m "${PENSTOCK_BUILD_DIR:-$root/build}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
-library_packages=(g++ cmake ninja-build libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev)
-deb_packages=("${library_packages[@]}" libssl-dev pkgconf libmodbus-dev libsystemd-dev libmosquitto-dev librdkafka-dev)
+tool_packages=(cmake ninja-build pkgconf)
+library_packages=(libcaf-dev libboost1.81-dev zlib1g-dev libsimdjson-dev libssl-dev libmodbus-dev libsystemd-dev
+  libmosquitto-dev librdkafka-dev)
+deb_packages=(g++ "${tool_packages[@]}" "${library_packages[@]}")
 example_packages=("${deb_packages[@]}" libcli11-dev mosquitto)
 package_check_packages=("${example_packages[@]}" git openssl python3)
 api_packages=(doxygen python3)
 test_packages=("${example_packages[@]}" libgtest-dev libgmock-dev libprotobuf-dev logrotate openssl python3 socat)
 device_packages=(libsimavr-dev gcc-avr avr-libc arduino-core-avr)
 conformance_packages=(nlohmann-json3-dev)
+cross_test_packages=(libcli11-dev libgtest-dev libgmock-dev libprotobuf-dev libsimavr-dev nlohmann-json3-dev)
 native_peer_packages=(libtbb-dev libsqlite3-dev)
-clang_packages=(clang-16 libclang-rt-16-dev llvm-16)
+clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 die() {
   echo "$*" >&2

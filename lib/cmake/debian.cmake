@@ -24,7 +24,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libcaf-dev (>= 0.17.6)" "libcaf-dev (<< 0.18)"
     "libsimdjson-dev (>= ${simdjson_VERSION})" "libsimdjson-dev (<< ${simdjson_VERSION_MAJOR}.${next_simdjson})"
     "libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev" "libssl-dev (>= 3)" zlib1g-dev
-    "g++ (>= 4:12) | clang-16")
+    "g++ (>= 4:12) | clang-19 | clang-16")
 list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 
 include(CPack)

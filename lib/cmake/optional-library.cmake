@@ -43,15 +43,16 @@ function(optional_library name)
   endif()
 
   set(target penstock_${name})
-  add_library(${target} STATIC ${sources})
+  add_penstock_library(${target} ${sources})
   add_library(penstock::${name} ALIAS ${target})
   target_sources(${target} PUBLIC FILE_SET HEADERS FILES ${headers})
   target_link_libraries(${target} PUBLIC ${base} ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
-                                             UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} UNITY_BUILD ${arg_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   if(NOT PROJECT_IS_TOP_LEVEL)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+    if(BUILD_SHARED_LIBS) # the programs that the outer project installs need it
+      install(TARGETS ${target} LIBRARY OPTIONAL NAMELINK_SKIP)
+    endif()
     return()
   endif()
 
@@ -60,6 +61,6 @@ function(optional_library name)
   install(FILES ${finder} DESTINATION ${package_dir})
   string(REPLACE _ - base_module ${base})
   install_pc(penstock-${name} DESCRIPTION "${arg_DESCRIPTION}" LIBRARY ${target}
-             REQUIRES "${base_module} = ${PROJECT_VERSION}" ${arg_PC})
+             BASE ${base_module} ${arg_PC})
   set_property(GLOBAL APPEND PROPERTY penstock_optional_packages ${arg_DEBIAN})
 endfunction()

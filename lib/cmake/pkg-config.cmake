@@ -1,11 +1,18 @@
 # The pkg-config files. They find the prefix from their own place, so an installed tree can be moved.
-# The libraries are static, so what they need is public: a user does not have to say --static.
+# What a static library needs is public, so that a user does not have to say --static.
 
-# install_pc(NAME DESCRIPTION text REQUIRES module... LIBRARY name [CAF file] [HEADERS folder...])
+# install_pc(NAME DESCRIPTION text REQUIRES module... LIBRARY name [BASE module] [CAF file] [HEADERS folder...])
+# BASE is the library of Penstock that it builds on.
 # CAF and Boost have no pkg-config files, so they are named by the places where they were found.
 function(install_pc pc_name)
-  cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;LIBRARY;CAF" "REQUIRES;HEADERS")
-  list(JOIN pc_REQUIRES ", " pc_REQUIRES)
+  cmake_parse_arguments(PARSE_ARGV 1 pc "" "DESCRIPTION;LIBRARY;BASE;CAF" "REQUIRES;HEADERS")
+  list(TRANSFORM pc_BASE APPEND " = ${PROJECT_VERSION}")
+  if(BUILD_SHARED_LIBS)
+    set(pc_public ${pc_BASE})
+    string(JOIN ", " pc_private ${pc_REQUIRES})
+  else()
+    string(JOIN ", " pc_public ${pc_BASE} ${pc_REQUIRES})
+  endif()
   file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
   list(REMOVE_ITEM pc_HEADERS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
