@@ -114,7 +114,7 @@ class IntoPartitions : public Stage<In, void> {
  private:
   Consumer* chosen_for(const In& element) {
     const auto index = std::invoke(choose_, consumers_.size(), element);
-    if (static_cast<std::size_t>(index) >= consumers_.size()) {
+    if (static_cast<std::uintmax_t>(index) >= consumers_.size()) {
       throw Error{"sink::partition_hub was told to use consumer " + std::to_string(index) + " of " +
                   std::to_string(consumers_.size()) + " (they count from 0)"};
     }

@@ -37,7 +37,7 @@ template <class In>
   requires std::is_arithmetic_v<In>
 struct AverageElements : Stage<In, double> {
   long double total = 0;
-  std::size_t count = 0;
+  std::uint64_t count = 0;
 
   Ack push(In element, auto& /*next*/) {
     total += element;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstdint>
 
 namespace penstock::detail {
 
@@ -16,8 +17,8 @@ struct Iota : Stage<void, T> {
     T operator*() const { return value; }
     void operator++() { ++value; }
     bool operator==(T other) const { return value == other; }
-    friend std::size_t operator-(T end, Counter from) {
-      return static_cast<std::size_t>(end) - static_cast<std::size_t>(from.value);
+    friend std::uintmax_t operator-(T end, Counter from) {
+      return static_cast<std::uintmax_t>(end) - static_cast<std::uintmax_t>(from.value);
     }
   };
   Counter at;

@@ -3,7 +3,9 @@
 #include <penstock/core/errors.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace penstock::detail {
 
@@ -22,7 +24,7 @@ void malformed(const std::string& what) { throw Malformed{what}; }
 Reader::Reader(Bytes bytes)
     : whole_(std::move(bytes)),
       rest_(whole_),
-      allowance_(std::max<std::size_t>(16 << 20, 64 * whole_.size())) {}
+      allowance_(64 * std::clamp<std::size_t>(whole_.size(), 256 << 10, SIZE_MAX / 64)) {}
 
 Reader Reader::of_own(Bytes bytes) {
   Reader reader{std::move(bytes)};
@@ -66,7 +68,8 @@ std::size_t Reader::long_size(std::size_t first) {
   for (int shift = 7; shift < 63; shift += 7) {
     const std::uint64_t byte = get<std::uint8_t>();
     value |= (byte & 0x7F) << shift;
-    if (byte < 0x80) return value;
+    if (!std::in_range<std::size_t>(value)) break;
+    if (byte < 0x80) return static_cast<std::size_t>(value);
   }
   malformed("a size is too long");
 }

@@ -129,7 +129,7 @@ class Outlet {
       // Where the distance is known, one counter serves for both the stride and the end.
       constexpr bool sized = requires { end - at; };
       std::size_t steps = budget.stride();
-      if constexpr (sized) steps = std::min(steps, static_cast<std::size_t>(end - at));
+      if constexpr (sized) steps = std::min<std::uintmax_t>(steps, static_cast<std::uintmax_t>(end - at));
       std::size_t left = steps;
       do {
         answer = downstream.push(Out(*at));
