@@ -127,6 +127,7 @@ TEST(RemoteCodec, RefusesBadTagsAndCountsBeforeItAllocates) {
   EXPECT_THROW(decoded<bool>("\2"), Malformed);
   EXPECT_THAT(thrown_by([] { decoded<std::vector<Point>>("\xFF\xFF\xFF\xFF\x07"); }),
               HasSubstr("longer than its bytes"));
+  EXPECT_THROW(decoded<std::string>("\x80\x80\x80\x80\x10"), Malformed);  // 2^32, not 0
 }
 
 /// Decodes `count` items that each take a byte on the wire, and `Size` in memory.
