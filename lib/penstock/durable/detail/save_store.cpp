@@ -86,7 +86,7 @@ Bytes payload_of(const Folder::File& file, const std::string& path) {
 
   expect(length <= file.size() - header_size, "it is cut off");
   expect(length == file.size() - header_size, "it has bytes after its end");
-  Bytes::Buffer buffer{length};
+  Bytes::Buffer buffer{static_cast<std::size_t>(length)};  // if that cuts it, the next check fails
   Bytes payload = buffer.take(file.read(header_size, buffer.room()));
   expect(payload.size() == length && checksum(payload) == expected_checksum, "it fails its checksum");
   return payload;

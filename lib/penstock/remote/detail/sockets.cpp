@@ -270,7 +270,7 @@ class AsioSockets final : public Sockets {
     if (!options.port) return;
     address_.port = static_cast<std::uint16_t>(*options.port);
     try {
-      listen(Resolver{io_}.resolve(address_.host, std::to_string(address_.port))->endpoint());
+      listen(Resolver{io_}.resolve(address_.host, std::to_string(address_.port)).begin()->endpoint());
     } catch (const boost::system::system_error& error) {
       throw Error{"cannot listen on " + address_.text() + ": " + error.code().message()};
     }
