@@ -38,7 +38,7 @@ TEST_F(Blueprints, ViaAndToKeepWhatTheyAreTold) {
 TEST_F(Blueprints, ElementsWidenAtAnErasedEnd) {
   const Flow<long, double> halved = flow::map([](long x) { return static_cast<float>(x) / 2; });
   EXPECT_EQ(collect(range(1, 3) | halved), (std::vector{0.5, 1.0}));
-  static_assert(!PassesAs<long, int> && !PassesAs<std::string, std::string_view> &&
+  static_assert(!PassesAs<std::int64_t, int> && !PassesAs<std::string, std::string_view> &&
                 PassesAs<const char*, std::string>);
 }
 

@@ -39,7 +39,7 @@ using testing::HasSubstr;
 
 struct Empty {};
 struct Bid {
-  long auction, price;
+  std::int64_t auction, price;
   bool operator==(const Bid&) const = default;
 };
 struct Fixed {
@@ -157,7 +157,7 @@ TEST(SharedCodec, LetsTheProgramsOwnBytesTakeAnyMemory) {
 
 struct NewBid {
   std::optional<std::string> note;
-  long price, auction;
+  std::int64_t price, auction;
   bool operator==(const NewBid&) const = default;
   bool operator<(const NewBid& other) const { return price < other.price; }
 };
@@ -188,8 +188,8 @@ TEST(Translation, ReachesIntoEveryKindOfType) {
 
 TEST(Translation, SaysWhyShapesDoNotFit) {
   // clang-format off
-  struct Real { long auction; double price; };
-  struct Short { long auction; };
+  struct Real { std::int64_t auction; double price; };
+  struct Short { std::int64_t auction; };
   struct Order { Bid bid; };
   struct RealOrder { Real bid; };
   // clang-format on
@@ -197,7 +197,8 @@ TEST(Translation, SaysWhyShapesDoNotFit) {
             "the field bid.price is i64 in what was written, and f64 in what reads it");
   EXPECT_EQ((misfit<Bid, Short>()), "the field price is only in what was written, and is not optional");
   EXPECT_EQ((misfit<Short, Bid>()), "the field price is only in what reads it, and is not optional");
-  EXPECT_THAT((misfit<Bid, std::pair<long, long>>()), HasSubstr("and {i64, i64} in what reads it"));
+  EXPECT_THAT((misfit<Bid, std::pair<std::int64_t, std::int64_t>>()),
+              HasSubstr("and {i64, i64} in what reads it"));
   EXPECT_THAT((misfit<std::chrono::seconds, std::chrono::milliseconds>()), HasSubstr("1/1000"));
   EXPECT_THAT((misfit<Token, std::string>()), HasSubstr("token"));
   EXPECT_THAT((misfit<std::map<NewBid, int>, std::map<Bid, int>>()), HasSubstr("would be merged"));

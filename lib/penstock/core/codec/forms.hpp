@@ -30,8 +30,10 @@ concept Custom = requires(const T& value, std::string_view bytes) {
   { penstock::Codec<T>::encode(value) } -> std::convertible_to<std::string_view>;
   { penstock::Codec<T>::decode(bytes) } -> std::same_as<T>;
 };
+/// A `long double` is none, even on a machine where it has 8 bytes.
 template <class T>
-concept Number = (std::is_arithmetic_v<T> || std::is_enum_v<T>)&&sizeof(T) <= 8;
+concept Number = (std::is_arithmetic_v<T> || std::is_enum_v<T>)&&sizeof(T) <= 8 &&
+                 !std::same_as<std::remove_cv_t<T>, long double>;
 template <class T>
 concept Text = std::same_as<T, std::string> || std::same_as<T, Bytes>;
 /// It compares or hashes with an object, such as a `std::function`, that a new container would lack.
