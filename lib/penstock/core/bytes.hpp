@@ -2,6 +2,7 @@
 
 #include <penstock/core/blueprint/needs.hpp>
 #include <penstock/core/support/inline.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <atomic>
 #include <concepts>
@@ -114,7 +115,7 @@ class Bytes {
     }
   }
 
-  static inline constinit thread_local detail::ByteTally tally_{};
+  PENSTOCK_ONE_COPY static inline constinit thread_local detail::ByteTally tally_{};
 
   detail::ByteBlock* block_ = nullptr;
   std::string_view view_;

@@ -42,7 +42,7 @@ auto needs(Generic<SumElements>* /*stage*/) {
 template <class In>
 struct AverageElements : Stage<In, double> {
   long double total = 0;
-  std::size_t count = 0;
+  std::uint64_t count = 0;
 
   Ack push(In element, auto& /*next*/) {
     total += element;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <penstock/core/support/brief_mutex.hpp>
+#include <penstock/core/support/one_copy.hpp>
 
 #include <memory>
 #include <string>
@@ -53,7 +54,7 @@ class BlockingWork : public Producer {
   virtual void sleeps_until(const Outcome* /*outcome*/) noexcept {}
 
   /// The work that this thread is doing, or null.
-  static inline constinit thread_local BlockingWork* current = nullptr;
+  PENSTOCK_ONE_COPY static inline constinit thread_local BlockingWork* current = nullptr;
 
  protected:
   ~BlockingWork() = default;
