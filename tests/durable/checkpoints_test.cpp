@@ -369,5 +369,16 @@ TEST_F(Checkpointed, EachSaveOfABusyRunOnThreadsGivesTheUnbrokenResult) {
   }
 }
 
+TEST(ASavedRun, GoesOnWhileItIsSearchedForADeadlock) {
+  Runtime rt{{.threads = 2}};
+  const Step cut = flow::boundary({.buffer = 1});
+  const auto count =
+      (range(0, 3000) | cut | cut | cut | sink::count()).run(rt, SavesInMemory{{.every = 1us}});
+  for (const auto& run : rt.runs()) {
+    while (!count.ready()) run->look_for_deadlock();
+  }
+  EXPECT_EQ(count.get(), 3000U);
+}
+
 }  // namespace
 }  // namespace penstock::checkpoints_test

@@ -1,7 +1,7 @@
 # Each *.cpp here must fail to compile with exactly one error for each of its `// error: ...` comments. The
 # errors come in the order of the comments, and contain their texts. A case that the compiler finds only at
 # the end of the file, in a function that declares its result, must therefore come last.
-set(compiler ${CMAKE_CXX_COMPILER} -std=c++20 -I${PROJECT_SOURCE_DIR}/lib)
+set(compiler ${test_compiler} -I${PROJECT_SOURCE_DIR}/lib)
 if(NOT PENSTOCK_CAF_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   list(APPEND compiler -isystem${PENSTOCK_CAF_INCLUDE_DIR})
 endif()

@@ -158,9 +158,9 @@ void FeedLine::stop_reading(const std::exception_ptr& why) noexcept {
   wake_writer_ = {};
 }
 
+// It is asked under its island's lock, so it must not wait for a writer that is waking that island.
 Supply FeedLine::supply() {
-  const Lock lock = lock_if_undecided();
-  if (lock || foreign_) return {};
+  if (way_.load(std::memory_order_acquire) == Way::undecided || foreign_) return {};
   if (!channel_) return edge_.supply();
   return {writer_gone_ || channel_->ending() ? nullptr : writer_, reader_wants_};
 }

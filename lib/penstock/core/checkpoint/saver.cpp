@@ -157,8 +157,7 @@ void Saver::note_ended(SaveSlot& slot) noexcept {
   accepting_origins_ -= slot.stage.table->accepts ? 1 : 0;
 }
 
-void Saver::note_rest(const Island& island) noexcept {
-  if (pause_ == Pause::none || &island == driver_island_) return;
+void Saver::note_rest() noexcept {
   ++rests_;
   const std::lock_guard lock{mutex_};
   driver_.wake();

@@ -47,8 +47,11 @@ class Saver : public std::enable_shared_from_this<Saver> {
   /// An origin is about to complete. Returns true if it must wait for a last save, after which it is woken.
   bool holds_back_end(SaveSlot& origin);
   void note_ended(SaveSlot& slot) noexcept;
-  /// An island has parked or ended.
-  void note_rest(const Island& island) noexcept;
+  [[nodiscard]] bool waits_for(const Island& island) const {
+    return pause_ != Pause::none && &island != driver_island_;
+  }
+  /// Such an island has parked or ended. No island's lock may be held.
+  void note_rest() noexcept;
   /// Counts the links with elements that they pushed without demand.
   std::atomic<int> spills{0};
   /// A stage has failed, or has been ended by a failure. It is not done, so nothing can be saved from now on,

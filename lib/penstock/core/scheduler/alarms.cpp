@@ -29,8 +29,10 @@ bool Alarms::is_pending(Alarm alarm) const {
 }
 
 void Alarms::wake_earliest() const {
-  const std::lock_guard lock{mutex_};
-  if (!pending_.empty()) pending_.begin()->second.wake();
+  std::unique_lock lock{mutex_};
+  const Waker earliest = pending_.empty() ? Waker{} : pending_.begin()->second;
+  lock.unlock();  // the watchdog takes this lock while it holds an island's
+  earliest.wake();
 }
 
 // It only grows here, and to see that late costs no more than a look.

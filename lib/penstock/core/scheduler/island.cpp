@@ -261,13 +261,20 @@ bool Island::read_news() {
   return !killed_;
 }
 
+std::shared_ptr<Saver> Island::saver_that_waits() const {
+  Saver* const saver = run_->saver();
+  return saver != nullptr && saver->waits_for(*this) ? saver->shared_from_this() : nullptr;
+}
+
 bool Island::park() {
   std::unique_lock lock{mutex_};
   if (budget_.interrupted()) return false;
   if (!run_->rest()) {
     run_->note_parked();
     scheduled_ = false;
-    if (Saver* const saver = run_->saver()) saver->note_rest(*this);
+    const std::shared_ptr<Saver> saver = saver_that_waits();
+    lock.unlock();  // the saver's island has a lock too, and the watchdog takes both
+    if (saver) saver->note_rest();
     return true;
   }
   run_->stir();
@@ -293,7 +300,7 @@ void Island::end() {
   }
   const auto self = std::move(self_);
   run_->remove(*this);
-  if (Saver* const saver = run_->saver()) saver->note_rest(*this);
+  if (const auto saver = saver_that_waits()) saver->note_rest();
   if (run_->rest()) run_->report_deadlock();
   run_->release();
 }

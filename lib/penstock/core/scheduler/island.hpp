@@ -97,6 +97,7 @@ class Island final : public Job, public Listed<Island> {
 
   void poll_next();
   bool read_news();
+  [[nodiscard]] std::shared_ptr<Saver> saver_that_waits() const;
   bool park();
   void drop(Driver& driver);
   void end();
