@@ -375,6 +375,7 @@ TEST(ASavedRun, GoesOnWhileItIsSearchedForADeadlock) {
   const auto count =
       (range(0, 3000) | cut | cut | cut | sink::count()).run(rt, SavesInMemory{{.every = 1us}});
   for (const auto& run : rt.runs()) {
+    run->note_blocked();
     while (!count.ready()) run->look_for_deadlock();
   }
   EXPECT_EQ(count.get(), 3000U);
