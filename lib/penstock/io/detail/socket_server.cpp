@@ -1,6 +1,7 @@
 #include <penstock/io/detail/socket_server.hpp>
 
 #include <penstock/core/log.hpp>
+#include <penstock/core/scheduler/run.hpp>
 
 namespace penstock::detail {
 
@@ -10,6 +11,7 @@ void Server::admit(std::shared_ptr<StreamSocket> client) {
 }
 
 bool Server::advance(Context& context) {
+  if (context.chain().run->draining()) drain_all();
   if (waiting_ && (count() < limit_ || make_room(context))) serve(std::move(waiting_), context);
   return !waiting_;
 }
@@ -55,6 +57,18 @@ std::optional<Server::Place> Server::take_overstayed(const Context& context) {
     if (place.client->overstays(context)) return std::move(places_->taken.extract(number).mapped());
   }
   return std::nullopt;
+}
+
+/// A service stops one run at a time, and does not know of the clients' runs.
+void Server::drain_all() {
+  waiting_.reset();
+  if (std::exchange(is_drained_, true)) return;
+  std::unique_lock lock{places_->mutex};
+  const auto taken = places_->taken;
+  lock.unlock();
+  for (const auto& [number, place] : taken) {
+    if (const auto run = std::dynamic_pointer_cast<Run>(place.run.outcome()->producer.lock())) run->drain();
+  }
 }
 
 void Server::cancel_all() {

@@ -35,6 +35,7 @@ class Server {
   };
 
   [[nodiscard]] std::size_t count() const;
+  void drain_all();
   bool make_room(Context& context);
   std::optional<Place> take_overstayed(const Context& context);
   void serve(std::shared_ptr<StreamSocket> client, const Context& context);
@@ -44,6 +45,7 @@ class Server {
   Where where_;
   std::shared_ptr<Places> places_ = std::make_shared<Places>();
   std::uint64_t served_ = 0;
+  bool is_drained_ = false;
   std::shared_ptr<StreamSocket> waiting_;  // the first beyond the limit, which shows that a place is wanted
   TimePoint next_look_ = TimePoint::min();
 };
