@@ -214,9 +214,10 @@ TEST_F(Watching, DropsASlowClientAndIdleOnesKeepNobodyOut) {
 
 TEST_F(Watching, SaysWhyItCannotListen) {
   EXPECT_THAT(
-      [&] { service.serve({.port = static_cast<std::uint16_t>(port)}); },
+      [&] { service.serve({.port = port}); },
       testing::ThrowsMessage<IoError>(HasSubstr("127.0.0.1:" + std::to_string(port) + ": Address already")));
   EXPECT_THROW(service.serve({.address = "gateway", .port = 0}), IoError);
+  EXPECT_THROW(service.serve({.port = 65536}), std::invalid_argument);
 }
 
 /// The page once it has run for a few seconds of Chromium's virtual time. It can reach only loopback.

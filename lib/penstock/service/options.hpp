@@ -26,7 +26,7 @@ struct RestartPolicy {
 
 struct HttpOptions {
   std::string address = "127.0.0.1";           ///< an IP address of this machine; `0.0.0.0` stands for all
-  std::uint16_t port = 9464;                   ///< 0 for any that is free
+  int port = 9464;                             ///< 0 for any that is free
   Duration timeout = std::chrono::seconds{5};  ///< for a request to come, and again for its answer to go
 };
 

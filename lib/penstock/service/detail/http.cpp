@@ -17,6 +17,7 @@
 #include <array>
 #include <list>
 #include <thread>
+#include <utility>
 
 namespace penstock::detail {
 namespace {
@@ -141,6 +142,7 @@ class HttpServer::Listener {
  public:
   Listener(const HttpOptions& options, Handler handler) : site_{std::move(handler), options.timeout, false} {
     require(options.timeout > Duration::zero(), "the timeout of Service::serve must be above zero");
+    require(std::in_range<std::uint16_t>(options.port), "the port of Service::serve is from 0 to 65535");
     const std::string action = "cannot serve on " + options.address + ":" + std::to_string(options.port);
     error_code no_address;
     const asio::ip::address address = asio::ip::make_address(options.address, no_address);
@@ -148,7 +150,7 @@ class HttpServer::Listener {
       throw IoError{action, "give an IP address, such as 127.0.0.1", std::errc::invalid_argument};
     site_.on_loopback = address.is_loopback();
     try {
-      acceptor_ = tcp::acceptor{context_, {address, options.port}};
+      acceptor_ = tcp::acceptor{context_, {address, static_cast<std::uint16_t>(options.port)}};
     } catch (const boost::system::system_error& error) {
       throw IoError{action, error.code().value()};
     }
