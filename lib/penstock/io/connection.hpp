@@ -52,7 +52,7 @@ class SocketConnection {
   /// Sends to the peer, and then tells it that there is no more. Gives a `Future` of the count of bytes.
   [[nodiscard]] auto sink(Where where = Where::current()) const {
     return sink::result_of(
-        flow::make<detail::WriteBytes>({"Connection::sink", where}, detail::writer_of(socket_)));
+        flow::make<detail::SendBytes>({"Connection::sink", where}, detail::writer_of(socket_)));
   }
   /// Both, as `tcp::connect` has them.
   [[nodiscard]] auto flow(Where where = Where::current()) const {

@@ -61,7 +61,7 @@ void Roster::check(const Stage& stage) {
 bool Roster::keeps_state(const Stage& stage) {
   const StageTable& table = *stage.stage.table;
   if (is_forgettable(stage.attributes)) return false;
-  if (table.commit != nullptr) return true;
+  if (table.commit != nullptr && !table.receives) return true;  // a connection only waits for its peer
   if (table.persist == nullptr) return !table.stateless;
   Archive fresh;
   table.persist(stage.stage.stage, fresh);

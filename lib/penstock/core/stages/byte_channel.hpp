@@ -3,6 +3,7 @@
 // What files, sockets and other carriers of bytes implement, and the stages that make streams of them.
 
 #include <penstock/core/bytes.hpp>
+#include <penstock/core/future.hpp>
 #include <penstock/core/operator.hpp>
 
 #include <cstdint>
@@ -32,6 +33,8 @@ class ByteWriter {
   virtual std::size_t write(std::string_view bytes, Context& context) = 0;
   /// Whether it has passed on all that it took. If not, it has the stage woken when it has.
   [[nodiscard]] virtual bool is_flushed() const { return true; }
+  /// Ready once what it has passed on would outlast the death of this process. None if it would already.
+  virtual std::optional<Future<void>> confirm() { return std::nullopt; }
   /// Whether all is delivered and the direction is closed. If not, it has the stage woken to ask again.
   /// `whole` is false if upstream failed.
   virtual bool finish(bool whole, Context& context) = 0;
@@ -94,6 +97,7 @@ class Outgoing {
   /// Whether the writer has yet to take some of the last element.
   [[nodiscard]] bool has_element() const { return element_.has_value(); }
   [[nodiscard]] bool is_flushed() const { return !element_ && (!writer_ || writer_->is_flushed()); }
+  std::optional<Future<void>> confirm() { return writer_ ? writer_->confirm() : std::nullopt; }
 
   /// Takes an element, and says whether it could take another.
   Ack put(In&& element, Context& context) {
@@ -189,13 +193,27 @@ auto needs(Generic<WriteBytes>* /*stage*/) {
   return Met{};
 }
 
+/// Adds to a `Writing` that marks and saves wait for its writer to `confirm` the bytes before them.
+template <class Writes>
+struct Confirming : Writes {
+  using Writes::Writes;
+  std::optional<Future<void>> commit() { return this->outgoing.confirm(); }
+  [[nodiscard]] bool settled() const { return this->outgoing.is_flushed(); }
+};
+
+/// Writes to a connection.
+template <ByteChunk In>
+struct SendBytes : Confirming<WriteBytes<In>> {
+  using Confirming<WriteBytes<In>>::Confirming;
+};
+
 /// Which ending a flow over a channel waits for.
 enum class Duplex : unsigned char { until_both_end, until_reader_ends };
 
 /// Writes its input to a channel, and emits what it reads. Upstream's failure ends both at once.
 /// The writer's failure follows what had been received.
 template <ByteChunk In>
-struct ExchangeBytes : Writing<In, Bytes> {
+struct ExchangeBytes : Confirming<Writing<In, Bytes>> {
   static constexpr bool receives = true;
 
   explicit ExchangeBytes(OpenChannel opener, Duplex until = Duplex::until_both_end)

@@ -44,6 +44,7 @@ class StreamSocket::Writer final : public ByteWriter {
     const std::lock_guard lock{socket_->mutex_};
     return !socket_->transport_ || socket_->transport_->is_flushed();
   }
+  std::optional<Future<void>> confirm() override { return socket_->confirm(); }
   bool finish(bool whole, Context& context) override { return !whole || socket_->finish(context); }
   void abandon() noexcept override { socket_->abandon(); }
 
@@ -148,6 +149,7 @@ std::optional<Bytes> StreamSocket::read(Context& context) {
   if (!established(context)) return std::nullopt;
   if (broken_off_ && context.chain().run->cut_short()) return Bytes{};
   if (std::optional<Bytes> chunk = transport_->read(context)) {
+    settle_confirmations();  // a reply brings an acknowledgement, and may end the stream
     if (accepted_ && !chunk->empty()) grace_.renew(context.now());
     return chunk;
   }
@@ -159,6 +161,8 @@ bool StreamSocket::ready_to_write(Context& context) {
   const std::lock_guard lock{mutex_};
   if (!established(context)) return false;
   keep_watch(context);
+  settle_confirmations();
+  if (!confirmations_.empty()) look_for_delivery_again(context);
   if (whole_) return true;
   const bool flushed = transport_->flush(context);
   check_output(context);
@@ -176,6 +180,24 @@ std::size_t StreamSocket::write(std::string_view bytes, Context& context) {
   grace_.discard(bytes.size());
   check_output(context);
   return bytes.size();
+}
+
+// Bytes in the socket are not safe, since the reset at the death of this process discards them.
+std::optional<Future<void>> StreamSocket::confirm() {
+  const std::lock_guard lock{mutex_};
+  if (!established_ || transport_->has_arrived(transport_->sent())) return std::nullopt;
+  confirmations_.push_back({transport_->sent(), {}});
+  look_for_delivery_at_ = TimePoint::min();
+  look_for_delivery_every_ = std::chrono::microseconds{500};
+  writer_.waker.wake();
+  return confirmations_.back().arrived.future();
+}
+
+void StreamSocket::settle_confirmations() {
+  while (!confirmations_.empty() && transport_->has_arrived(confirmations_.front().count)) {
+    confirmations_.front().arrived.set();
+    confirmations_.erase(confirmations_.begin());
+  }
 }
 
 /// Throws the writer's failure. On a server that would cancel the handler, so there the output is
@@ -275,16 +297,20 @@ bool StreamSocket::finish(Context& context) {
   return delivered(context) || (transport_->input_ended() && !transport_->read_error());
 }
 
-/// Nothing signals that the peer has acknowledged every byte, so that is looked for at growing intervals.
 bool StreamSocket::delivered(Context& context) {
   if (transport_->delivered()) return true;
   throw_write_error();
+  look_for_delivery_again(context);
+  return false;
+}
+
+/// Nothing signals that the peer has acknowledged bytes, so that is looked for at growing intervals.
+void StreamSocket::look_for_delivery_again(Context& context) {
   while (context.reached(look_for_delivery_at_)) {
     look_for_delivery_every_ =
         std::min<Duration>(look_for_delivery_every_ * 2, std::chrono::milliseconds{100});
     look_for_delivery_at_ = later(context.now(), look_for_delivery_every_);
   }
-  return false;
 }
 
 void StreamSocket::abandon() {
@@ -298,10 +324,27 @@ void StreamSocket::reset() {
   transport_->abort(transport_->failure(Direction::in, ECONNRESET));
 }
 
+/// After a clean end, the system goes on sending even if this process dies.
+void StreamSocket::end_confirmations() {
+  settle_confirmations();
+  for (const Confirmation& each : std::exchange(confirmations_, {})) {
+    if (whole_ && !transport_->write_error()) {
+      each.arrived.set();
+      continue;
+    }
+    const IoError error =
+        transport_->write_error().value_or(transport_->failure(Direction::out, ECONNABORTED));
+    each.arrived.fail(std::make_exception_ptr(error));
+    static_cast<void>(
+        each.arrived.future().outcome()->read_error());  // the stream reports it, and not the log
+  }
+}
+
 void StreamSocket::release(Direction direction) {
   const std::lock_guard lock{mutex_};
   side(direction).phase = Side::Phase::ended;
   side(direction).waker = {};
+  if (direction == Direction::out) end_confirmations();
   if (abandoned()) reset();  // so that the peer does not take a part for all
   if (reader_.phase == writer_.phase) transport_ = std::nullopt;  // both have ended
   reader_.waker.wake();

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace penstock::detail {
 
@@ -62,10 +63,17 @@ class StreamSocket : public std::enable_shared_from_this<StreamSocket> {
     Waker waker;
   };
 
+  /// A wait for the peer to acknowledge the first `count` bytes.
+  struct Confirmation {
+    std::uint64_t count = 0;
+    Promise<void> arrived;
+  };
+
   // What the reader and the writer call. These take the lock, and the functions after them need it.
   std::optional<Bytes> read(Context& context);
   bool ready_to_write(Context& context);
   std::size_t write(std::string_view bytes, Context& context);
+  std::optional<Future<void>> confirm();
   bool finish(Context& context);
   void release(Direction direction);
 
@@ -81,6 +89,9 @@ class StreamSocket : public std::enable_shared_from_this<StreamSocket> {
   [[nodiscard]] GracePeriod::Case grace_case() const;
   void throw_write_error() const;
   bool delivered(Context& context);
+  void look_for_delivery_again(Context& context);
+  void settle_confirmations();
+  void end_confirmations();
   void reset();
   [[nodiscard]] bool abandoned() const { return writer_.phase == Side::Phase::ended && !whole_; }
   Side& side(Direction direction) { return direction == Direction::in ? reader_ : writer_; }
@@ -106,6 +117,7 @@ class StreamSocket : public std::enable_shared_from_this<StreamSocket> {
 
   bool whole_ = false;       // all that was to be sent is in the socket
   bool broken_off_ = false;  // by a shutdown
+  std::vector<Confirmation> confirmations_;
   TimePoint look_for_delivery_at_ = TimePoint::min();
   Duration look_for_delivery_every_ = std::chrono::microseconds{50};
 };

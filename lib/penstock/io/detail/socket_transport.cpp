@@ -160,6 +160,7 @@ std::size_t Transport::send(std::string_view bytes, Context& context) {
     return 0;
   }
   if (count > 0) {
+    sent_ += static_cast<std::uint64_t>(count);
     moved_ = true;
     wire_->progressed(Direction::out);
   }
@@ -193,6 +194,11 @@ bool Transport::delivered() {
   if (unsent_.empty() && std::cmp_less_equal(unacknowledged, ending_)) return true;
   if (too_late) abort(failure(Direction::out, ECONNRESET));
   return false;
+}
+
+bool Transport::has_arrived(std::uint64_t count) const {
+  if (protocol_ == Protocol::unix_stream) return true;
+  return !was_reset_ && std::cmp_less_equal(SocketQueues::of(wire_->get()).unacknowledged, sent_ - count);
 }
 
 void Transport::take_in_rest() {

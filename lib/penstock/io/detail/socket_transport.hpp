@@ -7,6 +7,7 @@
 #include <penstock/io/detail/tls_session.hpp>
 #include <penstock/io/io_error.hpp>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,6 +44,10 @@ class Transport {
   bool shut(Context& context);
   /// Whether the peer has acknowledged all that it took.
   [[nodiscard]] bool delivered();
+  /// How many bytes have gone into the socket.
+  [[nodiscard]] std::uint64_t sent() const { return sent_; }
+  /// Whether the peer's system is known to have the first `count` of them.
+  [[nodiscard]] bool has_arrived(std::uint64_t count) const;
 
   /// Takes what has arrived out of the socket, and learns how the input ended if it has.
   void take_in_rest();
@@ -79,6 +84,7 @@ class Transport {
   std::optional<IoError> read_error_;
   int lost_by_ = 0;  // the kernel tells only the first call; to a later read it looks like the peer's end
 
+  std::uint64_t sent_ = 0;
   std::string unsent_;      // records of TLS
   std::size_t ending_ = 0;  // bytes sent after the last of the stream's own
   bool was_reset_ = false;
