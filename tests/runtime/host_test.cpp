@@ -108,7 +108,7 @@ class NoThreads {
     pthread_getattr_default_np(&usual_);
     pthread_attr_t huge;
     pthread_attr_init(&huge);
-    pthread_attr_setstacksize(&huge, std::size_t{1} << 60U);
+    pthread_attr_setstacksize(&huge, SIZE_MAX - (std::size_t{1} << 20U));
     pthread_setattr_default_np(&huge);
   }
   ~NoThreads() {
