@@ -141,8 +141,8 @@ inline auto glob(std::string pattern, const GlobOptions& options = {}, Where whe
 /// Holds          twice 256 KB and an element
 /// Pekko          FileIO.toPath
 inline auto write(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
-  return sink::result_of(
-      flow::make<detail::WriteNamedFile>({"file::write", where}, detail::file_writer(path, options)));
+  return sink::result_of(flow::make<detail::WriteFile>(
+      {"file::write", where}, detail::file_writer(path, options), detail::Destination::file));
 }
 
 /// As `file::write`, but adds to the end of a file that is there. Half an element that a killed run left
@@ -154,8 +154,8 @@ inline auto write(const Path& path, const WriteOptions& options = {}, Where wher
 /// Cancels        when the file cannot be opened or written
 /// Holds          twice 256 KB and an element
 inline auto append(const Path& path, const WriteOptions& options = {}, Where where = Where::current()) {
-  return sink::result_of(
-      flow::make<detail::WriteNamedFile>({"file::append", where}, detail::appending_writer(path, options)));
+  return sink::result_of(flow::make<detail::WriteFile>(
+      {"file::append", where}, detail::appending_writer(path, options), detail::Destination::file));
 }
 
 /// As `file::append`, but before an element would take the file over `max_bytes`, `app.log` is renamed
@@ -168,8 +168,8 @@ inline auto append(const Path& path, const WriteOptions& options = {}, Where whe
 /// Cancels        when a file cannot be opened, written or renamed
 /// Holds          twice 256 KB and an element
 inline auto rotate(const Path& path, const RotateOptions& options = {}, Where where = Where::current()) {
-  return sink::result_of(
-      flow::make<detail::WriteNamedFile>({"file::rotate", where}, detail::rotating_writer(path, options)));
+  return sink::result_of(flow::make<detail::WriteFile>(
+      {"file::rotate", where}, detail::rotating_writer(path, options), detail::Destination::file));
 }
 
 /// As `file::write`, to the process's standard output, which stays open. A closed pipe is a
@@ -181,8 +181,8 @@ inline auto rotate(const Path& path, const RotateOptions& options = {}, Where wh
 /// Cancels        when the output cannot be written
 /// Holds          twice 256 KB and an element
 inline auto standard_output(Where where = Where::current()) {
-  return sink::result_of(
-      flow::make<detail::WriteFile>({"file::standard_output", where}, detail::standard_output_writer()));
+  return sink::result_of(flow::make<detail::WriteFile>(
+      {"file::standard_output", where}, detail::standard_output_writer(), detail::Destination::stream));
 }
 
 }  // namespace penstock::file

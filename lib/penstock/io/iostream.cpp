@@ -156,7 +156,8 @@ Sink<Bytes, Future<std::uint64_t>> to_ostream(std::function<std::shared_ptr<std:
                                                              const detail::WriteStart& /*start*/) {
     return detail::write_behind(std::make_unique<detail::OstreamWriter>(open));
   };
-  return result_of(flow::make<detail::WriteFile>({"sink::to_ostream", where}, writer));
+  return result_of(
+      flow::make<detail::WriteFile>({"sink::to_ostream", where}, writer, detail::Destination::stream));
 }
 
 Sink<Bytes, std::shared_ptr<std::istream>> as_istream(Where where) {

@@ -129,7 +129,9 @@ struct StagePart {
     if constexpr (!requires { requires S::ignores_order; }) {
       materializer.downstream.takes_disorder = requires { requires S::takes_disorder; };
       if constexpr (!requires { S::takes_idle; }) materializer.downstream.idle = nullptr;
-      materializer.downstream.is_a_file = requires { requires S::writes_a_file; };
+      materializer.downstream.is_a_file = false;
+      if constexpr (requires { stage.writes_a_file(); })
+        materializer.downstream.is_a_file = stage.writes_a_file();
     }
     if constexpr (HoldsView<typename S::Input>) {
       bool& keeps = materializer.downstream.keeps_views;

@@ -99,13 +99,20 @@ class CommittingWriter : public ByteWriter {
 
 using OpenOutput = std::function<std::unique_ptr<CommittingWriter>(Context&, const WriteStart&)>;
 
+/// A restarted run adds to a file or goes back in it. It can do neither with a stream such as standard
+/// output.
+enum class Destination : unsigned char { file, stream };
+
 template <ByteChunk In>
 class WriteFile : public WriteBytes<In> {
  public:
   static constexpr bool stateless = false;
   static constexpr bool drains_for_marks = false;
 
-  explicit WriteFile(OpenOutput opener) : WriteBytes<In>({}), open_(std::move(opener)) {}
+  WriteFile(OpenOutput opener, Destination destination)
+      : WriteBytes<In>({}), open_(std::move(opener)), destination_(destination) {}
+
+  [[nodiscard]] bool writes_a_file() const { return destination_ == Destination::file; }
 
   void start(Context& context) {
     std::unique_ptr<CommittingWriter> opened = open_(context, {context.is_saved(), adds_, position_});
@@ -138,6 +145,7 @@ class WriteFile : public WriteBytes<In> {
 
  private:
   OpenOutput open_;
+  Destination destination_;
   CommittingWriter* writer_ = nullptr;  // while `outgoing` is busy
   WritePosition position_;
   bool adds_ = false;
@@ -146,20 +154,6 @@ class WriteFile : public WriteBytes<In> {
 template <class In, bool Aloud>
 auto needs(Generic<WriteFile>* /*stage*/) {
   PENSTOCK_NEED_BYTES("a file sink", In)
-  return Met{};
-}
-
-/// One that a restarted run adds to or goes back in, unlike standard output.
-template <class In>
-struct WriteNamedFile : WriteFile<In> {
-  static constexpr bool writes_a_file = true;
-
-  using WriteFile<In>::WriteFile;
-};
-
-template <class In, bool Aloud>
-auto needs(Generic<WriteNamedFile>* /*stage*/) {
-  PENSTOCK_NEED_MET(Generic<WriteFile>, In)
   return Met{};
 }
 
