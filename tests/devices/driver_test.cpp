@@ -25,6 +25,10 @@ using serial::Port;
 using testkit::SimulatedDevice;
 using namespace std::string_literals;
 
+int real_ioctl(int descriptor, unsigned long request, void* argument) {
+  return static_cast<int>(::syscall(SYS_ioctl, descriptor, request, argument));
+}
+
 struct FakeDriver {
   std::string name = "serial8250";
   bool device_sends_marks = true;  // or else the real line discipline marks, and finds no error
@@ -43,9 +47,9 @@ struct FakeDriver {
       termios2 settings = *static_cast<termios2*>(argument);
       control = settings.c_cflag;
       if (device_sends_marks) settings.c_iflag &= ~PARMRK;
-      __real_ioctl(descriptor, request, &settings);
+      real_ioctl(descriptor, request, &settings);
     } else if (request == TCGETS2) {
-      static_cast<int>(::syscall(SYS_ioctl, descriptor, request, argument));
+      real_ioctl(descriptor, request, argument);
       static_cast<termios2*>(argument)->c_cflag = control;
     } else if (request == TIOCOUTQ) {
       *static_cast<int*>(argument) = unsent();
@@ -217,7 +221,7 @@ extern "C" [[gnu::visibility("default")]] int ioctl(int descriptor, unsigned lon
   void* const argument = va_arg(rest, void*);
   va_end(rest);
   if (fake != nullptr && fake->answer(descriptor, request, argument)) return 0;
-  return __real_ioctl(descriptor, request, argument);
+  return penstock::driver_test::real_ioctl(descriptor, request, argument);
 }
 
 extern "C" [[gnu::visibility("default")]] ssize_t readlink(const char* path, char* target,

@@ -187,12 +187,6 @@ struct WriteBytes : Writing<In, std::uint64_t> {
   }
 };
 
-template <class In, bool Aloud>
-auto needs(Generic<WriteBytes>* /*stage*/) {
-  PENSTOCK_NEED_BYTES("a sink of bytes", In)
-  return Met{};
-}
-
 /// Adds to a `Writing` that marks and saves wait for its writer to `confirm` the bytes before them.
 template <class Writes>
 struct Confirming : Writes {
@@ -206,6 +200,12 @@ template <ByteChunk In>
 struct SendBytes : Confirming<WriteBytes<In>> {
   using Confirming<WriteBytes<In>>::Confirming;
 };
+
+template <class In, bool Aloud>
+auto needs(Generic<SendBytes>* /*stage*/) {
+  PENSTOCK_NEED_BYTES("a sink of bytes", In)
+  return Met{};
+}
 
 /// Which ending a flow over a channel waits for.
 enum class Duplex : unsigned char { until_both_end, until_reader_ends };
