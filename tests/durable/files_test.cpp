@@ -294,6 +294,13 @@ TEST_F(SavedFiles, WithoutReplayAGzipFileHasOnlyWholeMembers) {
   EXPECT_EQ(through(compression::gunzip(), scratch.read("out")), "one\ntwo\n");
 }
 
+TEST_F(SavedFiles, WithoutReplayAGzipFileEndsWhereAnElementDoes) {
+  const std::string line = noise(300'000) + '\n';
+  crash_a_queue({"one\n"}, {line, line, line}, compression::gzip());
+  crash_a_queue({"two\n"}, {}, compression::gzip());
+  EXPECT_TRUE(through(compression::gunzip(), scratch.read("out")) == "one\n" + line + line + "two\n");
+}
+
 TEST_F(SavedFiles, WithoutReplayAGzipFileThatIsFlushedHasWholeMembersToo) {
   crash_a_queue({"one\n"}, {"two\n"}, compression::gzip({.flush = true}));
   crash_a_queue({"three\n"}, {}, compression::gzip({.flush = true}));

@@ -118,8 +118,9 @@ const detail::ShardPlace no_shard;
 
 std::shared_ptr<detail::SaveTicket> Materializer::enlist(const detail::AnyStagePointer& stage,
                                                          const detail::Label& label) const {
-  detail::SaveSlot& slot = saver->enlist(
-      {stage, label, attributes.get(), shard != nullptr ? *shard : no_shard, timing.clock.is_event_time});
+  detail::SaveSlot& slot =
+      saver->enlist({stage, label, attributes.get(), shard != nullptr ? *shard : no_shard,
+                     timing.clock.is_event_time, downstream.leads_to == detail::LeadsTo::encoded_file});
   return std::make_shared<detail::SaveTicket>(saver->shared_from_this(), slot);
 }
 

@@ -4,6 +4,7 @@
 #include <penstock/core/clock.hpp>
 #include <penstock/core/future.hpp>
 #include <penstock/core/label.hpp>
+#include <penstock/core/leads_to.hpp>
 #include <penstock/core/protocol/chain.hpp>
 #include <penstock/core/protocol/seam.hpp>
 #include <penstock/core/scheduler/run.hpp>
@@ -94,8 +95,7 @@ class Materializer {
     bool is_main_line = false;
     /// The result does not depend on the order of the elements.
     bool takes_disorder = false;
-    /// A file sink takes the bytes.
-    bool is_a_file = false;
+    detail::LeadsTo leads_to = detail::LeadsTo::other;
     /// How long a silence lets event time go on, if an `on_event_time` follows.
     Duration* idle = nullptr;
   };

@@ -71,6 +71,7 @@ struct WriteCsv : Stage<In, Bytes> {
   CsvWriter writer;
   bool header_due;
 
+  static LeadsTo leads_to(LeadsTo after) { return before_an_encoder(after); }
   [[nodiscard]] bool holding() const { return header_due; }
   Ack ready(auto& next) {
     if (next.wants() && std::exchange(header_due, false)) next.push(writer.header());

@@ -11,6 +11,9 @@ struct ForEach : Stage<In, void> {
 
   F f;
 
+  static LeadsTo leads_to(LeadsTo /*after*/) {
+    return std::is_same_v<F, DoNothing> ? LeadsTo::nothing : LeadsTo::other;
+  }
   PENSTOCK_INLINE Ack push(In&& element, auto& /*next*/) {
     std::invoke(f, std::move(element));
     return Ack::more;

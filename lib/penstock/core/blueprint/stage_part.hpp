@@ -129,9 +129,12 @@ struct StagePart {
     if constexpr (!requires { requires S::ignores_order; }) {
       materializer.downstream.takes_disorder = requires { requires S::takes_disorder; };
       if constexpr (!requires { S::takes_idle; }) materializer.downstream.idle = nullptr;
-      materializer.downstream.is_a_file = false;
-      if constexpr (requires { stage.writes_a_file(); })
-        materializer.downstream.is_a_file = stage.writes_a_file();
+      LeadsTo& leads_to = materializer.downstream.leads_to;
+      if constexpr (requires { stage.leads_to(leads_to); }) {
+        leads_to = stage.leads_to(leads_to);
+      } else {
+        leads_to = LeadsTo::other;
+      }
     }
     if constexpr (HoldsView<typename S::Input>) {
       bool& keeps = materializer.downstream.keeps_views;

@@ -30,7 +30,10 @@ class Archive {
  public:
   [[nodiscard]] bool restoring() const { return !saved_.empty(); }
   /// Whether all sources of the run can be asked again. Only then may a sink go back to the save.
-  [[nodiscard]] bool replays() const { return replays_; }
+  [[nodiscard]] bool replays() const {
+    was_asked_if_it_replays_ = true;
+    return replays_;
+  }
 
   /// Saves or restores each value. One that is not `Portable` has the run refused.
   template <class... Ts>
@@ -198,6 +201,7 @@ class Archive {
   void refuse_function();
 
   bool replays_ = false;
+  mutable bool was_asked_if_it_replays_ = false;
   bool input_breaks_ = false;
   bool has_input_in_transit_ = false;
   bool is_postponed_ = false;

@@ -61,7 +61,8 @@ void Roster::check(const Stage& stage) {
 bool Roster::keeps_state(const Stage& stage) {
   const StageTable& table = *stage.stage.table;
   if (is_forgettable(stage.attributes)) return false;
-  if (table.commit != nullptr && !table.receives) return true;  // a connection only waits for its peer
+  // A connection only waits for its peer.
+  if (table.commit != nullptr && table.receives == nullptr) return true;
   if (table.persist == nullptr) return !table.stateless;
   Archive fresh;
   table.persist(stage.stage.stage, fresh);
@@ -88,7 +89,7 @@ SaveSlot& Roster::enlist(const Stage& stage) {
   SaveSlot& slot = slots_.emplace_back(SaveSlot{describe(stage.label, stage.attributes), stage.stage});
   slot.is_forgettable = is_forgettable(stage.attributes);
   slot.is_on_event_time = stage.is_on_event_time;
-  slot.begins_input = table.is_origin || table.receives;
+  slot.begins_input = table.is_origin || table.receives != nullptr;
   slot.is_recorded = table.persist != nullptr && !slot.is_forgettable;
   if (!slot.is_recorded) return slot;
 
@@ -99,6 +100,7 @@ SaveSlot& Roster::enlist(const Stage& stage) {
     throw CannotSave{slot.name + ' ' + fresh.refusal_ +
                      "; to go on without its state, call forgettable() on this part"};
   }
+  slot.needs_its_sink_to_go_back = fresh.was_asked_if_it_replays_ && !stage.encodes_a_file;
   const auto count = [&](SavedField::Kind kind) {
     return std::ranges::count(fresh.written_, kind, &Archive::Writing::kind);
   };

@@ -31,6 +31,8 @@ struct SaveSlot {
   bool is_on_event_time = false;
   bool begins_input = false;  ///< its elements come from outside the run
   bool can_be_asked_again = false;
+  /// In a run that replays it leaves out its header, and it may feed something other than a file.
+  bool needs_its_sink_to_go_back = false;
   bool had_ended = false;  ///< when the save was made that the run begins from
   bool hosts_bare_source = false;
   bool is_open_origin = false;
@@ -54,6 +56,7 @@ class Roster {
     const Attributes* attributes;
     const ShardPlace& shard;
     bool is_on_event_time;
+    bool encodes_a_file = false;
   };
 
   Roster(std::optional<Save> last, const Clock& clock);

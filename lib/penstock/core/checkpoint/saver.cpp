@@ -107,7 +107,11 @@ void Saver::join(Materializer& materializer) {
 SaveSlot& Saver::enlist(const Roster::Stage& stage) {
   SaveSlot& slot = roster_.enlist(stage);
   const StageTable& table = *stage.stage.table;
-  if (table.receives) roster_.set_replays(false);
+  // A new connection does not go back, so it needs any header again.
+  has_connection_ = has_connection_ || table.receives != nullptr;
+  needs_sinks_to_go_back_ = needs_sinks_to_go_back_ || slot.needs_its_sink_to_go_back;
+  if (has_connection_ && needs_sinks_to_go_back_) roster_.set_replays(false);
+  if (table.receives != nullptr && table.receives(stage.stage.stage)) roster_.set_replays(false);
   if (!table.is_origin) return slot;
   const bool follows_real_time = table.follows_the_clock && !stage.is_on_event_time;
   const bool replays = table.persist != nullptr && !slot.is_forgettable && !slot.is_transit &&

@@ -97,6 +97,8 @@ class Saver : public std::enable_shared_from_this<Saver> {
   std::atomic<Pause> pause_{Pause::none};
   std::atomic<int> open_origins_{0};
   std::atomic<int> accepting_origins_{0};
+  bool has_connection_ = false;
+  bool needs_sinks_to_go_back_ = false;
   std::atomic<std::uint64_t> rests_{0};
   std::atomic<bool> is_wanted_{false};
   std::atomic<bool> input_has_ended_{false};

@@ -57,6 +57,8 @@ struct StageTable {
   void (*copy_mark)(void* stage, const Mark& mark) = nullptr;
   void (*persist)(void* stage, Archive& archive) = nullptr;
   bool (*settled)(void* stage) = nullptr;
+  /// Only for a connection: whether the run makes use of what comes from the outside.
+  bool (*receives)(const void* stage) = nullptr;
   void (*destroy)(void* stage) = nullptr;  ///< only with `persist`
 
   bool stateless = false;  ///< there is nothing to save once it holds nothing
@@ -70,7 +72,6 @@ struct StageTable {
   bool is_source = false;
   bool is_origin = false;
   bool accepts = false;              ///< what it has taken from the outside cannot be had again
-  bool receives = false;             ///< a flow that emits what comes from the outside, as a connection does
   bool only_paces = false;           ///< as a `tick` does
   bool follows_the_clock = false;    ///< a source that emits other elements when it is run at another time
   bool restarts_when_ended = false;  ///< a restored run starts it afresh, if it had ended
@@ -122,6 +123,8 @@ consteval StageTable make_stage_table() {
   }
   if constexpr (SaysIfSettled<S>)
     table.settled = [](void* s) -> bool { return static_cast<S*>(s)->settled(); };
+  if constexpr (requires(const S& s) { s.receives(); })
+    table.receives = [](const void* s) -> bool { return static_cast<const S*>(s)->receives(); };
 
   if constexpr (requires { S::stateless; }) {
     table.stateless = S::stateless;
@@ -139,7 +142,6 @@ consteval StageTable make_stage_table() {
   table.is_source = std::is_void_v<typename S::Input>;
   table.is_origin = Origin<S>;
   table.accepts = requires { requires S::accepts; };
-  table.receives = requires { requires S::receives; };
   table.only_paces = requires { requires S::only_paces; };
   table.follows_the_clock = requires { requires S::follows_the_clock; };
   table.restarts_when_ended = requires { requires S::restarts_when_ended; };

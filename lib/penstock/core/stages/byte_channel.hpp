@@ -214,14 +214,17 @@ enum class Duplex : unsigned char { until_both_end, until_reader_ends };
 /// The writer's failure follows what had been received.
 template <ByteChunk In>
 struct ExchangeBytes : Confirming<Writing<In, Bytes>> {
-  static constexpr bool receives = true;
-
   explicit ExchangeBytes(OpenChannel opener, Duplex until = Duplex::until_both_end)
       : open(std::move(opener)), duplex(until) {}
   OpenChannel open;
   Duplex duplex;
   std::unique_ptr<ByteReader> reader;
+  bool are_replies_dropped = false;
 
+  void materialize(const Materializer& materializer) {
+    are_replies_dropped = materializer.downstream.leads_to == LeadsTo::nothing;
+  }
+  [[nodiscard]] bool receives() const { return !are_replies_dropped; }
   void start(Context& context) {
     ByteChannel channel = open(context);
     reader = std::move(channel.reader);

@@ -60,7 +60,10 @@ class Coding : public Stage<In, Bytes> {
  public:
   explicit Coding(Settings settings) : settings_(std::move(settings)) {}
 
-  void materialize(const Materializer& materializer) { feeds_a_file_ = materializer.downstream.is_a_file; }
+  void materialize(const Materializer& materializer) {
+    feeds_a_file_ = materializer.downstream.leads_to == LeadsTo::file;
+  }
+  static LeadsTo leads_to(LeadsTo after) { return before_an_encoder(after); }
   void start(Context& context) {
     context_ = &context;
     if (!codec_) begin(context.is_saved());

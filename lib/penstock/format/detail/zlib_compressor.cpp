@@ -101,7 +101,8 @@ class Compressor final : public ZlibCodec {
     } else if (ending_ && !state_.has_ended) {
       end_stream();
     }
-    if (state_.segment_length >= segment_size) begin_segment();
+    // A member may be the last before a kill, so it ends where an element does.
+    if (state_.segment_length >= segment_size && (!makes_members_ || input_.empty())) begin_segment();
     if (made_.empty() || (makes_members_ && state_.is_open)) return;
     output_ = copy_bytes(made_);
     made_.clear();

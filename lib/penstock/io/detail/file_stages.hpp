@@ -112,7 +112,9 @@ class WriteFile : public WriteBytes<In> {
   WriteFile(OpenOutput opener, Destination destination)
       : WriteBytes<In>({}), open_(std::move(opener)), destination_(destination) {}
 
-  [[nodiscard]] bool writes_a_file() const { return destination_ == Destination::file; }
+  [[nodiscard]] LeadsTo leads_to(LeadsTo /*after*/) const {
+    return destination_ == Destination::file ? LeadsTo::file : LeadsTo::other;
+  }
 
   void start(Context& context) {
     std::unique_ptr<CommittingWriter> opened = open_(context, {context.is_saved(), adds_, position_});
