@@ -6,7 +6,8 @@
 #include "proxy.hpp"
 
 /// Takes the place of the C library's, to give the name "twins" the addresses 127.0.0.1 and 127.0.0.2.
-extern "C" int getaddrinfo(const char* host, const char* service, const addrinfo* hints, addrinfo** found) {
+extern "C" [[gnu::visibility("default")]] int getaddrinfo(const char* host, const char* service,
+                                                          const addrinfo* hints, addrinfo** found) {
   const auto look_up = reinterpret_cast<decltype(&getaddrinfo)>(::dlsym(RTLD_NEXT, "getaddrinfo"));
   if (host == nullptr || std::string_view{host} != "twins") return look_up(host, service, hints, found);
   const int failure = look_up("127.0.0.1", service, hints, found);

@@ -39,10 +39,11 @@ extern "C" {
 void* __libc_malloc(std::size_t size);
 void* __libc_memalign(std::size_t alignment, std::size_t size);
 
-[[gnu::weak]] void* malloc(std::size_t size) noexcept {
+[[gnu::weak, gnu::visibility("default")]] void* malloc(std::size_t size) noexcept {
   return may_allocate() ? __libc_malloc(size) : nullptr;
 }
-[[gnu::weak]] void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+[[gnu::weak, gnu::visibility("default")]] void* aligned_alloc(std::size_t alignment,
+                                                              std::size_t size) noexcept {
   return may_allocate() ? __libc_memalign(alignment, size) : nullptr;
 }
 }

@@ -1,5 +1,6 @@
 #include <penstock/inspect/profile.hpp>
 
+#include <penstock/core/support/timed_wait.hpp>
 #include <penstock/inspect/detail/recorder.hpp>
 
 #include <condition_variable>
@@ -14,7 +15,7 @@ class Profile::Sampler {
     thread_ = std::thread{[this, every] {
       std::unique_lock lock{mutex_};
       const auto over = [this] { return dropped_ || ending_.ready(); };
-      while (!changed_.wait_until(lock, detail::later(std::chrono::steady_clock::now(), every), over))
+      while (!detail::wait_by(changed_, lock, detail::later(std::chrono::steady_clock::now(), every), over))
         recorder_.sample();
     }};
   }

@@ -1,5 +1,7 @@
 #include <penstock/runtime/system_clock.hpp>
 
+#include <penstock/core/support/timed_wait.hpp>
+
 #include <algorithm>
 
 namespace penstock::detail {
@@ -69,7 +71,7 @@ void SystemClock::keep_time() {
       due = std::min(due, later(worker.alarms.earliest(), scheduler_->patience()));
     }
     sleeping_until_ = due;
-    changed_.wait_until(lock, due);
+    wait_by(changed_, lock, due);
     sleeping_until_ = TimePoint::min();
     lock.unlock();
 

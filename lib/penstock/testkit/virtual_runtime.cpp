@@ -5,6 +5,7 @@
 #include <penstock/core/log.hpp>
 #include <penstock/core/materializer.hpp>
 #include <penstock/core/scheduler/counted_slices.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 
 #include <algorithm>
 #include <condition_variable>
@@ -56,7 +57,8 @@ class VirtualRuntime::OneThread final : public detail::Executor {
   /// Gives other threads a moment to wake an actor, or to settle a future.
   void wait_briefly() {
     std::unique_lock lock{mutex_};
-    scheduled_.wait_for(lock, 200us, [this] { return !queue_.empty(); });
+    detail::wait_by(scheduled_, lock, std::chrono::steady_clock::now() + 200us,
+                    [this] { return !queue_.empty(); });
   }
 
  private:

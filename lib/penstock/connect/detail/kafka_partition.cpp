@@ -1,5 +1,7 @@
 #include <penstock/connect/detail/kafka_partition.hpp>
 
+#include <penstock/core/support/timed_wait.hpp>
+
 #include <algorithm>
 
 namespace penstock::detail {
@@ -143,7 +145,7 @@ void KafkaPartition::revoke() noexcept {
 
 void KafkaPartition::wait_until_safe(TimePoint deadline) {
   std::unique_lock lock{mutex_};
-  settled_.wait_until(lock, deadline, [this] { return safe_ >= stopped_at_; });
+  wait_by(settled_, lock, deadline, [this] { return safe_ >= stopped_at_; });
 }
 
 }  // namespace penstock::detail

@@ -6,6 +6,7 @@
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/core/support/spinning.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 
 #include <algorithm>
 #include <array>
@@ -93,7 +94,7 @@ bool Outcome::wait_until(TimePoint deadline) {
     WaitingRoom& room = room_of(this);
     std::unique_lock lock{room.mutex};
     state_.fetch_or(is_slept_on, std::memory_order_acq_rel);
-    room.published.wait_until(lock, deadline, done);
+    wait_by(room.published, lock, deadline, done);
   });
   return done();
 }

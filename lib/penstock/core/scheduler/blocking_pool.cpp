@@ -3,6 +3,7 @@
 #include <penstock/core/errors.hpp>
 #include <penstock/core/scheduler/waiting.hpp>
 #include <penstock/core/support/spinning.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 
 #include <algorithm>
 #include <set>
@@ -195,7 +196,7 @@ BlockingPool::JobPtr BlockingPool::await_job(Lock& lock) {
   lock.unlock();
   spin_policy.wait(roused, [&] {
     lock.lock();
-    self.alarm.wait_until(lock, later(std::chrono::steady_clock::now(), limits_.idle), roused);
+    wait_by(self.alarm, lock, later(std::chrono::steady_clock::now(), limits_.idle), roused);
     if (!roused()) sleepers_.remove(self);
   });
   return std::move(self.job);
@@ -224,7 +225,7 @@ bool BlockingPool::wait_idle(TimePoint deadline) {
     return pump->run_until(none_left, deadline);
   }
   Lock lock{mutex_};
-  return none_running_.wait_until(lock, deadline, [this] { return idle(); });
+  return wait_by(none_running_, lock, deadline, [this] { return idle(); });
 }
 
 std::string BlockingPool::unfinished() const {

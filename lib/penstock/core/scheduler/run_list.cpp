@@ -1,5 +1,7 @@
 #include <penstock/core/scheduler/run_list.hpp>
 
+#include <penstock/core/support/timed_wait.hpp>
+
 #include <atomic>
 
 namespace penstock::detail {
@@ -37,7 +39,7 @@ bool RunList::wait_until_empty(TimePoint deadline) {
   while (size() > 0) {
     for (Shard& shard : shards_) {
       std::unique_lock lock{shard.mutex};
-      if (!shard.emptied.wait_until(lock, deadline, [&] { return shard.size == 0; })) return false;
+      if (!wait_by(shard.emptied, lock, deadline, [&] { return shard.size == 0; })) return false;
     }
   }
   return true;

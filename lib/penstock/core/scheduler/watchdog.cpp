@@ -6,6 +6,7 @@
 #include <penstock/core/scheduler/island.hpp>
 #include <penstock/core/scheduler/thread_state.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 
 #include <algorithm>
 #include <vector>
@@ -132,8 +133,7 @@ void Watchdog::watch() {
       if (stopping_) return;
     }
     if (next_survey != TimePoint::min()) due = std::min(due, next_survey);
-    const bool quiet =
-        changed_.wait_until(lock, ticking_ ? std::min(due, now + tick_time) : due) == std::cv_status::timeout;
+    const bool quiet = !wait_by(changed_, lock, ticking_ ? std::min(due, now + tick_time) : due);
     if (quiet && !busy && !ticking_) watching_ = false;
   }
 }

@@ -3,6 +3,7 @@
 #include <penstock/core/errors.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/core/scheduler/island.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 
 #include <chrono>
 #include <optional>
@@ -337,7 +338,7 @@ void GuardLoop::await_release(TimePoint deadline) {
   if (current == this || Island::current() != nullptr) return;
   const auto released_by = [this](TimePoint time) {
     Lock lock{mutex_};
-    return progress_.wait_until(lock, time, [this] { return released_; });
+    return wait_by(progress_, lock, time, [this] { return released_; });
   };
   if (deadline != TimePoint::max()) return void(released_by(deadline));
   std::optional<Wait> wait;
@@ -355,7 +356,7 @@ void GuardLoop::await_release(TimePoint deadline) {
 bool GuardLoop::wait_idle(TimePoint deadline) {
   Lock lock{mutex_};
   ++watchers_;
-  const bool idle = progress_.wait_until(lock, deadline, [this] {
+  const bool idle = wait_by(progress_, lock, deadline, [this] {
     return retired_ || closed_by_ != nullptr ? released_ : !busy_ && mailbox_.first() == nullptr;
   });
   --watchers_;

@@ -3,6 +3,7 @@
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/scheduler/engine.hpp>
 #include <penstock/core/support/recycler.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 #include <penstock/format/detail/saving.hpp>
 
 #include <atomic>
@@ -207,7 +208,8 @@ struct Behind final : Handover {
       if (covers_commit && !wait) keep_commit(lock);
       if (wait || (collecting.empty() && !commit)) break;
       // More came during the write, so the stream is fast. To keep taking scraps would only slow it down.
-      gathered.wait_for(lock, time_to_gather, [this] { return collecting.full() || closing || commit; });
+      wait_by(gathered, lock, std::chrono::steady_clock::now() + time_to_gather,
+              [this] { return collecting.full() || closing || commit; });
     }
     if (wait || !closing) return;
     const bool commits = commits_at_close;

@@ -2,6 +2,7 @@
 
 #include <penstock/core/log.hpp>
 #include <penstock/core/scheduler/engine.hpp>
+#include <penstock/core/support/timed_wait.hpp>
 #include <penstock/io/signals.hpp>
 #include <penstock/service/detail/systemd.hpp>
 #include <penstock/sink/for_each.hpp>
@@ -34,7 +35,7 @@ class Supervisor::Inbox {
 
   Requests take(TimePoint deadline) {
     std::unique_lock lock{mutex_};
-    changed_.wait_until(lock, deadline, [this] { return woken_; });
+    wait_by(changed_, lock, deadline, [this] { return woken_; });
     woken_ = false;
     return std::exchange(requests_, {});
   }
