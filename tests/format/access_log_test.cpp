@@ -140,7 +140,7 @@ TEST_F(AccessLog, ALayoutThatCannotBeReadIsRefused) {
                                                         {"%{%F %T}t", "no zone"},
                                                         {"%h\\n%u", "several lines"},
                                                         {"$http_user_agent $status", "in quotes"}}) {
-    EXPECT_THAT([text = text] { LogFormat{text}; },
+    EXPECT_THAT([layout = text] { LogFormat{layout}; },
                 testing::ThrowsMessage<std::invalid_argument>(HasSubstr(cause)));
   }
 }
