@@ -13,3 +13,7 @@ if(TARGET gateway_example)
   set(gateway $<TARGET_FILE:gateway_example>)
 endif()
 target_compile_definitions(connect_tests PRIVATE GATEWAY_EXAMPLE="${gateway}")
+
+add_library(c11_threads OBJECT ../support/c11_threads.cpp)
+target_link_libraries(c11_threads PRIVATE penstock::penstock)
+target_link_libraries(connect_tests PRIVATE c11_threads)

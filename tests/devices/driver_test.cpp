@@ -38,6 +38,7 @@ struct FakeDriver {
   bool has_delays = true;
   std::atomic<int> parity_errors{0};
   tcflag_t control = 0;
+  speed_t rate = 0;
   int discards = 0;
   bool exclusive = false;
 
@@ -46,11 +47,13 @@ struct FakeDriver {
     if (request == TCSETS2) {
       termios2 settings = *static_cast<termios2*>(argument);
       control = settings.c_cflag;
+      rate = settings.c_ospeed;
       if (device_sends_marks) settings.c_iflag &= ~PARMRK;
-      real_ioctl(descriptor, request, &settings);
+      real_ioctl(descriptor, TCSETS, &settings);  // the classic calls, which qemu has too
     } else if (request == TCGETS2) {
-      real_ioctl(descriptor, request, argument);
+      real_ioctl(descriptor, TCGETS, argument);
       static_cast<termios2*>(argument)->c_cflag = control;
+      static_cast<termios2*>(argument)->c_ospeed = rate;
     } else if (request == TIOCOUTQ) {
       *static_cast<int*>(argument) = unsent();
     } else if (request == TIOCSERGETLSR) {

@@ -87,10 +87,10 @@ target_include_directories(docs_tests PRIVATE .)
 # After a #line, GCC takes the code for a header, and warns about the frames that it makes for coroutines.
 target_compile_options(docs_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_link_libraries(docs_tests PRIVATE penstock::remote penstock::modbus penstock::service)
-target_link_libraries(docs_tests PRIVATE penstock::mqtt penstock::kafka)
+target_link_libraries(docs_tests PRIVATE penstock::mqtt penstock::kafka c11_threads)
 
 add_executable(with_broker with_broker.cpp)
-target_link_libraries(with_broker PRIVATE penstock::penstock PkgConfig::penstock_rdkafka)
+target_link_libraries(with_broker PRIVATE penstock::penstock PkgConfig::penstock_rdkafka c11_threads)
 target_compile_definitions(with_broker PRIVATE MOSQUITTO="${PENSTOCK_MOSQUITTO}")
 add_dependencies(docs_tests with_broker)
 

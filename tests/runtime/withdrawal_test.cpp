@@ -54,6 +54,7 @@ TEST(WithdrawalOnThreads, OfAQueuedJobFreesItsCapturesAndItsPlace) {
   }
   phase = 2;
   phase.notify_all();
+  busy.wait();
 }
 
 TEST_F(Withdrawal, OfAWatchLeavesNothingOnTheFuture) {

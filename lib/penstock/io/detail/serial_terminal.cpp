@@ -64,11 +64,15 @@ tcflag_t speed_code(int baud) {
   return BOTHER;
 }
 
-void configure(const std::string& path, int descriptor, const Options& options) {
+void configure(const std::string& path, int descriptor, const Driver& driver, const Options& options) {
   const int baud = options.baud;
   const Modes modes = modes_for(options);
   termios2 settings{};
-  if (::ioctl(descriptor, TCGETS2, &settings) != 0) refuse(path, explain(errno));
+  // Qemu has only the classic struct, which is this one without the rates. A pseudo-terminal needs none.
+  const bool is_classic = ::ioctl(descriptor, TCGETS2, &settings) != 0;
+  if (is_classic &&
+      (errno != ENOSYS || !driver.pseudo_terminal || ::ioctl(descriptor, TCGETS, &settings) != 0))
+    refuse(path, explain(errno));
   settings.c_iflag = modes.input;
   settings.c_oflag = 0;
   settings.c_lflag = 0;
@@ -78,7 +82,8 @@ void configure(const std::string& path, int descriptor, const Options& options) 
   settings.c_cc[VSTOP] = 0x13;
   settings.c_cc[VMIN] = 1;
   settings.c_cc[VTIME] = 0;
-  if (::ioctl(descriptor, TCSETS2, &settings) != 0 || ::ioctl(descriptor, TCGETS2, &settings) != 0) {
+  if (::ioctl(descriptor, is_classic ? TCSETS : TCSETS2, &settings) != 0 ||
+      ::ioctl(descriptor, is_classic ? TCGETS : TCGETS2, &settings) != 0) {
     refuse(path, explain(errno));
   }
 
@@ -172,7 +177,7 @@ detail::Descriptor open(const std::string& path, const Options& options) {
 
   // The lock stops all who ask for it, root too, and ends with the process.
   if (::flock(port.get(), LOCK_EX | LOCK_NB) != 0) refuse(path, explain(errno));
-  configure(path, port.get(), options);
+  configure(path, port.get(), driver, options);
   if (options.rs485) configure_rs485(path, port.get(), *options.rs485, options.echo);
   for (const auto& [control, raised] : {std::pair{Control::dtr, options.dtr}, {Control::rts, options.rts}}) {
     if (const auto fault = raised ? set(port.get(), control, *raised) : std::nullopt) refuse(path, *fault);
