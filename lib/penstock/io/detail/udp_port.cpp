@@ -22,13 +22,15 @@ unsigned interface_number(const std::string& name) {
   throw IoError{"cannot use the network interface \"" + name + "\" (`ip link` lists their names)", cause};
 }
 
+/// An interface is set only if one is named, since qemu lacks that option.
 bool set_up_multicast(int socket, int family, const udp::SendOptions& options) {
   const auto interface = static_cast<int>(interface_number(options.interface));
   if (family == AF_INET6) {
-    return set_socket_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, interface) &&
+    return (interface == 0 || set_socket_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_IF, interface)) &&
            set_socket_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, options.hops);
   }
-  return set_socket_option(socket, IPPROTO_IP, IP_MULTICAST_IF, ip_mreqn{{}, {}, interface}) &&
+  return (interface == 0 ||
+          set_socket_option(socket, IPPROTO_IP, IP_MULTICAST_IF, ip_mreqn{{}, {}, interface})) &&
          set_socket_option(socket, IPPROTO_IP, IP_MULTICAST_TTL, options.hops);
 }
 
