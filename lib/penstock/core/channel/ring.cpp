@@ -172,7 +172,9 @@ void* Ring::take_back() {
   return segment->slots + (read_count_++ - segment->begin) * layout_.size;
 }
 
-Supply Ring::supply() const { return {closed_ ? nullptr : writer_, reader_ == Reader::parked}; }
+Supply Ring::supply() const {
+  return {writer_started_ && !closed_ ? writer_ : nullptr, reader_ == Reader::parked};
+}
 
 void Ring::close(const std::exception_ptr& error) {
   if (closed_) return;
