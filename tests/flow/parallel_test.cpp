@@ -84,7 +84,10 @@ TEST_P(MapElsewhere, ASlowElementHoldsBackOnlyWhatOrderRequires) {
   std::atomic<int> emitted{0};
   const Function stuck = [&](int x) { return x == 500 ? (release.wait(), x) : x; };
   const auto all = start(range(0, 4000) | map(2, stuck) | flow::map([&](int x) { return ++emitted, x; }));
-  EXPECT_TRUE(eventually([&] { return emitted == (GetParam().ordered ? 500 : 3999); })) << emitted;
+  const int wanted = GetParam().ordered ? 500 : 3999;
+  // However slow the machine is, it waits for as long as elements come.
+  for (int seen = 0; seen < wanted && eventually([&] { return emitted > seen; });) seen = emitted;
+  EXPECT_EQ(emitted, wanted);
   release.count_down();
   EXPECT_EQ(all.get().size(), 4000U);
 }
