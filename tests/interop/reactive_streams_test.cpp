@@ -529,7 +529,7 @@ TEST_F(Adapters, AllocateNothingForAnElement) {
 }
 
 TEST_F(Adapters, RefuseNullAndAnEmptyOrUnboundedBuffer) {
-  EXPECT_NO_THROW(source::as_subscriber<int>({.buffer = unbounded - 1}));
+  EXPECT_NO_THROW(source::as_subscriber<int>({.buffer = std::min<std::uint64_t>(unbounded, SIZE_MAX) - 1}));
   EXPECT_THROW(source::as_subscriber<int>({.buffer = unbounded}), std::invalid_argument);
   EXPECT_THROW(source::from_publisher(PublisherPtr{}), std::invalid_argument);
   EXPECT_THROW(sink::from_subscriber(SubscriberPtr{}), std::invalid_argument);

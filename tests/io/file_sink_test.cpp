@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include <map>
+#include <support/emulation.hpp>
 #include <thread>
 
 #include "files.hpp"
@@ -33,8 +34,10 @@ std::string written_without(const Calls& refused, const Source<Bytes>& source, c
   const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
   std::string result;
   std::jthread{[&] {
-    ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+    if (!refused.empty()) {
+      ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+      ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+    }
     testkit::VirtualRuntime rt;
     result = written(rt, source, sink);
   }}.join();
@@ -95,6 +98,7 @@ TEST_F(FileSinks, AFullDiskLeavesOnlyWholeElements) {
 }
 
 TEST_F(FileSinks, TheRunAfterAKillCutsOffHalfAnElementAndKeepsWholeLines) {
+  SKIP_UNDER_QEMU("seccomp");
   const std::string row = std::string(999, 'x') + '\n';
   for (const Calls& refused : {Calls{}, attribute_calls}) {
     for (const FileSink& sink : std::vector<FileSink>{file::append(path), file::rotate(path)}) {
@@ -168,6 +172,7 @@ TEST_F(Rotate, SplitsNoElementAndGoesOnInTheNextRun) {
 }
 
 TEST_F(Rotate, DeletesOnlyItsOwnFilesAcrossRunsOnAnyFileSystem) {
+  SKIP_UNDER_QEMU("seccomp");
   for (const Calls& refused : {Calls{}, attribute_calls}) {
     const std::string home = std::to_string(refused.size());
     fs::create_directory(scratch / home);

@@ -11,6 +11,7 @@
 #include <termios.h>
 
 #include <filesystem>
+#include <support/emulation.hpp>
 #include <thread>
 
 #include "../support/scratch.hpp"
@@ -79,6 +80,7 @@ TEST(SerialOpen, RefusesWhatIsNoTerminalAndLeavesItAlone) {
 }
 
 TEST(SerialOpen, NamesAMissingPermission) {
+  SKIP_UNDER_QEMU("other user in its namespace");
   SimulatedDevice device;
   ASSERT_EQ(::chmod(device.path().c_str(), 0), 0);
   std::string message;
@@ -105,7 +107,7 @@ TEST(SerialOpen, NamesAnOptionThatMakesNoSense) {
       {{.flow_control = serial::FlowControl::rts_cts, .rts = true}, "flow_control drives"},
       {{.rts = true, .rs485 = serial::Rs485{}}, "rs485 drives"},
       {{.rs485 = serial::Rs485{.delay_after = 101ms}}, "delays of rs485"},
-      {{.rs485 = serial::Rs485{}}, "no RS-485 mode"},
+      {{.rs485 = serial::Rs485{}}, is_emulated() ? "not implemented" : "no RS-485 mode"},
       {{.min_backoff = 0s}, "min_backoff"},
       {{.max_backoff = 99ms}, "max_backoff"}};
   for (const auto& [options, name] : cases) {
@@ -135,6 +137,7 @@ TEST(SerialOpen, ClosingFreesThePort) {
 
 // The mark would outlast a program that is killed, and then only root could open the port.
 TEST(SerialOpen, APseudoTerminalIsNotMarkedExclusive) {
+  SKIP_UNDER_QEMU("TIOCGEXCL");
   SimulatedDevice device;
   const Onlooker onlooker{device.path()};
   const Port port{device.path()};

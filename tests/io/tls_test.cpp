@@ -113,7 +113,7 @@ TEST_F(Tls, AHandshakeThatIsNotAnsweredTimesOutAndFreesItsPlace) {
   const PlainSocket silent;
   silent.connect(port);
   EXPECT_EQ(call(port, trusting), "hi");
-  EXPECT_TRUE(logs(" failed: Connection timed out"));
+  EXPECT_TRUE(logs(" failed: Connection timed out")) << log.text();
 }
 
 TEST_F(Tls, ShutdownDoesNotWaitForAHandshake) {

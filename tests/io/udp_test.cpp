@@ -1,6 +1,7 @@
 #include <penstock/io/udp.hpp>
 
 #include <filesystem>
+#include <support/emulation.hpp>
 
 #include "../devices/child.hpp"
 #include "socket_fixture.hpp"
@@ -55,6 +56,7 @@ TEST(Sockets, AreWatchedByAThreadForEachTwoWorkers) {
 }
 
 TEST_F(Udp, WhatAStalledConsumerLosesIsCountedAtOnceAndAfterItsEnd) {
+  SKIP_UNDER_QEMU("SO_MEMINFO");
   auto [port, out] = receive({.buffer = 20'000});
   EXPECT_EQ(send(repeat(chunks({"x"}), 1000), port.address()).get(), 1000);
   EXPECT_TRUE(eventually([&, bound = port] { return bound.dropped() > 500; }));
@@ -107,6 +109,7 @@ TEST_F(Udp, APeerThatCannotBeReachedIsCountedAndStopsNothing) {
 }
 
 TEST_F(Udp, EveryMemberOfAGroupGetsItsDatagramsAndNoOthers) {
+  SKIP_UNDER_QEMU("MCAST_JOIN_GROUP");
   auto [first, first_out] = receive({.host = "239.255.77.1", .interface = "lo"});
   const int port = first.address().port;
   auto [second, second_out] = receive({.host = "239.255.77.1", .port = port, .interface = "lo"});
@@ -126,6 +129,7 @@ TEST_F(Udp, ABroadcastNeedsItsOption) {
 }
 
 TEST_F(Udp, SocatGetsRepliesFromAPortAndFromAGroup) {
+  SKIP_UNDER_QEMU("MCAST_JOIN_GROUP");
   const auto next_letter = flow::map([](const udp::Datagram& in) {
     return udp::Datagram{Bytes{std::string(1, static_cast<char>(in.data.view().at(0) + 1))}, in.peer};
   });

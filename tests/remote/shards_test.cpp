@@ -4,6 +4,7 @@
 #include <penstock/hot/by_key.hpp>
 #include <penstock/hot/on_event_time.hpp>
 #include <penstock/hot/playback.hpp>
+#include <penstock/remote/detail/timed_coder.hpp>
 
 #include <algorithm>
 #include <map>
@@ -125,6 +126,18 @@ TEST_F(RemoteShards, ASinkKeepsThePlaybacksClock) {
   const auto times = (playback.get<int>() | client.sink<int, Ints>(a.address(), "times")).run(playback);
   playback.run().get();
   EXPECT_EQ(times.get(), (Ints{81, 122, 36'073}));
+}
+
+TEST(RemoteMoments, AStepThatA32BitNodeCouldNotReadIsSentAsAWholeTime) {
+  detail::TimedCoder coder;
+  const auto bytes_for = [&](Duration time) {
+    std::string out;
+    coder.write(out, {{TimePoint{time}, 0}}, {});
+    return out.size();
+  };
+  const std::size_t whole = bytes_for(0s);
+  EXPECT_LT(bytes_for(4s), whole);
+  EXPECT_EQ(bytes_for(9s), whole);
 }
 
 TEST_F(RemoteShards, OnALiveClockKeepTheOrderOfTheInputAndAKeyOnOneWorker) {

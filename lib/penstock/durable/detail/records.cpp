@@ -69,7 +69,8 @@ std::optional<RecordReader::Record> RecordReader::next(std::uint64_t limit) {
 bool RecordReader::has(std::size_t length, std::uint64_t limit) {
   if (window_.size() >= length) return true;
   if (offset_ + length > limit) return false;
-  Bytes::Buffer buffer{std::min<std::size_t>(std::max(length, read_ahead_), limit - offset_)};
+  Bytes::Buffer buffer{
+      static_cast<std::size_t>(std::min<std::uint64_t>(std::max(length, read_ahead_), limit - offset_))};
   window_ = buffer.take(file_->read(offset_, buffer.room()));
   return window_.size() >= length;
 }

@@ -11,7 +11,8 @@ constexpr unsigned has_ahead = 2;
 constexpr unsigned is_step = 4;
 constexpr std::size_t first_bytes = 8;
 
-constexpr std::uint64_t longest_step = std::uint64_t{1} << 56U;
+/// A step is written as a size, and either node's `size_t` may have 32 bits.
+constexpr std::uint64_t longest_step = std::uint64_t{1} << 32U;
 
 /// Unsigned, so that no difference or sum overflows.
 std::uint64_t ticks(TimePoint time) { return static_cast<std::uint64_t>(time.time_since_epoch().count()); }
@@ -35,8 +36,8 @@ void TimedCoder::write(std::string& out, const TimedElement& timed,
   out +=
       static_cast<char>((timed.value ? has_value : 0) | (is_ahead ? has_ahead : 0) | (steps ? is_step : 0));
   if (steps) {
-    put_size(out, time_step);
-    put_size(out, count_step);
+    put_size(out, static_cast<std::size_t>(time_step));
+    put_size(out, static_cast<std::size_t>(count_step));
   } else {
     put(out, ticks(timed.moment.time));
     put(out, timed.moment.count);
