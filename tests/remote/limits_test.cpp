@@ -90,8 +90,11 @@ TEST_F(RemoteLimits, AConnectionCarries16384Streams) {
   const Source<int> count = server.source<int>(server.address(), "running");
   EXPECT_EQ(collect(count), Ints{0});  // so that its handshake need not wait for all those below
   std::vector<Future<Ints>> streams;
-  for (int i = 0; i < 16384; ++i) streams.push_back(start(rt, idle));
-  EXPECT_TRUE(comes_true([&] { return collect(count) == Ints{16384}; }));
+  for (int open = 1024; open <= 16384;
+       open += 1024) {  // in steps, so that a slow machine keeps its deadlines
+    while (std::ssize(streams) < open) streams.push_back(start(rt, idle));
+    ASSERT_TRUE(comes_true([&] { return collect(count) == Ints{open}; })) << open;
+  }
   EXPECT_THAT(failure<Refused>(start(rt, idle)), HasSubstr("the limit of 16384 streams"));
   for (const auto& stream : streams) stream.cancel();
   rt.wait();
