@@ -82,7 +82,8 @@ class KafkaProducer final : public KafkaClient {
   KafkaProducer(KafkaConfiguration configuration, StateReporter reporter)
       : KafkaClient(std::move(reporter)), deliveries_(limit_of(*configuration)) {
     rd_kafka_conf_set(configuration.get(), most_records, "10000000", nullptr, 0);
-    rd_kafka_conf_set(configuration.get(), most_kilobytes, "2147483647", nullptr, 0);
+    const std::string kilobytes = std::to_string(std::min<std::size_t>(INT32_MAX, SIZE_MAX / 1024));
+    rd_kafka_conf_set(configuration.get(), most_kilobytes, kilobytes.c_str(), nullptr, 0);
     rd_kafka_conf_set(configuration.get(), "delivery.report.only.error", "false", nullptr, 0);
     rd_kafka_conf_set_events(configuration.get(), RD_KAFKA_EVENT_DR);
     open(RD_KAFKA_PRODUCER, std::move(configuration));
