@@ -114,6 +114,7 @@ TEST_F(FileSinks, TheRunAfterAKillCutsOffHalfAnElementAndKeepsWholeLines) {
 }
 
 TEST_F(FileSinks, AfterAKillElementsThatAreNotLinesAreWholeToo) {
+  SKIP_UNDER_QEMU("seccomp");
   for (const std::string& element : {noise(1000), joined(Texts(250, "abc\n"))}) {
     kill_at_8192({}, chunks(Texts(20, element)), file::write(path));
     ASSERT_EQ(fs::file_size(path), 8192);
@@ -123,6 +124,7 @@ TEST_F(FileSinks, AfterAKillElementsThatAreNotLinesAreWholeToo) {
 }
 
 TEST_F(FileSinks, WhatSomeoneElseAddedAfterAKillIsNotCutOff) {
+  SKIP_UNDER_QEMU("seccomp");
   kill_at_8192({}, chunks({std::string(20'000, 'x')}), file::append(path));
   scratch.append(path, "theirs\n");
   written(rt, chunks({"ours\n"}), file::append(path));

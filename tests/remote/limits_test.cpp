@@ -90,8 +90,8 @@ TEST_F(RemoteLimits, AConnectionCarries16384Streams) {
   const Source<int> count = server.source<int>(server.address(), "running");
   EXPECT_EQ(collect(count), Ints{0});  // so that its handshake need not wait for all those below
   std::vector<Future<Ints>> streams;
-  for (int open = 1024; open <= 16384;
-       open += 1024) {  // in steps, so that a slow machine keeps its deadlines
+  constexpr int step = 256;  // so that a slow machine keeps its deadlines
+  for (int open = step; open <= 16384; open += step) {
     while (std::ssize(streams) < open) streams.push_back(start(rt, idle));
     ASSERT_TRUE(comes_true([&] { return collect(count) == Ints{open}; })) << open;
   }
