@@ -150,12 +150,14 @@ void check_stream(const Under& under, const Traits& traits, bool has_input) {
 }
 
 /// Plays a long stream, to a consumer that is now ahead and now behind. Buffers may grow at first, so
-/// it is enough that one stretch of 512 elements passes without an allocation.
+/// it is enough that one stretch of 512 elements passes without an allocation. Threads fill their stores
+/// of recycled blocks at a pace that depends on scheduling, so it plays on until those must be full.
 void check_allocations(const std::function<Runnable<>(const Source<int>&, const Token&, Record&)>& make,
                        const Traits& traits) {
   if (traits.brief || traits.allocates != nullptr || !counts_allocations || testing::Test::HasFailure())
     return;
   constexpr int stretches = 12;
+  constexpr long stored_blocks = 1024;
   constexpr int rounds = 128;
   constexpr int burst = 4;
 
@@ -176,7 +178,8 @@ void check_allocations(const std::function<Runnable<>(const Source<int>&, const 
 
   long allocated = 0;
   std::size_t elements = 0;
-  for (int stretch = 0, sent = 0; stretch < stretches; ++stretch) {
+  const long when_stores_are_full = allocations + stored_blocks;
+  for (int stretch = 0, sent = 0; stretch < stretches || allocations < when_stores_are_full; ++stretch) {
     const long allocated_before = allocations;
     const std::size_t elements_before = progress();
     for (int round = 0; round < rounds; ++round) {
