@@ -265,10 +265,10 @@ class WriteBehind final : public CommittingWriter {
   bool ready(Context& context) override {
     Behind& shared = *shared_;
     Lock lock = lock_unless_failed();
-    const bool opened = shared.opened;
-    const bool has_work = !opened || shared.wait || (shared.due && context.reached(*shared.due));
+    has_said_ready_ = shared.opened;
+    const bool has_work = !shared.opened || shared.wait || (shared.due && context.reached(*shared.due));
     if (has_work && shared.wait_is_over(waiter_, context)) shared.launch(std::move(lock), context);
-    return opened;
+    return has_said_ready_;
   }
 
   void next_is_heading() override { heading_ = true; }
@@ -294,12 +294,13 @@ class WriteBehind final : public CommittingWriter {
     return false;
   }
 
-  // A file that is not open yet has been given nothing. One that is being closed is left to end first.
+  // A file that is not open yet has been given nothing. One that is being closed is left to end first. One
+  // that has just opened is about to be given what a flow emits unasked, which must precede the first save.
   [[nodiscard]] bool is_flushed() const override {
     const Behind& shared = *shared_;
     const Lock lock{shared_->mutex};
     const bool is_idle = !shared.running && !shared.closing && !shared.error;
-    return is_idle && (shared.opened || shared.wait) && shared.collecting.empty() && shared.writing.empty();
+    return is_idle && (has_said_ready_ || shared.wait) && shared.collecting.empty() && shared.writing.empty();
   }
 
   Future<void> commit(Context& context) override {
@@ -326,6 +327,7 @@ class WriteBehind final : public CommittingWriter {
 
   std::shared_ptr<Behind> shared_ = std::make_shared<Behind>();
   FileWaiter waiter_;
+  bool has_said_ready_ = false;
   bool heading_ = false;
 };
 
