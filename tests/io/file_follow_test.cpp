@@ -1,6 +1,7 @@
 #include <penstock/format/framing.hpp>
 #include <penstock/io/descriptor.hpp>
 #include <penstock/io/detail/directory_watch.hpp>
+#include <penstock/io/detail/file_generation.hpp>
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -212,6 +213,18 @@ TEST_F(Follow, SaysWhichLinesAreGoneAndGoesOn) {
               ElementsAre("file::follow has lost at least 7 bytes of " + path +
                               ": it was truncated, and no copy of it was found",
                           HasSubstr("may have lost lines of " + path + ": a rotated file was deleted")));
+}
+
+TEST_F(Follow, WhatIsWrittenAfterATruncationIsNotCountedAsPartOfWhatCameBefore) {
+  scratch.write(path, "1\n");
+  detail::Generation generation{std::make_shared<detail::TrackedFile>()};
+  generation.source->file = detail::OpenFile{path, O_RDONLY};
+  generation.measure();
+  scratch.append(path, "2\n");
+  generation.measure();
+  scratch.write(path, "longer than it was\n");
+  generation.measure();
+  EXPECT_EQ(generation.seen_after(0), 4U);
 }
 
 TEST_F(Follow, ALossIsLoggedUnlessAHandlerIsGivenWhichMayFailTheStream) {

@@ -30,6 +30,8 @@ std::uint64_t Generation::seen_after(std::uint64_t offset) const {
 void Generation::measure() {
   const struct stat status = file().status();
   const auto present_size = static_cast<std::uint64_t>(status.st_size);
+  // A truncation may come at any moment. The size is this generation's only if the head is there after it.
+  if (present_size > size && !head.is_in(file())) return;
   const bool head_may_grow = size < head.offset + Excerpt::longest && present_size > size;
   size = std::max(size, present_size);
   if (head.bytes.empty()) {
