@@ -1,5 +1,6 @@
 // An input that fails, or that shutdown cuts short, must not move event time past what it had vouched for.
 
+#include <penstock/flow/concat.hpp>
 #include <penstock/flow/throttle.hpp>
 #include <penstock/hot/by_key.hpp>
 #include <penstock/hot/merge_by_time.hpp>
@@ -120,6 +121,18 @@ TEST_F(BrokenInput, APlaybackStopsWhereOneOfItsInputsIsCutShort) {
   EXPECT_THROW(played.get(), Aborted);
   EXPECT_THROW(done.get(), Aborted);
   EXPECT_EQ(seen, Ints{5});
+}
+
+TEST_F(BrokenInput, AShardThatFailsAfterItHasStoppedTakingInputEndsTheOthers) {
+  const Step fails_later = flow::take(1) | flow::concat_lazy(one_a_second(ints({6, 7})) | throw_on(7));
+  SourceProbe<int> in;
+  const auto done = (in.source() | sharded(fails_later) | keep()).run(rt);
+  in.send(5);
+  clock.advance(10s);
+  ASSERT_TRUE(done.ready());
+  EXPECT_THROW(done.get(), Boom);
+  EXPECT_EQ(seen, (Ints{5, 6}));
+  EXPECT_TRUE(holds<Boom>(in.cause()));
 }
 
 TEST_F(BrokenInput, AMergeByTimeStopsWhereOneOfItsSidesIsCutShort) {

@@ -41,6 +41,24 @@ TEST_F(RemoteFaults, WhatCameBeforeALossIsReadBeforeIt) {
   out.request(9).expect_all({1, 2, 3}).expect_failure<PeerLost>();
 }
 
+TEST_F(RemoteFaults, ALossBehindUnreadResultsIsTheCauseThatUpstreamGets) {
+  std::optional<Node> server{std::in_place, rt, NodeOptions{.port = 0}};
+  std::atomic<int> newest = 0;
+  server->offer("noted", Flow<int, int>{flow::filter([&](int x) { return (newest = x) < 4; })});
+  const std::string address = server->address();
+  SourceProbe<int> in;
+  auto out = testkit::probe(rt, in.source() | client.flow<int, int>(address, "noted"));
+  for (int x = 0; x < 5; ++x) in.send(x);
+  out.request(1).expect(0);
+  EXPECT_TRUE(comes_true([&] { return newest == 4 && !client.list(address).error(); }));
+  server.reset();
+  EXPECT_THAT(failure<PeerLost>(client.list(address)), HasSubstr(address));
+  out.request(1).expect(1);
+  out.request(9).expect_all({2, 3}).expect_failure<PeerLost>();
+  EXPECT_TRUE(comes_true([&] { return in.cancelled(); }));
+  EXPECT_TRUE(holds<PeerLost>(in.cause()));
+}
+
 TEST_F(RemoteFaults, ANodeKeepsNoConnectionToAPeerThatHasGone) {
   const auto descriptors = [] {
     return std::ranges::distance(std::filesystem::directory_iterator{"/proc/self/fd"});

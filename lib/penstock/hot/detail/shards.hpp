@@ -25,6 +25,13 @@ struct ShardLockstep {
   Waker receiver;
 };
 
+/// A shard may fail after it has stopped taking input, and then only the merge sees that. It tells the
+/// router.
+struct ShardFailure {
+  std::exception_ptr cause;
+  Waker router;
+};
+
 /// `ShardRouter`, as far as it does not depend on types.
 class Routing {
  public:
@@ -69,12 +76,17 @@ class ShardRouter : public EdgeWriter<In> {
  public:
   static constexpr bool waits_for_event_time = true;
 
-  ShardRouter(Edges edges, Choose choose, std::shared_ptr<ShardLockstep> lockstep)
-      : EdgeWriter<In>(std::move(edges)), choose_(std::move(choose)), routing_(std::move(lockstep)) {}
+  ShardRouter(Edges edges, Choose choose, std::shared_ptr<ShardLockstep> lockstep,
+              std::shared_ptr<ShardFailure> failure)
+      : EdgeWriter<In>(std::move(edges)),
+        choose_(std::move(choose)),
+        routing_(std::move(lockstep)),
+        failure_(std::move(failure)) {}
 
   void start(Context& context) {
     this->outputs.start(context);
     routing_.start(context, this->outputs.size());
+    failure_->router = context.passive_waker();
   }
   void end(const std::exception_ptr& cause) {
     // All end at one moment, however long ago each had an element.
@@ -96,6 +108,7 @@ class ShardRouter : public EdgeWriter<In> {
   [[gnu::noinline]] Ack ready(auto& next) {
     context_ = &next.context();
     AnyOutputs& shards = this->outputs;
+    if (failure_->cause) return next.fail(failure_->cause);
     if (shards.is_over(false) || shards.cause()) return next.fail(shards.cause());
     routing_.review(next.context(), shards.tally.full != 0);
     send_marks(false);
@@ -117,6 +130,7 @@ class ShardRouter : public EdgeWriter<In> {
 
   Choose choose_;
   Routing routing_;
+  std::shared_ptr<ShardFailure> failure_;
   Context* context_ = nullptr;
 };
 
@@ -126,6 +140,8 @@ class MergeShards : public FanIn<Timed<T>> {
  public:
   static constexpr bool delays_failures = true;  // the router ends the others
   static constexpr bool stateless = true;        // a router that starts marks the time anew
+
+  explicit MergeShards(std::shared_ptr<ShardFailure> failure) : failure_(std::move(failure)) {}
 
   Ack ready(auto& inputs, auto& next) {
     if (inputs.all_spent()) return Ack::stop;
@@ -146,6 +162,10 @@ class MergeShards : public FanIn<Timed<T>> {
         hindmost = {std::min(hindmost.done, shards_[i].done), std::min(hindmost.alarm, shards_[i].alarm)};
       }
     }
+    if (inputs.may_have_failed() && !failure_->cause) {
+      failure_->cause = inputs.failure();
+      if (failure_->cause) failure_->router.wake();
+    }
 
     if (first && inputs[*first].peek().moment <= hindmost.done) {
       next.push(inputs[*first].take());
@@ -165,6 +185,7 @@ class MergeShards : public FanIn<Timed<T>> {
     TimePoint alarm = TimePoint::max();
   };
 
+  std::shared_ptr<ShardFailure> failure_;
   std::vector<Shard> shards_;
   Moment marked_;
 };
@@ -269,7 +290,8 @@ struct Sharded {
       results.push_back(Blueprint{
           OneShard<In, Out>{edge, shards.template make<In>(i, on_event_time), label, {group, i, count}}});
     }
-    const Source<Timed<Out>> merged = fan_in<MergeShards<Out>>(label, std::move(results));
+    const auto failure = std::make_shared<ShardFailure>();
+    const Source<Timed<Out>> merged = fan_in<MergeShards<Out>>(label, std::move(results), failure);
 
     Seam<Out> rest{std::move(next)};
     const Materializer::Place home = materializer.place;
@@ -290,9 +312,10 @@ struct Sharded {
     materializer.join(home, materializer.place);
 
     const bool takes_disorder = materializer.scope_takes_disorder;
-    auto router = edge_sink<ShardRouter<In, Choose>>(label, std::move(edges), choose, std::move(lockstep))
-                      .part()
-                      .template build<In>(materializer, ChainEnd{}, value);
+    auto router =
+        edge_sink<ShardRouter<In, Choose>>(label, std::move(edges), choose, std::move(lockstep), failure)
+            .part()
+            .template build<In>(materializer, ChainEnd{}, value);
     materializer.downstream.takes_disorder = takes_disorder;
     return router;
   }

@@ -174,8 +174,9 @@ class Call : public Caller<In, Out> {
   Ack answer(Ack room, auto& next) {
     if (room != Ack::stop) return room;
     sending_ = false;
-    // A failure that no result is ahead of stops upstream itself, with that cause.
-    in_.has_element() || !in_.failure() ? void(next.cancel_upstream()) : next.context().wake();
+    // A failure stops upstream itself, with that cause, once the results ahead of it are out. To cancel would
+    // let a junction upstream go on without this branch, as if nothing were wrong.
+    in_.stream().ends_in_failure() ? next.context().wake() : void(next.cancel_upstream());
     return Ack::pause;
   }
 

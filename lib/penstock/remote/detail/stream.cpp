@@ -308,6 +308,10 @@ Stream::Arrival Stream::take(const Context& context) {
   return {.ended = true, .failure = *incoming_->ending()};
 }
 
+bool Stream::ends_in_failure() {
+  return cut() ? cause_ != nullptr : incoming_->ending().value_or(nullptr) != nullptr;
+}
+
 void Stream::grant(Credit credit) {
   Lock lock{mutex_};
   if (ended_) return;

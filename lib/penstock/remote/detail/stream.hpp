@@ -140,6 +140,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void on_cut(Waker waker);
   /// The next batch, or the ending. With neither, the stage is woken when there is one.
   Arrival take(const Context& context);
+  /// Whether it is known that a failure follows what has arrived.
+  [[nodiscard]] bool ends_in_failure();
   void grant(Credit credit);
   /// On a client this leaves the stream. On a server it cancels what the client sends, unless there
   /// is a cause: that reaches the client as the stream's failure.
