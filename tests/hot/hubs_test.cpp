@@ -1,4 +1,6 @@
+#include <penstock/flow/buffer.hpp>
 #include <penstock/flow/throttle.hpp>
+#include <penstock/graph/zip.hpp>
 #include <penstock/hot/broadcast_hub.hpp>
 #include <penstock/hot/merge_hub.hpp>
 #include <penstock/hot/partition_hub.hpp>
@@ -12,6 +14,7 @@
 namespace penstock::hubs_test {
 namespace {
 
+using Step = Flow<int, int>;
 using ToHub = Sink<int, Source<int>>;
 
 Sink<int, Future<Ints>> all() { return sink::to_vector(); }
@@ -205,6 +208,51 @@ TEST(HubsOnThreads, ConsumersThatKeepLeavingAPartitionHubLoseNothing) {
     EXPECT_EQ(seen, below(500));
   }
   rt.wait();
+}
+
+/// Zips two consumers, of which one gets the first three elements and the other all the rest.
+Future<Ints> zip_unevenly(Runtime& rt, const Source<int>& in, bool first_gets_three, const Step& after) {
+  const auto choose = [=](std::size_t consumers, int x) {
+    return (x < 3) == first_gets_three ? 0 : consumers - 1;
+  };
+  const Source<int> hub = (in | partition(choose, {.buffer = 8, .wait_for = 2})).run(rt);
+  return (hub | after | flow::zip_with(hub | after, std::plus{}) | all()).run(rt);
+}
+
+TEST(HubsOnThreads, ConsumersOfAPartitionHubThatWaitForEachOtherFailAsADeadlock) {
+  Runtime rt;
+  const Step nothing = flow::map(std::identity{});
+  // The producer waits for the last to be read, or for room; and it may do so only long after the run rests.
+  for (const Source<int>& in :
+       {range(0, 10), range(0, 900), Source<int>{range(0, 9) | flow::throttle(1, 40ms)}}) {
+    for (const bool first_gets_three : {true, false}) {
+      try {
+        zip_unevenly(rt, in, first_gets_three, nothing).get();
+        ADD_FAILURE() << "it completed";
+      } catch (const Deadlock& error) {
+        EXPECT_NE(std::string_view{error.what()}.find("flow::buffer"), std::string_view::npos)
+            << error.what();
+      }
+    }
+  }
+  const Step behind_a_boundary = flow::boundary({.buffer = 1});
+  EXPECT_THROW(zip_unevenly(rt, range(0, 900), true, behind_a_boundary).get(), Deadlock);
+  EXPECT_EQ(zip_unevenly(rt, range(0, 900), true, flow::buffer(900)).get(), (Ints{3, 5, 7}));
+  rt.shutdown(0s);  // the hubs that have elements left wait for further consumers
+}
+
+TEST(HubsOnThreads, ASlowConsumerOfAPartitionHubIsNoDeadlock) {
+  Runtime rt;
+  const auto slowly = flow::throttle(1, 150ms);
+  for (const int buffer : {1, 100}) {
+    const HubOptions options{.buffer = buffer, .wait_for = 2};
+    const Source<int> hub = (range(0, 8) | partition(by_remainder, options)).run(rt);
+    EXPECT_EQ((hub | slowly | flow::zip_with(hub, std::plus{}) | all()).run(rt).get(), (Ints{1, 5, 9, 13}));
+  }
+  const Source<int> hub = (range(0, 9) | partition(by_remainder, {.buffer = 1, .wait_for = 3})).run(rt);
+  const auto elsewhere = (hub | slowly | all()).run(rt);
+  EXPECT_EQ((hub | flow::zip_with(hub, std::plus{}) | all()).run(rt).get(), (Ints{3, 9, 15}));
+  EXPECT_EQ(elsewhere.get(), (Ints{0, 3, 6}));
 }
 
 TEST(HubsOnThreads, PartitionedAndMergedAgainNothingIsLost) {

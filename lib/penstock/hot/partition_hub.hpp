@@ -3,6 +3,7 @@
 #include <penstock/core/fifo.hpp>
 #include <penstock/core/log.hpp>
 #include <penstock/hot/detail/hub_stages.hpp>
+#include <penstock/hot/detail/partition_waits.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -35,6 +36,7 @@ struct PartitionDoor {
   Fifo<T> unread;                    // for the producer; after its ending, for any consumer
   std::optional<std::exception_ptr> ending;
   Waker waker;
+  PartitionWaits waits;
 };
 
 template <class T>
@@ -57,18 +59,30 @@ class FromPartition : public FromHub<T, true> {
     door_->knocked = true;
     door_->waker.wake();
   }
+  void start(Context& context) {
+    context_ = &context;
+    FromHub<T, true>::start(context);
+    door_->waits.join(context, *this->hub_);
+  }
   void end(const std::exception_ptr& cause) {
+    if (context_ != nullptr) door_->waits.leave(*context_);
     hand_back();
     FromHub<T, true>::end(cause);
   }
 
   Ack ready(auto& next) {
     if (this->emit(next)) return emit_left_over(next) ? next.fail(this->reader_->failure()) : Ack::pause;
+    wants_ = next.wants();
     if (door_->closing && !this->hub_->has_unread()) {
       const std::lock_guard lock{door_->mutex};
       door_->waker.wake();
     }
     return Ack::pause;
+  }
+  // After a knock, the producer may have more to deal.
+  [[nodiscard]] Supply supply() const {
+    return context_ == nullptr || !door_ || door_->knocked ? Supply{}
+                                                           : door_->waits.supply(*context_, wants_);
   }
 
  private:
@@ -98,6 +112,8 @@ class FromPartition : public FromHub<T, true> {
   }
 
   std::shared_ptr<PartitionDoor<T>> door_;
+  const Context* context_ = nullptr;
+  bool wants_ = true;
 };
 
 template <class In, class F>
@@ -149,11 +165,15 @@ class IntoPartitions : public Stage<In, void> {
   }
 
   Ack ready(auto& next) {
+    door_->waits.end_wait();
     for (;;) {
       if (door_->knocked.load(std::memory_order_relaxed)) call_the_roll();
       if (consumers_.size() < options_.wait_for.value || consumers_.empty()) return Ack::pause;
       options_.wait_for = 0;
-      if (!held_ && returned_.empty()) return Ack::more;
+      if (!held_ && returned_.empty()) {
+        if (door_->closing) door_->waits.wait_until_all_is_read();
+        return Ack::more;
+      }
       try {
         if (!held_) target_ = chosen_for(held_.emplace(returned_.pop()));
       } catch (...) {
@@ -161,7 +181,10 @@ class IntoPartitions : public Stage<In, void> {
         if (next.context().supervise(std::current_exception()) == Directive::stop) throw;
         continue;
       }
-      if (target_->feeder->ready(*context_) == Ack::pause) return Ack::pause;
+      if (target_->feeder->ready(*context_) == Ack::pause) {
+        door_->waits.wait_for_room(*target_->hub);
+        return Ack::pause;
+      }
       if (target_->hub->write(*held_, nullptr) == HubWrite::done) held_.reset();
     }
   }
@@ -197,6 +220,7 @@ class IntoPartitions : public Stage<In, void> {
 
   void shut(const std::exception_ptr& ending) {
     const auto door = std::move(door_);
+    door->waits.end_wait();
     const std::lock_guard lock{door->mutex};
     door->ending = ending;
     door->waker = {};

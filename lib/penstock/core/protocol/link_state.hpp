@@ -16,8 +16,9 @@ namespace penstock::detail {
 /// Where the elements of a source come from, if that is another stage.
 struct Supply {
   const Context* writer = nullptr;
-  bool wanted = false;          ///< the source has none, and waits for one
-  bool is_pushed_past = false;  ///< its link does not hear what downstream answers
+  bool wanted = false;               ///< the source has none, and waits for one
+  bool is_pushed_past = false;       ///< its link does not hear what downstream answers
+  bool is_all_it_waits_for = false;  ///< though it has a waker for the outside
 };
 
 /// What another thread may know of a running stage.
@@ -36,6 +37,7 @@ struct LinkState {
   void take(const Supply& given) {
     supply = given;
     if (given.is_pushed_past) demand = given.wanted ? Ack::more : Ack::pause;
+    if (given.is_all_it_waits_for) waits_for_outside = false;
   }
 };
 

@@ -270,7 +270,7 @@ bool Island::park() {
   std::unique_lock lock{mutex_};
   if (budget_.interrupted()) return false;
   if (!run_->rest()) {
-    run_->note_parked();
+    run_->note_change();
     scheduled_ = false;
     const std::shared_ptr<Saver> saver = saver_that_waits();
     lock.unlock();  // the saver's island has a lock too, and the watchdog takes both

@@ -126,7 +126,8 @@ class Run final : public Producer, public Listed<Run>, public std::enable_shared
   void note_blocked() {
     if (!suspect_.load(std::memory_order_relaxed)) become_suspect();
   }
-  void note_parked() {
+  /// An island has parked, or something else has happened that may leave a part stuck.
+  void note_change() {
     if (suspect_.load(std::memory_order_relaxed)) changed_.store(true, std::memory_order_relaxed);
   }
   /// Fails the run if a part of it is stuck. It looks only if all is at rest and has changed since its last

@@ -77,6 +77,7 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   [[nodiscard]] bool over();
   [[nodiscard]] std::size_t subscribers();
   [[nodiscard]] bool has_unread();
+  [[nodiscard]] bool has_room() const { return tail() < limit_.load(std::memory_order_relaxed); }
 
  protected:
   AnyHub(Audience audience, const HotOptions& options, Bounds bounds);
@@ -90,7 +91,6 @@ class AnyHub : public std::enable_shared_from_this<AnyHub> {
   /// Under the lock: keeps the tail where it is.
   void stop_the_writer() { bias_.withdraw(tail_); }
   [[nodiscard]] HubPosition tail() const { return tail_.load(std::memory_order_acquire); }
-  [[nodiscard]] bool has_room() const { return tail() < limit_.load(std::memory_order_relaxed); }
 
   // All that a writer with the bias touches is apart from what readers change.
   alignas(64) std::atomic<HubPosition> tail_{0};  // the next to be written
