@@ -174,8 +174,10 @@ TEST_F(KafkaMock, WhatWouldBeRefusedAgainIsAnError) {
               HasSubstr("raise message.max.bytes"));
   answer_next(produce, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
   EXPECT_THAT(refusal_to_write(spread(1)), HasSubstr("Topic authorization failed"));
-  answer_next(init_producer_id, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);  // only idempotence asks
-  EXPECT_THAT(refusal_to_write(spread(1)), HasSubstr("Cluster authorization failed"));
+  for (const std::size_t records : {1U, 25'000U}) {  // the refusal comes after the last, or between two
+    answer_next(init_producer_id, RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);  // only idempotence asks
+    EXPECT_THAT(refusal_to_write(spread(records)), HasSubstr("Cluster authorization failed"));
+  }
   answer_next(join_group, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED);
   EXPECT_THAT(refusal_to_read(), HasSubstr("Group authorization failed"));
 

@@ -56,7 +56,7 @@ class KafkaProducer final : public KafkaClient {
 #pragma GCC diagnostic pop
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
       deliveries_.confirm(receipt.round, {1, bytes});
-      throw refusal(record.topic, bytes, error);
+      refuse(record.topic, bytes, error);
     }
     static_cast<void>(headers.release());  // the message has them now
     return has_room;
@@ -94,11 +94,12 @@ class KafkaProducer final : public KafkaClient {
     return {records == 0 ? 10'000'000 : records, 1024 * kafka_setting(configuration, most_kilobytes)};
   }
 
-  static kafka::Refused refusal(const std::string& topic, std::size_t bytes, rd_kafka_resp_err_t error) {
+  [[noreturn]] void refuse(const std::string& topic, std::size_t bytes, rd_kafka_resp_err_t error) const {
+    throw_any_fatal_error();
     const bool too_large = error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE;
-    return kafka::Refused{"cannot write a record of " + std::to_string(bytes) + " bytes to \"" + topic +
-                          "\": " + rd_kafka_err2str(error) +
-                          (too_large ? " (raise message.max.bytes, here and at the broker)" : "")};
+    throw kafka::Refused{"cannot write a record of " + std::to_string(bytes) + " bytes to \"" + topic +
+                         "\": " + rd_kafka_err2str(error) +
+                         (too_large ? " (raise message.max.bytes, here and at the broker)" : "")};
   }
 
   void serve() override {
@@ -106,9 +107,7 @@ class KafkaProducer final : public KafkaClient {
     const KafkaOwned<rd_kafka_event_t, rd_kafka_event_destroy> event{rd_kafka_queue_poll(events(), 100)};
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_DR) confirm(*event);
     if (rd_kafka_event_type(event.get()) == RD_KAFKA_EVENT_ERROR) {
-      const bool is_fatal = rd_kafka_event_error_is_fatal(event.get()) != 0;
-      handle_error(is_fatal ? RD_KAFKA_RESP_ERR__FATAL : rd_kafka_event_error(event.get()),
-                   rd_kafka_event_error_string(event.get()));
+      handle_error(rd_kafka_event_error(event.get()), rd_kafka_event_error_string(event.get()));
     }
   }
 
@@ -117,7 +116,7 @@ class KafkaProducer final : public KafkaClient {
     while (const rd_kafka_message_t* const report = rd_kafka_event_message_next(&reports)) {
       const Receipt receipt = Receipt::unpack(report->_private);
       if (report->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-        throw refusal(rd_kafka_topic_name(report->rkt), receipt.bytes, report->err);
+        refuse(rd_kafka_topic_name(report->rkt), receipt.bytes, report->err);
       }
       ++delivered.at(receipt.round).elements;
       delivered.at(receipt.round).bytes += receipt.bytes;

@@ -149,12 +149,14 @@ void KafkaClient::probe() {
   probe_milliseconds_ = std::min(2 * probe_milliseconds_, 1000);
 }
 
+void KafkaClient::throw_any_fatal_error() const {
+  ErrorText why{};
+  if (rd_kafka_fatal_error(handle(), why.data(), why.size()) == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  throw kafka::Refused{std::string{"the Kafka client cannot go on: "} + why.data()};
+}
+
 void KafkaClient::handle_error(rd_kafka_resp_err_t error, const std::string& reason) {
-  if (error == RD_KAFKA_RESP_ERR__FATAL) {
-    ErrorText why{};
-    rd_kafka_fatal_error(handle(), why.data(), why.size());
-    throw kafka::Refused{std::string{"the Kafka client cannot go on: "} + why.data()};
-  }
+  throw_any_fatal_error();
   if (is_refusal(error, reason)) throw kafka::Refused{"Kafka has refused the client: " + reason};
   if (failure_) return;
 

@@ -52,6 +52,8 @@ class KafkaClient {
   /// The queue of its events.
   [[nodiscard]] rd_kafka_queue_t* events() const { return events_.get(); }
   [[nodiscard]] bool stopped() const { return stop_time_.has_come(); }
+  /// After a fatal error librdkafka refuses every call, with a code that does not tell why. For any thread.
+  void throw_any_fatal_error() const;
 
   // These are called on the client's thread.
   /// Handles what librdkafka has to tell, for a moment.
