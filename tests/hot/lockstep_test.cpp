@@ -1,6 +1,12 @@
+#include <penstock/flow/buffer.hpp>
+#include <penstock/flow/drop.hpp>
+#include <penstock/flow/throttle.hpp>
 #include <penstock/graph/flat_map.hpp>
+#include <penstock/graph/merge.hpp>
+#include <penstock/graph/zip.hpp>
 #include <penstock/hot/publish.hpp>
 #include <penstock/hot/share.hpp>
+#include <penstock/source/tick.hpp>
 #include <support/stream_test.hpp>
 
 #include <functional>
@@ -133,6 +139,40 @@ TEST(Lockstep, AFullFlatMapMergeThatWaitsOnItsOwnSourceFailsAndPointsToJoinByKey
     EXPECT_NE(std::string_view{error.what()}.find("join_by_key"), std::string_view::npos) << error.what();
   }
   rt.wait();
+}
+
+/// Adds each element to the one `distance` later. `lagging` and `leading` follow the two subscribers.
+Source<int> with_later(const Source<int>& events, int distance, const Flow<int, int>& lagging,
+                       const Flow<int, int>& leading) {
+  return events | lagging | flow::zip_with(events | leading | flow::drop(distance), std::plus{});
+}
+
+TEST(Lockstep, SubscribersThatWaitForEachOtherFailAsADeadlockAcrossActorsAndBesideATimer) {
+  Runtime rt;
+  const Flow<int, int> fused = flow::map(std::identity{});
+  const Flow<int, int> apart = flow::boundary({.buffer = 2});
+  const Source<int> now_and_then = source::tick(1h) | flow::map([](const auto& /*tick*/) { return 0; });
+  for (const Flow<int, int>& lagging : {fused, apart}) {
+    for (const Flow<int, int>& leading : {fused, apart}) {
+      const auto stuck = [&](const auto& e) {
+        return with_later(e, 100, lagging, leading) | flow::merge(now_and_then);
+      };
+      EXPECT_THROW(ask(rt, 500, {.buffer = 8}, stuck), Deadlock);
+      const auto cured = [&](const auto& e) {
+        return with_later(e, 100, flow::buffer(100) | lagging, leading);
+      };
+      EXPECT_EQ(ask(rt, 500, {.buffer = 8}, cured).size(), 400U);
+    }
+  }
+}
+
+TEST(Lockstep, ASubscriberThatIsOnlySlowIsNoDeadlock) {
+  Runtime rt;
+  const Flow<int, int> slowly = flow::throttle(1, 120ms);
+  for (const Flow<int, int>& leading : {Flow<int, int>{flow::buffer(9)}, Flow<int, int>{flow::boundary()}}) {
+    EXPECT_EQ(ask(rt, 5, {.buffer = 1}, [&](const auto& e) { return with_later(e, 0, slowly, leading); }),
+              (Ints{0, 2, 4, 6, 8}));
+  }
 }
 
 TEST_F(Locksteps, AFullFlatMapMergeThatTheNextElementFreesGoesOn) {

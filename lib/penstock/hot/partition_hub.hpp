@@ -72,7 +72,6 @@ class FromPartition : public FromHub<T, true> {
 
   Ack ready(auto& next) {
     if (this->emit(next)) return emit_left_over(next) ? next.fail(this->reader_->failure()) : Ack::pause;
-    wants_ = next.wants();
     if (door_->closing && !this->hub_->has_unread()) {
       const std::lock_guard lock{door_->mutex};
       door_->waker.wake();
@@ -81,8 +80,8 @@ class FromPartition : public FromHub<T, true> {
   }
   // After a knock, the producer may have more to deal.
   [[nodiscard]] Supply supply() const {
-    return context_ == nullptr || !door_ || door_->knocked ? Supply{}
-                                                           : door_->waits.supply(*context_, wants_);
+    if (context_ == nullptr || !door_ || door_->knocked) return {};
+    return this->reader_->wants() ? door_->waits.supply(*context_) : this->reader_->supply();
   }
 
  private:
@@ -113,7 +112,6 @@ class FromPartition : public FromHub<T, true> {
 
   std::shared_ptr<PartitionDoor<T>> door_;
   const Context* context_ = nullptr;
-  bool wants_ = true;
 };
 
 template <class In, class F>

@@ -146,8 +146,10 @@ class Link final : public LinkBase {
   void list_in(IslandState& island) const {
     constexpr bool is_boundary = requires { S::is_boundary; };
     add_to(island, Has::ready || Has::holding, is_boundary);
-    if constexpr (requires { stage_.supply(); }) {
-      if (island.parked && phase_ < Phase::flushing) island.chains.back().back().take(stage_.supply());
+    if constexpr (requires(LinkState state) { state.take(stage_.supply()); }) {
+      // Only a search for deadlock keeps the run's other islands still.
+      const bool may_ask = requires { S::supply_needs_run_at_rest; } ? island.nameless : island.parked;
+      if (may_ask && phase_ < Phase::flushing) island.chains.back().back().take(stage_.supply());
     }
     if constexpr (requires { S::waits_for_event_time; }) island.chains.back().back().waits_for_outside = true;
     list_links(next_, island);

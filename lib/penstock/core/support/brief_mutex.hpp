@@ -11,6 +11,7 @@ class BriefMutex {
   void lock() {
     if (locked_.exchange(true, std::memory_order_acquire)) wait_and_lock();
   }
+  [[nodiscard]] bool try_lock() { return !locked_.exchange(true, std::memory_order_acquire); }
   void unlock() { locked_.store(false, std::memory_order_release); }
 
  private:

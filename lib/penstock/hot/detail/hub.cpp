@@ -113,9 +113,9 @@ void AnyHub::move_hold(Holds::iterator& hold, HubPosition position) {
 HubPosition AnyHub::admit(const Clock& clock) {
   ++subscribers_;
   HubPosition present = forgets() ? tail() : unread_;
-  if (const auto here = locksteps_->find(Island::current()); here != locksteps_->end()) {
-    present = here->second.present();
-    here->second.members.oldest()->last_until = 0;
+  if (const Lockstep* const here = locksteps_->here()) {
+    present = here->present();
+    here->members.oldest()->last_until = 0;
   }
   HubPosition from = present - std::min<HubPosition>(options_.replay.value, present - first_);
   if (!stamps_.empty()) {
@@ -162,7 +162,7 @@ void AnyHub::wait_for_room() {
 
 bool AnyHub::over() {
   const std::lock_guard lock{mutex_};
-  return closed() && !locksteps_->contains(Island::current());
+  return closed() && locksteps_->here() == nullptr;
 }
 
 std::size_t AnyHub::subscribers() {

@@ -16,9 +16,13 @@ HubReader::HubReader(std::shared_ptr<AnyHub> hub, const Clock& clock) : hub_(std
 
 void HubReader::start(Context& context) {
   context_ = &context;
+  Run& run = *context.chain().run;
+  bool has_company = false;  // in its run
   {
     const AnyHub::Change change{*hub_};
-    const void* key = hub_->audience_ == Audience::apart ? static_cast<void*>(this) : context.chain().island;
+    const Lockstep::Key key{
+        &run, hub_->audience_ == Audience::apart ? static_cast<void*>(this) : context.chain().island};
+    has_company = hub_->locksteps_->find_in(&run, [](const Lockstep& /*any*/) { return true; }) != nullptr;
     group_ = &(*hub_->locksteps_)[key];
     if (group_->members.empty()) {
       group_->key = key;
@@ -41,10 +45,10 @@ void HubReader::start(Context& context) {
   } else if (next == group.floor) {
     ++group.at_floor;
   }
-  if (!group.members.has_one() && !std::exchange(group.suspected, true)) {
-    context.chain().run->note_suspect(context.name() +
-                                      " (its subscribers in one actor keep in step; give the one that "
-                                      "waits a flow::buffer)");
+  if (has_company && !std::exchange(group.suspected, true)) {
+    run.note_suspect(context.name() +
+                     " (its subscribers wait for one that does not read; give that one a flow::buffer)");
+    run.note_blocked();
   }
 }
 
@@ -81,6 +85,7 @@ void HubReader::leave(const std::exception_ptr& cause) {
 
 HubReader::Turn HubReader::begin_turn(bool wanted) {
   Lockstep& group = *group_;
+  wants_ = wanted;
   if (context_->stops_accepting()) hub_->wind_down();
   const bool has_turn = group.turn == this;
   if (next != group.floor || (!has_turn && group.turn != nullptr)) return Turn::wait;
@@ -96,6 +101,34 @@ HubReader::Turn HubReader::begin_turn(bool wanted) {
   limit = group.members.has_one() ? end_of_batch(next) : next + 1;
   outer_emitting_ = std::exchange(group.emitting, this);
   return Turn::emit;
+}
+
+Supply HubReader::supply() const {
+  if (group_ == nullptr || left_) return {};
+  // Its holder may be destroying an element, and that may wait for the islands that the caller has locked.
+  const std::unique_lock lock{hub_->mutex_, std::try_to_lock};
+  if (!lock) {
+    context_->chain().run->note_change();
+    return {};
+  }
+  if (!wants_) return {.is_all_it_waits_for = next != hub_->tail()};
+  const Lockstep* const slowest = held_up_by();
+  if (slowest == nullptr) return {};
+  for (const HubReader* member = slowest->members.oldest(); member != nullptr; member = member->newer) {
+    if (member->next == slowest->floor)
+      return {.writer = member->context_, .wanted = true, .is_all_it_waits_for = true};
+  }
+  return {};
+}
+
+// Under the lock. That is its own group if it is ahead of the others there, or else one that keeps the hub
+// full.
+const Lockstep* HubReader::held_up_by() const {
+  if (next != group_->floor) return group_;
+  const bool is_full = !hub_->worth_a_write() && hub_->awaited_subscribers_ == 0;
+  if (!is_full || next != hub_->tail() || next == hub_->unread_) return nullptr;
+  return hub_->locksteps_->find_in(group_->key.first,
+                                   [this](const Lockstep& other) { return other.floor == hub_->unread_; });
 }
 
 // At most half the buffer, so that the writers can fill one half while the other is read.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <penstock/core/protocol/link_state.hpp>
 #include <penstock/core/support/intrusive_list.hpp>
 #include <penstock/hot/detail/hub.hpp>
 
@@ -31,12 +32,17 @@ class HubReader : public Listed<HubReader> {
   void finish_turn(HubPosition reached);
   /// After `end`: null if the hub completed.
   [[nodiscard]] const std::exception_ptr& failure() const { return hub_->failure_; }
+  /// Whether it had demand at its last turn.
+  [[nodiscard]] bool wants() const { return wants_; }
+  /// While its run is at rest: the reader in that run which keeps elements from this one.
+  [[nodiscard]] Supply supply() const;
 
   HubPosition next = 0;  ///< the element that is being emitted, or else the next one
   HubPosition limit = 0;
   HubPosition last_until = 0;  ///< it is the last to need the elements below this, and may move them out
 
  private:
+  [[nodiscard]] const Lockstep* held_up_by() const;
   [[nodiscard]] HubPosition end_of_batch(HubPosition from) const;
   /// Looks up the tail. If there is nothing new, the stage is woken when there is.
   Turn look();
@@ -55,6 +61,7 @@ class HubReader : public Listed<HubReader> {
   const HubReader* outer_emitting_ = nullptr;
   Sleepers::Place sleep_;
   bool left_ = false;
+  bool wants_ = true;
 };
 
 }  // namespace penstock::detail

@@ -26,6 +26,7 @@ class FromHub : public Stage<void, T> {
   static constexpr bool stateless = true;
   static constexpr AtShutdown at_shutdown = AtShutdown::carry_on;  // the hub winds down instead
   static constexpr bool accepts = true;
+  static constexpr bool supply_needs_run_at_rest = true;
 
   explicit FromHub(std::shared_ptr<Hub<T>> hub = nullptr) : hub_(std::move(hub)) {}
 
@@ -37,6 +38,7 @@ class FromHub : public Stage<void, T> {
   void end(const std::exception_ptr& cause) { reader_->leave(cause); }
 
   Ack ready(auto& next) { return emit(next) ? next.fail(reader_->failure()) : Ack::pause; }
+  [[nodiscard]] Supply supply() const { return reader_ ? reader_->supply() : Supply{}; }
 
  protected:
   /// Emits as far as there is demand and time. Returns whether only the ending is left.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <penstock/core/scheduler/island.hpp>
 #include <penstock/hot/detail/hub_reader.hpp>
 
 #include <cstddef>
-#include <unordered_map>
+#include <map>
+#include <utility>
 
 namespace penstock::detail {
 
@@ -11,13 +13,15 @@ namespace penstock::detail {
 /// have had the one before it. Each is offered it in turn, in the order in which they joined; one
 /// that has no demand then takes it later. Only that island touches this.
 struct Lockstep {
+  using Key = std::pair<const Run*, const void*>;  ///< the second is the island, or a reader that is apart
+
   /// Where a reader begins that the island makes now. Between elements the oldest member stands for
   /// the island, since as a rule it feeds those that came later.
   [[nodiscard]] HubPosition present() const {
     return emitting != nullptr ? emitting->next + 1 : members.oldest()->next;
   }
 
-  const void* key = nullptr;
+  Key key;
   IntrusiveList<HubReader> members;
   HubReader* turn = nullptr;  ///< null once all have had theirs
   HubPosition floor = 0;      ///< the next element of the hindmost
@@ -29,7 +33,22 @@ struct Lockstep {
   bool suspected = false;
 };
 
-/// Those of one hub, by island.
-struct Locksteps : std::unordered_map<const void*, Lockstep> {};
+/// Those of one hub.
+struct Locksteps : std::map<Lockstep::Key, Lockstep> {
+  /// Null if the calling stage's island has none.
+  [[nodiscard]] Lockstep* here() {
+    const Island* const island = Island::current();
+    const auto found = island != nullptr ? find({&island->run(), island}) : end();
+    return found != end() ? &found->second : nullptr;
+  }
+
+  /// The first of those in `run` that `matches`, or null.
+  [[nodiscard]] const Lockstep* find_in(const Run* run, auto matches) const {
+    for (auto at = lower_bound({run, nullptr}); at != end() && at->first.first == run; ++at) {
+      if (matches(at->second)) return &at->second;
+    }
+    return nullptr;
+  }
+};
 
 }  // namespace penstock::detail

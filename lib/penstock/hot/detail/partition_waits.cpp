@@ -29,12 +29,10 @@ void PartitionWaits::leave(const Context& consumer) noexcept {
   if (together.empty()) runs_.erase(run);
 }
 
-Supply PartitionWaits::supply(const Context& consumer, bool wants) {
+Supply PartitionWaits::supply(const Context& consumer) {
   const std::lock_guard lock{mutex_};
   const auto run = runs_.find(consumer.chain().run);
-  if (!producer_waits_ || run == runs_.end()) return {};
-  if (run->second.at(&consumer)->has_unread()) return {.is_all_it_waits_for = !wants};
-  if (!wants) return {};
+  if (!producer_waits_ || run == runs_.end() || run->second.at(&consumer)->has_unread()) return {};
   for (const auto& [other, hub] : run->second) {
     if (holds_producer_up(*hub)) return {.writer = other, .wanted = true, .is_all_it_waits_for = true};
   }

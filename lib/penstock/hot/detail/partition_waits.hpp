@@ -15,8 +15,8 @@ class PartitionWaits {
   // For a consumer, whose `hub` stays alive in between.
   void join(const Context& consumer, AnyHub& hub);
   void leave(const Context& consumer) noexcept;
-  /// While its run is at rest. `wants` says whether it has demand.
-  [[nodiscard]] Supply supply(const Context& consumer, bool wants);
+  /// For one that has demand, while its run is at rest.
+  [[nodiscard]] Supply supply(const Context& consumer);
 
   // For the producer, which then deals nothing until it has called `end_wait`.
   void wait_for_room(const AnyHub& full) { begin_wait(&full); }
